@@ -1,0 +1,1 @@
+"""Text to vectors. Importing this package, its errors or its recipes does not import torch."""

@@ -1,0 +1,38 @@
+"""The mistakes that a user can make. Each message names the value, the fault and the fix."""
+
+
+class PromptSearchError(Exception):
+    """The base of every error that prompt-search raises on purpose."""
+
+
+class TemplateError(PromptSearchError):
+    """A template, a grid or a word list cannot be used."""
+
+
+class ModelError(PromptSearchError):
+    """A base model or a saved model cannot be loaded."""
+
+
+class DeviceError(PromptSearchError):
+    """A device is missing, or too small for the job."""
+
+
+class DataError(PromptSearchError):
+    """Data is missing or malformed."""
+
+
+class ScoreError(PromptSearchError):
+    """A recipe's vectors have no score: they are not finite, or all alike."""
+
+
+class RunError(PromptSearchError):
+    """A run's folder, or an output file, cannot be read, written or resumed."""
+
+
+class SettingError(PromptSearchError):
+    """An option has a value that it cannot take."""
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, short enough to quote in one of ours."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -1,0 +1,59 @@
+"""A recipe with its loaded base: the object that users hold."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedders.embedder import Embedder
+from embedders.errors import DataError
+from embedders.precision import Precision
+from embedders.recipe import Recipe, Role
+from embedders.saving import save_recipe
+
+log = logging.getLogger("prompt_search")
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    embedder: Embedder
+    recipe: Recipe
+    precision: Precision = "auto"
+
+    def __post_init__(self) -> None:
+        # Both refuse what the loaded base cannot do, before any text is embedded.
+        self.embedder.key(self.recipe)
+        self.embedder.resolve(self.precision)
+
+    def __repr__(self) -> str:
+        return f"Model({self.recipe})"
+
+    def encode(
+        self,
+        texts: str | Iterable[str],
+        *,
+        role: Role = "default",
+        precision: Precision | None = None,
+    ) -> NDArray[np.float32]:
+        """One float32 row a text, in order; or one vector, for one string."""
+        batch = [texts] if isinstance(texts, str) else list(texts)
+        for row, text in enumerate(batch):
+            if not isinstance(text, str):
+                raise DataError(f"Text {row} is {text!r}, not a string. Give strings only.")
+        if cut := self.embedder.count_cut(self.recipe, batch, role):
+            log.warning(describe_cut(cut))
+        vectors = self.embedder.embed(
+            self.recipe, batch, role=role, precision=precision or self.precision
+        )
+        return (vectors[0] if isinstance(texts, str) else vectors).cpu().numpy()
+
+    def save(self, folder: str | Path) -> None:
+        """Write a folder that `prompt_search.load` opens."""
+        save_recipe(self.recipe, Path(folder))
+
+
+def describe_cut(count: int) -> str:
+    return f"Texts cut to the length limit: {count:,}."

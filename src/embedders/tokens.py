@@ -1,0 +1,111 @@
+"""The one place where a template and a sentence become token ids."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from embedders.errors import ModelError
+from embedders.recipe import Recipe, Role
+from embedders.template import MASK, SENTENCE, template_error
+
+# PromptBERT's list, which leaves out "!", and the full-width stops.
+_SENTENCE_ENDS = tuple(".?\"'。？！")
+# No tokenizer gets more than this into a token, so the rest of a huge text need not be read.
+_CHARACTERS_PER_TOKEN = 100
+_REMEMBERED_TOKENS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A template's tokens, the model's own special ones included, around the sentence's place."""
+
+    before: list[int]
+    after: list[int]
+    space: str
+    """The prefix's last space. It goes with the sentence, whose first token it can change."""
+    read_at: int | None
+    """The position that is read, counted from the end if negative. None reads the mean."""
+    room: int
+    """How many of a sentence's tokens fit."""
+
+
+class TemplateTokenizer:
+    """Tokenises a sentence once, whatever the number of templates that it is put into."""
+
+    def __init__(self, tokenizer: Any, limit: int) -> None:
+        self._tokenizer = tokenizer
+        self._limit = limit
+        self._special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+        wrapped, bare = tokenizer("a")["input_ids"], self._template_ids("a")
+        start = wrapped.index(bare[0])
+        self._head, self._tail = wrapped[:start], wrapped[start + len(bare) :]
+        self._remembered: dict[str, list[int]] = {}
+        self._remembered_tokens = 0
+
+    def frame(self, recipe: Recipe, role: Role = "default") -> Frame:
+        template = recipe.template_for(role)
+        prefix, suffix = template.split(SENTENCE)
+        space = " " if prefix.endswith(" ") else ""
+        before = self._head + self._template_ids(prefix.removesuffix(" "))
+        after = self._template_ids(suffix) + self._tail
+        limit = min(recipe.max_length, self._limit)
+        room = limit - len(before) - len(after)
+        if room < 1:
+            raise template_error(template, f"leaves no room for a sentence in {limit} tokens")
+        return Frame(before, after, space, self._read_at(recipe, template, before, after), room)
+
+    def sentences(self, recipe: Recipe, frame: Frame, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's own tokens, not yet cut to the frame's room."""
+        if self._remembered_tokens > _REMEMBERED_TOKENS:
+            self._remembered, self._remembered_tokens = {}, 0
+        known = self._remembered
+        spelled = [self._spell(text, frame.space, recipe.end_punctuation) for text in texts]
+        if new := [text for text in dict.fromkeys(spelled) if text not in known]:
+            for text, ids in zip(new, self._text_ids(new), strict=True):
+                known[text] = self._as_text(ids[: self._limit + 1])
+                self._remembered_tokens += len(ids) + 1
+        return [known[text] for text in spelled]
+
+    def _spell(self, text: str, space: str, end_punctuation: str) -> str:
+        text = text.strip()[: self._limit * _CHARACTERS_PER_TOKEN]
+        return text and space + text + ("" if text.endswith(_SENTENCE_ENDS) else end_punctuation)
+
+    def _text_ids(self, texts: list[str]) -> list[list[int]]:
+        encoded = self._tokenizer(
+            texts, add_special_tokens=False, split_special_tokens=True, verbose=False
+        )
+        return list(encoded["input_ids"])
+
+    def _as_text(self, ids: list[int]) -> list[int]:
+        """Spell out special tokens: a unigram vocabulary finds them even when told not to."""
+        if self._special.isdisjoint(ids):
+            return ids
+        tokens = self._tokenizer.convert_ids_to_tokens(ids)
+        spelled = [
+            part
+            for token, token_id in zip(tokens, ids, strict=True)
+            for part in (token if token_id in self._special else [token])
+        ]
+        return list(self._tokenizer.convert_tokens_to_ids(spelled))
+
+    def _template_ids(self, part: str) -> list[int]:
+        if mask := self._tokenizer.mask_token:
+            # The word that a mask stands for brings its own leading space.
+            part = re.sub(f" *{re.escape(MASK)}", lambda _: str(mask), part)
+        return list(self._tokenizer(part, add_special_tokens=False, verbose=False)["input_ids"])
+
+    def _read_at(
+        self, recipe: Recipe, template: str, before: list[int], after: list[int]
+    ) -> int | None:
+        if recipe.readout != "mask":
+            return 0 if recipe.readout == "cls" else None
+        mask = self._tokenizer.mask_token_id
+        if mask is None:
+            raise ModelError(
+                f"{recipe.base!r} has no mask token, so it cannot fill a template. "
+                "Use a masked model, such as bert-base-uncased or roberta-base."
+            )
+        if (before + after).count(mask) != 1:
+            raise template_error(template, f"holds a second mask, {self._tokenizer.mask_token}")
+        return before.index(mask) if mask in before else after.index(mask) - len(after)

@@ -1,0 +1,1 @@
+"""Generators propose candidates. They read no files, print nothing and store nothing."""

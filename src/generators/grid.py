@@ -1,0 +1,58 @@
+"""The grid generator: a list of templates, or every combination of some slots' words."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import Self
+
+from embedders.errors import TemplateError
+from embedders.template import check_template
+from generators.protocol import Candidate, Context
+
+MAX_TEMPLATES = 100_000
+# A search that is cut short then has a leader that is worth something.
+_ROUND = 128
+_SLOT = re.compile(r"\{([\w-]+)\}")
+
+
+class Grid:
+    name = "grid"
+
+    def __init__(self, templates: Iterable[str]) -> None:
+        self.templates = [templates] if isinstance(templates, str) else list(templates)
+        _check_size(len(self.templates))
+        for template in self.templates:
+            check_template(template)
+
+    @classmethod
+    def from_slots(cls, pattern: str, slots: Mapping[str, Sequence[str]]) -> Self:
+        """Fill each `{slot}` of `pattern` with each of its words."""
+        used = set(_SLOT.findall(pattern))
+        if unknown := sorted(used - set(slots)):
+            raise TemplateError(f"{pattern!r} has a slot {{{unknown[0]}}} with no words. Add them.")
+        if unused := sorted(set(slots) - used):
+            raise TemplateError(f"{pattern!r} never uses {{{unused[0]}}}. Add it, or drop its list.")
+        _check_size(math.prod(map(len, slots.values())))
+        fills = (dict(zip(slots, words, strict=True)) for words in product(*slots.values()))
+        return cls(_fill(pattern, fill) for fill in fills)
+
+    def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
+        for start in range(0, len(self.templates), _ROUND):
+            templates = self.templates[start : start + _ROUND]
+            yield [Candidate(context.recipe.with_template(template)) for template in templates]
+
+
+def _fill(pattern: str, words: Mapping[str, str]) -> str:
+    # An empty word must not leave two spaces, which some tokenizers would see.
+    return re.sub(" {2,}", " ", _SLOT.sub(lambda slot: words[slot[1]], pattern)).strip(" ")
+
+
+def _check_size(size: int) -> None:
+    if size == 0:
+        raise TemplateError("The grid has no templates. Give at least one, and no empty slot.")
+    if size > MAX_TEMPLATES:
+        raise TemplateError(
+            f"The grid has {size:,} candidates, over the limit of {MAX_TEMPLATES:,}. "
+            "Shorten its lists, or let `greedy` search them slot by slot."
+        )

@@ -1,0 +1,98 @@
+"""The named data sets, and where each is looked for: a folder, the Hub's cache, then the Hub."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from prompt_search.data import BUNDLED, senteval
+from prompt_search.data.hub import HubFile
+from prompt_search.data.pairs import Pair, read_pairs
+
+Reader = Callable[[Path], list[Pair]]
+
+SEVEN = ("sts12", "sts13", "sts14", "sts15", "sts16", "stsb", "sickr")
+_SPLITS = ("train", "dev", "test")
+_LANGUAGES = ("de", "es", "fr", "it", "ja", "nl", "pl", "pt", "ru", "zh")
+_STSB = "STS Benchmark (Cer et al. 2017)"
+
+
+@dataclass(frozen=True)
+class Found:
+    place: str
+    read: Callable[[], list[Pair]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    credit: str
+    files: dict[str, Reader]
+    """Paths within a data folder, best first."""
+    hub: HubFile | None = None
+    bundled: bool = False
+
+    def find(self, folder: Path | None) -> Found | None:
+        if root := BUNDLED if self.bundled else folder:
+            for name, read in self.files.items():
+                if (path := root / name).exists():
+                    return Found("bundled" if self.bundled else str(path), partial(read, path))
+        if self.hub and ((cached := self.hub.cached()) or self.hub.reachable()):
+            place = f"{self.hub.repository} on the Hugging Face Hub{', cached' if cached else ''}"
+            return Found(place + self.hub.caveat, self.hub.read)
+        return None
+
+
+def _table(path: Path) -> list[Pair]:
+    return read_pairs(path).rows
+
+
+def _senteval(path: str, read: Reader) -> dict[str, Reader]:
+    """SentEval's files, in a folder of ours, in SentEval's `data`, or in its `downstream`."""
+    return {f"{root}{path}": read for root in ("senteval/", "downstream/", "")}
+
+
+def _stsb(split: str) -> Entry:
+    read = partial(senteval.read_columns, columns=(5, 6, 4))
+    files = {f"stsb/stsb-en-{split}.csv": _table} | _senteval(f"STS/STSBenchmark/sts-{split}.csv", read)
+    remote = "validation" if split == "dev" else split
+    hub = HubFile("sentence-transformers/stsb", f"data/{remote}-00000-of-00001.parquet")
+    return Entry(_STSB, files, hub)
+
+
+def _translated(language: str, split: str) -> Entry:
+    remote = f"{language}/{split}-00000-of-00001.parquet"
+    return Entry(
+        f"{_STSB}, machine-translated",
+        {f"stsb/stsb-{language}-{split}.csv": _table},
+        HubFile("PhilipMay/stsb_multi_mt", remote, "similarity_score"),
+    )
+
+
+def _year(year: int) -> Entry:
+    return Entry(
+        f"SemEval STS 20{year} (Agirre et al.)",
+        _senteval(f"STS/STS{year}-en-test", senteval.read_year),
+        HubFile(f"mteb/sts{year}-sts", "test.jsonl.gz"),
+    )
+
+
+def _sick(split: str) -> Entry:
+    file = {"train": "train", "dev": "trial", "test": "test_annotated"}[split]
+    read = partial(senteval.read_columns, columns=(1, 2, 3), skip=1)
+    caveat = " (all 9,927 pairs: not comparable with papers, which score the 4,927 test pairs)"
+    hub = HubFile("mteb/sickr-sts", "test.jsonl.gz", caveat=caveat) if split == "test" else None
+    return Entry("SICK (Marelli et al. 2014)", _senteval(f"SICK/SICK_{file}.txt", read), hub)
+
+
+def _starter(split: str) -> Entry:
+    credit = "Starter set, model-written and model-labelled"
+    return Entry(credit, {f"starter-{split}.csv": _table}, bundled=True)
+
+
+CATALOGUE: dict[str, dict[str, Entry]] = {
+    "starter": {split: _starter(split) for split in ("dev", "test")},
+    "stsb": {split: _stsb(split) for split in _SPLITS},
+    **{f"sts{year}": {"test": _year(year)} for year in range(12, 17)},
+    "sickr": {split: _sick(split) for split in _SPLITS},
+    **{f"stsb-{code}": {split: _translated(code, split) for split in _SPLITS} for code in _LANGUAGES},
+}

@@ -1,0 +1,1 @@
+"""Labelled data with its metric, and the statistics that need nothing more."""

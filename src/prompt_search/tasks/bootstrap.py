@@ -1,0 +1,38 @@
+"""Bootstrap intervals. Equally many items get the same resamples, so comparisons are paired."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from prompt_search.tasks.protocol import Floats, Items, Outputs, Task
+from reports.record import Score
+
+RESAMPLES = 1000
+_INTERVAL = (2.5, 97.5)
+_BLOCK = 2_000_000  # weights held at once
+
+
+def resampled(task: Task, items: Items, outputs: Outputs, resamples: int = RESAMPLES) -> Floats:
+    """The score on the items as they are, followed by the score on each resample."""
+    blocks = _weights(len(items), resamples)
+    return np.concatenate([task.metric(items, outputs, weights) for weights in blocks])
+
+
+def interval(scores: Floats, items: int) -> Score:
+    """The 95% interval of `resampled` scores, or of the difference of two such arrays."""
+    low, high = np.percentile(scores[1:], _INTERVAL)
+    return Score(score=scores[0], low=low, high=high, items=items)
+
+
+def _weights(items: int, resamples: int) -> Iterator[Floats]:
+    yield np.ones((1, items))
+    rows = max(1, _BLOCK // items)
+    for start in range(0, resamples, rows):
+        yield _draw(items, min(rows, resamples - start), start)
+
+
+@lru_cache(maxsize=8)
+def _draw(items: int, rows: int, seed: int) -> Floats:
+    draws = np.random.default_rng(seed).integers(items, size=(rows, items))
+    return np.array([np.bincount(row, minlength=items) for row in draws], dtype=np.float64)

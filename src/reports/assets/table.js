@@ -1,0 +1,44 @@
+function sortBy(table, header) {
+  const numeric = header.classList.contains("number");
+  const before = header.getAttribute("aria-sort");
+  const descending = before ? before === "ascending" : numeric;
+  for (const other of header.parentElement.children) other.removeAttribute("aria-sort");
+  header.setAttribute("aria-sort", descending ? "descending" : "ascending");
+
+  const keyed = [...table.tBodies[0].rows].map((row) => {
+    const cell = row.cells[header.cellIndex];
+    return { row, key: numeric ? cell.dataset.value : cell.textContent.trim() };
+  });
+  keyed.sort((a, b) => {
+    if (a.key === "" || b.key === "") return (a.key === "") - (b.key === ""); // blanks go last
+    const order = numeric ? a.key - b.key : a.key.localeCompare(b.key);
+    return descending ? -order : order;
+  });
+  for (const { row } of keyed) table.tBodies[0].append(row);
+}
+
+for (const table of document.querySelectorAll("table.sortable")) {
+  for (const header of table.tHead.rows[0].cells) {
+    header.addEventListener("click", () => sortBy(table, header));
+  }
+}
+
+const words = document.getElementById("filter");
+const choice = document.getElementById("status");
+
+function filterRows() {
+  const rows = [...document.getElementById("candidates").tBodies[0].rows];
+  const wanted = words.value.toLowerCase();
+  for (const row of rows) {
+    const matches = row.cells[1].textContent.toLowerCase().includes(wanted);
+    row.hidden = !matches || (choice.value !== "" && row.dataset.status !== choice.value);
+  }
+  const shown = rows.filter((row) => !row.hidden).length;
+  document.getElementById("shown").textContent = `${shown} of ${rows.length}`;
+}
+
+if (words) {
+  words.addEventListener("input", filterRows);
+  choice.addEventListener("change", filterRows);
+  filterRows();
+}

@@ -1,0 +1,69 @@
+"""Where things go in the plot of the best score over time, in percent of its width and height."""
+
+import math
+from dataclasses import dataclass
+
+from reports.record import Entry, Record
+
+_TICKS = 5
+_MOST_DOTS = 2000
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: float
+    label: str
+    kind: str = ""
+
+
+@dataclass(frozen=True)
+class Plot:
+    dots: list[Mark]
+    leader: str
+    """The points of the leader's line."""
+    baselines: list[Mark]
+    x_ticks: list[Mark]
+    y_ticks: list[Mark]
+
+
+def lay_out(record: Record) -> Plot | None:
+    scores = {entry.key: entry.estimate for entry in record.entries if entry.estimate is not None}
+    leads = [(lead.seconds, scores[lead.key]) for lead in record.leads if lead.key in scores]
+    if not leads:
+        return None
+    shown = [line for line in record.baselines if line.kind != "cls"]
+    levels = {line.name: line.dev.score for line in shown if line.dev}
+    # The scale suits the leaders. Candidates far below them fall off the plot.
+    heights = [score for _, score in leads] + list(levels.values())
+    ys = _ticks(min(heights) - 1, max(heights) + 1)
+    unit, name = (60, "min") if record.search_seconds > 180 else (1, "s")
+    xs = _ticks(0, max(record.search_seconds, 0.1) / unit)
+
+    def x(seconds: float) -> float:
+        return round(100 * seconds / unit / xs[-1], 2)
+
+    def y(score: float) -> float:
+        return round(100 * (ys[-1] - score) / (ys[-1] - ys[0]), 2)
+
+    def dot(entry: Entry) -> Mark:
+        return Mark(x(entry.seconds), y(scores[entry.key]), entry.template, entry.status)
+
+    ends = [seconds for seconds, _ in leads[1:]] + [record.search_seconds]
+    line = [f"{x(at)},{y(s)} {x(end)},{y(s)}" for (at, s), end in zip(leads, ends, strict=True)]
+    dots = [dot(entry) for entry in record.entries[:_MOST_DOTS] if entry.key in scores]
+    return Plot(
+        dots=[mark for mark in reversed(dots) if 0 <= mark.y <= 100],
+        leader=" ".join(line),
+        baselines=[Mark(0, y(score), name) for name, score in levels.items()],
+        x_ticks=[Mark(x(tick * unit), 100, f"{tick:g} {name}") for tick in xs],
+        y_ticks=[Mark(0, y(tick), f"{tick:g}") for tick in ys],
+    )
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    """Round numbers that span from `low` to `high`."""
+    rough = (high - low) / _TICKS
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
+    return [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]

@@ -1,0 +1,147 @@
+"""The run record: all that a report shows, as one JSON value. Scores are ×100."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+State = Literal["finished", "running", "interrupted", "out of time"]
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Score(Value):
+    """A score, or a paired difference of two, with its 95% bootstrap interval."""
+
+    score: float
+    low: float
+    high: float
+    items: int
+
+
+class Data(Value):
+    name: str
+    source: str
+    metric: str
+    items: int
+    fingerprint: str
+
+
+class Mistake(Value):
+    texts: list[str]
+    label: float
+    output: float
+    label_percentile: float
+    output_percentile: float
+
+
+class Entry(Value):
+    """One candidate's line on the leaderboard."""
+
+    key: str
+    template: str
+    recipe: dict[str, Any]
+    generator: str
+    parent: str | None
+    step: str
+    status: Literal["full", "partial", "failed"]
+    precision: str
+    seconds: float
+    """How far into the search it was first scored."""
+    dev: Score | None = None
+    gap: Score | None = None
+    """Its score less the first entry's, on the items that both saw."""
+    estimate: float | None = None
+    """The first entry's score plus `gap`: a rough figure that compares across rungs."""
+    error: str = ""
+
+
+class Step(Value):
+    """One template in the winner's line of descent."""
+
+    key: str
+    gain: Score | None
+    """Over the step before, on the items that both saw."""
+
+
+class Lead(Value):
+    """The moment at which a candidate took the lead."""
+
+    key: str
+    seconds: float
+
+
+class Result(Value):
+    """A recipe's score on all of a data set."""
+
+    score: Score
+    resamples: list[float]
+    """The bootstrap's scores. Every run draws the same resamples, so runs compare in pairs."""
+
+
+class Winner(Value):
+    template: str
+    dev: Result
+    test: Result | None
+    mistakes: list[Mistake]
+    cut_texts: int
+
+
+class Baseline(Value):
+    kind: Literal["present", "paper", "mean", "cls"]
+    name: str
+    template: str | None
+    dev: Score | None = None
+    test: Score | None = None
+    dev_gain: Score | None = None
+    """The winner's score less this one's."""
+    test_gain: Score | None = None
+
+
+class Record(Value):
+    format: int = FORMAT
+    state: State
+    folder: str
+    base: str
+    generator: str
+    settings: dict[str, str | int | float | bool | None]
+    versions: dict[str, str]
+    dev: Data
+    test: Data | None
+    shared_items: int
+    """How many dev items the test data has too."""
+    seconds: float
+    search_seconds: float
+    passes: float
+    """The items scored in choosing, as a multiple of the dev data's size."""
+    entries: list[Entry]
+    """Best first."""
+    leads: list[Lead]
+    path: list[Step]
+    winner: Winner | None
+    baselines: list[Baseline]
+
+
+class Compared(Value):
+    """A run beside others. Its gaps are to the first run, where both used the same data."""
+
+    record: Record
+    dev_gap: Score | None
+    test_gap: Score | None
+
+
+class Status(Value):
+    """What a command is doing at this moment."""
+
+    stage: str
+    done: float
+    total: float
+    seconds_left: float | None = None
+    """For the whole command, roughly."""
+    candidates: int = 0
+    leader: str | None = None
+    leader_score: float | None = None
+    leader_items: int | None = None

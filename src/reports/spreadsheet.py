@@ -1,0 +1,63 @@
+"""Leaderboards as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from reports.record import Compared, Record, Score
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def leaderboard_csv(record: Record) -> str:
+    header = ["rank", "template", "status", "items", *_names("dev", "gap", "test")]
+    header += ["generator", "step", "precision", "data", "key", "parent", "error"]
+    rows: list[list[object]] = []
+    for rank, entry in enumerate(record.entries, start=1):
+        test = record.winner.test if record.winner and rank == 1 else None
+        scores = _cells(entry.dev, entry.gap, test.score if test else None)
+        about = [entry.generator, entry.step, entry.precision, record.dev.name]
+        items = entry.dev.items if entry.dev else 0
+        identity = [entry.key, entry.parent, entry.error]
+        rows.append([rank, entry.template, entry.status, items, *scores, *about, *identity])
+    for line in record.baselines:
+        if line.dev:
+            scores = _cells(line.dev, None, line.test)
+            about = ["", line.name, "float32", record.dev.name, "", "", ""]
+            rows.append([None, line.template, "baseline", line.dev.items, *scores, *about])
+    return _csv(header, rows)
+
+
+def comparison_csv(runs: Sequence[Compared]) -> str:
+    header = ["run", "base", "generator", "data", "template", "candidates", "search_seconds"]
+    rows = []
+    for run in runs:
+        record, winner = run.record, run.record.winner
+        dev = winner.dev.score if winner else None
+        test = winner.test.score if winner and winner.test else None
+        about = [record.folder, record.base, record.generator, record.dev.name]
+        search = [winner and winner.template, len(record.entries), round(record.search_seconds, 1)]
+        rows.append([*about, *search, *_cells(dev, test, run.dev_gap, run.test_gap)])
+    return _csv(header + _names("dev", "test", "dev_gap", "test_gap"), rows)
+
+
+def _names(*scores: str) -> list[str]:
+    return [f"{score}{part}" for score in scores for part in ("", "_low", "_high")]
+
+
+def _cells(*scores: Score | None) -> list[float | None]:
+    parts = ("score", "low", "high")
+    return [score and round(getattr(score, part), 4) for score in scores for part in parts]
+
+
+def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    out = io.StringIO()
+    csv.writer(out).writerows([header, *([_inert(cell) for cell in row] for row in rows)])
+    return out.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(cell, str) and (cell.startswith(_FORMULA_STARTS) or cell.lstrip().startswith("=")):
+        return f"'{cell}"
+    return cell

@@ -1,0 +1,63 @@
+"""Results for a terminal. Everything is a `Text`, so nothing a user wrote is read as markup."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from reports import wording
+from reports.record import Compared, Record, Score
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_TOP = 5
+
+
+def text(value: object, style: str = "") -> Text:
+    """`value` with its control characters spelled out, so that they cannot drive the terminal."""
+    return Text(_CONTROLS.sub(lambda found: repr(found[0])[1:-1], str(value)), style=style)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    result = Table(box=None, pad_edge=False, header_style="dim")
+    for name in header:
+        result.add_column(name, overflow="fold")
+    for row in rows:
+        result.add_row(*map(text, row))
+    return result
+
+
+def score(value: Score | None, *, signed: bool = False) -> str:
+    figure = wording.figure(value, signed=signed)
+    return figure if value is None else f"{figure} ({wording.interval(value, signed=signed)})"
+
+
+def leaderboard(record: Record) -> Group:
+    top = [
+        (rank, entry.template, wording.figure(entry.dev), entry.dev.items, entry.status)
+        for rank, entry in enumerate(record.entries[:_TOP], start=1)
+        if entry.dev
+    ]
+    parts: list[Text | Table] = [
+        text(f"{record.base} on {record.dev.name}: {wording.effort(record)}.", "dim"),
+        table(["#", "template", "dev", "pairs", ""], top),
+        Text(),
+    ]
+    if winner := record.winner:
+        rows = [("winner", score(winner.dev.score), score(winner.test and winner.test.score))]
+        rows += [(line.name, score(line.dev), score(line.test)) for line in record.baselines]
+        parts += [text(f"Winner: {winner.template}", "bold"), table(["", "dev", "test"], rows)]
+    notes = [text(note, "yellow") for note in wording.caveats(record)]
+    return Group(*parts, Text(), text(wording.verdict(record), "bold"), *notes)
+
+
+def comparison(runs: Sequence[Compared]) -> Table:
+    rows = []
+    for run in runs:
+        winner = run.record.winner
+        results = (winner.dev, winner.test) if winner else (None, None)
+        scores = [wording.figure(result and result.score) for result in results]
+        template = winner.template if winner else "no winner yet"
+        rows.append([run.record.folder, template, *scores, score(run.test_gap, signed=True)])
+    return table(["run", "winner", "dev", "test", "test, less the first run's"], rows)
