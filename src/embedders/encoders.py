@@ -46,7 +46,7 @@ def fast(model: Any, layers: list[packed.Layer], batch: Batch, read_at: int | No
 
 @torch.inference_mode()
 def can_pack(model: Any) -> bool:
-    """Whether a float32 model has the packed pass's parts, and gives the same vectors through it."""
+    """Whether a float32 model has the packed pass's parts, and gives the same vectors by it."""
     layers = packed.find_layers(model)
     if not layers:
         return False

@@ -4,22 +4,25 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from embedders.embedder import Embedder
 from embedders.errors import DataError
 from embedders.precision import Precision
 from embedders.recipe import Recipe, Role
 from embedders.saving import save_recipe
+
+if TYPE_CHECKING:
+    from embedders.embedder import Embedder
 
 log = logging.getLogger("prompt_search")
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    embedder: Embedder
+    embedder: "Embedder"
     recipe: Recipe
     precision: Precision = "auto"
 
@@ -44,7 +47,7 @@ class Model:
             if not isinstance(text, str):
                 raise DataError(f"Text {row} is {text!r}, not a string. Give strings only.")
         if cut := self.embedder.count_cut(self.recipe, batch, role):
-            log.warning(describe_cut(cut))
+            log.warning("Texts cut to the length limit: %d.", cut)
         vectors = self.embedder.embed(
             self.recipe, batch, role=role, precision=precision or self.precision
         )
@@ -53,7 +56,3 @@ class Model:
     def save(self, folder: str | Path) -> None:
         """Write a folder that `prompt_search.load` opens."""
         save_recipe(self.recipe, Path(folder))
-
-
-def describe_cut(count: int) -> str:
-    return f"Texts cut to the length limit: {count:,}."

@@ -104,5 +104,7 @@ def _attend(
     for count, *block in zip(texts, queries, key.split(tokens), value.split(tokens), strict=True):
         # [texts * length, width] -> [texts, heads, length, width / heads]
         q, k, v = (x.view(count, -1, heads, x.shape[1] // heads).transpose(1, 2) for x in block)
-        contexts.append(scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2).flatten(0, 1))
+        contexts.append(
+            scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2).flatten(0, 1)
+        )
     return torch.cat(contexts)

@@ -32,15 +32,22 @@ class Grid:
         if unknown := sorted(used - set(slots)):
             raise TemplateError(f"{pattern!r} has a slot {{{unknown[0]}}} with no words. Add them.")
         if unused := sorted(set(slots) - used):
-            raise TemplateError(f"{pattern!r} never uses {{{unused[0]}}}. Add it, or drop its list.")
+            raise TemplateError(
+                f"{pattern!r} never uses {{{unused[0]}}}. Add it, or drop its list."
+            )
         _check_size(math.prod(map(len, slots.values())))
         fills = (dict(zip(slots, words, strict=True)) for words in product(*slots.values()))
         return cls(_fill(pattern, fill) for fill in fills)
 
+    def __length_hint__(self) -> int:
+        return len(self.templates)
+
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
-        for start in range(0, len(self.templates), _ROUND):
-            templates = self.templates[start : start + _ROUND]
-            yield [Candidate(context.recipe.with_template(template)) for template in templates]
+        recipes = [context.recipe.with_template(template) for template in self.templates]
+        for recipe in recipes:  # one that this model cannot take is refused now, not hours in
+            context.embedder.tokenizer.frame(recipe)
+        for start in range(0, len(recipes), _ROUND):
+            yield [Candidate(recipe) for recipe in recipes[start : start + _ROUND]]
 
 
 def _fill(pattern: str, words: Mapping[str, str]) -> str:

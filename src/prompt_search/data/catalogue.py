@@ -53,7 +53,9 @@ def _senteval(path: str, read: Reader) -> dict[str, Reader]:
 
 def _stsb(split: str) -> Entry:
     read = partial(senteval.read_columns, columns=(5, 6, 4))
-    files = {f"stsb/stsb-en-{split}.csv": _table} | _senteval(f"STS/STSBenchmark/sts-{split}.csv", read)
+    files = {f"stsb/stsb-en-{split}.csv": _table} | _senteval(
+        f"STS/STSBenchmark/sts-{split}.csv", read
+    )
     remote = "validation" if split == "dev" else split
     hub = HubFile("sentence-transformers/stsb", f"data/{remote}-00000-of-00001.parquet")
     return Entry(_STSB, files, hub)
@@ -94,5 +96,8 @@ CATALOGUE: dict[str, dict[str, Entry]] = {
     "stsb": {split: _stsb(split) for split in _SPLITS},
     **{f"sts{year}": {"test": _year(year)} for year in range(12, 17)},
     "sickr": {split: _sick(split) for split in _SPLITS},
-    **{f"stsb-{code}": {split: _translated(code, split) for split in _SPLITS} for code in _LANGUAGES},
+    **{
+        f"stsb-{code}": {split: _translated(code, split) for split in _SPLITS}
+        for code in _LANGUAGES
+    },
 }

@@ -55,7 +55,9 @@ def _split_header(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
     """Title rows, the header if there is one, and the rest."""
     for at, row in enumerate(rows):
         if row.filled >= 3:
-            return (rows[:at], None, rows[at:]) if _has_pair(row) else (rows[:at], row, rows[at + 1 :])
+            return (
+                (rows[:at], None, rows[at:]) if _has_pair(row) else (rows[:at], row, rows[at + 1 :])
+            )
     return rows, None, []
 
 

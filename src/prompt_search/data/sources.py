@@ -25,7 +25,9 @@ class Listing:
 
 
 class Sources:
-    def __init__(self, data_dir: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> None:
+    def __init__(
+        self, data_dir: str | Path | None = None, encoding: str = DEFAULT_ENCODING
+    ) -> None:
         given = data_dir or os.environ.get(DATA_VARIABLE)
         self.folder = Path(given).expanduser() if given else None
         self.encoding = encoding

@@ -47,7 +47,9 @@ def read_table(path: Path, encoding: str, columns: int) -> Table:
         lines = file.readlines()
     with _long_cells():
         tables = (_parse(lines, *dialect) for dialect in _DIALECTS)
-        table = max(tables, key=lambda t: (sum(r.filled >= columns for r in t.rows), not t.broken_at))
+        table = max(
+            tables, key=lambda t: (sum(r.filled >= columns for r in t.rows), not t.broken_at)
+        )
     if table.broken_at:
         raise DataError(
             f"{str(path)!r}, line {table.broken_at}: a quoted cell does not end where it should. "

@@ -21,7 +21,7 @@ def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) 
     pattern = grid.pop("template", None)
     if not isinstance(pattern, str):
         raise TemplateError(
-            f"{str(path)!r} needs a first line such as template = 'This {{noun}} : \"[X]\" means "
+            f'{str(path)!r} needs a first line such as template = \'This {{noun}} : "[X]" means '
             "[MASK].', then [slots] with a list for each slot, such as noun = ['text', 'phrase']."
         )
     slots = grid["slots"] if isinstance(grid.get("slots"), dict) else grid

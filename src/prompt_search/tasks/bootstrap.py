@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from prompt_search.tasks.protocol import Floats, Items, Outputs, Task
-from reports.record import Score
+from prompt_search.tasks.protocol import Floats, Items, Outputs, Task, all_items
+from reports.record import Result, Score
 
 RESAMPLES = 1000
 _INTERVAL = (2.5, 97.5)
@@ -23,6 +23,20 @@ def interval(scores: Floats, items: int) -> Score:
     """The 95% interval of `resampled` scores, or of the difference of two such arrays."""
     low, high = np.percentile(scores[1:], _INTERVAL)
     return Score(score=scores[0], low=low, high=high, items=items)
+
+
+def result(task: Task, outputs: Outputs) -> Result:
+    """The score of outputs for all of a task's items, in the task's own order."""
+    scores = resampled(task, all_items(task), outputs)
+    return Result(score=interval(scores, len(outputs)), resamples=scores[1:].tolist())
+
+
+def paired(one: Result | None, other: Result | None) -> Score | None:
+    """`one` less `other`, which must be on the same data. None if either is missing."""
+    if one is None or other is None:
+        return None
+    scores = np.array([[r.score.score, *r.resamples] for r in (one, other)])
+    return interval(scores[0] - scores[1], one.score.items)
 
 
 def _weights(items: int, resamples: int) -> Iterator[Floats]:

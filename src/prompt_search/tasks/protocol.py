@@ -23,6 +23,10 @@ class Task(Protocol):
         """Its name, source, metric, size and fingerprint."""
         ...
 
+    def shuffled(self, rng: np.random.Generator) -> Items:
+        """All the items, in the order in which a race is to see them."""
+        ...
+
     def texts(self, items: Items) -> list[str]:
         """The texts that these items need embedded."""
         ...

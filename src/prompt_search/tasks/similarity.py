@@ -41,6 +41,9 @@ class SimilarityTask:
             fingerprint=digest(self.pairs),
         )
 
+    def shuffled(self, rng: np.random.Generator) -> Items:
+        return rng.permutation(len(self.pairs))
+
     def texts(self, items: Items) -> list[str]:
         return [text for item in items for text in self.pairs[item][:2]]
 

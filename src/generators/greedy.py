@@ -1,0 +1,93 @@
+"""The greedy generator: PromptBERT's search, one slot of the template at a time."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from embedders.errors import TemplateError
+from embedders.template import MASK, SENTENCE
+from generators.protocol import Candidate, Context
+
+START = f"{SENTENCE} {MASK}."
+SLOTS = ("relation", "prefix", "sentence", "mask", "ending")
+"""In the order that they are searched."""
+
+_PLACES = {"sentence": SENTENCE, "mask": MASK}
+_QUOTED = r"""["'“‘«(\[] ?{} ?["'”’»)\]]"""
+# After the first pass, a slot tries again only the words that did best in it.
+_RETRIED_SHARE = 0.25
+_RETRIED_AT_LEAST = 4
+
+
+class Greedy:
+    name = "greedy"
+
+    def __init__(self, words: Mapping[str, Sequence[str]]) -> None:
+        """`words` has a list for each slot that is to be searched."""
+        if unknown := sorted(set(words) - set(SLOTS)):
+            raise TemplateError(f"There is no slot {unknown[0]!r}. Use: {', '.join(SLOTS)}.")
+        self.words = {slot: list(words[slot]) for slot in SLOTS if words.get(slot)}
+        for slot, options in self.words.items():
+            for word in options:
+                _check_word(slot, word)
+
+    def __length_hint__(self) -> int:
+        return sum(len(words) + 2 * _retried(words) for words in self.words.values())
+
+    def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
+        start = context.template or START
+        mask_first = start.index(MASK) < start.index(SENTENCE)
+        recipe = context.recipe.with_template(start)
+        yield [Candidate(recipe, step="start", choices=self._split(start))]
+
+        lists, first_pass, improved = dict(self.words), True, True
+        while improved and context.trials():
+            improved = False
+            for slot, words in lists.items():
+                leader = context.trials()[0].candidate
+                options = [{**leader.choices, slot: word} for word in words]
+                candidates = [
+                    Candidate(recipe.with_template(_join(o, mask_first)), leader.recipe, slot, o)
+                    for o in options
+                ]
+                yield candidates
+                improved |= context.trials()[0].candidate != leader
+                if first_pass:
+                    ranked = (trial.candidate.choices for trial in context.trials())
+                    best = [choices[slot] for choices in ranked if choices in options]
+                    lists[slot] = best[: _retried(words)]
+            first_pass = False
+
+    def _split(self, template: str) -> dict[str, str]:
+        """Read any template as slots. The sentence's and the mask's take their quotes along."""
+        found = []
+        for slot, place in _PLACES.items():
+            forms = [_QUOTED.format(re.escape(place)), re.escape(place)]
+            forms += [rf"(?<!\w){re.escape(word)}" for word in self.words.get(slot, [])]
+            matches = [match for form in forms if (match := re.search(form, template))]
+            found.append((slot, max(matches, key=lambda match: len(match[0]))))
+        (one, first), (other, second) = sorted(found, key=lambda pair: pair[1].start())
+        return {
+            "prefix": template[: first.start()].strip(),
+            one: first[0],
+            "relation": template[first.end() : second.start()].strip(),
+            other: template[max(first.end(), second.start()) : second.end()],
+            "ending": template[second.end() :].strip(),
+        }
+
+
+def _join(words: Mapping[str, str], mask_first: bool) -> str:
+    first, second = ("mask", "sentence") if mask_first else ("sentence", "mask")
+    body = " ".join(filter(None, (words[slot] for slot in ("prefix", first, "relation", second))))
+    return body + " " * words["ending"][:1].isalnum() + words["ending"]
+
+
+def _retried(words: Sequence[str]) -> int:
+    return max(_RETRIED_AT_LEAST, math.ceil(_RETRIED_SHARE * len(words)))
+
+
+def _check_word(slot: str, word: str) -> None:
+    for owner, place in _PLACES.items():
+        if word.count(place) != (slot == owner):
+            need = "exactly one" if slot == owner else "no"
+            raise TemplateError(f"The {slot} word {word!r} must hold {need} {place}. Correct it.")

@@ -1,0 +1,3 @@
+from prompt_search.cli import main
+
+main()

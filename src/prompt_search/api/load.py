@@ -1,0 +1,53 @@
+"""Opening a model: a run's winner, a saved model, or a base with a template."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from embedders.errors import ModelError
+from embedders.model import Model
+from embedders.precision import Precision
+from embedders.recipe import Readout, Recipe
+from embedders.saving import RECIPE_FILE, read_recipe
+from prompt_search.searching.folder import MODEL, STUDY
+
+
+def load(
+    model: Model | str | Path,
+    *,
+    template: str | None = None,
+    readout: Readout | None = None,
+    max_length: int | None = None,
+    device: str = "auto",
+    precision: Precision | None = None,
+) -> Model:
+    """Load a run's winner, a saved model, or a Hugging Face model by its id or folder.
+
+    A Hugging Face model gets the paper's template, read at the mask. `template`, `readout` and
+    `max_length` replace what the recipe has. Given a `Model`, the result shares its weights, on
+    the device where they are.
+    """
+    recipe = model.recipe if isinstance(model, Model) else _find_recipe(model)
+    if readout is not None and readout != recipe.readout:
+        fresh = Recipe(recipe.base, recipe.revision, max_length=recipe.max_length)
+        recipe = fresh.with_readout(readout, template)
+    elif template is not None:
+        recipe = recipe.with_template(template)
+    if max_length is not None:
+        recipe = replace(recipe, max_length=max_length)
+    if isinstance(model, Model):
+        return Model(model.embedder, recipe, precision or model.precision)
+
+    from embedders.embedder import Embedder
+
+    embedder = Embedder(recipe.base, recipe.revision, device)
+    return Model(embedder, embedder.pin(recipe), precision or "auto")
+
+
+def _find_recipe(model: str | Path) -> Recipe:
+    path = Path(model).expanduser()
+    for folder in (path, path / MODEL):
+        if (folder / RECIPE_FILE).is_file():
+            return read_recipe(folder)
+    if (path / STUDY).is_file():
+        raise ModelError(f"The run {str(model)!r} has no winner yet. Run its command again.")
+    return Recipe(str(model))

@@ -1,0 +1,62 @@
+"""Writing a run's leaderboard again, or comparing runs. No model is loaded."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from embedders.errors import RunError, SettingError
+from embedders.files import write_text
+from embedders.recipe import digest
+from prompt_search.api.run import Run, open_run
+from prompt_search.searching import folder
+from prompt_search.tasks.bootstrap import paired
+from reports.html import comparison_html
+from reports.record import Compared, Data, Record
+from reports.spreadsheet import comparison_csv
+
+
+@dataclass(frozen=True)
+class Report:
+    path: Path
+    runs: list[Compared]
+
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints. For one run, it has a search's keys too."""
+        runs = [Run(run.record).to_json() | run.model_dump(exclude={"record"}) for run in self.runs]
+        alone = Run(self.runs[0].record).to_json() if len(runs) == 1 else {}
+        return alone | {"report": str(self.path), "runs": runs}
+
+
+def report(*runs: Run | str | Path, out: str | Path | None = None) -> Report:
+    """Write `report.html` and a CSV into `out`: by default the run's folder, or one under runs/."""
+    if not runs:
+        raise SettingError("There is no run to report on. Give one or more.")
+    records = [(run if isinstance(run, Run) else open_run(run)).record for run in runs]
+    compared = [_compare(record, records[0]) for record in records]
+    folders = [Path(record.folder).resolve() for record in records]
+    alone = len(records) == 1
+    default = records[0].folder if alone else folder.RUNS / f"compare-{digest(str(folders))[:6]}"
+    target = Path(out or default).expanduser()
+    if (target / folder.STUDY).exists() and [target.resolve()] != folders:
+        raise RunError(f"{str(target)!r} holds a run with its own report. Choose another --out.")
+    if alone:
+        folder.write_views(records[0], target)
+    else:
+        write_text(target / folder.REPORT, comparison_html(compared))
+        write_text(target / folder.TABLE, comparison_csv(compared))
+    return Report(target / folder.REPORT, compared)
+
+
+def _compare(record: Record, first: Record) -> Compared:
+    ours, theirs = record.winner, first.winner
+    if record is first or ours is None or theirs is None:
+        return Compared(record=record, dev_gap=None, test_gap=None)
+    return Compared(
+        record=record,
+        dev_gap=paired(ours.dev, theirs.dev) if _same(record.dev, first.dev) else None,
+        test_gap=paired(ours.test, theirs.test) if _same(record.test, first.test) else None,
+    )
+
+
+def _same(one: Data | None, other: Data | None) -> bool:
+    return one is not None and other is not None and one.fingerprint == other.fingerprint

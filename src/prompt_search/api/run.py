@@ -1,0 +1,74 @@
+"""A search's result."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from embedders.errors import RunError
+from prompt_search.searching import folder
+from reports.record import Record
+
+
+@dataclass(frozen=True)
+class Best:
+    """The winner. If time ran out first it is the leader, and has no scores."""
+
+    template: str | None
+    dev: float | None
+    test: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    record: Record
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r}, {self.best})"
+
+    @property
+    def path(self) -> Path:
+        return Path(self.record.folder)
+
+    @property
+    def report(self) -> Path:
+        return self.path / folder.REPORT
+
+    @property
+    def model(self) -> Path:
+        """The winner's folder, for `load`, `evaluate` and `embed`."""
+        if self.record.winner is None:
+            raise RunError(f"The run {str(self.path)!r} has no winner yet. Give it more time.")
+        return self.path / folder.MODEL
+
+    @property
+    def best(self) -> Best:
+        if winner := self.record.winner:
+            test = winner.test.score.score if winner.test else None
+            return Best(winner.template, winner.dev.score.score, test)
+        return Best(next((e.template for e in self.record.entries if e.dev), None), None, None)
+
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        record = self.record
+        return {
+            "run": str(self.path),
+            "model": str(self.model) if record.winner else None,
+            "report": str(self.report),
+            "state": record.state,
+            "data": record.dev.name,
+            "source": record.dev.source,
+            "test_data": record.test.name if record.test else None,
+            "candidates": len(record.entries),
+            "seconds": round(record.seconds, 2),
+            "search_seconds": round(record.search_seconds, 2),
+            "passes": round(record.passes, 2),
+            "best": vars(self.best),
+            "baselines": {
+                line.kind: line.model_dump(exclude={"kind"}) for line in record.baselines
+            },
+        }
+
+
+def open_run(path: str | Path) -> Run:
+    """A run, as its folder last recorded it."""
+    return Run(folder.read_record(Path(path).expanduser()))

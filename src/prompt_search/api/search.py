@@ -1,0 +1,117 @@
+"""Searching for a template."""
+
+import logging
+import re
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from embedders.errors import SettingError
+from embedders.precision import Precision
+from embedders.recipe import DEFAULT_BASE, DEFAULT_MAX_LENGTH, Recipe, check_choice, digest
+from embedders.template import check_template
+from generators.protocol import Generator
+from prompt_search.api.run import Run
+from prompt_search.cache import Cache
+from prompt_search.data.sources import Sources
+from prompt_search.data.templates import read_grid, read_words
+from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.scoring import Scorer
+from prompt_search.searching.budget import Budget, parse_duration
+from prompt_search.searching.clock import Clock
+from prompt_search.searching.folder import RUNS, STUDY, claim
+from prompt_search.tasks.similarity import SimilarityTask
+from reports.record import Status
+
+log = logging.getLogger("prompt_search")
+
+_GENERATORS: dict[str, Callable[[], Generator]] = {"greedy": read_words, "grid": read_grid}
+
+
+def search(
+    base: str | Path = DEFAULT_BASE,
+    data: str | Path | None = None,
+    generator: str | Generator = "greedy",
+    *,
+    template: str | None = None,
+    test_data: str | Path | None = None,
+    data_dir: str | Path | None = None,
+    encoding: str = DEFAULT_ENCODING,
+    out: str | Path | None = None,
+    max_candidates: int | None = None,
+    time_limit: str | float | None = None,
+    exhaustive: bool = False,
+    max_length: int = DEFAULT_MAX_LENGTH,
+    device: str = "auto",
+    precision: Precision = "auto",
+    seed: int = 0,
+    cache: bool = True,
+    progress: Callable[[Status], None] | None = None,
+) -> Run:
+    """Find the best template for `base` on `data`, and write the run to `out`.
+
+    `template` is your present one: a baseline, and where `greedy` starts. Calling again with the
+    same `out` resumes. The other arguments are the command line's options.
+    """
+    started = time.perf_counter()
+    budget = Budget(max_candidates, parse_duration(time_limit), exhaustive)
+    recipe = Recipe(str(base), max_length=max_length)
+    proposer = _generator(generator)
+    store = Cache(enabled=cache)
+    check_choice("precision", precision, Precision)
+    if template is not None:
+        check_template(template)
+    if seed < 0:
+        raise SettingError(f"The seed {seed} must not be negative.")
+    dev_pairs, test_pairs = Sources(data_dir, encoding).dev_and_test(data, test_data)
+    dev, test = SimilarityTask(dev_pairs), SimilarityTask(test_pairs) if test_pairs else None
+
+    # The same command finds the same folder again, however long it is given.
+    settings = [recipe.to_json(), template, test and test.data.fingerprint, seed]
+    settings += [max_candidates, exhaustive]
+    folder = Path(out).expanduser() if out else _default_folder(proposer, recipe, dev, settings)
+    with claim(folder):
+        log.info("Searching on %s (%s), in %s.", dev.data.name, dev.data.source, folder)
+        from embedders.embedder import Embedder
+        from prompt_search.searching.driver import Driver
+        from prompt_search.searching.plan import Plan
+        from prompt_search.searching.study import Study, quiet_optuna
+
+        embedder = Embedder(recipe.base, device=device)
+        plan = Plan(
+            folder=folder,
+            generator=proposer,
+            recipe=embedder.pin(recipe),
+            template=template,
+            dev=dev,
+            test=test,
+            seed=seed,
+            budget=budget,
+            device=str(embedder.device),
+            precision=embedder.resolve(precision),
+        )
+        for line in plan.references:  # refuses what this model cannot take, before a run exists
+            embedder.key(line.recipe)
+        scorer = Scorer(embedder, store)
+        clock = Clock(started, budget.seconds, scorer.seconds_for)
+        with quiet_optuna(), closing(Study(folder / STUDY, plan.identity, dev.data.items)) as study:
+            return Run(Driver(plan, scorer, study, clock, progress).run())
+
+
+def _generator(generator: str | Generator) -> Generator:
+    if not isinstance(generator, str):
+        return generator
+    if generator not in _GENERATORS:
+        raise SettingError(f"Unknown generator {generator!r}. Use: {', '.join(_GENERATORS)}.")
+    return _GENERATORS[generator]()
+
+
+def _default_folder(
+    generator: Generator, recipe: Recipe, dev: SimilarityTask, settings: list[Any]
+) -> Path:
+    words = [getattr(generator, name, None) for name in ("words", "templates")]
+    tag = digest([dev.data.fingerprint, repr(words), settings])[:6]
+    names = [generator.name, Path(recipe.base).name, Path(dev.data.name).stem.split(":")[0], tag]
+    return RUNS / re.sub(r"[^\w.-]+", "-", "-".join(name[:40] for name in names))

@@ -1,0 +1,129 @@
+"""The commands. None imports torch before it runs, so --help answers at once."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import prompt_search
+from embedders.errors import SettingError
+from embedders.precision import EXACT
+from embedders.recipe import DEFAULT_BASE, Role
+from prompt_search.cli import options as o
+from prompt_search.cli import searches, views
+from prompt_search.cli.console import session, show
+from prompt_search.data.text import DEFAULT_ENCODING
+from reports import terminal
+
+app = Typer(
+    help="Find the prompt that turns a language model into a good sentence embedder.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(searches.search_command(searches.greedy))
+app.command()(searches.search_command(searches.grid))
+
+_MODEL = "A run, a saved model, or a Hugging Face model."
+
+
+@app.command()
+def evaluate(
+    model: Annotated[str | None, Argument(help=_MODEL)] = None,
+    base: Annotated[
+        str | None, Option(help="A masked model, in place of MODEL.", show_default=DEFAULT_BASE)
+    ] = None,
+    template: o.Template = None,
+    readout: o.Readout = None,
+    max_length: o.OwnMaxLength = None,
+    json: o.Json = False,
+    data: o.ManyData = None,
+    data_dir: o.DataDir = None,
+    encoding: o.Encoding = DEFAULT_ENCODING,
+    device: o.Device = "auto",
+    precision: o.Precision = EXACT,
+    cache: o.UseCache = True,
+) -> None:
+    """Score one model or template."""
+    with session() as progress:
+        if model and base:
+            raise SettingError(f"Both {model!r} and --base {base!r} name a model. Give one.")
+        evaluation = prompt_search.evaluate(
+            model or base or DEFAULT_BASE,
+            data,
+            template=template,
+            readout=readout,
+            max_length=max_length,
+            data_dir=data_dir,
+            encoding=encoding,
+            device=device,
+            precision=precision,
+            cache=cache,
+            progress=progress,
+        )
+    show(evaluation.to_json() if json else None, *views.evaluation(evaluation))
+
+
+@app.command()
+def embed(
+    model: Annotated[str, Argument(help=_MODEL)],
+    file: Annotated[Path, Argument(help="A text file, with one text a line.")],
+    output: Annotated[Path, Option(help="The .npy file to write, with one row a line.")],
+    template: o.Template = None,
+    role: Annotated[Role, Option(help="For a recipe with a template for each side.")] = "default",
+    json: o.Json = False,
+    encoding: o.Encoding = DEFAULT_ENCODING,
+    device: o.Device = "auto",
+    precision: o.Precision = "auto",
+) -> None:
+    """Turn a file of texts into vectors."""
+    with session() as progress:
+        done = prompt_search.embed(
+            model,
+            file,
+            output,
+            template=template,
+            role=role,
+            encoding=encoding,
+            device=device,
+            precision=precision,
+            progress=progress,
+        )
+    show(done.to_json() if json else None, views.embedded(done))
+
+
+@app.command()
+def report(
+    runs: Annotated[list[Path], Argument(help="One run, or several to compare.")],
+    out: Annotated[
+        Path | None, Option(help="The folder to write to.", show_default="the run, or under runs/")
+    ] = None,
+    json: o.Json = False,
+) -> None:
+    """Write a run's leaderboard again, or compare runs."""
+    with session():
+        done = prompt_search.report(*runs, out=out)
+    alone = len(done.runs) == 1
+    view = terminal.leaderboard(done.runs[0].record) if alone else terminal.comparison(done.runs)
+    show(done.to_json() if json else None, view, f"Report: {done.path}")
+
+
+@app.command()
+def data(data_dir: o.DataDir = None, json: o.Json = False) -> None:
+    """List the named data sets, and where each comes from."""
+    with session():
+        sets = prompt_search.list_data(data_dir)
+    show({"data": {s.name: asdict(s) for s in sets}} if json else None, *views.listing(sets))
+
+
+@app.command()
+def cache(
+    clear: Annotated[bool, Option("--clear", help="Empty it.")] = False, json: o.Json = False
+) -> None:
+    """Show or clear the scores that are kept across runs."""
+    with session():
+        if clear:
+            prompt_search.clear_cache()
+        info = prompt_search.cache_info()
+    show(asdict(info) if json else None, views.cache(info))

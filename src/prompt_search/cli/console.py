@@ -1,0 +1,101 @@
+"""What a command shows: results on standard output, and all else on standard error."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+
+from embedders.errors import PromptSearchError
+from reports import wording
+from reports.record import Status
+from reports.terminal import text
+
+_LINE_SECONDS = 10
+_INTERRUPTED = 130
+
+
+@contextmanager
+def session(*, resumable: bool = False) -> Iterator[Callable[[Status], None]]:
+    """Show progress and the library's log, and turn a user's mistake into one message."""
+    errors = Console(stderr=True)
+    logger, handler = logging.getLogger("prompt_search"), _Notes(errors)
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        if errors.is_interactive:
+            with Live(console=errors, transient=True, refresh_per_second=4) as live:
+                yield lambda status: live.update(_panel(status))
+        else:
+            yield _Lines(errors)
+    except PromptSearchError as error:
+        errors.print(text(f"Error: {error}", "red"), soft_wrap=True)
+        raise typer.Exit(2) from error
+    except KeyboardInterrupt:
+        advice = " The run's folder has the report so far, and the same command resumes it."
+        errors.print(text("Interrupted." + advice * resumable), soft_wrap=True)
+        raise typer.Exit(_INTERRUPTED) from None
+    finally:
+        logger.removeHandler(handler)
+
+
+def show(result: dict[str, Any] | None, *views: RenderableType | str) -> None:
+    """Print `result` as JSON if there is one, and otherwise the views."""
+    if result is not None:
+        print(json.dumps(result))
+        return
+    console = Console()
+    if not console.is_terminal:  # a file or a pipe has no width to fold a template at
+        console.width = 1000
+    for view in views:
+        console.print(text(view) if isinstance(view, str) else view)
+
+
+class _Notes(logging.Handler):
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self._console = console
+
+    def emit(self, record: logging.LogRecord) -> None:
+        style = "yellow" if record.levelno >= logging.WARNING else "dim"
+        self._console.print(text(record.getMessage(), style), soft_wrap=True)
+
+
+class _Lines:
+    """Progress for a log file: a plain line for the first leader, and then now and again."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._due, self._had_leader = 0.0, False
+
+    def __call__(self, status: Status) -> None:
+        has_leader = status.leader is not None
+        if time.monotonic() >= self._due or has_leader != self._had_leader:
+            self._due, self._had_leader = time.monotonic() + _LINE_SECONDS, has_leader
+            line = ". ".join(filter(None, [_stage(status), _leader(status)]))
+            self._console.print(text(line), soft_wrap=True)
+
+
+def _panel(status: Status) -> Group:
+    bar = ProgressBar(total=status.total, completed=status.done, width=60)
+    return Group(text(_stage(status)), bar, text(""), text(_leader(status), "bold"))
+
+
+def _stage(status: Status) -> str:
+    line = f"{status.stage}, {status.done / max(status.total, 1):.0%}"
+    if status.seconds_left is None:
+        return line
+    return f"{line}; about {wording.duration(status.seconds_left)} left in all"
+
+
+def _leader(status: Status) -> str:
+    if status.leader is None:
+        return ""
+    score = f"{status.leader_score:.2f} on {status.leader_items:,} pairs"
+    return f"Leader of {status.candidates:,} ({score}): {status.leader}"

@@ -1,0 +1,78 @@
+"""The options that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from embedders import precision, recipe
+
+_DATA, _BUDGET, _MACHINE = "Data", "Budget", "Machine"
+
+Base = Annotated[str, Option(help="A masked model: its Hugging Face id, or its folder.")]
+_LENGTH = "The most tokens of a filled template. Only the sentence is cut."
+MaxLength = Annotated[int, Option(help=_LENGTH)]
+OwnMaxLength = Annotated[int | None, Option(help=_LENGTH, show_default="the model's own")]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Out = Annotated[
+    Path | None,
+    Option(help="The run's folder. Give it again to resume.", show_default="under runs/"),
+]
+Seed = Annotated[int, Option(help="Shuffles the pairs for the race.")]
+
+Data = Annotated[
+    str | None,
+    Option(
+        help="What to choose on: a CSV or TSV of scored pairs, or NAME[:SPLIT].",
+        show_default="stsb, or starter where that is out of reach",
+        rich_help_panel=_DATA,
+    ),
+]
+ManyData = Annotated[
+    list[str] | None,
+    Option(
+        help="A CSV or TSV of scored pairs, or NAME[:SPLIT]. May be repeated.",
+        show_default="stsb:test, or starter:test where that is out of reach",
+        rich_help_panel=_DATA,
+    ),
+]
+TestData = Annotated[
+    str | None,
+    Option(
+        help="What the winner is tested on.",
+        show_default="the test split of named data",
+        rich_help_panel=_DATA,
+    ),
+]
+DataDir = Annotated[
+    Path | None,
+    Option(
+        help="The folder of named data sets.",
+        show_default="$PROMPT_SEARCH_DATA",
+        rich_help_panel=_DATA,
+    ),
+]
+Encoding = Annotated[str, Option(help="The encoding of your files.", rich_help_panel=_DATA)]
+
+MaxCandidates = Annotated[
+    int | None, Option(help="Stop after this many templates.", rich_help_panel=_BUDGET)
+]
+TimeLimit = Annotated[
+    str | None, Option(help="For the whole command: 90s, 20m or 2h.", rich_help_panel=_BUDGET)
+]
+Exhaustive = Annotated[
+    bool,
+    Option("--exhaustive", help="Score every template on all pairs.", rich_help_panel=_BUDGET),
+]
+
+Device = Annotated[str, Option(help="auto, cpu, mps, cuda or cuda:N.", rich_help_panel=_MACHINE)]
+Precision = Annotated[
+    precision.Precision,
+    Option(help="auto is float16 on a GPU and float32 on a CPU.", rich_help_panel=_MACHINE),
+]
+UseCache = Annotated[bool, Option(help="Keep scores across runs.", rich_help_panel=_MACHINE)]
+
+Template = Annotated[str | None, Option(help="A template to use in place of the model's own.")]
+Readout = Annotated[
+    recipe.Readout | None, Option(help="Read the mask's state, the mean, or the first token.")
+]

@@ -1,0 +1,51 @@
+"""The terminal's view of results that are not runs."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.table import Table
+
+from reports.terminal import table
+
+if TYPE_CHECKING:
+    from prompt_search.api.embed import Embedded
+    from prompt_search.api.evaluate import Evaluation
+    from prompt_search.cache import CacheInfo
+    from prompt_search.data.sources import Listing
+
+
+def evaluation(result: "Evaluation") -> Iterator[Table | str]:
+    recipe, scores = result.recipe, result.scores.values()
+    yield f"{recipe['base']}, {recipe['readout']}, {result.precision}: {recipe['template']}"
+    rows = [
+        [m.data, f"{m.score:.2f}", f"{m.low:.1f} to {m.high:.1f}", f"{m.items:,}", m.source]
+        for m in scores
+    ]
+    if len(rows) > 1:
+        rows.append(["average", f"{result.average:.2f}"])
+    yield table(["data", "Spearman", "95% interval", "pairs", "source"], rows)
+    if cut := sum(m.cut_texts for m in scores):
+        yield f"Texts cut to the length limit: {cut:,}."
+
+
+def embedded(done: "Embedded") -> str:
+    cut = f" Texts cut to the length limit: {done.cut_texts:,}." if done.cut_texts else ""
+    return f"Wrote {done.texts:,} × {done.dimensions} vectors to {done.output}.{cut}"
+
+
+def listing(sets: Sequence["Listing"]) -> Iterator[Table | str]:
+    rows, missing = [], []
+    for each in sets:
+        if found := {split: place for split, place in each.splits.items() if place}:
+            rows += [[f"{each.name}:{split}", each.credit, at] for split, at in found.items()]
+        else:
+            missing.append(each.name)
+    yield table(["name", "what", "from"], rows)
+    yield "`sts` stands for the seven test sets: sts12 to sts16, stsb and sickr."
+    if missing:
+        yield f"Neither in a data folder (--data-dir) nor from the Hub: {', '.join(missing)}."
+
+
+def cache(info: "CacheInfo") -> str:
+    size = f"{info.bytes / 1e6:.1f} of {info.limit_bytes / 1e6:.0f} MB"
+    return f"{info.path}: {info.entries:,} entries, {size}."

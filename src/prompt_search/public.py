@@ -1,0 +1,61 @@
+"""Every public name. `prompt_search` imports this on first use."""
+
+from embedders.errors import (
+    DataError,
+    DeviceError,
+    ModelError,
+    PromptSearchError,
+    RunError,
+    ScoreError,
+    SettingError,
+    TemplateError,
+)
+from embedders.model import Model
+from embedders.recipe import Recipe
+from embedders.template import PAPER_TEMPLATE
+from generators.greedy import Greedy
+from generators.grid import Grid
+from generators.protocol import Candidate, Context, Generator, Trial
+from prompt_search.api.embed import embed
+from prompt_search.api.evaluate import Evaluation, evaluate
+from prompt_search.api.inventory import cache_info, clear_cache, list_data
+from prompt_search.api.load import load
+from prompt_search.api.report import report
+from prompt_search.api.run import Run, open_run
+from prompt_search.api.search import search
+from prompt_search.data.templates import read_grid, read_words
+from reports.record import Status
+
+__all__ = [
+    "PAPER_TEMPLATE",
+    "Candidate",
+    "Context",
+    "DataError",
+    "DeviceError",
+    "Evaluation",
+    "Generator",
+    "Greedy",
+    "Grid",
+    "Model",
+    "ModelError",
+    "PromptSearchError",
+    "Recipe",
+    "Run",
+    "RunError",
+    "ScoreError",
+    "SettingError",
+    "Status",
+    "TemplateError",
+    "Trial",
+    "cache_info",
+    "clear_cache",
+    "embed",
+    "evaluate",
+    "list_data",
+    "load",
+    "open_run",
+    "read_grid",
+    "read_words",
+    "report",
+    "search",
+]

@@ -1,0 +1,1 @@
+"""How a search runs: Optuna holds the trials, and a race decides which candidates go on."""

@@ -1,0 +1,96 @@
+"""How much work a search has left, counted in tokens. Progress and the time limit both use it."""
+
+from collections.abc import Callable, Sequence
+from operator import length_hint
+
+from embedders.precision import EXACT, Precision
+from prompt_search.scoring import Scorer
+from prompt_search.searching.clock import Clock
+from prompt_search.searching.closing import Job
+from prompt_search.searching.plan import Plan
+from prompt_search.searching.standings import Standings
+from prompt_search.searching.study import Request, Study
+from prompt_search.tasks.protocol import Task, all_items
+from reports.record import Status
+
+_ITEMS_A_CANDIDATE = 80  # in a typical race
+
+
+class Forecast:
+    def __init__(
+        self,
+        plan: Plan,
+        scorer: Scorer,
+        study: Study,
+        standings: Standings,
+        clock: Clock,
+        show: Callable[[Status], None] | None,
+    ) -> None:
+        def full_pass(task: Task) -> int:
+            return scorer.embedder.count_tokens(plan.recipe, task.texts(all_items(task)))
+
+        self._scorer, self._study, self._standings = scorer, study, standings
+        self._clock, self._show = clock, show
+        self._size = plan.dev.data.items
+        self._item = full_pass(plan.dev) / self._size
+        self._jobs = {job.title: full_pass(job.task) for job in plan.winner_jobs(plan.recipe)}
+        for job in plan.baseline_jobs():
+            if job.stored(study) is None:
+                self._jobs[job.title] = scorer.tokens_for(job.recipe, job.task)
+        hint = length_hint(plan.generator)
+        self._expected = min(hint, plan.budget.max_candidates or hint)
+        self._each = self._size if plan.budget.exhaustive else min(self._size, _ITEMS_A_CANDIDATE)
+        self._stage, self._total, self._start = "", 0.0, 0
+        scorer.on_batch = self._tell
+
+    def tokens_for(self, request: Request) -> float:
+        return self._tokens(request.key, request.items, request.precision)
+
+    def closing_tokens(self) -> list[float]:
+        """For scoring the leader in full, and then for each job that follows."""
+        leader = self._standings.leader()
+        rest = self._tokens(leader.request.key if leader else "", self._size, EXACT)
+        return [rest, *self._jobs.values()]
+
+    def end_rounds(self) -> None:
+        self._expected = 0
+
+    def begin_wave(self, stage: str, wave: Sequence[Request]) -> None:
+        if tokens := sum(map(self.tokens_for, wave)):
+            self._begin(f"{stage}: {len(wave):,} on {wave[0].items:,} pairs", tokens)
+
+    def begin_job(self, job: Job, tokens: float) -> None:
+        self._jobs.pop(job.title, None)
+        if tokens:
+            self._begin(job.title, tokens)
+
+    def _tokens(self, key: str, items: int, precision: Precision) -> float:
+        earlier = self._study.deepest(key, precision)
+        return max(items - len(earlier.outputs if earlier else ()), 0) * self._item
+
+    def _begin(self, stage: str, tokens: float) -> None:
+        self._stage, self._total, self._start = stage, tokens, self._scorer.tokens_done
+        self._tell()
+
+    def _tell(self) -> None:
+        if self._show is None:
+            return
+        leader, tried = self._standings.leader(), len(self._standings.best)
+        done = min(self._scorer.tokens_done - self._start, self._total)
+        rest, *jobs = self.closing_tokens()
+        # The wave in hand is often the leader's own, or that of the candidates still expected.
+        unborn = max(self._expected - tried, 0) * self._each * self._item
+        tokens = max(self._total, rest + unborn) - done + sum(jobs)
+        seconds = min(self._scorer.seconds_for(tokens), max(self._clock.left, 0))
+        self._show(
+            Status(
+                stage=self._stage,
+                done=done,
+                total=self._total,
+                seconds_left=seconds if self._scorer.tokens_done else None,
+                candidates=tried,
+                leader=leader.request.recipe.template if leader else None,
+                leader_score=leader.score if leader else None,
+                leader_items=leader.request.items if leader else None,
+            )
+        )

@@ -1,0 +1,103 @@
+"""The race: all candidates see the same shuffled items, rung by rung, and clear losers stop.
+
+It knows nothing of models or of storage, so `benchmarks/racing.py` can replay it over stored
+outputs. docs/performance.md has the measurements behind the rules.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from prompt_search.tasks.bootstrap import resampled
+from prompt_search.tasks.protocol import Floats, Outputs, Task
+
+_RESAMPLES = 200
+
+
+@dataclass(frozen=True)
+class Rules:
+    first_rung: int = 32
+    growth: float = 2.0
+    errors: float = 1.5
+    """How many paired standard errors a candidate must be behind to be dropped."""
+    margin: float = 0.2
+    """A gain that is not worth chasing, in points."""
+    round_items: int = 256
+    """Where a generator's round stops. Only the closing race goes further."""
+
+    def rungs(self, size: int) -> list[int]:
+        rungs, rung = [], float(self.first_rung)
+        while rung * 1.2 < size:
+            rungs.append(round(rung))
+            rung *= self.growth
+        return [*rungs, size]
+
+
+class Race:
+    def __init__(self, task: Task, seed: int, rules: Rules | None = None) -> None:
+        self.task = task
+        self.rules = rules or Rules()
+        self.size = task.data.items
+        self.order = task.shuffled(np.random.default_rng(seed))
+        self.rungs = self.rules.rungs(self.size)
+        self._outputs: dict[str, Outputs] = {}
+        self._scores: dict[str, float] = {}
+
+    def score(self, outputs: Outputs) -> float:
+        """The score of outputs for the first items of the order."""
+        count = len(outputs)
+        return float(self.task.metric(self.order[:count], outputs, np.ones((1, count)))[0])
+
+    def hear(self, key: str, outputs: Outputs) -> None:
+        self._outputs[key], self._scores[key] = outputs, self.score(outputs)
+
+    def withdraw(self, key: str) -> None:
+        self._outputs.pop(key, None)
+        self._scores.pop(key, None)
+
+    def seen(self, key: str) -> int:
+        return len(self._outputs.get(key, ()))
+
+    def standing(self, key: str) -> tuple[int, float]:
+        return self.seen(key), self._scores[key]
+
+    def ranked(self, keys: Iterable[str] | None = None) -> list[str]:
+        """Best first: by the rung reached, then by the score there, then by hash."""
+        known = self._scores if keys is None else [key for key in keys if key in self._scores]
+        return sorted(known, key=lambda key: (-self.seen(key), -self._scores[key], key))
+
+    def leader(self) -> str | None:
+        return min(self._scores, key=lambda k: (-self.seen(k), -self._scores[k], k), default=None)
+
+    def waves(self, field: list[str], ceiling: int) -> Iterator[tuple[list[str], int]]:
+        """Yield who needs how many items, and expect to `hear` them before the next wave.
+
+        `field` is thinned in place, until one is left or `ceiling` items are reached.
+        """
+        for rung in self.rungs:
+            if wave := [key for key in field if self.seen(key) < rung]:
+                yield wave, rung
+            field[:] = self._survivors([key for key in field if self.seen(key) >= rung], rung)
+            if len(field) <= 1 or rung >= ceiling:
+                return
+
+    def _survivors(self, field: Sequence[str], rung: int) -> list[str]:
+        """Those who could still be ahead of the rung's best on all the items, best first."""
+        scores = {key: self.score(self._outputs[key][:rung]) for key in field}
+        field = sorted(field, key=lambda key: (-scores[key], key))
+        if len(field) <= 1:
+            return field
+        best = self._resampled(field[0], rung)
+        # The goal is the score on these items, not on unseen ones, so doubt ends at the last rung.
+        unseen = np.sqrt(1 - rung / self.size)
+
+        def has_hope(key: str) -> bool:
+            gaps = self._resampled(key, rung) - best
+            return bool(gaps[0] + self.rules.errors * unseen * gaps[1:].std() > self.rules.margin)
+
+        # One that has gone further already is judged there, where more is known.
+        return [field[0], *(key for key in field[1:] if self.seen(key) > rung or has_hope(key))]
+
+    def _resampled(self, key: str, rung: int) -> Floats:
+        return resampled(self.task, self.order[:rung], self._outputs[key][:rung], _RESAMPLES)

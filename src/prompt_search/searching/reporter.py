@@ -1,0 +1,170 @@
+"""From a study to the run record, and into the run's folder. No text is embedded here."""
+
+import platform
+import time
+from functools import lru_cache
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedders.saving import save_recipe
+from prompt_search.searching import folder
+from prompt_search.searching.clock import Clock
+from prompt_search.searching.closing import Job, Reference
+from prompt_search.searching.plan import Plan
+from prompt_search.searching.race import Race
+from prompt_search.searching.standings import Standings
+from prompt_search.searching.study import Outcome, Study
+from prompt_search.tasks.bootstrap import interval, paired, resampled, result
+from prompt_search.tasks.protocol import Floats, Outputs, all_items
+from reports.record import Baseline, Entry, Record, Result, Score, State, Step, Winner
+
+if TYPE_CHECKING:
+    from embedders.embedder import Embedder
+
+_MISTAKES = 10
+_LIBRARIES = ("prompt-search", "torch", "transformers", "optuna", "numpy")
+# A report is written now and then during a search, but never takes over 2% of its time.
+_QUIET_SECONDS = 30
+_QUIET_FACTOR = 50
+
+
+class Reporter:
+    def __init__(
+        self,
+        plan: Plan,
+        embedder: "Embedder",
+        study: Study,
+        race: Race,
+        standings: Standings,
+        clock: Clock,
+    ) -> None:
+        self._plan, self._embedder, self._study = plan, embedder, study
+        self._race, self._standings, self._clock = race, standings, clock
+        self._earlier_seconds: float = study.note("seconds") or 0.0
+        self._due = 0.0
+        self._resampled = lru_cache(maxsize=64)(self._resample)
+
+    def checkpoint(self) -> None:
+        if time.perf_counter() >= self._due:
+            self.write("running")
+
+    def write(self, state: State) -> Record:
+        began = time.perf_counter()
+        record = self._record(state)
+        if winner := self._standings.winner():
+            save_recipe(winner.request.recipe, self._plan.folder / folder.MODEL)
+        folder.write_record(record, self._plan.folder)
+        self._study.set_note("seconds", record.seconds)
+        now = time.perf_counter()
+        self._due = now + max(_QUIET_SECONDS, _QUIET_FACTOR * (now - began))
+        return record
+
+    def _record(self, state: State) -> Record:
+        plan, standings = self._plan, self._standings
+        ranked, best = standings.ranked(), standings.winner()
+        winner = self._winner(best) if best else None
+        entries = [self._entry(outcome, ranked[0]) for outcome in ranked]
+        return Record(
+            state=state,
+            folder=str(plan.folder),
+            base=plan.recipe.base,
+            generator=plan.generator.name,
+            settings={
+                "base": plan.recipe.base,
+                "revision": plan.recipe.revision,
+                "template": plan.template,
+                "max_length": plan.recipe.max_length,
+                "seed": plan.seed,
+                "max_candidates": plan.budget.max_candidates,
+                "time_limit": plan.budget.seconds,
+                "exhaustive": plan.budget.exhaustive,
+                "device": plan.device,
+                "racing_precision": plan.precision,
+            },
+            versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+            dev=plan.dev.data,
+            test=plan.test.data if plan.test else None,
+            shared_items=plan.dev.count_shared(plan.test) if plan.test else 0,
+            seconds=max(self._earlier_seconds + self._clock.elapsed, standings.seconds),
+            search_seconds=standings.seconds,
+            passes=standings.items_scored / self._race.size,
+            entries=entries,
+            leads=standings.leads,
+            path=self._path(standings.leader()),
+            winner=winner,
+            baselines=[self._baseline(line, winner) for line in plan.references] if winner else [],
+        )
+
+    def _entry(self, outcome: Outcome, top: Outcome) -> Entry:
+        request = outcome.request
+        in_full = request.items == self._race.size
+        entry = Entry(
+            key=request.key,
+            template=request.recipe.template,
+            recipe=request.recipe.to_json(),
+            generator=request.generator,
+            parent=request.parent,
+            step=request.step,
+            status="failed" if outcome.error else "full" if in_full else "partial",
+            precision=request.precision,
+            seconds=self._standings.arrivals[request.key],
+            error=outcome.error,
+        )
+        if outcome.error:
+            return entry
+        dev = interval(self._resampled(outcome, request.items), request.items)
+        gap = self._gain(outcome, top)
+        return entry.model_copy(update={"dev": dev, "gap": gap, "estimate": top.score + gap.score})
+
+    def _path(self, leader: Outcome | None) -> list[Step]:
+        steps: dict[str, Step] = {}
+        while leader and (key := leader.request.key) not in steps:
+            parent = self._standings.best.get(leader.request.parent or "")
+            parent = None if parent is None or parent.error else parent
+            steps[key] = Step(key=key, gain=self._gain(leader, parent) if parent else None)
+            leader = parent
+        return list(reversed(steps.values()))
+
+    def _winner(self, outcome: Outcome) -> Winner:
+        plan, recipe = self._plan, outcome.request.recipe
+        outputs = self._in_task_order(outcome.outputs)
+        tests = [self._result(job) for job in plan.winner_jobs(recipe)]
+        texts = [t for task in (plan.dev, plan.test) if task for t in task.texts(all_items(task))]
+        return Winner(
+            template=recipe.template,
+            dev=result(plan.dev, outputs),
+            test=tests[0] if tests else None,
+            mistakes=plan.dev.mistakes(outputs, _MISTAKES),
+            cut_texts=self._embedder.count_cut(recipe, texts),
+        )
+
+    def _baseline(self, line: Reference, winner: Winner) -> Baseline:
+        dev, test, *_ = [*map(self._result, self._plan.jobs(line.name, line.recipe)), None]
+        return Baseline(
+            kind=line.kind,
+            name=line.name,
+            template=line.recipe.template if line.recipe.readout == "mask" else None,
+            dev=dev.score if dev else None,
+            test=test.score if test else None,
+            dev_gain=paired(winner.dev, dev),
+            test_gain=paired(winner.test, test),
+        )
+
+    def _result(self, job: Job) -> Result | None:
+        outputs = job.stored(self._study)
+        return None if outputs is None else result(job.task, outputs)
+
+    def _gain(self, outcome: Outcome, other: Outcome) -> Score:
+        items = min(outcome.request.items, other.request.items)
+        return interval(self._resampled(outcome, items) - self._resampled(other, items), items)
+
+    def _resample(self, outcome: Outcome, items: int) -> Floats:
+        race = self._race
+        if items == race.size:  # the very resamples that `evaluate` draws
+            return resampled(race.task, all_items(race.task), self._in_task_order(outcome.outputs))
+        return resampled(race.task, race.order[:items], outcome.outputs[:items])
+
+    def _in_task_order(self, outputs: Outputs) -> Outputs:
+        return outputs[np.argsort(self._race.order)]
