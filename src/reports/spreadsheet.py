@@ -47,7 +47,7 @@ def _names(*scores: str) -> list[str]:
 
 def _cells(*scores: Score | None) -> list[float | None]:
     parts = ("score", "low", "high")
-    return [score and round(getattr(score, part), 4) for score in scores for part in parts]
+    return [round(getattr(score, part), 4) if score else None for score in scores for part in parts]
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

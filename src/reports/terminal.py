@@ -45,7 +45,8 @@ def leaderboard(record: Record) -> Group:
         Text(),
     ]
     if winner := record.winner:
-        rows = [("winner", score(winner.dev.score), score(winner.test and winner.test.score))]
+        test = winner.test.score if winner.test else None
+        rows = [("winner", score(winner.dev.score), score(test))]
         rows += [(line.name, score(line.dev), score(line.test)) for line in record.baselines]
         parts += [text(f"Winner: {winner.template}", "bold"), table(["", "dev", "test"], rows)]
     notes = [text(note, "yellow") for note in wording.caveats(record)]
@@ -57,7 +58,7 @@ def comparison(runs: Sequence[Compared]) -> Table:
     for run in runs:
         winner = run.record.winner
         results = (winner.dev, winner.test) if winner else (None, None)
-        scores = [wording.figure(result and result.score) for result in results]
+        scores = [wording.figure(result.score if result else None) for result in results]
         template = winner.template if winner else "no winner yet"
         rows.append([run.record.folder, template, *scores, score(run.test_gap, signed=True)])
     return table(["run", "winner", "dev", "test", "test, less the first run's"], rows)

@@ -42,7 +42,7 @@ class HubFile:
             if self.path.endswith(".parquet"):
                 frame = pd.read_parquet(file)
             else:
-                frame = pd.read_json(file, lines=True, dtype=False)
+                frame = pd.read_json(file, lines=True, dtype=False, precise_float=True)
             rows = frame[["sentence1", "sentence2", self.score_column]].itertuples(index=False)
             return [Pair(str(first), str(second), float(score)) for first, second, score in rows]
         except Exception as error:

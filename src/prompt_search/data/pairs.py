@@ -53,12 +53,12 @@ def read_pairs(path: Path, encoding: str = DEFAULT_ENCODING) -> Pairs:
 
 def _split_header(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
     """Title rows, the header if there is one, and the rest."""
-    for at, row in enumerate(rows):
-        if row.filled >= 3:
-            return (
-                (rows[:at], None, rows[at:]) if _has_pair(row) else (rows[:at], row, rows[at + 1 :])
-            )
-    return rows, None, []
+    at = next((at for at, row in enumerate(rows) if row.filled >= 3), None)
+    if at is not None and not _has_pair(rows[at]):
+        return rows[:at], rows[at], rows[at + 1 :]
+    # With no header below it, a row of two cells is more likely a broken pair than a title.
+    at = next((at for at, row in enumerate(rows) if row.filled >= 2), len(rows))
+    return rows[:at], None, rows[at:]
 
 
 def _number(cell: str) -> float | None:
@@ -95,7 +95,7 @@ def _find_columns(path: Path, header: Row | None, rows: Sequence[Row]) -> tuple[
             scores = named
             break
     else:
-        scores = [column for column in scores if not _counts_rows(numbers[column])] or scores
+        scores = [column for column in scores if not _is_id(numbers[column])] or scores
     if len(texts) != 2 or not scores:
         raise DataError(f"{str(path)!r} does not have the columns of scored pairs. {_SHAPE}")
     if len(scores) > 1:
@@ -106,9 +106,10 @@ def _find_columns(path: Path, header: Row | None, rows: Sequence[Row]) -> tuple[
     return texts[0], texts[1], scores[0]
 
 
-def _counts_rows(values: Sequence[float]) -> bool:
-    """Whether a column looks like row numbers or ids: whole numbers, most of them distinct."""
-    return all(value.is_integer() for value in values) and len(set(values)) > 0.8 * len(values)
+def _is_id(values: Sequence[float]) -> bool:
+    """Whether a column looks like row numbers, ids or years: whole, and distinct or large."""
+    distinct = len(set(values)) > 0.8 * len(values)
+    return all(value.is_integer() for value in values) and (distinct or max(values) > 100)
 
 
 def _check_widths(path: Path, header: Row | None, rows: Sequence[Row]) -> None:

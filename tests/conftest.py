@@ -1,0 +1,72 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import prompt_search
+from prompt_search.data import BUNDLED
+from prompt_search.data.pairs import read_pairs
+from tests.support import TEMPLATES, TINY, write_pairs
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+PUBLIC_DATA = os.environ.get("PROMPT_SEARCH_DATA")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test sees the user's cache or data folder, or writes into the checkout."""
+    monkeypatch.setenv("PROMPT_SEARCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("PROMPT_SEARCH_CACHE_MB", raising=False)
+    monkeypatch.delenv("PROMPT_SEARCH_DATA", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def public_data(request):
+    if not PUBLIC_DATA:
+        pytest.skip("needs the public STS data: set PROMPT_SEARCH_DATA (see docs/data.md)")
+    return Path(request.config.invocation_params.dir, PUBLIC_DATA)
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    return prompt_search.load(TINY, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def pairs():
+    return read_pairs(BUNDLED / "starter-dev.csv").rows[::3]
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory, pairs):
+    """The arguments for a small search's data."""
+    folder = tmp_path_factory.mktemp("pairs")
+    test = read_pairs(BUNDLED / "starter-test.csv").rows[::4]
+    return {
+        "data": write_pairs(folder / "dev.csv", pairs),
+        "test_data": write_pairs(folder / "test.csv", test),
+    }
+
+
+@pytest.fixture(scope="session")
+def search(files):
+    def search(generator=None, **options):
+        options = {"base": TINY, "device": "cpu", "cache": False} | files | options
+        return prompt_search.search(generator=generator or prompt_search.Grid(TEMPLATES), **options)
+
+    return search
+
+
+@pytest.fixture(scope="session")
+def greedy_run(search, tmp_path_factory):
+    words = {
+        "relation": ["means", "is", "or", "is about", "="],
+        "prefix": ["This", "The text", "So"],
+        "mask": ["[MASK]", '"[MASK]"', "a [MASK]"],
+        "ending": [".", "", "!"],
+    }
+    return search(prompt_search.Greedy(words), out=tmp_path_factory.mktemp("greedy"))

@@ -1,0 +1,73 @@
+"""Each family's real tokenizer and architecture, with a few small layers of random weights."""
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
+
+import prompt_search
+from tests.support import plain_vector
+
+SMALL = {"num_hidden_layers": 2, "hidden_size": 32, "num_attention_heads": 4}
+FAMILIES = {
+    "bert-base-uncased": True,
+    "roberta-base": True,
+    "distilbert-base-uncased": True,
+    "xlm-roberta-base": True,
+    "answerdotai/ModernBERT-base": False,  # whether it takes the packed pass
+}
+TEXTS = ["A man plays a guitar", "Why?", "Prices rose by 3 percent in March, the bank said.", "Hi"]
+
+
+@pytest.fixture(scope="module", params=FAMILIES)
+def family(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("base")
+    config = AutoConfig.from_pretrained(request.param)
+    config.update(SMALL | {"initializer_range": 0.2})
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:2]
+    torch.manual_seed(0)
+    AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(request.param, padding_side="left").save_pretrained(folder)
+    return request.param, prompt_search.load(folder, device="cpu")
+
+
+def test_the_packed_pass_is_chosen_by_architecture(family):
+    name, model = family
+    assert model.embedder.packed == FAMILIES[name]
+
+
+@pytest.mark.parametrize(
+    ("template", "readout"),
+    [
+        ("This sentence : [X] means [MASK] here.", "mask"),
+        ("The [MASK] of [X]", "mask"),
+        ("[X]", "mean"),
+        ("[X]", "cls"),
+    ],
+)
+def test_a_batch_equals_the_plain_pass_on_each_text_alone(family, template, readout):
+    model = prompt_search.load(family[1], template=template, readout=readout)
+    expected = [plain_vector(model.embedder.base, template, text, readout) for text in TEXTS]
+    np.testing.assert_allclose(model.encode(TEXTS), expected, atol=1e-4)
+
+
+def test_special_tokens_in_a_text_stay_text(family):
+    model = family[1]
+    tokenizer, special = model.embedder.tokenizer, model.embedder.base.tokenizer
+    text = "a [MASK] <mask> [SEP] </s> <s> [CLS] <pad> [PAD] [X] {} %s b"
+    [ids] = tokenizer.sentences(model.recipe, tokenizer.frame(model.recipe), [text])
+    assert set(ids).isdisjoint(special.all_special_ids)
+    assert special.decode(ids).replace(" ", "").lower() == text.replace(" ", "").lower() + "."
+
+
+def test_a_text_past_the_models_limit_is_cut(family):
+    assert np.isfinite(family[1].encode(["word " * 3000, "", "  "])).all()
+
+
+def test_spaces_and_case_make_a_new_key_only_where_the_tokenizer_sees_them(family):
+    name, model = family
+    one, other = (
+        model.recipe.with_template(t) for t in ("So : [X] is [MASK].", "so:[X] is [MASK] .")
+    )
+    assert (model.embedder.key(one) == model.embedder.key(other)) == ("uncased" in name)

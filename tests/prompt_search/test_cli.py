@@ -1,0 +1,163 @@
+import json
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import prompt_search
+from prompt_search.cli.commands import app
+from tests.support import COMMAND, TEMPLATES, TINY
+
+
+def cli(*arguments):
+    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+
+
+def cli_json(*arguments):
+    result = cli(*arguments, "--json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.fixture
+def grid(files, tmp_path):
+    (tmp_path / "grid.txt").write_text("\n".join(TEMPLATES))
+    data = ["--data", str(files["data"]), "--test-data", str(files["test_data"])]
+    return [
+        "grid",
+        "--base",
+        TINY,
+        "--templates",
+        "grid.txt",
+        "--no-cache",
+        "--device",
+        "cpu",
+        *data,
+    ]
+
+
+@pytest.mark.parametrize("command", [[], ["greedy"]])
+def test_help_imports_nothing_heavy(command):
+    traced = [sys.executable, "-X", "importtime", *COMMAND[1:], *command, "--help"]
+    done = subprocess.run(traced, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert imported.isdisjoint({"torch", "transformers", "optuna", "pandas", "scipy"})
+
+
+def test_json_has_the_promised_keys(grid, files):
+    run = cli_json(*grid)
+    assert {"run", "model", "report", "candidates", "seconds", "search_seconds"} <= set(run)
+    assert run["candidates"] == len(TEMPLATES)
+    assert 0 < run["search_seconds"] < run["seconds"]
+    evaluation = cli_json("evaluate", run["model"], "--data", files["data"], "--data", "starter")
+    dev, starter = evaluation["scores"][str(files["data"])], evaluation["scores"]["starter"]
+    assert dev["score"] == pytest.approx(run["best"]["dev"], abs=0.01)
+    assert (starter["metric"], starter["items"]) == ("spearman", 300)
+    assert evaluation["average"] == pytest.approx((dev["score"] + starter["score"]) / 2)
+    assert cli_json("report", run["run"])["best"] == run["best"]
+    assert cli_json("cache")["entries"] == 2
+    assert cli_json("cache", "--clear")["entries"] == 0
+
+
+def test_results_and_plain_progress_go_to_their_own_streams(grid):
+    result = cli(*grid)
+    assert "Winner:" in result.stdout
+    assert "Leader of" in result.stderr
+    assert "left in all" in result.stderr
+    assert "\x1b" not in result.output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["greedy", "--base", "./nowhere", "--data", "starter"], "nowhere"),
+        (["greedy", "--template", "[bold]no slot[/]"], "[bold]no slot[/]"),
+        (["greedy", "--data", "missing.csv"], "missing.csv"),
+        (["greedy", "--data", "starter", "--out", "file/run"], "Cannot write"),
+        (["greedy", "--data", "starter", "--device", "cuda:9"], "cuda:9"),
+        (["grid", "--templates", "missing.txt"], "missing.txt"),
+        (["evaluate", "a", "--base", "b"], "Give one"),
+        (["embed", TINY, "missing.txt", "--output", "v.npy"], "missing.txt"),
+        (["embed", TINY, "file", "--output", "file/v.npy"], "Cannot write"),
+        (["embed", TINY, "file", "--output", "file"], "is the input"),
+        (["report", "."], "not a run"),
+    ],
+)
+def test_a_mistake_is_one_message_with_status_2(arguments, message, tmp_path):
+    (tmp_path / "file").write_text("text")
+    result = cli(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.splitlines()[-1].startswith("Error: ")
+    assert message in result.stderr.splitlines()[-1]
+    assert not list(tmp_path.glob("runs/*"))
+
+
+def test_embed_writes_a_row_for_every_line(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("prompt_search.api.embed._LINES_AT_ONCE", 2)
+    (tmp_path / "texts.txt").write_bytes("\ufeffOne\r\n\r\nNA\r\nform\ffeed\r\nLast".encode())
+    assert (
+        cli_json("embed", TINY, "texts.txt", "--output", "v.npy", "--device", "cpu")["texts"] == 5
+    )
+    expected = tiny.encode(["One", "", "NA", "form\ffeed", "Last"])
+    np.testing.assert_allclose(np.load("v.npy"), expected, atol=1e-4)
+
+
+def test_an_interrupted_embed_keeps_the_old_output_and_leaves_no_other(tiny, tmp_path):
+    def interrupt(status):
+        if status.done:
+            raise KeyboardInterrupt
+
+    (tmp_path / "texts.txt").write_text("text\n" * 5000)
+    (tmp_path / "v.npy").write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        prompt_search.embed(tiny, "texts.txt", "v.npy", progress=interrupt)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["texts.txt", "v.npy"]
+    assert (tmp_path / "v.npy").read_text() == "old"
+
+
+def states(folder):
+    [study] = folder.glob("runs/*/study.db")
+    with closing(sqlite3.connect(study, timeout=30)) as db:
+        return [state for (state,) in db.execute("SELECT state FROM trials")]
+
+
+def stop_after(trials, how, arguments, folder):
+    process = subprocess.Popen(
+        [*COMMAND, *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background job ignores Ctrl-C, and its children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not (any(folder.glob("runs/*/study.db")) and states(folder).count("PRUNED") >= trials):
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.02)
+    process.send_signal(how)
+    return process.communicate()[1], process.returncode
+
+
+def test_the_same_command_resumes_after_ctrl_c_and_kill(grid, search, tmp_path):
+    said, status = stop_after(2, signal.SIGINT, grid, tmp_path)
+    assert status == 130
+    assert "Traceback" not in said
+    assert "was interrupted" in next(tmp_path.glob("runs/*/report.html")).read_text()
+    assert stop_after(8, signal.SIGKILL, grid, tmp_path)[1] == -signal.SIGKILL
+    resumed, unbroken = cli_json(*grid), search(out="unbroken")
+    assert resumed["best"] == vars(unbroken.best)
+    assert resumed["passes"] == unbroken.to_json()["passes"]
+    assert set(states(tmp_path)) <= {"PRUNED", "COMPLETE", "FAIL"}
+    assert states(tmp_path).count("FAIL") <= 2
+
+
+def test_a_users_module_that_hides_ours_is_named(tmp_path):
+    (tmp_path / "reports.py").write_text("")
+    done = subprocess.run([*COMMAND, "data"], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "reports.py' hides prompt-search's own package" in done.stderr

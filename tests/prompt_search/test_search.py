@@ -1,0 +1,251 @@
+import json
+import sqlite3
+import threading
+from collections import Counter
+from wsgiref.util import setup_testing_defaults
+
+import optuna
+import pytest
+from optuna.trial import TrialState
+from optuna_dashboard import wsgi
+
+import prompt_search
+from embedders.embedder import Embedder
+from prompt_search import Candidate, Grid, RunError, ScoreError, SettingError
+from prompt_search.searching.clock import Clock
+from prompt_search.searching.folder import claim
+from tests.support import PAPER, TEMPLATES, TINY, plain_score, write_pairs
+
+
+def trials_of(run):
+    return optuna.load_study(study_name=None, storage=f"sqlite:///{run.path}/study.db").trials
+
+
+def board(run):
+    return [(entry.template, entry.status, entry.dev) for entry in run.record.entries]
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """Counts how often each text goes through each template."""
+    counts, real = Counter(), Embedder.embed
+
+    def embed(self, recipe, texts, **options):
+        counts.update((recipe.template, recipe.readout, text) for text in texts)
+        return real(self, recipe, texts, **options)
+
+    monkeypatch.setattr(Embedder, "embed", embed)
+    return counts
+
+
+def test_exhaustive_scores_are_the_plain_ones_and_racing_finds_the_best(search, tiny, pairs):
+    full, raced = search(exhaustive=True), search()
+    scores = {entry.template: entry.dev.score for entry in full.record.entries}
+    assert {entry.status for entry in full.record.entries} == {"full"}
+    for template in TEMPLATES[:2]:
+        assert scores[template] == pytest.approx(
+            plain_score(tiny.embedder.base, template, pairs), abs=0.01
+        )
+    assert raced.best.template == full.best.template == max(scores, key=scores.get)
+    assert raced.record.passes < full.record.passes / 2 == len(TEMPLATES) / 2
+
+
+def test_evaluate_on_the_winner_gives_the_reported_scores(greedy_run, files):
+    scores = prompt_search.evaluate(greedy_run.path, list(files.values())).scores.values()
+    winner = greedy_run.record.winner
+    for measured, reported in zip(scores, (winner.dev.score, winner.test.score), strict=True):
+        assert measured.score == pytest.approx(reported.score, abs=0.01)
+        assert measured.low == pytest.approx(reported.low, abs=0.02)
+
+
+def test_the_path_runs_from_the_bare_template_to_the_winner(greedy_run):
+    entries = {entry.key: entry for entry in greedy_run.record.entries}
+    path = [entries[step.key] for step in greedy_run.record.path]
+    assert (path[0].template, path[-1].template) == ("[X] [MASK].", greedy_run.best.template)
+    assert [entry.parent for entry in path[1:]] == [entry.key for entry in path[:-1]]
+    assert [line.kind for line in greedy_run.record.baselines] == ["paper", "mean", "cls"]
+
+
+def test_optuna_holds_each_candidate_with_its_rungs_and_its_pruning(greedy_run):
+    last = {trial.user_attrs["template"]: trial for trial in trials_of(greedy_run)}
+    assert len(last) == len(greedy_run.record.entries)
+    for entry in greedy_run.record.entries:
+        trial = last[entry.template]
+        assert trial.state == (TrialState.COMPLETE if entry.status == "full" else TrialState.PRUNED)
+        assert trial.intermediate_values[entry.dev.items] == pytest.approx(entry.dev.score)
+
+
+def test_optuna_dashboard_opens_a_run(greedy_run):
+    app = wsgi(optuna.storages.RDBStorage(f"sqlite:///{greedy_run.path}/study.db"))
+    request = {"PATH_INFO": "/api/studies/1", "QUERY_STRING": "after=0"}
+    setup_testing_defaults(request)
+    study = json.loads(b"".join(app(request, lambda *_: None)))
+    assert len(study["trials"]) == len(trials_of(greedy_run))
+
+
+def test_nothing_is_embedded_twice_and_test_meets_only_the_winner(search, files, embedded):
+    twins = [TEMPLATES[0].upper().replace(" ", "  "), TEMPLATES[0]]
+    run = search(Grid(TEMPLATES + twins))
+    assert len(run.record.entries) == len(TEMPLATES)
+    assert set(embedded.values()) == {1}
+    test_text = files["test_data"].read_text().split(",")[0]
+    tested = {template for template, _, text in embedded if text == test_text}
+    assert tested == {run.best.template, PAPER, "[X]"}
+
+
+def test_a_finished_run_repeats_without_work_and_takes_new_candidates(search, embedded):
+    first = search(Grid(TEMPLATES[:6]), out="run")
+    embedded.clear()
+    assert board(search(Grid(TEMPLATES[:6]), out="run")) == board(first)
+    assert not embedded
+    grown = search(Grid(TEMPLATES[6:]), out="run")
+    assert {entry.template for entry in grown.record.entries} == set(TEMPLATES)
+    assert grown.best.dev >= first.best.dev
+
+
+def test_max_candidates_bounds_a_search_and_may_grow(search):
+    assert len(search("greedy", out="run", max_candidates=5).record.entries) == 5
+    assert len(search("greedy", out="run", max_candidates=9).record.entries) == 9
+
+
+def test_a_conflicting_setting_is_named_and_nothing_changes(search, pairs, tmp_path):
+    before = search(out="run", max_candidates=2).report.read_bytes()
+    other = write_pairs(tmp_path / "other.csv", pairs[:50])
+    with pytest.raises(RunError, match=r"--data was 200 pairs.*--seed was 0 and is now 1"):
+        search(out="run", seed=1, data=other)
+    assert (tmp_path / "run/report.html").read_bytes() == before
+
+
+@pytest.mark.parametrize("after", [1, 20, 45])
+def test_an_interrupt_leaves_a_report_and_a_resume_ends_the_same(search, after):
+    calls = iter(range(after))
+
+    def interrupt(_):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        search(out="run", progress=interrupt)
+    assert prompt_search.open_run("run").record.state == "interrupted"
+    assert "was interrupted" in prompt_search.open_run("run").report.read_text()
+    assert board(search(out="run")) == board(search(out="unbroken"))
+
+
+@pytest.fixture
+def slow(monkeypatch):
+    """A clock that only embedding moves, at a second for 100 tokens. Gives the time spent."""
+    spent, real = [0.0], Embedder.embed
+
+    def embed(self, recipe, texts, **options):
+        spent[0] += self.count_tokens(recipe, texts) / 100
+        return real(self, recipe, texts, **options)
+
+    monkeypatch.setattr(Embedder, "embed", embed)
+    monkeypatch.setattr(Clock, "elapsed", property(lambda _: spent[0]))
+    monkeypatch.setattr("prompt_search.scoring.Scorer.seconds_for", lambda _, n: n / 100)
+    return spent
+
+
+@pytest.mark.parametrize(("limit", "scored"), [(60, 0), (130, 1), (260, 2), (700, 8)])
+def test_the_time_limit_covers_everything_and_the_winner_comes_first(search, slow, limit, scored):
+    run = search("greedy", out="run", time_limit=limit)  # a full pass takes about 90 s
+    assert slow[0] <= limit
+    assert run.record.state == "out of time"
+    assert run.best.template
+    baselines = [score for line in run.record.baselines for score in (line.dev, line.test)]
+    scores = [run.best.dev, run.best.test, *baselines]
+    assert all(scores[:scored])
+    assert (run.to_json()["model"] is None) == (scored == 0)
+
+
+def test_a_run_that_ran_out_of_time_resumes_to_the_unbroken_winner(search, slow):
+    assert search(out="run", time_limit="2m").record.state == "out of time"
+    resumed = search(out="run")
+    assert resumed.record.state == "finished"
+    assert resumed.best.template == search(out="unbroken").best.template
+    assert TrialState.WAITING not in {trial.state for trial in trials_of(resumed)}
+
+
+def test_a_race_in_reduced_precision_has_a_float32_winner(search, files):
+    run = search(precision="bfloat16")
+    assert {entry.precision for entry in run.record.entries} == {"bfloat16", "float32"}
+    assert run.record.entries[0].precision == "float32"
+    exact = prompt_search.evaluate(run.model, files["data"]).average
+    assert run.best.dev == pytest.approx(exact, abs=0.01)
+
+
+def test_a_candidate_without_a_score_fails_alone(search, monkeypatch):
+    best, real = search().best.template, Embedder.embed
+
+    def embed(self, recipe, texts, **options):
+        vectors = real(self, recipe, texts, **options)
+        return vectors * float("nan") if recipe.template == best else vectors
+
+    monkeypatch.setattr(Embedder, "embed", embed)
+    run = search(out="run")
+    assert (run.record.entries[-1].template, run.record.entries[-1].status) == (best, "failed")
+    assert run.best.template != best
+    with pytest.raises(ScoreError, match="No candidate has a score"):
+        search(Grid([best]))
+
+
+def test_shared_pairs_are_counted_and_missing_test_data_is_said(search, pairs, tmp_path):
+    swapped = [(b.upper(), a, score) for a, b, score in pairs[:7]]
+    test = write_pairs(tmp_path / "test.csv", [*swapped, ("new", "pair", 1.5)])
+    assert search(test_data=test, max_candidates=1).record.shared_items == 7
+    alone = search(test_data=None, max_candidates=1)
+    assert alone.best.test is None
+    assert "no test data" in alone.report.read_text()
+
+
+def test_a_gain_that_is_noise_means_keep_your_prompt(search):
+    run = search(Grid(TEMPLATES[:1]), template=TEMPLATES[0])
+    assert "Keep your prompt" in run.report.read_text()
+
+
+def test_a_users_generator_can_learn_through_suggest(search):
+    class Sampled:
+        name = "sampled"
+
+        def propose(self, context):
+            slots = {"verb": ["is", "or", "means"], "end": [".", "!", "?", ""]}
+            for _ in range(3):
+                picks = [context.suggest(slots) for _ in range(4)]
+                templates = ["[X] {verb} [MASK]{end}".format(**pick) for pick in picks]
+                recipes = map(context.recipe.with_template, templates)
+                yield [Candidate(r, choices=p) for r, p in zip(recipes, picks, strict=True)]
+
+    run = search(Sampled(), out="one")
+    assert len(run.record.entries) > 4
+    assert board(search(Sampled(), out="two")) == board(run)
+
+
+def test_a_folder_in_use_or_not_ours_is_left_alone(search, tmp_path):
+    with claim(tmp_path / "busy"), pytest.raises(RunError, match="Another process"):
+        search(out="busy")
+    (tmp_path / "mine/model").mkdir(parents=True)
+    with pytest.raises(RunError, match="would overwrite its model"):
+        search(out="mine")
+
+
+def test_a_run_waits_for_a_reader_that_locks_its_study(search):
+    released = []
+
+    def lock_once(_):
+        if not released:
+            db = sqlite3.connect("run/study.db", check_same_thread=False)
+            db.execute("BEGIN EXCLUSIVE")
+            released.append(threading.Timer(6, db.close))  # SQLite alone gives up after 5 s
+            released[0].start()
+
+    assert search(out="run", max_candidates=2, progress=lock_once).record.state == "finished"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"time_limit": "soon"}, {"time_limit": 0}, {"max_candidates": 0}, {"seed": -1}],
+)
+def test_bad_settings_are_refused_before_a_folder_is_made(options, tmp_path):
+    with pytest.raises(SettingError):
+        prompt_search.search(TINY, "starter", **options)
+    assert not (tmp_path / "runs").exists()

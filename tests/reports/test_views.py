@@ -1,0 +1,118 @@
+import csv
+import io
+import shutil
+
+import pytest
+from rich.console import Console
+
+import prompt_search
+from reports import terminal, wording
+from reports.record import Score
+from tests.support import write_pairs
+
+HOSTILE = "=1+1 </code><script>window.ran=1</script><img src=x> [red]{{7*7}}\x1b[2J [X] [MASK]"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("needs Chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report, and fails on a script error or a request for anything else."""
+    page, trouble = browser.new_page(), []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("request", lambda r: r.url.endswith("report.html") or trouble.append(r.url))
+
+    def visit(path):
+        page.goto(path.resolve().as_uri())
+        return page
+
+    yield visit
+    page.close()
+    assert not trouble
+
+
+@pytest.fixture(scope="module")
+def hostile_run(search, pairs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hostile")
+    rows = [(f"<script>window.ran=1</script>{a}", b, score) for a, b, score in pairs[:20]]
+    data = write_pairs(folder / "<b>.csv", rows)
+    return search(prompt_search.Grid([HOSTILE]), data=data, out=folder / "run's 100% ?")
+
+
+def shown(page):
+    return page.locator("#candidates tbody tr:visible code").all_text_contents()
+
+
+def test_the_leaderboard_sorts_and_filters(visit, greedy_run):
+    page, entries = visit(greedy_run.report), greedy_run.record.entries
+    assert page.text_content("#winner") == greedy_run.best.template
+    assert shown(page) == [entry.template for entry in entries]
+    scores = {entry.template: entry.dev.score for entry in entries}
+    for descending in (True, False):
+        page.click("#candidates th:has-text('Dev')")
+        assert [scores[t] for t in shown(page)] == sorted(scores.values(), reverse=descending)
+    page.fill("#filter", "MEANS")
+    assert set(shown(page)) == {template for template in scores if "means" in template} != set()
+    page.fill("#filter", "")
+    page.select_option("#status", "full")
+    assert set(shown(page)) == {entry.template for entry in entries if entry.status == "full"}
+
+
+def test_the_page_fits_a_phone_and_follows_dark_mode(visit, greedy_run):
+    page = visit(greedy_run.report)
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    background = "getComputedStyle(document.body).backgroundColor"
+    light = page.evaluate(background)
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(background) != light
+
+
+def test_users_text_stays_text_in_the_page_and_its_python_runs(visit, hostile_run):
+    page = visit(hostile_run.report)
+    assert page.text_content("#winner") == HOSTILE
+    assert "<script>" in page.text_content("#mistakes")
+    assert page.evaluate("window.ran") is None
+    names = {}
+    exec(page.text_content(".usage"), names)
+    assert names["model"].recipe.template == HOSTILE
+    assert names["vectors"].shape == (1, 128)
+
+
+def test_users_text_stays_text_in_the_csv_and_the_terminal(hostile_run):
+    with (hostile_run.path / "leaderboard.csv").open(newline="") as file:
+        winner, *baselines = csv.DictReader(file)
+    assert winner["template"] == f"'{HOSTILE}"
+    assert float(winner["dev"]) == pytest.approx(hostile_run.best.dev, abs=1e-4)
+    assert [row["status"] for row in baselines] == ["baseline"] * 3
+    console = Console(file=io.StringIO(), width=300)
+    console.print(terminal.leaderboard(hostile_run.record))
+    assert HOSTILE.replace("\x1b", r"\x1b") in console.file.getvalue()
+
+
+def test_runs_are_compared_in_pairs_only_on_the_same_data(visit, search, greedy_run, hostile_run):
+    grid_run = search(max_candidates=2)
+    report = prompt_search.report(greedy_run, grid_run.path, hostile_run)
+    _, same, other = report.runs
+    assert same.dev_gap.score == pytest.approx(grid_run.best.dev - greedy_run.best.dev)
+    assert same.dev_gap.low < same.dev_gap.score < same.dev_gap.high
+    assert other.dev_gap is None
+    assert visit(report.path).locator("#runs tbody tr").count() == 3
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "words"), [(1, 3, "beats"), (-1, 3, "within noise"), (-3, -1, "loses to")]
+)
+def test_the_verdict_follows_the_paired_interval_on_test(greedy_run, low, high, words):
+    gain = Score(score=(low + high) / 2, low=low, high=high, items=75)
+    paper = greedy_run.record.baselines[0].model_copy(update={"test_gain": gain})
+    assert words in wording.verdict(greedy_run.record.model_copy(update={"baselines": [paper]}))

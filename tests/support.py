@@ -1,0 +1,45 @@
+"""Plain, slow computations to compare with, and the names that tests share."""
+
+import csv
+import sys
+
+import numpy as np
+import torch
+from scipy.stats import spearmanr
+
+TINY = "google/bert_uncased_L-2_H-128_A-2"
+PAPER = 'This sentence : "[X]" means [MASK].'
+COMMAND = [sys.executable, "-m", "prompt_search"]
+TEMPLATES = [
+    f'{prefix} "[X]" {relation} [MASK].'
+    for prefix in ("This text", "The phrase", "So")
+    for relation in ("means", "is", "or", "is about")
+]
+
+
+@torch.no_grad()
+def plain_vector(base, template, text, readout="mask"):
+    """One text, tokenised as one string, through the model's own forward pass."""
+    tokenizer = base.tokenizer
+    if readout == "mask" and text[-1] not in ".?\"'":
+        text += "."
+    filled = template.replace("[MASK]", tokenizer.mask_token).replace("[X]", text)
+    ids = tokenizer(filled)["input_ids"]
+    states = base.model(input_ids=torch.tensor([ids])).last_hidden_state[0].numpy()
+    if readout == "mask":
+        return states[ids.index(tokenizer.mask_token_id)]
+    return states.mean(0) if readout == "mean" else states[0]
+
+
+def plain_score(base, template, pairs, readout="mask"):
+    cosines = []
+    for first, second, _ in pairs:
+        a, b = (plain_vector(base, template, text, readout) for text in (first, second))
+        cosines.append(a @ b / np.linalg.norm(a) / np.linalg.norm(b))
+    return 100 * spearmanr(cosines, [pair[2] for pair in pairs]).statistic
+
+
+def write_pairs(path, pairs):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(pairs)
+    return path
