@@ -10,16 +10,21 @@ from typing import get_args
 import torch
 from torch import Tensor
 
+from embedders import int8
 from embedders.devices import choose_device
-from embedders.encoders import Encoder, can_pack, make_encoder
+from embedders.encoders import Encoder, can_pack, make_encoder, make_int8_encoder
 from embedders.errors import DeviceError, ModelError
 from embedders.loading import load_base
 from embedders.precision import EXACT, Precision
+from embedders.probes import CALIBRATION, CHECK, PROBE_TEMPLATE
 from embedders.recipe import Recipe, Role, check_choice, digest
 from embedders.tokens import TemplateTokenizer
 
 # A CPU is at its quickest while a batch stays in its cache. A GPU wants all it can get.
-_TOKEN_BUDGETS = {"cpu": 1536, "mps": 8192, "cuda": 131_072}
+_TOKEN_BUDGETS = {"cpu": 1024, "mps": 8192, "cuda": 131_072}
+# A narrower model gains nothing from int8. docs/performance.md has the errors of real ones.
+_INT8_WIDTH = 512
+_INT8_ERROR = 0.15
 
 
 class Embedder:
@@ -59,9 +64,26 @@ class Embedder:
     def resolve(self, precision: Precision) -> Precision:
         """What "auto" means here: half precision on a GPU, float32 on a CPU."""
         check_choice("precision", precision, Precision)
+        if precision == "int8" and not self._has_int8:
+            raise DeviceError(
+                "int8 needs an x86 processor with AVX2, --device cpu, and a model that is built "
+                "like BERT. Use another --precision."
+            )
         if precision != "auto":
             return precision
         return EXACT if self.device.type == "cpu" else "float16"
+
+    def racing_precision(self) -> Precision:
+        """The quickest precision that ranks templates as float32 does, for this model."""
+        if self._has_int8 and self.width >= _INT8_WIDTH and self.int8_error() < _INT8_ERROR:
+            return "int8"
+        return self.resolve("auto")
+
+    def int8_error(self) -> float:
+        """How far int8 moves some texts' vectors, as a share of how far apart they are."""
+        exact, rough = (self.embed(self._probe, CHECK, precision=p) for p in (EXACT, "int8"))
+        error = rough - exact
+        return float((error - error.mean(0)).norm() / (exact - exact.mean(0)).norm())
 
     def count_tokens(self, recipe: Recipe, texts: Sequence[str]) -> int:
         """How many tokens it takes to embed these texts, which is what the time goes by."""
@@ -127,8 +149,21 @@ class Embedder:
 
     def _encoder(self, precision: Precision) -> Encoder:
         if precision not in self._encoders:
-            model = self.base.model
-            if precision != EXACT:  # the float32 weights stay, for the finalists
-                model = copy.deepcopy(model).to(getattr(torch, precision))
-            self._encoders[precision] = make_encoder(model, pack=self.packed)
+            self._encoders[precision] = self._build_encoder(precision)
         return self._encoders[precision]
+
+    def _build_encoder(self, precision: Precision) -> Encoder:
+        model = self.base.model
+        if precision == "int8":
+            return make_int8_encoder(model, self._sequences(self._probe, CALIBRATION, "default"))
+        if precision != EXACT:  # the float32 weights stay, for the finalists
+            model = copy.deepcopy(model).to(getattr(torch, precision))
+        return make_encoder(model, pack=self.packed)
+
+    @property
+    def _has_int8(self) -> bool:
+        return self.device.type == "cpu" and self.packed and int8.available()
+
+    @property
+    def _probe(self) -> Recipe:
+        return Recipe(self.base.name, self.base.revision, PROBE_TEMPLATE)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from embedders import packed
+from embedders import int8, packed
 
 Batch = Sequence[list[int]]
 Encoder = Callable[[Batch, int | None], Tensor]
@@ -61,6 +61,13 @@ def can_pack(model: Any) -> bool:
 def make_encoder(model: Any, *, pack: bool) -> Encoder:
     layers = packed.find_layers(model) if pack else None
     return partial(fast, model, layers) if layers else partial(plain, model)
+
+
+@torch.inference_mode()
+def make_int8_encoder(model: Any, sample: Batch) -> Encoder:
+    """For a model that `can_pack`, on a CPU. `sample` shows the sizes of its activations."""
+    layers = packed.find_layers(model) or []
+    return partial(fast, model, int8.quantise(layers, lambda some: fast(model, some, sample, None)))
 
 
 def _send(values: Sequence[Any], model: Any) -> Tensor:

@@ -2,7 +2,7 @@
 
 from typing import Final, Literal
 
-Precision = Literal["auto", "float32", "float16", "bfloat16"]
+Precision = Literal["auto", "float32", "float16", "bfloat16", "int8"]
 
 EXACT: Final = "float32"
 """The precision of every score that is reported as final."""

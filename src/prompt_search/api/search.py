@@ -90,7 +90,9 @@ def search(
             seed=seed,
             budget=budget,
             device=str(embedder.device),
-            precision=embedder.resolve(precision),
+            precision=embedder.racing_precision()
+            if precision == "auto" and not exhaustive
+            else embedder.resolve(precision),
         )
         for line in plan.references:  # refuses what this model cannot take, before a run exists
             embedder.key(line.recipe)

@@ -29,10 +29,6 @@ from reports.record import Record, Status
 
 log = logging.getLogger("prompt_search")
 
-# A reduced precision can misplace near-ties, so the best few are all scored again in float32.
-_FINALISTS = 3
-_FINALIST_MARGIN = 0.3
-
 
 class Driver:
     def __init__(
@@ -143,18 +139,12 @@ class Driver:
         stored = {outcome.request.key for outcome in self.study.outcomes}
         while field := [key for key in self._requests if key in stored and key not in self._failed]:
             self._race("Final race", field, final=True)
-            finalists = self._finalists(self.race.ranked(field) or self.race.ranked())
+            finalists = self.race.finalists()
             self._wave("Finalists", finalists, self.race.size, EXACT, self._may_finish)
             if not finalists or any(key not in self._failed for key in finalists):
                 return
         if self._failed:
             raise ScoreError(f"No candidate has a score. {next(iter(self._failed.values()))}")
-
-    def _finalists(self, ranked: Sequence[str]) -> list[str]:
-        if not ranked or self.race.seen(ranked[0]) < self.race.size:
-            return list(ranked[:1])
-        bar = (self.race.size, self.race.standing(ranked[0])[1] - _FINALIST_MARGIN)
-        return [key for key in self.race.ranked()[:_FINALISTS] if self.race.standing(key) >= bar]
 
     def _race(self, stage: str, field: list[str], *, final: bool) -> None:
         """Thin `field` in place, rung by rung."""

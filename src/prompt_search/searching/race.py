@@ -25,6 +25,9 @@ class Rules:
     """A gain that is not worth chasing, in points."""
     round_items: int = 256
     """Where a generator's round stops. Only the closing race goes further."""
+    finalists: int = 3
+    near_tie: float = 0.1
+    """A gap, in points, that a reduced precision may have got the wrong way round."""
 
     def rungs(self, size: int) -> list[int]:
         rungs, rung = [], float(self.first_rung)
@@ -81,6 +84,14 @@ class Race:
             field[:] = self._survivors([key for key in field if self.seen(key) >= rung], rung)
             if len(field) <= 1 or rung >= ceiling:
                 return
+
+    def finalists(self) -> list[str]:
+        """Who must now be scored in full and in float32: the leader, and any near-tie in full."""
+        ranked = self.ranked()[: self.rules.finalists]
+        if not ranked or self.seen(ranked[0]) < self.size:
+            return ranked[:1]
+        bar = (self.size, self._scores[ranked[0]] - self.rules.near_tie)
+        return [key for key in ranked if self.standing(key) >= bar]
 
     def _survivors(self, field: Sequence[str], rung: int) -> list[str]:
         """Those who could still be ahead of the rung's best on all the items, best first."""
