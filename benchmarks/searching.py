@@ -59,9 +59,7 @@ def main() -> None:
     record = run.record
     print(f"{len(record.entries)} templates on {record.settings['device']}, {task.data.name}")
     print(f"plain loop  {loop:8.0f} s, from {before + after:.1f} s for one template")
-    print(
-        f"search      {record.search_seconds:8.0f} s, racing in {record.settings['racing_precision']}"
-    )
+    print(f"search      {record.search_seconds:8.0f} s, in {record.settings['racing_precision']}")
     print(f"{loop / record.search_seconds:.1f}× faster, in {record.passes:.1f} passes")
     print(f"winner      {run.best.dev:.2f}  {run.best.template}")
 

@@ -29,7 +29,12 @@ class Plot:
 
 def lay_out(record: Record) -> Plot | None:
     scores = {entry.key: entry.estimate for entry in record.entries if entry.estimate is not None}
-    leads = [(lead.seconds, scores[lead.key]) for lead in record.leads if lead.key in scores]
+    leads: list[tuple[float, float]] = []
+    for lead in record.leads:
+        score = scores.get(lead.key, math.inf)
+        # An estimate above the first row's score was luck, which the race has since exposed.
+        if (leads[-1][1] if leads else -math.inf) < score <= scores.get(record.entries[0].key, 0):
+            leads.append((lead.seconds, score))
     if not leads:
         return None
     shown = [line for line in record.baselines if line.kind != "cls"]

@@ -87,6 +87,7 @@ def test_what_was_skipped_is_said(tmp_path):
         ("a,b,1\nc,d,nan\ne,f,2\n", "line 2: the score 'nan'"),
         ("a,b,1\nc,d\ne,f,2\n", "line 2: the score ''"),
         ("a,b,\nc,d,1\ne,f,2\n", "line 1: the score ''"),
+        ("A dog runs.,It runs.,n/a\nc,d,1\ne,f,2\n", "line 1: the score 'n/a'"),
         ("a,b,1\n,d,3\ne,f,2\n", "line 2: a text is missing"),
         ("1.5,a,b\n2.5,c, and so,d\n3,e,f\n", "line 2: 4 cells"),
         ('a,b,1\nc,d,2\n"e,f,3\ng,h,4\n', "line 3: a quoted cell"),

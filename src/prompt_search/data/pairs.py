@@ -54,7 +54,7 @@ def read_pairs(path: Path, encoding: str = DEFAULT_ENCODING) -> Pairs:
 def _split_header(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
     """Title rows, the header if there is one, and the rest."""
     at = next((at for at, row in enumerate(rows) if row.filled >= 3), None)
-    if at is not None and not _has_pair(rows[at]):
+    if at is not None and _is_header(rows[at]):
         return rows[:at], rows[at], rows[at + 1 :]
     # With no header below it, a row of two cells is more likely a broken pair than a title.
     at = next((at for at, row in enumerate(rows) if row.filled >= 2), len(rows))
@@ -69,6 +69,18 @@ def _number(cell: str) -> float | None:
 
 def _has_pair(row: Row) -> bool:
     return row.filled >= 3 and any(_number(cell) is not None for cell in row.cells)
+
+
+def _is_header(row: Row) -> bool:
+    """Names, and not two sentences whose score is broken."""
+    reads_as_prose = [len(cell.split()) > 3 or cell.endswith(tuple(".?!。")) for cell in row.cells]
+    named = any(
+        pattern.fullmatch(cell.lower())
+        for pattern in _SCORE_NAMES
+        for cell in row.cells
+        if len(cell.split()) <= 3
+    )
+    return not _has_pair(row) and (named or not any(reads_as_prose))
 
 
 def _is_text_name(cell: str) -> bool:

@@ -147,8 +147,6 @@ class Driver:
             raise ScoreError(f"No candidate has a score. {next(iter(self._failed.values()))}")
 
     def _race(self, stage: str, field: list[str], *, final: bool) -> None:
-        """Thin `field` in place, rung by rung."""
-
         def may_start(request: Request) -> bool:
             tokens = self.forecast.tokens_for(request)
             return self.clock.allows_racing(tokens, self.forecast.closing_tokens(), final=final)
@@ -157,7 +155,7 @@ class Driver:
         if self.plan.budget.exhaustive:
             self._wave(stage, field, race.size, precision, may_start)
             return
-        for keys, items in race.waves(field, race.size if final else race.rules.round_items):
+        for keys, items in race.waves(field, final=final):
             if not self._wave(stage, keys, items, precision, may_start):
                 return
 

@@ -12,19 +12,24 @@ import numpy as np
 from prompt_search.tasks.bootstrap import resampled
 from prompt_search.tasks.protocol import Floats, Outputs, Task
 
-_RESAMPLES = 200
+_RESAMPLES = 100
 
 
 @dataclass(frozen=True)
 class Rules:
     first_rung: int = 32
-    growth: float = 2.0
-    errors: float = 1.5
-    """How many paired standard errors a candidate must be behind to be dropped."""
+    growth: float = 2**0.5
+    errors: float = 2.0
+    """How many paired standard errors a candidate must be behind to leave the final race."""
+    round_errors: float = 1.0
+    """The same in a generator's round, where a mistake is cheap: the final race takes all back."""
+    round_items: int = 256
+    """Where a round stops."""
     margin: float = 0.2
     """A gain that is not worth chasing, in points."""
-    round_items: int = 256
-    """Where a generator's round stops. Only the closing race goes further."""
+    swing: float = 100.0
+    """One unseen item can move a gap by about this, over the number of items. A few items decide
+    most of a gap between close templates, so a small sample's own error is often too low."""
     finalists: int = 3
     near_tie: float = 0.1
     """A gap, in points, that a reduced precision may have got the wrong way round."""
@@ -73,16 +78,23 @@ class Race:
     def leader(self) -> str | None:
         return min(self._scores, key=lambda k: (-self.seen(k), -self._scores[k], k), default=None)
 
-    def waves(self, field: list[str], ceiling: int) -> Iterator[tuple[list[str], int]]:
+    def waves(self, field: Sequence[str], *, final: bool) -> Iterator[tuple[list[str], int]]:
         """Yield who needs how many items, and expect to `hear` them before the next wave.
 
-        `field` is thinned in place, until one is left or `ceiling` items are reached.
+        It ends when one is left, or at the last rung of a round or of the final race.
         """
+        rules = self.rules
+        errors, ceiling = (
+            (rules.errors, self.size) if final else (rules.round_errors, rules.round_items)
+        )
         for rung in self.rungs:
             if wave := [key for key in field if self.seen(key) < rung]:
                 yield wave, rung
-            field[:] = self._survivors([key for key in field if self.seen(key) >= rung], rung)
-            if len(field) <= 1 or rung >= ceiling:
+            field = [key for key in field if self.seen(key) >= rung]
+            if rung >= ceiling or not field:
+                return
+            field = self._survivors(field, rung, errors)
+            if len(field) == 1:
                 return
 
     def finalists(self) -> list[str]:
@@ -93,22 +105,21 @@ class Race:
         bar = (self.size, self._scores[ranked[0]] - self.rules.near_tie)
         return [key for key in ranked if self.standing(key) >= bar]
 
-    def _survivors(self, field: Sequence[str], rung: int) -> list[str]:
+    def _survivors(self, field: Sequence[str], rung: int, errors: float) -> list[str]:
         """Those who could still be ahead of the rung's best on all the items, best first."""
-        scores = {key: self.score(self._outputs[key][:rung]) for key in field}
-        field = sorted(field, key=lambda key: (-scores[key], key))
-        if len(field) <= 1:
-            return field
-        best = self._resampled(field[0], rung)
-        # The goal is the score on these items, not on unseen ones, so doubt ends at the last rung.
-        unseen = np.sqrt(1 - rung / self.size)
+        scores = self._resampled(field, rung)
+        best, *rest = sorted(field, key=lambda key: (-scores[key][0], key))
+        # The goal is the score on this data, so there is no doubt left once all of it is seen.
+        doubt = errors * np.sqrt(1 - rung / self.size)
 
         def has_hope(key: str) -> bool:
-            gaps = self._resampled(key, rung) - best
-            return bool(gaps[0] + self.rules.errors * unseen * gaps[1:].std() > self.rules.margin)
+            gaps = scores[key] - scores[best]
+            error = np.hypot(gaps[1:].std(), self.rules.swing / rung)
+            return bool(gaps[0] + doubt * error > self.rules.margin)
 
         # One that has gone further already is judged there, where more is known.
-        return [field[0], *(key for key in field[1:] if self.seen(key) > rung or has_hope(key))]
+        return [best, *(key for key in rest if self.seen(key) > rung or has_hope(key))]
 
-    def _resampled(self, key: str, rung: int) -> Floats:
-        return resampled(self.task, self.order[:rung], self._outputs[key][:rung], _RESAMPLES)
+    def _resampled(self, field: Sequence[str], rung: int) -> dict[str, Floats]:
+        items = self.order[:rung]
+        return {k: resampled(self.task, items, self._outputs[k][:rung], _RESAMPLES) for k in field}

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+import torch
+from scipy.stats import spearmanr
+
+import prompt_search
+from embedders import int8
+
+pytestmark = pytest.mark.skipif(not int8.available(), reason="needs an x86 processor with AVX2")
+
+
+@pytest.fixture(scope="module")
+def bert():
+    return prompt_search.load("bert-base-uncased", device="cpu")
+
+
+def test_int8_keeps_the_ranking_of_bert_bases_similarities(bert, pairs):
+    texts = [text for pair in pairs[::5] for text in pair[:2]]
+    exact, rough = (torch.tensor(bert.encode(texts, precision=p)) for p in ("float32", "int8"))
+    assert not torch.equal(exact, rough)
+    assert torch.cosine_similarity(exact, rough).min() > 0.995
+    cosines = (torch.cosine_similarity(each[0::2], each[1::2]) for each in (exact, rough))
+    assert spearmanr(*cosines).statistic > 0.99
+
+
+def test_a_race_uses_int8_only_where_it_is_accurate_and_pays(bert, tiny, monkeypatch):
+    assert bert.embedder.racing_precision() == "int8"
+    assert tiny.embedder.racing_precision() == "float32"
+    assert bert.embedder.resolve("auto") == "float32"
+    monkeypatch.setattr(int8, "_TOKEN_LEVELS", 7)
+    assert bert.embedder.racing_precision() == "float32"
+
+
+def test_a_texts_int8_vector_does_not_depend_on_its_batch(tiny, pairs):
+    texts = ["", *(pair.first for pair in pairs[:40])]
+    alone = [tiny.encode(text, precision="int8") for text in texts]
+    np.testing.assert_allclose(tiny.encode(texts, precision="int8"), alone, atol=0.05)
+
+
+def test_int8_is_refused_where_it_cannot_run(tiny, monkeypatch):
+    monkeypatch.setattr(int8, "available", lambda: False)
+    with pytest.raises(prompt_search.DeviceError, match="int8 needs"):
+        tiny.encode(["a"], precision="int8")

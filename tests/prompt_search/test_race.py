@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.pool import POOLS
+from benchmarks.racing import Pool, load_pool, replay
+from prompt_search.data.pairs import Pair, Pairs
+from prompt_search.searching.race import Race, Rules
+from prompt_search.tasks.similarity import SimilarityTask
+
+RNG = np.random.default_rng(0)
+LABELS = RNG.normal(size=800)
+TASK = SimilarityTask(Pairs("made up", "", [Pair("a", "b", label) for label in LABELS.tolist()]))
+SHARED = LABELS + RNG.normal(size=800)
+OUTPUTS = {f"noise {n}": SHARED + RNG.normal(size=800) * n / 10 for n in range(20)}
+
+
+def run(field, outputs, seed=0):
+    race = Race(TASK, seed)
+    for wave, items in race.waves(field, final=True):
+        for key in wave:
+            race.hear(key, outputs[key][race.order[:items]])
+    return race
+
+
+@given(st.integers(3, 10**6))
+def test_rungs_grow_and_end_with_all_the_items(size):
+    rungs = Rules().rungs(size)
+    assert rungs == sorted(set(rungs))
+    assert rungs[-1] == size
+
+
+def test_clear_losers_stop_early_and_the_winner_is_nearly_always_the_best():
+    pool = Pool(TASK, OUTPUTS, None)
+    raced, confirming, regret = np.array([replay(pool, Race, seed) for seed in range(30)]).T
+    assert (raced + confirming).mean() < len(OUTPUTS) / 3
+    assert np.mean(regret <= 0.3) >= 0.9
+
+
+def test_the_order_of_entry_does_not_matter_and_ties_break_by_key():
+    outputs = OUTPUTS | {"a twin": OUTPUTS["noise 0"]}
+    forward, backward = run(list(outputs), outputs), run(list(outputs)[::-1], outputs)
+    assert forward.ranked() == backward.ranked()
+    assert forward.ranked().index("a twin") < forward.ranked().index("noise 0")
+
+
+def test_a_proven_leader_is_not_dropped_for_a_bad_start():
+    race = Race(TASK, 0)
+    proven, lucky = LABELS[race.order].copy(), RNG.normal(size=800)
+    lucky[:32], proven[:32] = proven[:32], -proven[:32]
+    race.hear("proven", proven)
+    for wave, items in race.waves(["proven", "lucky"], final=True):
+        assert wave == ["lucky"]
+        race.hear("lucky", lucky[:items])
+    assert 32 < race.seen("lucky") < 800
+    assert race.finalists() == ["proven"]
+
+
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_the_rules_keep_regret_low_on_real_templates(public_data, monkeypatch, precision):
+    monkeypatch.setenv("PROMPT_SEARCH_DATA", str(public_data))
+    pool = load_pool(POOLS / "bert-base.npz", precision)
+    raced, confirming, regret = np.array([replay(pool, Race, seed) for seed in range(40)]).T
+    assert (raced + confirming).mean() < len(pool.exact) / 4
+    assert np.mean(regret <= 0.3) >= 0.9
