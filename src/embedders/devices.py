@@ -1,5 +1,8 @@
 """Where a model runs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from embedders.errors import DeviceError
@@ -21,3 +24,21 @@ def choose_device(name: str) -> torch.device:
             f"This machine has no device {name!r}. Use one of: auto, {', '.join(kinds)}."
         )
     return torch.device(kind, int(index)) if colon else torch.device(kind)
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """CUDA has a class for it, and MPS only a message."""
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
+
+
+@contextmanager
+def needing_memory(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise DeviceError(
+            f"The device {str(device)!r} has too little memory for this model and these texts. "
+            "Free some, lower --max-length, or use --device cpu."
+        ) from error

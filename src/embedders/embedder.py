@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from embedders import int8
-from embedders.devices import choose_device
+from embedders.devices import choose_device, is_out_of_memory, needing_memory
 from embedders.encoders import Encoder, can_pack, make_encoder, make_int8_encoder
 from embedders.errors import DeviceError, ModelError
 from embedders.loading import load_base
@@ -34,7 +34,8 @@ class Embedder:
         self.tokenizer = TemplateTokenizer(self.base.tokenizer, self.base.limit)
         self.packed = can_pack(self.base.model)
         self.token_budget = _TOKEN_BUDGETS[self.device.type]
-        self.base.model.to(self.device)
+        with needing_memory(self.device):
+            self.base.model.to(self.device)
         self._encoders: dict[Precision, Encoder] = {}
 
     @property
@@ -105,17 +106,18 @@ class Embedder:
         on_tokens: Callable[[int], None] = lambda tokens: None,
     ) -> Tensor:
         """Float32 vectors on the device, [texts, width]. `on_tokens` hears of each batch."""
-        encoder = self._encoder(self.resolve(precision))
         read_at = self.tokenizer.frame(recipe, role).read_at
         sequences = self._sequences(recipe, texts, role)
         # Longest first, so that a lack of memory shows at once.
         distinct = sorted(dict.fromkeys(map(tuple, sequences)), key=len, reverse=True)
-        vectors = torch.empty(len(distinct), self.width, device=self.device)
-        for rows, block in self._run(encoder, distinct, read_at):
-            vectors[rows] = block
-            on_tokens(sum(map(len, distinct[rows])))
         row_of = {ids: row for row, ids in enumerate(distinct)}
-        return vectors[[row_of[tuple(ids)] for ids in sequences]]
+        with needing_memory(self.device):
+            encoder = self._encoder(self.resolve(precision))
+            vectors = torch.empty(len(distinct), self.width, device=self.device)
+            for rows, block in self._run(encoder, distinct, read_at):
+                vectors[rows] = block
+                on_tokens(sum(map(len, distinct[rows])))
+            return vectors[[row_of[tuple(ids)] for ids in sequences]]
 
     def _sequences(self, recipe: Recipe, texts: Sequence[str], role: Role) -> list[list[int]]:
         frame = self.tokenizer.frame(recipe, role)
@@ -136,12 +138,9 @@ class Embedder:
             rows = slice(start, min(max(stop, start + 1), len(sequences)))
             try:
                 block = encoder([list(ids) for ids in sequences[rows]], read_at)
-            except torch.OutOfMemoryError as error:
-                if rows.stop - start == 1:
-                    raise DeviceError(
-                        f"The device {str(self.device)!r} has too little memory for one text. "
-                        "Lower --max-length, or use --device cpu."
-                    ) from error
+            except RuntimeError as error:
+                if rows.stop - start == 1 or not is_out_of_memory(error):
+                    raise
                 self.token_budget = min(self.token_budget, offsets[rows.stop] - offsets[start]) // 2
                 continue
             yield rows, block

@@ -11,8 +11,8 @@ from embedders.errors import RunError
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """Give a scratch path to write to, which becomes `path` if the block ends well."""
-    if path.is_dir():
-        raise RunError(f"Cannot write {str(path)!r}: it is a folder. Name a file.")
+    if path.exists() and not path.is_file():
+        raise RunError(f"Cannot write {str(path)!r}: it is a folder or a device. Name a file.")
     scratch = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,15 +1,15 @@
 """A recipe with its loaded base: the object that users hold."""
 
 import logging
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from embedders.errors import DataError
+from embedders.errors import DataError, ModelError
 from embedders.precision import Precision
 from embedders.recipe import Recipe, Role
 from embedders.saving import save_recipe
@@ -46,12 +46,20 @@ class Model:
         for row, text in enumerate(batch):
             if not isinstance(text, str):
                 raise DataError(f"Text {row} is {text!r}, not a string. Give strings only.")
-        if cut := self.embedder.count_cut(self.recipe, batch, role):
+        vectors, cut = replace(self, precision=precision or self.precision).embed(batch, role)
+        if cut:
             log.warning("Texts cut to the length limit: %d.", cut)
-        vectors = self.embedder.embed(
-            self.recipe, batch, role=role, precision=precision or self.precision
-        )
-        return (vectors[0] if isinstance(texts, str) else vectors).cpu().numpy()
+        return vectors.reshape(-1) if isinstance(texts, str) else vectors
+
+    def embed(self, texts: Sequence[str], role: Role) -> tuple[NDArray[np.float32], int]:
+        """The vectors, and how many texts were cut."""
+        vectors = self.embedder.embed(self.recipe, texts, role=role, precision=self.precision)
+        if not vectors.isfinite().all():
+            raise ModelError(
+                f"{self.recipe.base!r} gave vectors that are not finite in "
+                f"{self.embedder.resolve(self.precision)}. Try --precision float32."
+            )
+        return vectors.cpu().numpy(), self.embedder.count_cut(self.recipe, texts, role)
 
     def save(self, folder: str | Path) -> None:
         """Write a folder that `prompt_search.load` opens."""

@@ -10,9 +10,13 @@ from operator import attrgetter
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 Step = Callable[[Tensor], Tensor]
+
+# All but cuDNN's, which plans anew for each shape, and a packed batch has dozens.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(frozen=True)
@@ -81,9 +85,10 @@ def forward(
     """
     shapes = [(block.shape[0], block.shape[1]) for block in blocks]
     states = torch.cat([block.flatten(0, 1) for block in blocks])  # [tokens, width]
-    for layer in layers[:-1]:
-        states = _apply(layer, heads, shapes, states, states)
-    return _apply(layers[-1], heads, shapes, states, states if rows is None else states[rows])
+    with sdpa_kernel(_ATTENTION):
+        for layer in layers[:-1]:
+            states = _apply(layer, heads, shapes, states, states)
+        return _apply(layers[-1], heads, shapes, states, states if rows is None else states[rows])
 
 
 def _apply(

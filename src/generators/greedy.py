@@ -51,6 +51,8 @@ class Greedy:
                     for o in options
                 ]
                 yield candidates
+                if not context.trials():  # none has a score, which the search reports
+                    return
                 improved |= context.trials()[0].candidate != leader
                 if first_pass:
                     ranked = (trial.candidate.choices for trial in context.trials())

@@ -25,11 +25,16 @@ class Scorer:
         self.tokens_done = 0
         self.on_batch: Callable[[], None] = lambda: None
         self._cache = cache
-        self._seconds = 0.0
+        self._paces: dict[Precision, tuple[int, float]] = {}  # tokens, and the seconds they took
 
-    def seconds_for(self, tokens: float) -> float:
-        """How long these many tokens take at the pace so far. It is 0 before any work."""
-        return tokens * self._seconds / max(self.tokens_done, 1)
+    def seconds_for(self, tokens: float, precision: Precision = EXACT) -> float:
+        """How long these many tokens take, going by another precision if this one is untried."""
+        done, seconds = self._paces.get(precision) or next(iter(self._paces.values()), (1, 0.0))
+        return tokens * seconds / done
+
+    def find_pace(self, recipe: Recipe, task: Task) -> None:
+        """Time a few items in float32, so that there is an estimate before anything is scored."""
+        self._embed(recipe, task, all_items(task)[:: max(1, task.data.items // 16)], EXACT)
 
     def tokens_for(self, recipe: Recipe, task: Task, precision: Precision = EXACT) -> int:
         """The work that is left to score `recipe` on all of `task`."""
@@ -50,13 +55,14 @@ class Scorer:
             self._remember(key, known)
         return known[items]
 
-    def _compute(self, recipe: Recipe, task: Task, items: Items, precision: Precision) -> Outputs:
+    def _embed(self, recipe: Recipe, task: Task, items: Items, precision: Precision) -> Outputs:
         mark = time.perf_counter()
 
         def count(tokens: int) -> None:
             nonlocal mark
             self.tokens_done += tokens
-            self._seconds += time.perf_counter() - mark
+            done, seconds = self._paces.get(precision, (0, 0.0))
+            self._paces[precision] = done + tokens, seconds + time.perf_counter() - mark
             self.on_batch()
             mark = time.perf_counter()
 
@@ -64,6 +70,10 @@ class Scorer:
         vectors = self.embedder.embed(recipe, texts, precision=precision, on_tokens=count)
         outputs = task.outputs(items, vectors)
         count(0)  # a GPU's time is spent here, in the wait for its results
+        return outputs
+
+    def _compute(self, recipe: Recipe, task: Task, items: Items, precision: Precision) -> Outputs:
+        outputs = self._embed(recipe, task, items, precision)
         if not np.isfinite(outputs).all():
             raise ScoreError(
                 f"The template {recipe.template!r} gives vectors that are zero or not finite in "

@@ -56,7 +56,7 @@ def test_json_has_the_promised_keys(grid, files):
     assert {"run", "model", "report", "candidates", "seconds", "search_seconds"} <= set(run)
     assert run["candidates"] == len(TEMPLATES)
     assert 0 < run["search_seconds"] < run["seconds"]
-    evaluation = cli_json("evaluate", run["model"], "--data", files["data"], "--data", "starter")
+    evaluation = cli_json("evaluate", run["model"], "--data", files["data"], "starter")
     dev, starter = evaluation["scores"][str(files["data"])], evaluation["scores"]["starter"]
     assert dev["score"] == pytest.approx(run["best"]["dev"], abs=0.01)
     assert (starter["metric"], starter["items"]) == ("spearman", 300)
@@ -87,6 +87,7 @@ def test_results_and_plain_progress_go_to_their_own_streams(grid):
         (["embed", TINY, "missing.txt", "--output", "v.npy"], "missing.txt"),
         (["embed", TINY, "file", "--output", "file/v.npy"], "Cannot write"),
         (["embed", TINY, "file", "--output", "file"], "is the input"),
+        (["embed", TINY, "file", "--output", "."], "a folder or a device"),
         (["report", "."], "not a run"),
     ],
 )

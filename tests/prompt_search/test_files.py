@@ -37,6 +37,7 @@ def read(tmp_path, content, **options):
     "content",
     [
         table(ROWS),
+        table([(0, 1, 2), *ROWS]),
         table([HEADER, *ROWS]),
         "\ufeff" + table(ROWS).replace("\n", "\r\n"),
         table(ROWS).replace("\n", "\r"),
@@ -88,6 +89,9 @@ def test_what_was_skipped_is_said(tmp_path):
         ("a,b,1\nc,d\ne,f,2\n", "line 2: the score ''"),
         ("a,b,\nc,d,1\ne,f,2\n", "line 1: the score ''"),
         ("A dog runs.,It runs.,n/a\nc,d,1\ne,f,2\n", "line 1: the score 'n/a'"),
+        ("id,s1,s2,score\n1,a,b,4/5\n2,c,d,1/5\n", "line 2: the score '4/5'"),
+        ("1,a dog,a cat,yes\n2,a cow,a hen,no\n", "plainly the score"),
+        ("s1,s2,gold,predicted_similarity\na,b,1,0.3\nc,d,2,0.1\n", "columns 3 and 4"),
         ("a,b,1\n,d,3\ne,f,2\n", "line 2: a text is missing"),
         ("1.5,a,b\n2.5,c, and so,d\n3,e,f\n", "line 2: 4 cells"),
         ('a,b,1\nc,d,2\n"e,f,3\ng,h,4\n', "line 3: a quoted cell"),

@@ -73,6 +73,8 @@ def test_constant_labels_and_similarities_and_nan_vectors_are_errors(tiny, files
     broken.embedder.base.model.embeddings.LayerNorm.bias.fill_(float("nan"))
     with pytest.raises(ScoreError, match="not finite"):
         prompt_search.evaluate(broken, files["data"])
+    with pytest.raises(prompt_search.ModelError, match="not finite"):
+        broken.encode(["a text"])
 
 
 @pytest.mark.parametrize(("data", "published"), [("stsb:dev", 73.44), ("stsb:test", 70.60)])

@@ -142,7 +142,7 @@ def slow(monkeypatch):
 
     monkeypatch.setattr(Embedder, "embed", embed)
     monkeypatch.setattr(Clock, "elapsed", property(lambda _: spent[0]))
-    monkeypatch.setattr("prompt_search.scoring.Scorer.seconds_for", lambda _, n: n / 100)
+    monkeypatch.setattr("prompt_search.scoring.Scorer.seconds_for", lambda _, n, *__: n / 100)
     return spent
 
 
@@ -249,3 +249,21 @@ def test_bad_settings_are_refused_before_a_folder_is_made(options, tmp_path):
     with pytest.raises(SettingError):
         prompt_search.search(TINY, "starter", **options)
     assert not (tmp_path / "runs").exists()
+
+
+def test_ctrl_c_while_optuna_stores_a_result_is_still_ctrl_c(search, monkeypatch):
+    def interrupted(**_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("optuna.study._optimize._tell_with_warning", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            search(out="run", max_candidates=2)
+    states = {trial.state for trial in trials_of(search(out="run", max_candidates=2))}
+    assert states == {TrialState.PRUNED, TrialState.COMPLETE}
+
+
+def test_greedy_on_pairs_that_are_all_alike_ends_in_one_error(search, tmp_path):
+    twins = write_pairs(tmp_path / "twins.csv", [("same", "same", n / 2) for n in range(50)])
+    with pytest.raises(ScoreError, match="No candidate has a score"):
+        search(prompt_search.Greedy({"relation": ["is"]}), data=twins)

@@ -57,8 +57,8 @@ def embed(
         raise RunError(f"The output {str(output)!r} is the input file. Name another.")
     with writing(output) as scratch, scratch.open("wb") as out:
         loaded = load(model, template=template, device=device, precision=precision)
-        embedder, recipe = loaded.embedder, loaded.recipe
-        header = {"descr": "<f4", "fortran_order": False, "shape": (count, embedder.width)}
+        width = loaded.embedder.width
+        header = {"descr": "<f4", "fortran_order": False, "shape": (count, width)}
         np.lib.format.write_array_header_1_0(out, header)
         done = cut = 0
         began = time.perf_counter()
@@ -66,13 +66,13 @@ def embed(
             if progress:
                 left = (time.perf_counter() - began) * (count - done) / done if done else None
                 progress(Status(stage="Embedding", done=done, total=count, seconds_left=left))
-            vectors = embedder.embed(recipe, texts, role=role, precision=loaded.precision)
-            out.write(vectors.cpu().numpy().astype("<f4").tobytes())
-            cut += embedder.count_cut(recipe, texts, role)
+            vectors, newly_cut = loaded.embed(texts, role)
+            out.write(vectors.astype("<f4").tobytes())
+            cut += newly_cut
             done += len(texts)
         if done != count:
             raise DataError(f"{str(file)!r} changed while it was read. Run the command again.")
-    return Embedded(str(output), count, embedder.width, cut)
+    return Embedded(str(output), count, width, cut)
 
 
 def _count_lines(file: Path, encoding: str) -> int:

@@ -97,6 +97,8 @@ def search(
         for line in plan.references:  # refuses what this model cannot take, before a run exists
             embedder.key(line.recipe)
         scorer = Scorer(embedder, store)
+        if budget.seconds:
+            scorer.find_pace(plan.recipe, dev)
         clock = Clock(started, budget.seconds, scorer.seconds_for)
         with quiet_optuna(), closing(Study(folder / STUDY, plan.identity, dev.data.items)) as study:
             return Run(Driver(plan, scorer, study, clock, progress).run())

@@ -30,7 +30,7 @@ _MODEL = "A run, a saved model, or a Hugging Face model."
 
 @app.command()
 def evaluate(
-    model: Annotated[str | None, Argument(help=_MODEL)] = None,
+    arguments: Annotated[list[str] | None, Argument(metavar="[MODEL]", help=_MODEL)] = None,
     base: Annotated[
         str | None, Option(help="A masked model, in place of MODEL.", show_default=DEFAULT_BASE)
     ] = None,
@@ -46,12 +46,17 @@ def evaluate(
     cache: o.UseCache = True,
 ) -> None:
     """Score one model or template."""
+    from prompt_search.data.sources import is_data
+
     with session() as progress:
-        if model and base:
-            raise SettingError(f"Both {model!r} and --base {base!r} name a model. Give one.")
+        # In `--data a b`, b arrives as an argument. A model is never a file or a data set's name.
+        more = [word for word in arguments or [] if data and is_data(word)]
+        models = [word for word in [*(arguments or []), base] if word and word not in more]
+        if len(models) > 1:
+            raise SettingError(f"Both {models[0]!r} and {models[1]!r} name a model. Give one.")
         evaluation = prompt_search.evaluate(
-            model or base or DEFAULT_BASE,
-            data,
+            models[0] if models else DEFAULT_BASE,
+            [*(data or []), *more],
             template=template,
             readout=readout,
             max_length=max_length,

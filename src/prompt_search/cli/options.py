@@ -70,6 +70,14 @@ Precision = Annotated[
     precision.Precision,
     Option(help="auto is float16 on a GPU and float32 on a CPU.", rich_help_panel=_MACHINE),
 ]
+RacingPrecision = Annotated[
+    precision.Precision,
+    Option(
+        help="Of the race; finalists are scored in float32. auto is float16 on a GPU, and on a "
+        "CPU int8 where it suits the model.",
+        rich_help_panel=_MACHINE,
+    ),
+]
 UseCache = Annotated[bool, Option(help="Keep scores across runs.", rich_help_panel=_MACHINE)]
 
 Template = Annotated[str | None, Option(help="A template to use in place of the model's own.")]

@@ -54,7 +54,7 @@ def _shared(
     time_limit: o.TimeLimit = None,
     exhaustive: o.Exhaustive = False,
     device: o.Device = "auto",
-    precision: o.Precision = "auto",
+    precision: o.RacingPrecision = "auto",
     cache: o.UseCache = True,
 ) -> None:
     """Only the signature is used: Typer has no other way to share options."""

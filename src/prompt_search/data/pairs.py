@@ -12,11 +12,7 @@ from prompt_search.data.table import Row, read_table
 from prompt_search.data.text import DEFAULT_ENCODING
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_SCORE_NAMES = [
-    re.compile(r"score"),
-    re.compile(r".*(score|similarity|relatedness).*"),
-    re.compile(r"label|gold|rating|sim"),
-]
+_SCORE_NAME = re.compile(r".*(score|similarity|relatedness).*|label|gold|rating|sim")
 _TEXT_NAME = re.compile(r"(sentence|sent|text|question|s|q)[ _-]?[012ab]")
 _SAMPLE = 1000
 _SHAPE = "Each row needs two texts and a score, separated by commas, semicolons or tabs."
@@ -73,14 +69,11 @@ def _has_pair(row: Row) -> bool:
 
 def _is_header(row: Row) -> bool:
     """Names, and not two sentences whose score is broken."""
-    reads_as_prose = [len(cell.split()) > 3 or cell.endswith(tuple(".?!。")) for cell in row.cells]
-    named = any(
-        pattern.fullmatch(cell.lower())
-        for pattern in _SCORE_NAMES
-        for cell in row.cells
-        if len(cell.split()) <= 3
-    )
-    return not _has_pair(row) and (named or not any(reads_as_prose))
+    if row.cells == [str(column) for column in range(len(row.cells))]:  # what pandas writes
+        return True
+    prose = [cell for cell in row.cells if len(cell.split()) > 3 or cell.endswith(tuple(".?!。"))]
+    named = any(_SCORE_NAME.fullmatch(cell.lower()) for cell in row.cells if cell not in prose)
+    return not _has_pair(row) and (named or not prose)
 
 
 def _is_text_name(cell: str) -> bool:
@@ -101,15 +94,19 @@ def _find_columns(path: Path, header: Row | None, rows: Sequence[Row]) -> tuple[
     if len(texts) != 2:
         words = [column for column in range(width) if column not in numeric and any(cells[column])]
         texts = sorted(sorted(words, key=lambda column: -sum(map(len, cells[column])))[:2])
+    # A column that is named as the score stays the score, so that its bad cells are reported.
+    named = [c for c, name in enumerate(names) if _SCORE_NAME.fullmatch(name) and c not in texts]
     scores = [column for column in numeric if column not in texts]
-    for pattern in _SCORE_NAMES:
-        if named := [c for c in scores if c < len(names) and pattern.fullmatch(names[c])]:
-            scores = named
-            break
-    else:
-        scores = [column for column in scores if not _is_id(numbers[column])] or scores
+    if named:
+        exact = [column for column in named if names[column] == "score"]
+        scores = exact or [column for column in named if column in scores] or named[:1]
+    elif len(scores) + len(texts) < sum(map(any, cells)) or len(scores) > 1:
+        scores = [column for column in scores if not _is_id(numbers[column])]
     if len(texts) != 2 or not scores:
-        raise DataError(f"{str(path)!r} does not have the columns of scored pairs. {_SHAPE}")
+        raise DataError(
+            f"{str(path)!r} has no column that is plainly the score, or lacks two of text. "
+            "Give it the header sentence1,sentence2,score."
+        )
     if len(scores) > 1:
         raise DataError(
             f"{str(path)!r}: columns {' and '.join(str(column + 1) for column in scores)} could "

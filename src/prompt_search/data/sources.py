@@ -110,6 +110,10 @@ class Sources:
         return Pairs(f"{name}:{split}", f"{entry.credit}; {found.place}", found.read())
 
 
+def is_data(word: str) -> bool:
+    return _parse_name(word, "") is not None or Path(word).is_file()
+
+
 def _parse_name(data: str | Path, default_split: str) -> tuple[str, str] | None:
     name, _, split = str(data).partition(":")
     if isinstance(data, str) and (name in CATALOGUE or name == "sts"):

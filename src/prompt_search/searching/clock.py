@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 _SAFETY = 1.1
-_WRAP_UP = 2.0  # seconds, to write the report and exit
+_WRAP_UP = 2.0  # seconds, to close the study and exit
 _GRACE = 5.0  # seconds past the limit that having a winner at all is worth
 _CLOSING_SHARE = 0.6
 _FINAL_RACE_SHARE = 0.2
@@ -17,6 +17,8 @@ class Clock:
         self.started = started
         self._limit = math.inf if limit is None else limit
         self._pace = pace
+        self.reporting = 0.0
+        """The seconds that the last report is expected to take."""
 
     @property
     def elapsed(self) -> float:
@@ -24,7 +26,7 @@ class Clock:
 
     @property
     def left(self) -> float:
-        return self._limit - self.elapsed
+        return self._limit - self.elapsed - self.reporting
 
     def seconds_for(self, tokens: float) -> float:
         return _SAFETY * self._pace(tokens)

@@ -176,7 +176,7 @@ class Driver:
 
         def between_trials(request: Request) -> bool:
             self.reporter.checkpoint()
-            return not self.study.outcomes or may_start(request)  # one trial sets the pace
+            return not self.study.outcomes or may_start(request)  # there must be a leader
 
         self.study.run_wave(wave, self._score, between_trials)
         outcomes = [self.study.answer(request) for request in wave]

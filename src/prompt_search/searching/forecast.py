@@ -30,7 +30,7 @@ class Forecast:
             return scorer.embedder.count_tokens(plan.recipe, task.texts(all_items(task)))
 
         self._scorer, self._study, self._standings = scorer, study, standings
-        self._clock, self._show = clock, show
+        self._clock, self._show, self._precision = clock, show, plan.precision
         self._size = plan.dev.data.items
         self._item = full_pass(plan.dev) / self._size
         self._jobs = {job.title: full_pass(job.task) for job in plan.winner_jobs(plan.recipe)}
@@ -78,10 +78,10 @@ class Forecast:
         leader, tried = self._standings.leader(), len(self._standings.best)
         done = min(self._scorer.tokens_done - self._start, self._total)
         rest, *jobs = self.closing_tokens()
-        # The wave in hand is often the leader's own, or that of the candidates still expected.
         unborn = max(self._expected - tried, 0) * self._each * self._item
-        tokens = max(self._total, rest + unborn) - done + sum(jobs)
-        seconds = min(self._scorer.seconds_for(tokens), max(self._clock.left, 0))
+        racing = self._scorer.seconds_for(unborn, self._precision)
+        closing = self._scorer.seconds_for(max(self._total, rest) - done + sum(jobs))
+        seconds = min(racing + closing, max(self._clock.left, 0))
         self._show(
             Status(
                 stage=self._stage,

@@ -28,6 +28,7 @@ _LIBRARIES = ("prompt-search", "torch", "transformers", "optuna", "numpy")
 # A report is written now and then during a search, but never takes over 2% of its time.
 _QUIET_SECONDS = 30
 _QUIET_FACTOR = 50
+_SECONDS_AN_ITEM = 5e-5  # roughly what the bootstrap takes
 
 
 class Reporter:
@@ -45,8 +46,10 @@ class Reporter:
         self._earlier_seconds: float = study.note("seconds") or 0.0
         self._due = 0.0
         self._resampled = lru_cache(maxsize=64)(self._resample)
+        self._entries: dict[tuple[Outcome, Outcome], Entry] = {}  # by outcome and first row
 
     def checkpoint(self) -> None:
+        self._clock.reporting = _SECONDS_AN_ITEM * self._standings.items_scored
         if time.perf_counter() >= self._due:
             self.write("running")
 
@@ -65,7 +68,8 @@ class Reporter:
         plan, standings = self._plan, self._standings
         ranked, best = standings.ranked(), standings.winner()
         winner = self._winner(best) if best else None
-        entries = [self._entry(outcome, ranked[0]) for outcome in ranked]
+        rows = [(outcome, ranked[0]) for outcome in ranked]
+        self._entries = {row: self._entries.get(row) or self._entry(*row) for row in rows}
         return Record(
             state=state,
             folder=str(plan.folder),
@@ -90,7 +94,7 @@ class Reporter:
             seconds=max(self._earlier_seconds + self._clock.elapsed, standings.seconds),
             search_seconds=standings.seconds,
             passes=standings.items_scored / self._race.size,
-            entries=entries,
+            entries=list(self._entries.values()),
             leads=standings.leads,
             path=self._path(standings.leader()),
             winner=winner,

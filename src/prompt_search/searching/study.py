@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
+from sqlalchemy import URL
 
 from embedders.errors import RunError, ScoreError, first_line
 from embedders.files import writing
@@ -22,6 +22,7 @@ from prompt_search.tasks.protocol import Outputs
 from reports.record import FORMAT
 
 NAME = "prompt-search"
+_QUEUE = 32  # Optuna reads every waiting trial to start one, so few wait at a time
 _LOCK_PATIENCE = 3600  # seconds that a reader, such as optuna-dashboard, may hold the file
 
 
@@ -106,22 +107,32 @@ class Study:
         self, wave: Sequence[Request], score: Scoring, may_start: Callable[[Request], bool]
     ) -> None:
         """Queue the requests that have no answer yet, and run them while `may_start` agrees."""
-        wanted = {request.job: request for request in wave if not self.answer(request)}
+        for start in range(0, len(wave), _QUEUE):
+            for request in self._queue(wave[start : start + _QUEUE]):
+                if not may_start(request):
+                    return
+                self._run_next(score)
+
+    def _queue(self, requests: Sequence[Request]) -> list[Request]:
+        """Make the waiting trials these requests, less those answered, and give them in order."""
+        wanted = {request.job: request for request in requests if not self.answer(request)}
         if not wanted:
-            return
+            return []
         for number, request in list(self._waiting.items()):
             if not wanted.pop(request.job, None):  # left by a search with other budgets
                 self._abandon(number)
-        queue = list(self._waiting.values()) + list(wanted.values())
         for request in wanted.values():
             about = {"template": request.recipe.template, "request": asdict(request)}
             self._study.enqueue_trial({}, about)
         waiting = self._study.get_trials(deepcopy=False, states=[TrialState.WAITING])
         self._waiting = {trial.number: _request(trial) for trial in waiting}
-        for request in queue:
-            if not may_start(request):
-                return
+        return list(self._waiting.values())
+
+    def _run_next(self, score: Scoring) -> None:
+        try:
             self._study.optimize(lambda t: self._objective(t, score), n_trials=1, catch=ScoreError)
+        except UnboundLocalError as error:  # Optuna's answer to Ctrl-C while it stores a result
+            raise (error.__context__ or error) from None
 
     def _objective(self, trial: optuna.Trial, score: Scoring) -> float:
         request = self._waiting.pop(trial.number)
@@ -198,8 +209,9 @@ def _request(trial: FrozenTrial) -> Request:
 
 
 def _storage(path: Path) -> optuna.storages.RDBStorage:
+    url = URL.create("sqlite", database=str(path)).render_as_string()
     settings = {"connect_args": {"timeout": _LOCK_PATIENCE}}
-    return optuna.storages.RDBStorage(f"sqlite:///{quote(str(path))}", engine_kwargs=settings)
+    return optuna.storages.RDBStorage(url, engine_kwargs=settings)
 
 
 def _load(storage: optuna.storages.RDBStorage) -> optuna.Study:
