@@ -8,13 +8,11 @@ from pathlib import Path
 import numpy as np
 
 import prompt_search
-from benchmarks.setting import load_task, options
+from benchmarks.setting import POOLS, load_task, options
 from embedders.files import writing
 from prompt_search.cache import Cache
 from prompt_search.scoring import Scorer
 from prompt_search.tasks.bootstrap import result
-
-POOLS = Path(__file__).parent / "pools"
 
 
 def main() -> None:

@@ -14,8 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.ideas import IDEAS
-from benchmarks.pool import POOLS
-from benchmarks.setting import load_task
+from benchmarks.setting import POOLS, load_task
 from prompt_search.searching.race import Race
 from prompt_search.tasks.similarity import SimilarityTask
 

@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import prompt_search
-from benchmarks.pool import POOLS
-from benchmarks.setting import PlainLoop, load_task, options, resolve_base, timed
+from benchmarks.setting import POOLS, PlainLoop, load_task, options, resolve_base, timed
 from prompt_search.tasks.protocol import all_items
 
 

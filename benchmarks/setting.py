@@ -14,6 +14,7 @@ from embedders.recipe import DEFAULT_BASE
 from prompt_search.data.sources import Sources
 from prompt_search.tasks.similarity import SimilarityTask
 
+POOLS = Path(__file__).parent / "pools"
 RANDOM_BASE = "random"
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import prompt_search
-from benchmarks.pool import POOLS
-from benchmarks.setting import load_task
+from benchmarks.setting import POOLS, load_task
 
 
 def main() -> None:

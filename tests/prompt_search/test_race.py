@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.pool import POOLS
 from benchmarks.racing import Pool, load_pool, replay
+from benchmarks.setting import POOLS
 from prompt_search.data.pairs import Pair, Pairs
 from prompt_search.searching.race import Race, Rules
 from prompt_search.tasks.similarity import SimilarityTask

@@ -19,13 +19,13 @@ _RESAMPLES = 100
 class Rules:
     first_rung: int = 32
     growth: float = 2**0.5
-    errors: float = 2.0
+    errors: float = 2.5
     """How many paired standard errors a candidate must be behind to leave the final race."""
     round_errors: float = 1.0
     """The same in a generator's round, where a mistake is cheap: the final race takes all back."""
     round_items: int = 256
     """Where a round stops."""
-    margin: float = 0.2
+    margin: float = 0.3
     """A gain that is not worth chasing, in points."""
     swing: float = 100.0
     """One unseen item can move a gap by about this, over the number of items. A few items decide
