@@ -135,9 +135,8 @@ class Driver:
             self._requests.setdefault(outcome.request.key, outcome.request)
 
     def _choose(self) -> None:
-        """Race everyone, and score whoever is left in full and in float32."""
-        stored = {outcome.request.key for outcome in self.study.outcomes}
-        while field := [key for key in self._requests if key in stored and key not in self._failed]:
+        """Hold the final race, and score whoever is left in full and in float32."""
+        while field := self._final_field():
             self._race("Final race", field, final=True)
             finalists = self.race.finalists()
             self._wave("Finalists", finalists, self.race.size, EXACT, self._may_finish)
@@ -145,6 +144,13 @@ class Driver:
                 return
         if self._failed:
             raise ScoreError(f"No candidate has a score. {next(iter(self._failed.values()))}")
+
+    def _final_field(self) -> list[str]:
+        """Every candidate that has been scored, but only the best of the variations."""
+        variations = [key for key in self.race.ranked() if self._requests[key].parent]
+        out = {*variations[self.race.rules.variations :], *self._failed}
+        scored = dict.fromkeys(outcome.request.key for outcome in self.study.outcomes)
+        return [key for key in scored if key not in out]
 
     def _race(self, stage: str, field: list[str], *, final: bool) -> None:
         def may_start(request: Request) -> bool:

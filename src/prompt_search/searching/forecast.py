@@ -13,7 +13,9 @@ from prompt_search.searching.study import Request, Study
 from prompt_search.tasks.protocol import Task, all_items
 from reports.record import Status
 
-_ITEMS_A_CANDIDATE = 80  # in a typical race
+# In a typical race:
+_ITEMS_A_CANDIDATE = 120
+_FINAL_WAVES = 4  # the work that follows an early wave of the final race, as a multiple of it
 
 
 class Forecast:
@@ -41,6 +43,7 @@ class Forecast:
         self._expected = min(hint, plan.budget.max_candidates or hint)
         self._each = self._size if plan.budget.exhaustive else min(self._size, _ITEMS_A_CANDIDATE)
         self._stage, self._total, self._start = "", 0.0, 0
+        self._waves_ahead = self._ahead = 0.0
         scorer.on_batch = self._tell
 
     def tokens_for(self, request: Request) -> float:
@@ -53,14 +56,16 @@ class Forecast:
         return [rest, *self._jobs.values()]
 
     def end_rounds(self) -> None:
-        self._expected = 0
+        self._expected, self._waves_ahead = 0, _FINAL_WAVES
 
     def begin_wave(self, stage: str, wave: Sequence[Request]) -> None:
         if tokens := sum(map(self.tokens_for, wave)):
+            self._ahead = tokens * self._waves_ahead * (1 - wave[0].items / self._size)
             self._begin(f"{stage}: {len(wave):,} on {wave[0].items:,} pairs", tokens)
 
     def begin_job(self, job: Job, tokens: float) -> None:
         self._jobs.pop(job.title, None)
+        self._ahead = 0
         if tokens:
             self._begin(job.title, tokens)
 
@@ -79,7 +84,7 @@ class Forecast:
         done = min(self._scorer.tokens_done - self._start, self._total)
         rest, *jobs = self.closing_tokens()
         unborn = max(self._expected - tried, 0) * self._each * self._item
-        racing = self._scorer.seconds_for(unborn, self._precision)
+        racing = self._scorer.seconds_for(unborn + self._ahead, self._precision)
         closing = self._scorer.seconds_for(max(self._total, rest) - done + sum(jobs))
         seconds = min(racing + closing, max(self._clock.left, 0))
         self._show(

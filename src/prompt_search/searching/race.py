@@ -22,7 +22,7 @@ class Rules:
     errors: float = 2.5
     """How many paired standard errors a candidate must be behind to leave the final race."""
     round_errors: float = 1.0
-    """The same in a generator's round, where a mistake is cheap: the final race takes all back."""
+    """The same in a generator's round, which only has to find a good leader."""
     round_items: int = 256
     """Where a round stops."""
     margin: float = 0.3
@@ -30,6 +30,9 @@ class Rules:
     swing: float = 100.0
     """One unseen item can move a gap by about this, over the number of items. A few items decide
     most of a gap between close templates, so a small sample's own error is often too low."""
+    variations: int = 8
+    """How many candidates with a parent the final race takes back. A climb makes dozens of
+    near-ties, each already beaten once, and judging them all again would triple its cost."""
     finalists: int = 3
     near_tie: float = 0.1
     """A gap, in points, that a reduced precision may have got the wrong way round."""
