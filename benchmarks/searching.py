@@ -34,6 +34,7 @@ def main() -> None:
     parser.add_argument("--candidates", type=int, default=100)
     parser.add_argument("--exhaustive", action="store_true")
     parser.add_argument("--precision", default="auto")
+    parser.add_argument("--cache", action="store_true", help="for a cache that you have emptied")
     args = parser.parse_args()
 
     task = load_task(args.data)
@@ -79,7 +80,7 @@ def choose(base, templates, args, out) -> prompt_search.Run:
             exhaustive=args.exhaustive,
             precision=args.precision,
             device=args.device,
-            cache=False,
+            cache=args.cache,
             progress=stop_at_closing,
         )
     return prompt_search.open_run(out)

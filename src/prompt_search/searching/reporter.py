@@ -43,7 +43,8 @@ class Reporter:
     ) -> None:
         self._plan, self._embedder, self._study = plan, embedder, study
         self._race, self._standings, self._clock = race, standings, clock
-        self._earlier_seconds: float = study.note("seconds") or 0.0
+        standings.update()  # a killed run's last trials are later than its last note
+        self._earlier_seconds: float = max(study.note("seconds") or 0.0, standings.seconds)
         self._due = 0.0
         self._resampled = lru_cache(maxsize=64)(self._resample)
         self._entries: dict[tuple[Outcome, Outcome], Entry] = {}  # by outcome and first row
@@ -91,7 +92,7 @@ class Reporter:
             dev=plan.dev.data,
             test=plan.test.data if plan.test else None,
             shared_items=plan.dev.count_shared(plan.test) if plan.test else 0,
-            seconds=max(self._earlier_seconds + self._clock.elapsed, standings.seconds),
+            seconds=self._earlier_seconds + self._clock.elapsed,
             search_seconds=standings.seconds,
             passes=standings.items_scored / self._race.size,
             entries=list(self._entries.values()),
