@@ -1,5 +1,3 @@
-import copy
-
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -11,7 +9,7 @@ from prompt_search import DataError, ScoreError
 from prompt_search.data.pairs import Pair, Pairs
 from prompt_search.tasks.bootstrap import paired, result
 from prompt_search.tasks.similarity import SimilarityTask
-from tests.support import PAPER, plain_score, write_pairs
+from tests.support import PAPER, TINY, plain_score, write_pairs
 
 
 def task_of(labels):
@@ -69,7 +67,7 @@ def test_constant_labels_and_similarities_and_nan_vectors_are_errors(tiny, files
     twins = write_pairs(tmp_path / "twins.csv", [(t, t, n / 2) for n, t in enumerate("abcd")])
     with pytest.raises(ScoreError, match="same similarity"):
         prompt_search.evaluate(tiny, twins)
-    broken = copy.deepcopy(tiny)
+    broken = prompt_search.load(TINY, device="cpu")
     broken.embedder.base.model.embeddings.LayerNorm.bias.fill_(float("nan"))
     with pytest.raises(ScoreError, match="not finite"):
         prompt_search.evaluate(broken, files["data"])

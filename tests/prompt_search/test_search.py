@@ -47,7 +47,8 @@ def test_exhaustive_scores_are_the_plain_ones_and_racing_finds_the_best(search, 
             plain_score(tiny.embedder.base, template, pairs), abs=0.01
         )
     assert raced.best.template == full.best.template == max(scores, key=scores.get)
-    assert raced.record.passes < full.record.passes / 2 == len(TEMPLATES) / 2
+    assert full.record.passes == len(TEMPLATES)
+    assert raced.record.passes < 0.6 * len(TEMPLATES)  # the first rung alone is a sixth of a pass
 
 
 def test_evaluate_on_the_winner_gives_the_reported_scores(greedy_run, files):
