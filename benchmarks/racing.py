@@ -49,10 +49,13 @@ def replay(pool: Pool, make: Callable[..., Race], seed: int) -> tuple[float, flo
     words = np.array([len(f"{a} {b}".split()) for a, b, _ in pool.task.pairs])
     cost = np.cumsum(_TOKENS_A_WORD * words[race.order] + 2 * _TEMPLATE_TOKENS)
     spent = {template: cost[race.seen(template) - 1] / cost[-1] for template in templates}
-    finalists = race.finalists()
-    confirming = sum(1 if pool.raced else 1 - spent[template] for template in finalists)
+    confirming = 0.0
+    for finalists in race.confirmations():
+        for template in finalists:
+            confirming += 1 if pool.raced else 1 - spent[template]
+            race.hear(template, pool.exact[template][race.order])
     full = {template: race.score(pool.exact[template][race.order]) for template in templates}
-    return sum(spent.values()), confirming, max(full.values()) - max(map(full.get, finalists))
+    return sum(spent.values()), confirming, max(full.values()) - full[race.leader()]
 
 
 def main() -> None:

@@ -35,7 +35,7 @@ def score(value: Score | None, *, signed: bool = False) -> str:
 
 def leaderboard(record: Record) -> Group:
     top = [
-        (rank, entry.template, wording.figure(entry.dev), entry.dev.items, entry.status)
+        (rank, entry.template, wording.figure(entry.dev), entry.dev.items, wording.status(entry))
         for rank, entry in enumerate(record.entries[:_TOP], start=1)
         if entry.dev
     ]

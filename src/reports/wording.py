@@ -1,6 +1,6 @@
 """How figures and conclusions are put into words, the same in every view."""
 
-from reports.record import Baseline, Record, Score
+from reports.record import Baseline, Entry, Record, Score
 
 
 def figure(score: Score | None, *, signed: bool = False) -> str:
@@ -16,6 +16,10 @@ def judgement(gain: Score | None) -> str:
     if gain is None:
         return "not scored"
     return "more than noise" if gain.low > 0 else "worse" if gain.high < 0 else "within noise"
+
+
+def status(entry: Entry) -> str:
+    return entry.status if entry.precision == "float32" else f"{entry.status}, {entry.precision}"
 
 
 def duration(seconds: float) -> str:

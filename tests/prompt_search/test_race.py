@@ -57,6 +57,18 @@ def test_a_proven_leader_is_not_dropped_for_a_bad_start():
     assert race.finalists() == ["proven"]
 
 
+def test_a_rival_is_confirmed_too_when_the_leader_falls_behind_it():
+    race, called = Race(TASK, 0), []
+    for key, outputs in [("flattered", LABELS), ("rival", SHARED), ("poor", OUTPUTS["noise 19"])]:
+        race.hear(key, outputs[race.order])
+    exact = {"flattered": OUTPUTS["noise 10"], "rival": SHARED}
+    for [key] in race.confirmations():
+        called.append(key)
+        race.hear(key, exact[key][race.order])
+    assert called == ["flattered", "rival"]
+    assert race.leader() == "rival"
+
+
 @pytest.mark.parametrize("precision", ["float32", "int8"])
 def test_the_rules_keep_regret_low_on_real_templates(public_data, monkeypatch, precision):
     monkeypatch.setenv("PROMPT_SEARCH_DATA", str(public_data))

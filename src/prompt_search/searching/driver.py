@@ -136,13 +136,10 @@ class Driver:
 
     def _choose(self) -> None:
         """Hold the final race, and score whoever is left in full and in float32."""
-        while field := self._final_field():
-            self._race("Final race", field, final=True)
-            finalists = self.race.finalists()
+        self._race("Final race", self._final_field(), final=True)
+        for finalists in self.race.confirmations():
             self._wave("Finalists", finalists, self.race.size, EXACT, self._may_finish)
-            if not finalists or any(key not in self._failed for key in finalists):
-                return
-        if self._failed:
+        if self._failed and self.race.leader() is None:
             raise ScoreError(f"No candidate has a score. {next(iter(self._failed.values()))}")
 
     def _final_field(self) -> list[str]:

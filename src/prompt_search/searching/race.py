@@ -100,8 +100,18 @@ class Race:
             if len(field) == 1:
                 return
 
+    def confirmations(self) -> Iterator[list[str]]:
+        """Yield who must be scored in full and in float32, and expect to `hear` them.
+
+        A confirmed score can fall behind an unconfirmed one, which is then called up too.
+        """
+        called: set[str] = set()
+        while new := [key for key in self.finalists() if key not in called]:
+            yield new
+            called.update(new)
+
     def finalists(self) -> list[str]:
-        """Who must now be scored in full and in float32: the leader, and any near-tie in full."""
+        """The leader, and any near-tie that has seen all the items."""
         ranked = self.ranked()[: self.rules.finalists]
         if not ranked or self.seen(ranked[0]) < self.size:
             return ranked[:1]
