@@ -44,7 +44,7 @@ def ours(model: prompt_search.Model, precisions: list[str]) -> Iterator[Contende
     padded = prompt_search.load(
         model.recipe.base, device=str(model.embedder.device), precision="float32"
     )
-    padded.embedder.packed = False
+    padded.embedder.passes.packed = False
     yield "ours, padded", padded.encode
     yield (
         "ours, whole last layer",

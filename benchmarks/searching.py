@@ -81,6 +81,7 @@ def choose(base, templates, args, out) -> prompt_search.Run:
             precision=args.precision,
             device=args.device,
             cache=args.cache,
+            readout_search=False,
             progress=stop_at_closing,
         )
     return prompt_search.open_run(out)

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import settings
 
 import prompt_search
+from embedders.passes import Passes
 from prompt_search.data import BUNDLED
 from prompt_search.data.pairs import read_pairs
+from prompt_search.searching.clock import Clock
 from tests.support import TEMPLATES, TINY, write_pairs
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
@@ -56,6 +58,7 @@ def files(tmp_path_factory, pairs):
 def search(files):
     def search(generator=None, **options):
         options = {"base": TINY, "device": "cpu", "cache": False} | files | options
+        options.setdefault("readout_search", False)
         return prompt_search.search(generator=generator or prompt_search.Grid(TEMPLATES), **options)
 
     return search
@@ -70,3 +73,32 @@ def greedy_run(search, tmp_path_factory):
         "ending": [".", "", "!"],
     }
     return search(prompt_search.Greedy(words), out=tmp_path_factory.mktemp("greedy"))
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """Texts that the small search's data lacks."""
+    path = tmp_path_factory.mktemp("corpus") / "texts.txt"
+    rows = read_pairs(BUNDLED / "starter-dev.csv").rows[1::3]
+    path.write_text("\n".join(text for row in rows for text in row[:2]), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def readout_run(search, corpus, tmp_path_factory):
+    return search(out=tmp_path_factory.mktemp("readout"), readout_search=True, corpus=corpus)
+
+
+@pytest.fixture
+def slow(monkeypatch):
+    """A clock that only forward passes move, at a second for 100 tokens. Gives the time spent."""
+    spent, real = [0.0], Passes.run
+
+    def run(self, sequences, **options):
+        spent[0] += sum(map(len, sequences)) / 100
+        return real(self, sequences, **options)
+
+    monkeypatch.setattr(Passes, "run", run)
+    monkeypatch.setattr(Clock, "elapsed", property(lambda _: spent[0]))
+    monkeypatch.setattr("prompt_search.scoring.Scorer.seconds_for", lambda _, n, *__: n / 100)
+    return spent

@@ -8,6 +8,7 @@ import torch
 from scipy.stats import spearmanr
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
+T5 = "google-t5/t5-small"
 PAPER = 'This sentence : "[X]" means [MASK].'
 COMMAND = [sys.executable, "-m", "prompt_search"]
 TEMPLATES = [

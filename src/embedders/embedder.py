@@ -1,27 +1,29 @@
 """One loaded base model, which serves any number of recipes."""
 
-import copy
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, replace
-from itertools import accumulate
-from typing import get_args
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, get_args
 
 import torch
 from torch import Tensor
 
 from embedders import int8
-from embedders.devices import choose_device, is_out_of_memory, needing_memory
-from embedders.encoders import Encoder, can_pack, make_encoder, make_int8_encoder
-from embedders.errors import DeviceError, ModelError
+from embedders.devices import choose_device, needing_memory
+from embedders.encoders import Taps
+from embedders.errors import DeviceError, ModelError, SettingError
+from embedders.head import Head
 from embedders.loading import load_base
+from embedders.memory import Memory
+from embedders.passes import Passes
 from embedders.precision import EXACT, Precision
 from embedders.probes import CALIBRATION, CHECK, PROBE_TEMPLATE
 from embedders.recipe import Recipe, Role, check_choice, digest
-from embedders.tokens import TemplateTokenizer
+from embedders.tokens import Frame, Ids, TemplateTokenizer
+from embedders.whitening import whiten
 
-# A CPU is at its quickest while a batch stays in its cache. A GPU wants all it can get.
-_TOKEN_BUDGETS = {"cpu": 1024, "mps": 8192, "cuda": 131_072}
+_IN_THE_FRAME = {"template", "query_template", "document_template", "second_stage", "masks"}
 # A narrower model gains nothing from int8. docs/performance.md has the errors of real ones.
 _INT8_WIDTH = 512
 _INT8_ERROR = 0.15
@@ -32,15 +34,40 @@ class Embedder:
         self.device = choose_device(device)
         self.base = load_base(base, revision)
         self.tokenizer = TemplateTokenizer(self.base.tokenizer, self.base.limit)
-        self.packed = can_pack(self.base.model)
-        self.token_budget = _TOKEN_BUDGETS[self.device.type]
+        sample = partial(self._sequences, self._probe, CALIBRATION, "default")
         with needing_memory(self.device):
-            self.base.model.to(self.device)
-        self._encoders: dict[Precision, Encoder] = {}
+            self.passes = Passes(self.base.model, self.device, sample)
+        self._memory: Memory | None = None
+
+    @property
+    def packed(self) -> bool:
+        return self.passes.packed
+
+    @property
+    def token_budget(self) -> int:
+        return self.passes.token_budget
 
     @property
     def width(self) -> int:
+        """Of a hidden state."""
         return int(self.base.model.config.hidden_size)
+
+    @property
+    def depth(self) -> int:
+        return int(self.base.model.config.num_hidden_layers)
+
+    @cached_property
+    def head(self) -> Head:
+        """The MLM head, loaded on first use. A base without one is a `ModelError`."""
+        with needing_memory(self.device):
+            return Head(self.base)
+
+    def width_of(self, recipe: Recipe) -> int:
+        """Of a recipe's vectors."""
+        if recipe.whitening and recipe.whitening.dimensions:
+            return recipe.whitening.dimensions
+        words = self.base.model.get_input_embeddings()
+        return int(words.embedding_dim) if recipe.top_k else self.width
 
     def pin(self, recipe: Recipe) -> Recipe:
         """`recipe`, naming exactly the model that is loaded."""
@@ -48,19 +75,12 @@ class Embedder:
 
     def key(self, recipe: Recipe) -> str:
         """A recipe's hash, by tokens: templates that the model cannot tell apart share one."""
-        if recipe != self.pin(recipe):
-            raise ModelError(
-                f"The recipe is for {recipe.base!r} at revision {recipe.revision}, but "
-                f"{self.base.name!r} at {self.base.revision} is loaded."
-            )
-        frames = [self.tokenizer.frame(recipe, role) for role in get_args(Role)]
-        # A space before the sentence counts only where the tokenizer sees it.
-        tokens = [
-            asdict(frame) | {"space": self.tokenizer.sentences(recipe, frame, ["a"])}
-            for frame in frames
-        ]
-        rest = {name: value for name, value in recipe.to_json().items() if "template" not in name}
-        return digest([rest, tokens])
+        self._check(recipe)
+        frames = [self._identify(recipe, role) for role in get_args(Role)]
+        rest = {name: v for name, v in recipe.to_json().items() if name not in _IN_THE_FRAME}
+        if recipe.layer == self.depth:
+            del rest["layer"]
+        return digest([rest, frames])
 
     def resolve(self, precision: Precision) -> Precision:
         """What "auto" means here: half precision on a GPU, float32 on a CPU."""
@@ -106,58 +126,84 @@ class Embedder:
         on_tokens: Callable[[int], None] = lambda tokens: None,
     ) -> Tensor:
         """Float32 vectors on the device, [texts, width]. `on_tokens` hears of each batch."""
-        read_at = self.tokenizer.frame(recipe, role).read_at
-        sequences = self._sequences(recipe, texts, role)
-        # Longest first, so that a lack of memory shows at once.
-        distinct = sorted(dict.fromkeys(map(tuple, sequences)), key=len, reverse=True)
-        row_of = {ids: row for row, ids in enumerate(distinct)}
+        frame, precision = self.tokenizer.frame(recipe, role), self.resolve(precision)
+        if not (sequences := self._sequences(recipe, texts, role)):
+            return torch.empty(0, self.width_of(recipe), device=self.device)
+        read = partial(self._read, recipe, frame, precision, on_tokens)
         with needing_memory(self.device):
-            encoder = self._encoder(self.resolve(precision))
-            vectors = torch.empty(len(distinct), self.width, device=self.device)
-            for rows, block in self._run(encoder, distinct, read_at):
-                vectors[rows] = block
-                on_tokens(sum(map(len, distinct[rows])))
-            return vectors[[row_of[tuple(ids)] for ids in sequences]]
+            vectors = read(sequences)
+            if recipe.denoising == "template":
+                vectors -= read([frame.blank(ids) for ids in sequences])
+            return whiten(vectors, recipe.whitening) if recipe.whitening else vectors
 
-    def _sequences(self, recipe: Recipe, texts: Sequence[str], role: Role) -> list[list[int]]:
+    @contextmanager
+    def remembering(self, layers: Sequence[int] = ()) -> Iterator[None]:
+        """Within this, a text goes through a template once, however its states are then read.
+
+        That holds for any mask of these `layers`; without them, for the same layer and masks.
+        """
+        outer, self._memory = self._memory, self._memory or Memory(layers)
+        try:
+            yield
+        finally:
+            self._memory = outer
+
+    def _read(
+        self,
+        recipe: Recipe,
+        frame: Frame,
+        precision: Precision,
+        on_tokens: Callable[[int], None],
+        sequences: Sequence[Ids],
+    ) -> Tensor:
+        memory = self._memory or Memory()
+        wanted = Taps((recipe.layer or self.depth,), frame.read_at)
+        taps = memory.widen(wanted, frame)
+        run = partial(self.passes.run, taps=taps, precision=precision, on_tokens=on_tokens)
+
+        def states(some: Sequence[Ids]) -> Tensor:
+            return taps.pick(memory.recall((taps, precision), some, run), wanted)
+
+        if not (top_k := recipe.top_k):
+            return states(sequences).mean(1)
+        what = (wanted, precision, top_k)
+        return memory.recall(what, sequences, lambda s: self.head.blend(states(s), top_k)).mean(1)
+
+    def _sequences(self, recipe: Recipe, texts: Sequence[str], role: Role) -> list[Ids]:
         frame = self.tokenizer.frame(recipe, role)
-        sentences = self.tokenizer.sentences(recipe, frame, texts)
-        return [frame.before + ids[: frame.room] + frame.after for ids in sentences]
+        return list(map(frame.around, self.tokenizer.sentences(recipe, frame, texts)))
 
-    def _run(
-        self, encoder: Encoder, sequences: Sequence[tuple[int, ...]], read_at: int | None
-    ) -> Iterator[tuple[slice, Tensor]]:
-        """Encode in batches under the token budget, which halves when memory runs out."""
-        offsets = [0, *accumulate(map(len, sequences))]
-        start = 0
-        while start < len(sequences):
-            if self.packed:
-                stop = bisect_right(offsets, offsets[start] + self.token_budget) - 1
-            else:  # padding takes up the budget too
-                stop = start + self.token_budget // len(sequences[start])
-            rows = slice(start, min(max(stop, start + 1), len(sequences)))
-            try:
-                block = encoder([list(ids) for ids in sequences[rows]], read_at)
-            except RuntimeError as error:
-                if rows.stop - start == 1 or not is_out_of_memory(error):
-                    raise
-                self.token_budget = min(self.token_budget, offsets[rows.stop] - offsets[start]) // 2
-                continue
-            yield rows, block
-            start = rows.stop
+    def _identify(self, recipe: Recipe, role: Role) -> dict[str, Any]:
+        """What a frame gives to a recipe's hash, which stored runs hold."""
+        frame = self.tokenizer.frame(recipe, role)
+        places = frame.read_at
+        return {
+            "before": frame.before,
+            "after": frame.after,
+            # A space before the sentence counts only where the tokenizer sees it.
+            "space": self.tokenizer.sentences(recipe, frame, ["a"]),
+            "read_at": places[0] if places and len(places) == 1 else places,
+            "room": frame.room,
+        }
 
-    def _encoder(self, precision: Precision) -> Encoder:
-        if precision not in self._encoders:
-            self._encoders[precision] = self._build_encoder(precision)
-        return self._encoders[precision]
-
-    def _build_encoder(self, precision: Precision) -> Encoder:
-        model = self.base.model
-        if precision == "int8":
-            return make_int8_encoder(model, self._sequences(self._probe, CALIBRATION, "default"))
-        if precision != EXACT:  # the float32 weights stay, for the finalists
-            model = copy.deepcopy(model).to(getattr(torch, precision))
-        return make_encoder(model, pack=self.packed)
+    def _check(self, recipe: Recipe) -> None:
+        if recipe != self.pin(recipe):
+            raise ModelError(
+                f"The recipe is for {recipe.base!r} at revision {recipe.revision}, but "
+                f"{self.base.name!r} at {self.base.revision} is loaded."
+            )
+        width = self.width_of(replace(recipe, whitening=None))
+        for what, asked, most in [
+            ("layers", recipe.layer, self.depth),
+            ("tokens", recipe.top_k, self.base.model.config.vocab_size),
+            ("dimensions", self.width_of(recipe), width),
+        ]:
+            if asked and asked > most:
+                raise SettingError(
+                    f"{recipe.base!r} has {most} {what}, not {asked}. Ask for fewer."
+                )
+        if recipe.top_k:
+            _ = self.head
 
     @property
     def _has_int8(self) -> bool:

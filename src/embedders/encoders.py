@@ -1,6 +1,7 @@
-"""A batch of token ids to one vector a text, by the plain forward pass or by the packed one."""
+"""A batch of token ids to the states that are read, by the plain forward pass or the packed one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, groupby
 from typing import Any
@@ -10,26 +11,56 @@ import torch
 from torch import Tensor
 
 from embedders import int8, packed
-
-Batch = Sequence[list[int]]
-Encoder = Callable[[Batch, int | None], Tensor]
-"""Takes a batch and the position to read (see `Frame.read_at`), and gives [texts, width]."""
+from embedders.tokens import HIDDEN, Ids
 
 
-def plain(model: Any, batch: Batch, read_at: int | None) -> Tensor:
+@dataclass(frozen=True)
+class Taps:
+    """Where a forward pass is read."""
+
+    layers: tuple[int, ...]
+    """Counted from 1, and in order."""
+    places: tuple[int, ...] | None
+    """As in `Frame.read_at`. The mean counts as one place."""
+
+    def pick(self, states: Tensor, wanted: "Taps") -> Tensor:
+        """From the states of these taps, those of `wanted`'s one layer: [texts, places, width]."""
+        states = states[:, self.layers.index(*wanted.layers)]
+        if self.places is None or wanted.places is None:
+            return states
+        return states[:, [self.places.index(place) for place in wanted.places]]
+
+
+Batch = Sequence[Ids]
+Encoder = Callable[[Batch, Taps], Tensor]
+"""Gives float32 states, [texts, layers, places, width]."""
+
+
+def plain(model: Any, batch: Batch, taps: Taps) -> Tensor:
     """The model's own forward pass, padded on the right whatever its tokenizer prefers."""
-    longest = max(map(len, batch))
+    longest, depth = max(map(len, batch)), model.config.num_hidden_layers
     padding = getattr(model.config, "pad_token_id", None) or 0
-    ids = _send([ids + [padding] * (longest - len(ids)) for ids in batch], model)
-    lengths = _send([len(ids) for ids in batch], model)
-    mask = torch.arange(longest, device=model.device) < lengths[:, None]
-    states: Tensor = model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-    if read_at is None:
-        return states.float().masked_fill(~mask[..., None], 0).sum(1) / lengths[:, None]
-    return states[torch.arange(len(batch), device=model.device), read_at % lengths].float()
+    ids = _send([[*ids, *[padding] * (longest - len(ids))] for ids in batch], model)
+    lengths = _send([len(ids) for ids in batch], model)[:, None]
+    seen = (torch.arange(longest, device=model.device) < lengths) & (ids != HIDDEN)
+    output = model(
+        # Any token but the padding, which RoBERTa's positions skip, will do for a hidden one.
+        input_ids=ids.masked_fill(ids == HIDDEN, int(padding == 0)),
+        attention_mask=seen.long(),
+        output_hidden_states=taps.layers != (depth,),
+    )
+    layers = [
+        output.hidden_states[n] if n < depth else output.last_hidden_state for n in taps.layers
+    ]
+    states = torch.stack(layers, dim=2).float()  # [texts, tokens, layers, width]
+    if taps.places is None:
+        sums = states.masked_fill(~seen[..., None, None], 0).sum(1)
+        return (sums / lengths[..., None])[:, :, None]
+    texts = torch.arange(len(batch), device=model.device)[:, None]
+    return states[texts, _send(taps.places, model) % lengths].transpose(1, 2)
 
 
-def fast(model: Any, layers: list[packed.Layer], batch: Batch, read_at: int | None) -> Tensor:
+def fast(model: Any, layers: list[packed.Layer], batch: Batch, taps: Taps) -> Tensor:
     """The packed forward pass. It is quickest on a batch that is sorted by length."""
     lengths = [len(ids) for ids in batch]
     runs = [(len(list(run)), length) for length, run in groupby(lengths)]
@@ -37,11 +68,14 @@ def fast(model: Any, layers: list[packed.Layer], batch: Batch, read_at: int | No
     tokens = _send([token for ids in batch for token in ids], model).split(sizes)
     blocks = [model.embeddings(ids.view(run)) for ids, run in zip(tokens, runs, strict=True)]
     heads = model.config.num_attention_heads
-    if read_at is None:
-        states = packed.forward(layers, heads, blocks, None).float().split(sizes)
-        return torch.cat([s.view(*run, -1).mean(1) for s, run in zip(states, runs, strict=True)])
-    rows = [end - n + read_at % n for end, n in zip(accumulate(lengths), lengths, strict=True)]
-    return packed.forward(layers, heads, blocks, _send(rows, model)).float()
+    if taps.places is None:
+        parts = packed.forward(layers, heads, blocks, None, taps.layers).float().split(sizes)
+        means = [part.unflatten(0, run).mean(1) for part, run in zip(parts, runs, strict=True)]
+        return torch.cat(means)[:, :, None]
+    ends = zip(accumulate(lengths), lengths, strict=True)
+    rows = [end - n + place % n for end, n in ends for place in taps.places]
+    states = packed.forward(layers, heads, blocks, _send(rows, model), taps.layers).float()
+    return states.view(len(batch), -1, *states.shape[1:]).transpose(1, 2)
 
 
 @torch.inference_mode()
@@ -50,12 +84,13 @@ def can_pack(model: Any) -> bool:
     layers = packed.find_layers(model)
     if not layers:
         return False
-    probe = [list(range(5, 5 + length)) for length in (3, 11, 11)]
+    probe = [tuple(range(5, 5 + length)) for length in (3, 11, 11)]
+    taps = Taps((len(layers),), (-2,))
     try:
-        ours = fast(model, layers, probe, -2)
+        ours = fast(model, layers, probe, taps)
     except (RuntimeError, TypeError, AttributeError):  # the same parts, wired in another way
         return False
-    return torch.allclose(ours, plain(model, probe, -2), atol=1e-4, rtol=1e-4)
+    return torch.allclose(ours, plain(model, probe, taps), atol=1e-4, rtol=1e-4)
 
 
 def make_encoder(model: Any, *, pack: bool) -> Encoder:
@@ -67,7 +102,8 @@ def make_encoder(model: Any, *, pack: bool) -> Encoder:
 def make_int8_encoder(model: Any, sample: Batch) -> Encoder:
     """For a model that `can_pack`, on a CPU. `sample` shows the sizes of its activations."""
     layers = packed.find_layers(model) or []
-    return partial(fast, model, int8.quantise(layers, lambda some: fast(model, some, sample, None)))
+    taps = Taps((len(layers),), None)
+    return partial(fast, model, int8.quantise(layers, lambda some: fast(model, some, sample, taps)))
 
 
 def _send(values: Sequence[Any], model: Any) -> Tensor:

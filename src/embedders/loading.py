@@ -31,18 +31,49 @@ class Base:
 def load_base(name: str, revision: str | None = None) -> Base:
     """Load a Hub id or a folder, in float32 and without its pooler and its head."""
     folder = Path(name).expanduser()
+    with loading(name, DEFAULT_BASE):
+        if folder.is_dir():
+            name = str(folder.resolve())
+            return _load(name, _folder_revision(folder, revision))
+        return _load(name, revision or _hub_revision(name))
+
+
+def load_masked_lm(base: Base) -> Any:
+    """`base` again, with its MLM head."""
+    with loading(base.name, DEFAULT_BASE):
+        model, missing = load_weights(transformers.AutoModelForMaskedLM, base.name, base.revision)
+    if missing:
+        raise ModelError(
+            f"{base.name!r} has no MLM head, so it cannot predict words: it lacks {missing[0]}. "
+            f"Use a checkpoint that has one, such as {DEFAULT_BASE}."
+        )
+    return model
+
+
+def load_weights(kind: Any, name: str, revision: str | None = None) -> tuple[Any, list[str]]:
+    """A frozen float32 model, and the names of the weights that its checkpoint lacks."""
+    model, report = kind.from_pretrained(
+        name,
+        revision=revision,
+        dtype=torch.float32,
+        output_loading_info=True,
+        trust_remote_code=False,
+    )
+    return model.eval().requires_grad_(False), sorted(report["missing_keys"])
+
+
+@contextmanager
+def loading(name: str, example: str) -> Iterator[None]:
+    """Load quietly, and turn any failure into one message."""
     try:
-        with _quiet():
-            if folder.is_dir():
-                name = str(folder.resolve())
-                return _load(name, _folder_revision(folder, revision))
-            return _load(name, revision or _hub_revision(name))
+        with _quiet(), torch.inference_mode(False):
+            yield
     except ModelError:
         raise
     except Exception as error:  # transformers and its back ends share no error class
         raise ModelError(
             f"Cannot load the model {name!r}: {first_line(error).rstrip('.')}. Give the id of a "
-            f"Hugging Face model, such as {DEFAULT_BASE}, or the folder of one."
+            f"Hugging Face model, such as {example}, or the folder of one."
         ) from error
 
 
@@ -57,14 +88,11 @@ def _load(name: str, revision: str) -> Base:
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ModelError(f"{name!r} has no tokenizer files. Save its tokenizer beside it.")
-    model, report = transformers.AutoModel.from_pretrained(
-        name, dtype=torch.float32, output_loading_info=True, **source
-    )
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+    model, missing = load_weights(transformers.AutoModel, name, revision)
+    if missing := [key for key in missing if not key.startswith("pooler.")]:
         raise ModelError(f"{name!r} lacks weights, such as {missing[0]}. Use a whole checkpoint.")
     if hasattr(model, "pooler"):
         model.pooler = None
-    model.eval().requires_grad_(False)
     return Base(name, revision, model, tokenizer, _limit(model, tokenizer))
 
 

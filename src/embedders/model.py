@@ -34,6 +34,10 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({self.recipe})"
 
+    @property
+    def dimensions(self) -> int:
+        return self.embedder.width_of(self.recipe)
+
     def encode(
         self,
         texts: str | Iterable[str],

@@ -76,19 +76,27 @@ def find_layers(model: nn.Module) -> list[Layer] | None:
 
 
 def forward(
-    layers: Sequence[Layer], heads: int, blocks: Sequence[Tensor], rows: Tensor | None
+    layers: Sequence[Layer],
+    heads: int,
+    blocks: Sequence[Tensor],
+    rows: Tensor | None,
+    read: Sequence[int],
 ) -> Tensor:
-    """The last layer's states for `blocks` of embedded texts, each [texts, length, width].
+    """The states of the `read` layers, for `blocks` of embedded texts, each [texts, length, width].
 
-    `rows` names one token of each text, counted through the whole batch. The last layer is
-    then computed for those alone, and the result is [texts, width], not [tokens, width].
+    `rows` names equally many tokens of each text, counted through the whole batch. The highest
+    layer is computed for those alone. The result is [rows, read, width]; None gives all tokens.
     """
     shapes = [(block.shape[0], block.shape[1]) for block in blocks]
     states = torch.cat([block.flatten(0, 1) for block in blocks])  # [tokens, width]
+    wanted, top, found = slice(None) if rows is None else rows, read[-1], []
     with sdpa_kernel(_ATTENTION):
-        for layer in layers[:-1]:
+        for number, layer in enumerate(layers[: top - 1], start=1):
             states = _apply(layer, heads, shapes, states, states)
-        return _apply(layers[-1], heads, shapes, states, states if rows is None else states[rows])
+            if number in read:
+                found.append(states[wanted])
+        found.append(_apply(layers[top - 1], heads, shapes, states, states[wanted]))
+    return torch.stack(found, dim=1)
 
 
 def _apply(
@@ -104,7 +112,8 @@ def _attend(
 ) -> Tensor:
     texts = [count for count, _ in shapes]
     tokens = [count * length for count, length in shapes]
-    queries = query.split(tokens if len(query) == len(key) else texts)
+    each = len(query) // sum(texts)
+    queries = query.split(tokens if len(query) == len(key) else [each * count for count in texts])
     contexts = []
     for count, *block in zip(texts, queries, key.split(tokens), value.split(tokens), strict=True):
         # [texts * length, width] -> [texts, heads, length, width / heads]

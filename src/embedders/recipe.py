@@ -2,17 +2,50 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, Self, get_args
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from embedders.errors import SettingError
-from embedders.template import PAPER_TEMPLATE, SENTENCE, check_template
+from embedders.template import MASK, PAPER_TEMPLATE, SENTENCE, check_template
+
+if TYPE_CHECKING:
+    from embedders.arrays import Arrays
 
 Readout = Literal["mask", "mean", "cls"]
 Role = Literal["default", "query", "document"]
+Denoising = Literal["none", "template"]
 
 DEFAULT_BASE = "bert-base-uncased"
 DEFAULT_MAX_LENGTH = 512
+
+_OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
+# Left out of the JSON while at their defaults, so that a plain recipe keeps its format 1 hash.
+_REFINEMENTS = (*_OF_THE_MASK, "layer", "whitening")
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """Centres vectors, and scales each principal axis by its variance to the power of `-power`."""
+
+    dimensions: int | None = None
+    """How many axes are kept, the largest first. None keeps them all."""
+    power: float = 0.25
+    """0 only centres, and 0.5 whitens fully."""
+    basis: "Arrays | None" = None
+    """None until it is fitted. A search fits it for a candidate."""
+
+    def __post_init__(self) -> None:
+        if self.dimensions is not None and self.dimensions < 2:
+            raise SettingError(
+                f"A whitening must keep 2 dimensions or more, not {self.dimensions}."
+            )
+        if not 0 <= self.power <= 1:
+            raise SettingError(f"The whitening's power {self.power} must be from 0 to 1.")
+
+    def to_json(self) -> dict[str, Any]:
+        basis = self.basis and self.basis.hash
+        return {"dimensions": self.dimensions, "power": float(self.power), "basis": basis}
 
 
 @dataclass(frozen=True)
@@ -29,31 +62,97 @@ class Recipe:
     """Appended to a sentence that has none."""
     max_length: int = DEFAULT_MAX_LENGTH
     """In tokens, the template's included. The model's own limit holds where it is lower."""
+    second_stage: str = ""
+    """Text with a further mask, which goes on from the template in place of its final stop."""
+    masks: tuple[int, ...] = ()
+    """Which masks are read and averaged, counted from 1. By default, the last."""
+    layer: int | None = None
+    """Counted from 1. By default, the last."""
+    top_k: int | None = None
+    """In place of a mask's state, the static embeddings of its k likeliest tokens, averaged."""
+    denoising: Denoising = "none"
+    """With "template", subtract what the template gives with the sentence hidden from it."""
+    whitening: Whitening | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "masks", tuple(sorted(set(self.masks))))
         check_choice("read-out", self.readout, Readout)
-        if self.max_length < 1:
-            raise SettingError(f"The length limit {self.max_length} must be at least 1.")
-        for role in get_args(Role):
-            check_template(self.template_for(role), masked=self.readout == "mask")
+        check_choice("denoising", self.denoising, Denoising)
+        counts = {"length limit": self.max_length, "layer": self.layer, "top k": self.top_k}
+        for name, count in counts.items():
+            if count is not None and count < 1:
+                raise SettingError(f"The {name} {count} must be at least 1.")
+        if self.readout != "mask" and (extra := [n for n in _OF_THE_MASK if n in self.to_json()]):
+            option = extra[0].replace("_", "-")
+            raise SettingError(f"--{option} needs --readout mask, not {self.readout}.")
+        if self.second_stage and MASK not in self.second_stage:
+            raise SettingError(f"The second stage {self.second_stage!r} needs a {MASK}. Add one.")
+        for template in map(self.template_for, get_args(Role)):
+            check_template(template, masked=self.readout == "mask")
+            if absent := [n for n in self.masks if not 1 <= n <= template.count(MASK)]:
+                raise SettingError(f"{template!r} has no mask {absent[0]}. They count from 1.")
+
+    @property
+    def needs_fitting(self) -> bool:
+        return self.whitening is not None and self.whitening.basis is None
+
+    @property
+    def arrays(self) -> "list[Arrays]":
+        return [self.whitening.basis] if self.whitening and self.whitening.basis else []
 
     def template_for(self, role: Role) -> str:
+        """All the text around the sentence, the second stage included."""
         check_choice("role", role, Role)
         own = {"query": self.query_template, "document": self.document_template}.get(role)
-        return self.template if own is None else own
+        template = self.template if own is None else own
+        if not self.second_stage:
+            return template
+        return template.removesuffix(".") + " " * self.second_stage[0].isalnum() + self.second_stage
+
+    def changed(self, **changes: Any) -> Self:
+        """With other values. A whitening that was fitted to the old ones is to be fitted again."""
+        new = replace(self, **changes)
+        return self if new == self else new.with_basis(None)
 
     def with_template(self, template: str) -> Self:
-        return replace(self, template=template)
+        return self.changed(template=template)
 
     def with_readout(self, readout: Readout, template: str | None = None) -> Self:
         """Pooling reads the bare sentence, as published baselines do, unless given a template."""
         if readout == "mask":
             return self if template is None else self.with_template(template)
         template = SENTENCE if template is None else template
-        return replace(self, readout=readout, template=template, end_punctuation="")
+        return replace(self.plain(), readout=readout, template=template, end_punctuation="")
+
+    def with_basis(self, basis: "Arrays | None") -> Self:
+        return replace(self, whitening=self.whitening and replace(self.whitening, basis=basis))
+
+    def plain(self) -> Self:
+        """The same template, read as the paper reads its own."""
+        names = (*_REFINEMENTS, "end_punctuation") if self.readout == "mask" else _REFINEMENTS
+        return replace(self, **{f.name: f.default for f in fields(self) if f.name in names})  # type: ignore[arg-type]
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        values = {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if field.name not in _REFINEMENTS or getattr(self, field.name) != field.default
+        }
+        if self.masks:
+            values["masks"] = list(self.masks)
+        if self.whitening:
+            values["whitening"] = self.whitening.to_json()
+        return values
+
+    @classmethod
+    def from_json(
+        cls, values: Mapping[str, Any], find: "Callable[[str], Arrays] | None" = None
+    ) -> Self:
+        """`find` gives the arrays that a hash names. Without it they are left to be fitted."""
+        if whitening := values.get("whitening"):
+            basis = find(whitening["basis"]) if find and whitening["basis"] else None
+            values = {**values, "whitening": Whitening(**whitening | {"basis": basis})}
+        return cls(**values)
 
 
 def check_choice(name: str, value: str, choices: Any) -> None:

@@ -1,4 +1,4 @@
-"""Templates: text with one [X] for the sentence and, for a masked model, one [MASK]."""
+"""Templates: text with one [X] for the sentence and, for a masked model, a [MASK] or more."""
 
 from embedders.errors import TemplateError
 
@@ -8,10 +8,11 @@ PAPER_TEMPLATE = 'This sentence : "[X]" means [MASK].'
 
 
 def check_template(template: str, *, masked: bool = True) -> None:
-    """Refuse a template that lacks a place for the sentence or the mask, or has several."""
-    for slot in (SENTENCE, MASK) if masked else (SENTENCE,):
-        if (count := template.count(slot)) != 1:
-            raise template_error(template, f"needs exactly one {slot}, and has {count or 'none'}")
+    """Refuse a template that lacks a place for the sentence or the mask, or has two sentences."""
+    if (count := template.count(SENTENCE)) != 1:
+        raise template_error(template, f"needs exactly one {SENTENCE}, and has {count or 'none'}")
+    if masked and MASK not in template:
+        raise template_error(template, f"needs a {MASK}, and has none")
 
 
 def template_error(template: str, fault: str) -> TemplateError:

@@ -15,6 +15,10 @@ _SENTENCE_ENDS = tuple(".?\"'。？！")
 _CHARACTERS_PER_TOKEN = 100
 _REMEMBERED_TOKENS = 1_000_000
 
+Ids = tuple[int, ...]
+HIDDEN = -1
+"""Stands for a token that takes up its position, and that no other token may attend to."""
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -24,10 +28,23 @@ class Frame:
     after: list[int]
     space: str
     """The prefix's last space. It goes with the sentence, whose first token it can change."""
-    read_at: int | None
-    """The position that is read, counted from the end if negative. None reads the mean."""
+    read_at: tuple[int, ...] | None
+    """The positions that are read, counted from the end if negative. None reads the mean."""
     room: int
     """How many of a sentence's tokens fit."""
+    masks: tuple[int, ...]
+    """The positions of all the masks, read or not."""
+
+    def around(self, sentence: Sequence[int]) -> Ids:
+        return (*self.before, *sentence[: self.room], *self.after)
+
+    def blank(self, filled: Ids) -> Ids:
+        """The template alone, with its tokens at the positions that they have in `filled`."""
+        return self.around([HIDDEN] * (len(filled) - len(self.before) - len(self.after)))
+
+
+def ended(text: str, end_punctuation: str) -> str:
+    return text if text.endswith(_SENTENCE_ENDS) else text + end_punctuation
 
 
 class TemplateTokenizer:
@@ -53,7 +70,11 @@ class TemplateTokenizer:
         room = limit - len(before) - len(after)
         if room < 1:
             raise template_error(template, f"leaves no room for a sentence in {limit} tokens")
-        return Frame(before, after, space, self._read_at(recipe, template, before, after), room)
+        if recipe.readout != "mask":
+            return Frame(before, after, space, (0,) if recipe.readout == "cls" else None, room, ())
+        masks = self._find_masks(recipe, template, before, after)
+        read_at = tuple(masks[number - 1] for number in recipe.masks) or masks[-1:]
+        return Frame(before, after, space, read_at, room, masks)
 
     def sentences(self, recipe: Recipe, frame: Frame, texts: Sequence[str]) -> list[list[int]]:
         """Each text's own tokens, not yet cut to the frame's room."""
@@ -69,7 +90,7 @@ class TemplateTokenizer:
 
     def _spell(self, text: str, space: str, end_punctuation: str) -> str:
         text = text.strip()[: self._limit * _CHARACTERS_PER_TOKEN]
-        return text and space + text + ("" if text.endswith(_SENTENCE_ENDS) else end_punctuation)
+        return text and space + ended(text, end_punctuation)
 
     def _text_ids(self, texts: list[str]) -> list[list[int]]:
         encoded = self._tokenizer(
@@ -95,17 +116,16 @@ class TemplateTokenizer:
             part = re.sub(f" *{re.escape(MASK)}", lambda _: str(mask), part)
         return list(self._tokenizer(part, add_special_tokens=False, verbose=False)["input_ids"])
 
-    def _read_at(
+    def _find_masks(
         self, recipe: Recipe, template: str, before: list[int], after: list[int]
-    ) -> int | None:
-        if recipe.readout != "mask":
-            return 0 if recipe.readout == "cls" else None
+    ) -> tuple[int, ...]:
         mask = self._tokenizer.mask_token_id
         if mask is None:
             raise ModelError(
                 f"{recipe.base!r} has no mask token, so it cannot fill a template. "
                 "Use a masked model, such as bert-base-uncased or roberta-base."
             )
-        if (before + after).count(mask) != 1:
-            raise template_error(template, f"holds a second mask, {self._tokenizer.mask_token}")
-        return before.index(mask) if mask in before else after.index(mask) - len(after)
+        if (before + after).count(mask) != template.count(MASK):
+            raise template_error(template, f"has {self._tokenizer.mask_token} in place of {MASK}")
+        tokens = [*enumerate(before), *enumerate(after, start=-len(after))]
+        return tuple(place for place, token in tokens if token == mask)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
+from embedders.errors import TemplateError
 from embedders.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -41,7 +42,16 @@ class Context:
     trials: Callable[[], Sequence[Trial]]
     """The candidates of all rounds so far, best first, without those that failed."""
     suggest: Callable[[Mapping[str, Sequence[str]]], dict[str, str]]
-    """A word for each slot, drawn by Optuna's TPE from what the trials' `choices` did."""
+    """A word for each slot, drawn by Optuna's TPE from what the trials' `choices` did.
+
+    A slot of numbers is taken as ordered, so list them in order.
+    """
+    texts: Sequence[str] = ()
+    """The distinct texts of the dev data, without their labels."""
+    remember: Callable[[str, Callable[[], Any]], Any] = lambda name, work: work()
+    """The JSON value that `work` gives. The run keeps it by `name`, so slow work is done once."""
+    proceed: Callable[[str, float], bool] = lambda title, share: True
+    """Shows how far slow work has got, from 0 to 1. False asks it to end soon: time is short."""
 
 
 class Generator(Protocol):
@@ -54,3 +64,15 @@ class Generator(Protocol):
         Proposals must depend on nothing but the context: a resumed run replays them.
         """
         ...
+
+
+def template_key(context: Context, template: str) -> str | None:
+    """Shared by templates that the model cannot tell apart. None for one that it cannot take."""
+    embedder = context.embedder
+    try:
+        recipe = context.recipe.with_template(template)
+        frame = embedder.tokenizer.frame(recipe)
+    except TemplateError:
+        return None
+    unknown = embedder.base.tokenizer.unk_token_id in frame.before + frame.after
+    return None if unknown else embedder.key(recipe)

@@ -11,11 +11,13 @@ from embedders.errors import (
     TemplateError,
 )
 from embedders.model import Model
-from embedders.recipe import Recipe
+from embedders.recipe import Recipe, Whitening
 from embedders.template import PAPER_TEMPLATE
+from generators.evolve import Evolve
 from generators.greedy import Greedy
 from generators.grid import Grid
 from generators.protocol import Candidate, Context, Generator, Trial
+from generators.t5 import T5Generate
 from prompt_search.api.embed import embed
 from prompt_search.api.evaluate import Evaluation, evaluate
 from prompt_search.api.inventory import cache_info, clear_cache, list_data
@@ -23,6 +25,8 @@ from prompt_search.api.load import load
 from prompt_search.api.report import report
 from prompt_search.api.run import Run, open_run
 from prompt_search.api.search import search
+from prompt_search.api.whiten import whiten
+from prompt_search.data.examples import read_examples
 from prompt_search.data.templates import read_grid, read_words
 from reports.record import Status
 
@@ -33,6 +37,7 @@ __all__ = [
     "DataError",
     "DeviceError",
     "Evaluation",
+    "Evolve",
     "Generator",
     "Greedy",
     "Grid",
@@ -45,8 +50,10 @@ __all__ = [
     "ScoreError",
     "SettingError",
     "Status",
+    "T5Generate",
     "TemplateError",
     "Trial",
+    "Whitening",
     "cache_info",
     "clear_cache",
     "embed",
@@ -54,8 +61,10 @@ __all__ = [
     "list_data",
     "load",
     "open_run",
+    "read_examples",
     "read_grid",
     "read_words",
     "report",
     "search",
+    "whiten",
 ]

@@ -1,7 +1,7 @@
 """From a recipe and a task to per-item outputs: the one path of every search and evaluation."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,9 +10,13 @@ from embedders.errors import ScoreError
 from embedders.precision import EXACT, Precision
 from embedders.recipe import Recipe, digest
 from prompt_search.cache import Cache
+from prompt_search.data.corpus import Corpus
+from prompt_search.fitting import Fitter
 from prompt_search.tasks.protocol import Items, Outputs, Task, all_items
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from embedders.embedder import Embedder
 
 _STORED = np.dtype([("item", "<u4"), ("output", "<f4")])
@@ -24,8 +28,13 @@ class Scorer:
         self.embedder = embedder
         self.tokens_done = 0
         self.on_batch: Callable[[], None] = lambda: None
+        self.fitter: Fitter | None = None
         self._cache = cache
         self._paces: dict[Precision, tuple[int, float]] = {}  # tokens, and the seconds they took
+
+    def fit_on(self, corpus: Corpus, task: Task) -> None:
+        """Fit what a recipe still lacks, whenever it is scored on `task`."""
+        self.fitter = Fitter(corpus, task, self._vectors)
 
     def seconds_for(self, tokens: float, precision: Precision = EXACT) -> float:
         """How long these many tokens take, going by another precision if this one is untried."""
@@ -55,8 +64,10 @@ class Scorer:
             self._remember(key, known)
         return known[items]
 
-    def _embed(self, recipe: Recipe, task: Task, items: Items, precision: Precision) -> Outputs:
-        mark = time.perf_counter()
+    def _vectors(
+        self, recipe: Recipe, texts: Sequence[str], precision: Precision = EXACT
+    ) -> "Tensor":
+        mark, before = time.perf_counter(), self.tokens_done
 
         def count(tokens: int) -> None:
             nonlocal mark
@@ -66,10 +77,18 @@ class Scorer:
             self.on_batch()
             mark = time.perf_counter()
 
-        texts = task.texts(items)
         vectors = self.embedder.embed(recipe, texts, precision=precision, on_tokens=count)
-        outputs = task.outputs(items, vectors)
-        count(0)  # a GPU's time is spent here, in the wait for its results
+        if self.tokens_done > before:
+            vectors[-1].cpu()  # a GPU's time is spent here, in the wait for its results
+            count(0)
+        return vectors
+
+    def _embed(self, recipe: Recipe, task: Task, items: Items, precision: Precision) -> Outputs:
+        if not (recipe.needs_fitting and self.fitter):
+            return task.outputs(items, self._vectors(recipe, task.texts(items), precision))
+        outputs = np.empty(len(items), np.float32)
+        for places, fitted in self.fitter.by_fold(recipe, items):
+            outputs[places] = self._embed(fitted, task, items[places], precision)
         return outputs
 
     def _compute(self, recipe: Recipe, task: Task, items: Items, precision: Precision) -> Outputs:
@@ -83,7 +102,8 @@ class Scorer:
 
     def _key(self, recipe: Recipe, task: Task, precision: Precision) -> str:
         data = task.data
-        return digest([self.embedder.key(recipe), data.metric, data.fingerprint, precision])
+        fit = [self.fitter.fingerprint] if recipe.needs_fitting and self.fitter else []
+        return digest([self.embedder.key(recipe), data.metric, data.fingerprint, precision, *fit])
 
     def _recall(self, key: str, task: Task) -> Outputs:
         """An output for each item, NaN where the cache has none."""

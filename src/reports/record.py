@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT = 1
+FORMAT = 2
 
 State = Literal["finished", "running", "interrupted", "out of time"]
 
@@ -84,6 +84,8 @@ class Result(Value):
 
 class Winner(Value):
     template: str
+    recipe: dict[str, Any]
+    """The template with its read-out, which is what the scores are of."""
     dev: Result
     test: Result | None
     mistakes: list[Mistake]
@@ -99,6 +101,40 @@ class Baseline(Value):
     dev_gain: Score | None = None
     """The winner's score less this one's."""
     test_gain: Score | None = None
+
+
+class Fit(Value):
+    """The texts that a whitening was fitted on."""
+
+    name: str
+    texts: int
+    test_texts_removed: int
+    dev_texts_removed: int
+    cross_fitted: bool
+    """Whether they are dev's own, so that each dev pair was scored by a fit to the others."""
+
+
+class Gain(Value):
+    """Where one stage of a search got to, and by how much it beat what came before."""
+
+    template: str
+    dev: Score
+    test: Score | None
+    over: str
+    dev_gain: Score | None
+    test_gain: Score | None
+
+
+class ReadoutSearch(Value):
+    tried: int
+    seconds: float
+    fit: Fit | None
+    entries: list[Entry]
+    """The best few."""
+    words: Gain
+    """The first stage's winner."""
+    readout: Gain | None
+    """None if nothing beat the words alone."""
 
 
 class Record(Value):
@@ -118,11 +154,12 @@ class Record(Value):
     passes: float
     """The items scored in choosing, as a multiple of the dev data's size."""
     entries: list[Entry]
-    """Best first."""
+    """The templates, best first, before any read-out search."""
     leads: list[Lead]
     path: list[Step]
     winner: Winner | None
     baselines: list[Baseline]
+    readout: ReadoutSearch | None = None
 
 
 class Compared(Value):

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
+from reports import wording
 from reports.record import Compared, Record, Score
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -13,13 +14,18 @@ def leaderboard_csv(record: Record) -> str:
     header = ["rank", "template", "status", "items", *_names("dev", "gap", "test")]
     header += ["generator", "step", "precision", "data", "key", "parent", "error"]
     rows: list[list[object]] = []
+    winner, search = record.winner, record.readout
+    test = search.words.test if search else winner.test.score if winner and winner.test else None
     for rank, entry in enumerate(record.entries, start=1):
-        test = record.winner.test if record.winner and rank == 1 else None
-        scores = _cells(entry.dev, entry.gap, test.score if test else None)
+        scores = _cells(entry.dev, entry.gap, test if rank == 1 else None)
         about = [entry.generator, entry.step, entry.precision, record.dev.name]
         items = entry.dev.items if entry.dev else 0
         identity = [entry.key, entry.parent, entry.error]
         rows.append([rank, entry.template, entry.status, items, *scores, *about, *identity])
+    if winner and search and (gain := search.readout):
+        scores = _cells(gain.dev, gain.dev_gain, gain.test)
+        about = ["read-out", wording.refinements(winner.recipe), "float32", record.dev.name]
+        rows.append([None, gain.template, "read-out", gain.dev.items, *scores, *about, "", "", ""])
     for line in record.baselines:
         if line.dev:
             scores = _cells(line.dev, None, line.test)
@@ -37,8 +43,9 @@ def comparison_csv(runs: Sequence[Compared]) -> str:
         test = winner.test.score if winner and winner.test else None
         about = [record.folder, record.base, record.generator, record.dev.name]
         search = [winner and winner.template, len(record.entries), round(record.search_seconds, 1)]
-        rows.append([*about, *search, *_cells(dev, test, run.dev_gap, run.test_gap)])
-    return _csv(header + _names("dev", "test", "dev_gap", "test_gap"), rows)
+        readout = winner and wording.refinements(winner.recipe)
+        rows.append([*about, *search, *_cells(dev, test, run.dev_gap, run.test_gap), readout])
+    return _csv([*header, *_names("dev", "test", "dev_gap", "test_gap"), "readout"], rows)
 
 
 def _names(*scores: str) -> list[str]:

@@ -48,7 +48,22 @@ def leaderboard(record: Record) -> Group:
         test = winner.test.score if winner.test else None
         rows = [("winner", score(winner.dev.score), score(test))]
         rows += [(line.name, score(line.dev), score(line.test)) for line in record.baselines]
-        parts += [text(f"Winner: {winner.template}", "bold"), table(["", "dev", "test"], rows)]
+        parts.append(text(f"Winner: {winner.template}", "bold"))
+        if refined := wording.refinements(winner.recipe):
+            parts.append(text(f"Read-out: {refined}", "bold"))
+        parts.append(table(["", "dev", "test"], rows))
+    if search := record.readout:
+        stages = [("the words", search.words), ("the read-out", search.readout)]
+        gains = [
+            (
+                f"{name}, over {gain.over}",
+                *(score(g, signed=True) for g in (gain.dev_gain, gain.test_gain)),
+            )
+            for name, gain in stages
+            if gain
+        ]
+        parts += [Text(), table(["gained by", "dev", "test"], gains)]
+        parts.append(text(wording.readout_effort(search), "dim"))
     notes = [text(note, "yellow") for note in wording.caveats(record)]
     return Group(*parts, Text(), text(wording.verdict(record), "bold"), *notes)
 
@@ -59,6 +74,6 @@ def comparison(runs: Sequence[Compared]) -> Table:
         winner = run.record.winner
         results = (winner.dev, winner.test) if winner else (None, None)
         scores = [wording.figure(result.score if result else None) for result in results]
-        template = winner.template if winner else "no winner yet"
+        template = wording.whole_recipe(winner.recipe) if winner else "no winner yet"
         rows.append([run.record.folder, template, *scores, score(run.test_gap, signed=True)])
     return table(["run", "winner", "dev", "test", "test, less the first run's"], rows)

@@ -1,6 +1,11 @@
 """How figures and conclusions are put into words, the same in every view."""
 
-from reports.record import Baseline, Entry, Record, Score
+import re
+from collections.abc import Mapping
+from difflib import SequenceMatcher
+from typing import Any
+
+from reports.record import Baseline, Entry, Fit, ReadoutSearch, Record, Score
 
 
 def figure(score: Score | None, *, signed: bool = False) -> str:
@@ -26,6 +31,64 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def cut(texts: int) -> str:
+    return f"Texts cut to the length limit: {texts:,}."
+
+
+def refinements(recipe: Mapping[str, Any]) -> str:
+    """How a recipe is read, where that is not as the paper reads its template."""
+    parts = []
+    if stage := recipe.get("second_stage"):
+        parts.append(f"second stage “{stage}”")
+    if masks := recipe.get("masks"):
+        parts.append(f"mask{'s' * (len(masks) > 1)} {' and '.join(map(str, masks))}")
+    if layer := recipe.get("layer"):
+        parts.append(f"layer {layer}")
+    if top_k := recipe.get("top_k"):
+        parts.append(f"the top {top_k:,} tokens")
+    if "denoising" in recipe:
+        parts.append("denoised")
+    if recipe["readout"] == "mask" and (end := recipe["end_punctuation"]) != ".":
+        parts.append(f"end punctuation “{end}”" if end else "no end punctuation")
+    if whitening := recipe.get("whitening"):
+        power, size = whitening["power"], whitening["dimensions"]
+        how = f"whitened with power {power:g}" if power else "centred"
+        parts.append(f"{how}, in {size} dimensions" if size else how)
+    return "; ".join(parts)
+
+
+def whole_recipe(recipe: Mapping[str, Any]) -> str:
+    refined = refinements(recipe)
+    return f"{recipe['template']}  ({refined})" if refined else str(recipe["template"])
+
+
+def fitted_on(fit: Fit) -> str:
+    verb = "cross-fitted" if fit.cross_fitted else "fitted"
+    counts = {"test": fit.test_texts_removed, "dev": fit.dev_texts_removed}
+    removed = " and ".join(f"{count:,} {split}" for split, count in counts.items() if count)
+    note = f", from which {removed} texts were removed" if removed else ""
+    return f"The whitening is {verb} on {fit.texts:,} texts of {fit.name}{note}."
+
+
+def is_cross_fitted(record: Record) -> bool:
+    whitened = record.winner and "whitening" in record.winner.recipe
+    return bool(
+        whitened and record.readout and record.readout.fit and record.readout.fit.cross_fitted
+    )
+
+
+def edits(before: str, after: str) -> list[tuple[str, str]]:
+    """The pieces of both templates in order, each marked as kept, removed or added."""
+    old, new = (re.findall(r"\[X\]|\[MASK\]|\w+|.", text, re.DOTALL) for text in (before, after))
+    pieces = []
+    for kind, a, b, c, d in SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes():
+        if kind == "equal":
+            pieces.append(("kept", "".join(new[c:d])))
+        else:
+            pieces += [("removed", "".join(old[a:b])), ("added", "".join(new[c:d]))]
+    return [(kind, text) for kind, text in pieces if text]
 
 
 def verdict(record: Record) -> str:
@@ -78,7 +141,12 @@ def caveats(record: Record) -> list[str]:
     if record.shared_items:
         notes.append(f"Dev pairs that are also in the test data: {record.shared_items:,}.")
     if record.winner and record.winner.cut_texts:
-        notes.append(f"Texts cut to the length limit: {record.winner.cut_texts:,}.")
+        notes.append(cut(record.winner.cut_texts))
+    if is_cross_fitted(record):
+        notes.append(
+            "The winner's dev score is cross-fitted: each pair met a whitening that was fitted "
+            "without it. The saved one is fitted on all of dev, so `evaluate` gives it more there."
+        )
     return notes
 
 
@@ -88,3 +156,10 @@ def effort(record: Record) -> str:
         f"{count:,} candidate{'s' * (count != 1)} in {duration(record.search_seconds)}, "
         f"for the work of {record.passes:.1f} full passes"
     )
+
+
+def readout_effort(search: ReadoutSearch) -> str:
+    line = f"{search.tried:,} read-outs were tried, in {duration(search.seconds)}."
+    if search.readout is None:
+        return f"{line} None beat the words alone."
+    return f"{line} {fitted_on(search.fit)}" if search.fit else line

@@ -90,10 +90,10 @@ def test_batches_shrink_when_memory_runs_out(tiny, pairs, monkeypatch):
     texts = [pair.first for pair in pairs]
     expected, real, room = tiny.encode(texts), encoders.fast, 200
 
-    def cramped(model, layers, batch, read_at):
+    def cramped(model, layers, batch, taps):
         if sum(map(len, batch)) > room:
             raise torch.OutOfMemoryError
-        return real(model, layers, batch, read_at)
+        return real(model, layers, batch, taps)
 
     monkeypatch.setattr(encoders, "fast", cramped)
     model = prompt_search.load(TINY, device="cpu")
@@ -103,9 +103,7 @@ def test_batches_shrink_when_memory_runs_out(tiny, pairs, monkeypatch):
         model.encode(texts)
 
 
-@pytest.mark.parametrize(
-    "template", ["[MASK].", "[X] [X] [MASK]", "[X] means", "[X] [MASK] [MASK]", "", "[x] [mask]"]
-)
+@pytest.mark.parametrize("template", ["[MASK].", "[X] [X] [MASK]", "[X] means", "", "[x] [mask]"])
 def test_a_bad_template_is_shown_beside_a_correct_one(template):
     with pytest.raises(TemplateError) as error:
         prompt_search.load("no model is loaded first", template=template)

@@ -52,6 +52,53 @@ def test_a_batch_equals_the_plain_pass_on_each_text_alone(family, template, read
     np.testing.assert_allclose(model.encode(TEXTS), expected, atol=1e-4)
 
 
+def own_pass(model, ids, **options):
+    """The saved model with its head, as transformers runs it."""
+    whole = AutoModelForMaskedLM.from_pretrained(model.recipe.base).eval()
+    with torch.no_grad():
+        return whole, whole(input_ids=torch.tensor([ids]), output_hidden_states=True, **options)
+
+
+def filled(model, template, text):
+    """The token ids, and the places of the masks."""
+    tokenizer = model.embedder.base.tokenizer
+    ids = tokenizer(template.replace("[MASK]", tokenizer.mask_token).replace("[X]", text)).input_ids
+    return ids, [at for at, token in enumerate(ids) if token == tokenizer.mask_token_id]
+
+
+@pytest.mark.parametrize(("masks", "read"), [(None, [2]), ([1], [0]), ([1, 3], [0, 2])])
+def test_the_chosen_masks_of_the_chosen_layer_are_averaged(family, masks, read):
+    options = {"template": "A [MASK] : [X] is [MASK].", "second_stage": "or [MASK] here."}
+    model = prompt_search.load(family[1], masks=masks, layer=1, **options)
+    ids, places = filled(model, "A [MASK] : [X] is [MASK] or [MASK] here.", "Why?")
+    expected = own_pass(model, ids)[1].hidden_states[1][0, places][read].mean(0)
+    np.testing.assert_allclose(model.encode(TEXTS)[1], expected, atol=1e-4)
+
+
+def test_top_k_averages_static_embeddings_by_their_probability(family):
+    model = prompt_search.load(family[1], template="So [X] is [MASK].", top_k=7)
+    ids, [place] = filled(model, model.recipe.template, "Why?")
+    whole, output = own_pass(model, ids)
+    chances, words = output.logits[0, place].softmax(0).topk(7)
+    expected = chances @ whole.get_input_embeddings().weight[words].detach() / chances.sum()
+    np.testing.assert_allclose(model.encode(TEXTS)[1], expected, atol=1e-4)
+
+
+def test_denoising_subtracts_the_template_alone_at_the_positions_that_it_had(family):
+    name, model = family
+    noisy = prompt_search.load(model, template="So [X] is [MASK].")
+    before = model.embedder.tokenizer.frame(noisy.recipe).before
+    after = model.embedder.tokenizer.frame(noisy.recipe).after
+    vectors = noisy.encode(TEXTS) - prompt_search.load(noisy, denoising="template").encode(TEXTS)
+    for row in (1, 2):
+        ids, [place] = filled(noisy, noisy.recipe.template, TEXTS[row])
+        kept = [*range(len(before)), *range(len(ids) - len(after), len(ids))]
+        positions = torch.tensor([kept]) + 2 * ("roberta" in name)
+        alone = model.embedder.base.model(torch.tensor([before + after]), position_ids=positions)
+        expected = alone.last_hidden_state[0, kept.index(place)]
+        np.testing.assert_allclose(vectors[row], expected, atol=1e-4)
+
+
 def test_special_tokens_in_a_text_stay_text(family):
     model = family[1]
     tokenizer, special = model.embedder.tokenizer, model.embedder.base.tokenizer

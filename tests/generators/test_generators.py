@@ -1,41 +1,9 @@
-import zlib
-
 import pytest
 
 import prompt_search
-from prompt_search import Context, Greedy, Grid, TemplateError, Trial
+from prompt_search import Greedy, Grid, TemplateError
+from tests.generators.playing import arbitrary, play
 from tests.support import PAPER
-
-
-def play(generator, tiny, score, template=None):
-    """Run a generator against a made-up score. Gives its rounds, and the trials best first."""
-    seen, rounds = {}, []
-
-    def trials():
-        return sorted(seen.values(), key=lambda trial: -trial.score)
-
-    context = Context(tiny.embedder, tiny.recipe, template, 0, trials, None)
-    for candidates in generator.propose(context):
-        rounds.append(candidates)
-        for each in candidates:
-            seen.setdefault(each.recipe, Trial(each, score(each.recipe.template), 100))
-    return rounds, trials()
-
-
-def arbitrary(template):
-    return zlib.crc32(template.encode())
-
-
-@pytest.mark.parametrize("build", [prompt_search.read_words, prompt_search.read_grid])
-def test_a_generator_replays_and_proposes_what_the_model_can_read(build, tiny):
-    generator = build()
-    rounds, trials = play(generator, tiny, arbitrary)
-    assert play(generator, tiny, arbitrary)[0] == rounds
-    assert len({tiny.embedder.key(trial.candidate.recipe) for trial in trials}) >= 100
-    earlier = {None}
-    for candidates in rounds:
-        assert {candidate.parent for candidate in candidates} <= earlier
-        earlier |= {candidate.recipe for candidate in candidates}
 
 
 def test_greedy_climbs_from_the_bare_template_in_the_papers_order(tiny):

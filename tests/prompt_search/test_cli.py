@@ -36,6 +36,7 @@ def grid(files, tmp_path):
         "--templates",
         "grid.txt",
         "--no-cache",
+        "--no-readout-search",
         "--device",
         "cpu",
         *data,
@@ -66,6 +67,19 @@ def test_json_has_the_promised_keys(grid, files):
     assert cli_json("cache", "--clear")["entries"] == 0
 
 
+def test_evaluate_takes_every_part_of_a_read_out(files, corpus):
+    result = cli_json(
+        *("evaluate", TINY, "--data", files["data"], "--layer", 1, "--top-k", 5, "--masks", "1,2"),
+        *("--second-stage", ", or [MASK].", "--denoising", "template", "--end-punctuation", ""),
+        *("--corpus", corpus, "--whiten-dimensions", 20, "--whiten-power", 0.5),
+    )
+    recipe = result["recipe"]
+    assert (recipe["layer"], recipe["top_k"], recipe["masks"]) == (1, 5, [1, 2])
+    assert (recipe["second_stage"], recipe["end_punctuation"]) == (", or [MASK].", "")
+    assert (recipe["denoising"], recipe["whitening"]["dimensions"]) == ("template", 20)
+    assert result["fit"]["texts"] == 400
+
+
 def test_results_and_plain_progress_go_to_their_own_streams(grid):
     result = cli(*grid)
     assert "Winner:" in result.stdout
@@ -89,6 +103,18 @@ def test_results_and_plain_progress_go_to_their_own_streams(grid):
         (["embed", TINY, "file", "--output", "file"], "is the input"),
         (["embed", TINY, "file", "--output", "."], "a folder or a device"),
         (["report", "."], "not a run"),
+        (["evolve", "--from", "."], "not a run"),
+        (["search", "nobody"], "Unknown generator 'nobody'"),
+        (["t5-generate", "--examples", "file"], "holds no examples"),
+        (["t5-generate", "--examples", "file", "--task-examples"], "Give one"),
+        (["t5-generate", "--num-templates", "0"], "--num-templates 0"),
+        (["greedy", "--data", "starter", "--corpus", "file"], "too few texts"),
+        (["evaluate", TINY, "--data", "starter", "--corpus", "file"], "too few texts"),
+        (["evaluate", TINY, "--data", "starter", "--whiten-power", "0.5"], "Give a --corpus"),
+        (["evaluate", TINY, "--data", "starter", "--masks", "one"], "not a list of numbers"),
+        (["evaluate", TINY, "--data", "starter", "--masks", "2"], "has no mask 2"),
+        (["evaluate", TINY, "--data", "starter", "--layer", "3"], "has 2 layers"),
+        (["evaluate", TINY, "--data", "starter", "--readout", "cls", "--top-k", "3"], "--top-k"),
     ],
 )
 def test_a_mistake_is_one_message_with_status_2(arguments, message, tmp_path):

@@ -12,7 +12,6 @@ from optuna_dashboard import wsgi
 import prompt_search
 from embedders.embedder import Embedder
 from prompt_search import Candidate, Grid, RunError, ScoreError, SettingError
-from prompt_search.searching.clock import Clock
 from prompt_search.searching.folder import claim
 from tests.support import PAPER, TEMPLATES, TINY, plain_score, write_pairs
 
@@ -130,21 +129,6 @@ def test_an_interrupt_leaves_a_report_and_a_resume_ends_the_same(search, after):
     assert prompt_search.open_run("run").record.state == "interrupted"
     assert "was interrupted" in prompt_search.open_run("run").report.read_text()
     assert board(search(out="run")) == board(search(out="unbroken"))
-
-
-@pytest.fixture
-def slow(monkeypatch):
-    """A clock that only embedding moves, at a second for 100 tokens. Gives the time spent."""
-    spent, real = [0.0], Embedder.embed
-
-    def embed(self, recipe, texts, **options):
-        spent[0] += self.count_tokens(recipe, texts) / 100
-        return real(self, recipe, texts, **options)
-
-    monkeypatch.setattr(Embedder, "embed", embed)
-    monkeypatch.setattr(Clock, "elapsed", property(lambda _: spent[0]))
-    monkeypatch.setattr("prompt_search.scoring.Scorer.seconds_for", lambda _, n, *__: n / 100)
-    return spent
 
 
 @pytest.mark.parametrize(("limit", "scored"), [(60, 0), (130, 1), (260, 2), (700, 8)])

@@ -67,8 +67,35 @@ def test_the_leaderboard_sorts_and_filters(visit, greedy_run):
     assert set(shown(page)) == {entry.template for entry in entries if entry.status == "full"}
 
 
-def test_the_page_fits_a_phone_and_follows_dark_mode(visit, greedy_run):
-    page = visit(greedy_run.report)
+def test_the_line_of_descent_marks_what_each_step_changed(visit, greedy_run):
+    templates = {entry.key: entry.template for entry in greedy_run.record.entries}
+    line = [templates[step.key] for step in greedy_run.record.path]
+    without = """(codes, tag) => codes.map(code =>
+        [...code.childNodes].filter(n => n.nodeName != tag).map(n => n.textContent).join(""))"""
+    codes = visit(greedy_run.report).locator("#path code")
+    assert len(line) > 1
+    assert codes.evaluate_all(without, "DEL") == line
+    assert codes.evaluate_all(without, "INS")[1:] == line[:-1]
+
+
+def test_every_view_shows_the_words_gain_and_the_read_outs_apart(visit, readout_run):
+    search, described = readout_run.record.readout, wording.refinements(readout_run.best.recipe)
+    gains = [wording.figure(g.test_gain, signed=True) for g in (search.words, search.readout)]
+    page = visit(readout_run.report)
+    assert page.locator("#gains td:nth-child(2) b").all_text_contents() == gains
+    assert described in page.text_content("#readout")
+    console = Console(file=io.StringIO(), width=300)
+    console.print(terminal.leaderboard(readout_run.record))
+    assert all(part in console.file.getvalue() for part in (*gains, described))
+    with (readout_run.path / "leaderboard.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    [refined] = [row for row in rows if row["status"] == "read-out"]
+    assert float(rows[0]["test"]) == pytest.approx(search.words.test.score, abs=1e-4)
+    assert float(refined["test"]) == pytest.approx(readout_run.best.test, abs=1e-4)
+
+
+def test_the_page_fits_a_phone_and_follows_dark_mode(visit, readout_run):
+    page = visit(readout_run.report)
     page.set_viewport_size({"width": 360, "height": 740})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     background = "getComputedStyle(document.body).backgroundColor"

@@ -15,10 +15,10 @@ from embedders.model import Model
 from embedders.precision import Precision
 from embedders.recipe import Role, check_choice
 from prompt_search.api.load import load
+from prompt_search.data.table import TABLES
 from prompt_search.data.text import DEFAULT_ENCODING, read_lines
 from reports.record import Status
 
-_TABLES = {".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx"}
 _LINES_AT_ONCE = 4096
 
 
@@ -57,7 +57,7 @@ def embed(
         raise RunError(f"The output {str(output)!r} is the input file. Name another.")
     with writing(output) as scratch, scratch.open("wb") as out:
         loaded = load(model, template=template, device=device, precision=precision)
-        width = loaded.embedder.width
+        width = loaded.dimensions
         header = {"descr": "<f4", "fortran_order": False, "shape": (count, width)}
         np.lib.format.write_array_header_1_0(out, header)
         done = cut = 0
@@ -77,7 +77,7 @@ def embed(
 
 def _count_lines(file: Path, encoding: str) -> int:
     """Reading it all first also finds a bad byte before the long work."""
-    if file.suffix.lower() in _TABLES or (file.exists() and not file.is_file()):
+    if file.suffix.lower() in TABLES or (file.exists() and not file.is_file()):
         raise DataError(f"{str(file)!r} is not a plain text file. Give one with a text a line.")
     if not (count := sum(1 for _ in read_lines(file, encoding))):
         raise DataError(f"{str(file)!r} is empty. Give a file with a text a line.")

@@ -1,16 +1,21 @@
 """Scoring one model on some data."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Unpack
 
+import numpy as np
+
+from embedders.errors import SettingError
 from embedders.model import Model
 from embedders.precision import EXACT, Precision
-from embedders.recipe import Readout
-from prompt_search.api.load import load
+from embedders.recipe import Readout, Whitening
+from prompt_search.api.load import Reading, load
+from prompt_search.api.whiten import whitened
 from prompt_search.cache import Cache
+from prompt_search.data.corpus import Corpus, draw
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.scoring import Scorer, check_varied
@@ -32,6 +37,8 @@ class Measurement:
     data: str
     source: str
     cut_texts: int
+    left_out: int = 0
+    """How many pairs `without` took away."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,8 @@ class Evaluation:
     scores: dict[str, Measurement]
     recipe: dict[str, Any]
     precision: str
+    fit: dict[str, Any] | None = None
+    """What a whitening was fitted on for this evaluation."""
 
     @property
     def average(self) -> float:
@@ -62,8 +71,18 @@ def evaluate(
     precision: Precision = EXACT,
     cache: bool = True,
     progress: Callable[[Status], None] | None = None,
+    without: str | Path | None = None,
+    plain: bool = False,
+    corpus: str | Path | None = None,
+    whiten_dimensions: int | None = None,
+    whiten_power: float | None = None,
+    **reading: Unpack[Reading],
 ) -> Evaluation:
-    """Score a model, or whatever `load` opens, on files or named data. Names default to test."""
+    """Score a model, or whatever `load` opens, on files or named data. Names default to test.
+
+    `without` names data whose pairs are left out. `corpus` fits a whitening, on none of the scored
+    texts. `whiten_dimensions` and `whiten_power` adjust that one, or the model's own.
+    """
     sources, store = Sources(data_dir, encoding), Cache(enabled=cache)
     wanted = [data] if isinstance(data, str | Path) else data or [f"{sources.default('test')}:test"]
     tasks = {
@@ -71,7 +90,21 @@ def evaluate(
         for each in wanted
         for name, pairs in sources.load(each, "test").items()
     }
-    loaded = load(model, template=template, readout=readout, max_length=max_length, device=device)
+    unwanted = [p for s in sources.load(without, "dev").values() for p in s.rows] if without else []
+    asked: dict[str, Any] = {"dimensions": whiten_dimensions, "power": whiten_power}
+    asked = {name: value for name, value in asked.items() if value is not None}
+    drawn = _draw(sources, corpus, tasks.values()) if corpus else None
+    options: dict[str, Any] = {"readout": readout, "max_length": max_length, "plain": plain}
+    loaded = load(model, template=template, device=device, **options, **reading)
+    whitening = replace(loaded.recipe.whitening or Whitening(), **asked)
+    if asked and not (drawn or whitening.basis):
+        drawn = _draw(sources, _training_split(sources, wanted[0]), tasks.values())
+    if drawn:
+        if progress:
+            progress(Status(stage=f"Fitting a whitening on {drawn.about.name}", done=0, total=1))
+        loaded = whitened(loaded, whitening, drawn)
+    elif asked:
+        loaded = replace(loaded, recipe=replace(loaded.recipe, whitening=whitening))
     recipe, embedder = loaded.recipe, loaded.embedder
     precision = embedder.resolve(precision)
     scorer = Scorer(embedder, store)
@@ -86,14 +119,33 @@ def evaluate(
 
         scorer.on_batch = tell
         outputs = scorer.outputs(recipe, task, precision=precision)
+        kept = np.flatnonzero(~task.shared(unwanted))
+        task, outputs, left_out = task.subset(kept), outputs[kept], len(outputs) - len(kept)
         check_varied(outputs, recipe, task)
         return Measurement(
             metric=task.data.metric,
             data=task.data.name,
             source=task.data.source,
             cut_texts=embedder.count_cut(recipe, task.texts(all_items(task))),
+            left_out=left_out,
             **result(task, outputs).score.model_dump(),
         )
 
     scores = {name: measure(task) for name, task in tasks.items()}
-    return Evaluation(scores, recipe.to_json(), precision)
+    fit = drawn.about.model_dump() if drawn else None
+    return Evaluation(scores, recipe.to_json(), precision, fit)
+
+
+def _draw(sources: Sources, corpus: str | Path, tasks: Iterable[SimilarityTask]) -> Corpus:
+    scored = (text for task in tasks for text in task.texts(all_items(task)))
+    drawn = draw(*sources.texts(corpus), seed=0, test=scored)
+    drawn.require()
+    return drawn
+
+
+def _training_split(sources: Sources, data: str | Path) -> str:
+    if (split := sources.training_split(data)) is None:
+        raise SettingError(
+            f"{str(data)!r} has no training texts to fit a whitening on. Give a --corpus."
+        )
+    return split

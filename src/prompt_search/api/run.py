@@ -1,6 +1,6 @@
 """A search's result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ class Best:
     template: str | None
     dev: float | None
     test: float | None
+    recipe: dict[str, Any] | None = field(default=None, repr=False, hash=False)
+    """The template with its read-out, which is what the scores are of."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,8 +46,13 @@ class Run:
     def best(self) -> Best:
         if winner := self.record.winner:
             test = winner.test.score.score if winner.test else None
-            return Best(winner.template, winner.dev.score.score, test)
-        return Best(next((e.template for e in self.record.entries if e.dev), None), None, None)
+            return Best(winner.template, winner.dev.score.score, test, winner.recipe)
+        return Best(next(iter(self.templates), None), None, None)
+
+    @property
+    def templates(self) -> list[str]:
+        """Those that have a score, best first."""
+        return [entry.template for entry in self.record.entries if entry.dev]
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -63,6 +70,7 @@ class Run:
             "search_seconds": round(record.search_seconds, 2),
             "passes": round(record.passes, 2),
             "best": vars(self.best),
+            "readout": record.readout and record.readout.model_dump(exclude={"entries"}),
             "baselines": {
                 line.kind: line.model_dump(exclude={"kind"}) for line in record.baselines
             },

@@ -22,8 +22,14 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(searches.search_command(searches.greedy))
-app.command()(searches.search_command(searches.grid))
+for build in (
+    searches.greedy,
+    searches.grid,
+    searches.t5_generate,
+    searches.evolve,
+    searches.search,
+):
+    app.command()(searches.search_command(build))
 
 _MODEL = "A run, a saved model, or a Hugging Face model."
 
@@ -35,12 +41,23 @@ def evaluate(
         str | None, Option(help="A masked model, in place of MODEL.", show_default=DEFAULT_BASE)
     ] = None,
     template: o.Template = None,
-    readout: o.Readout = None,
     max_length: o.OwnMaxLength = None,
     json: o.Json = False,
     data: o.ManyData = None,
+    without: o.Without = None,
     data_dir: o.DataDir = None,
     encoding: o.Encoding = DEFAULT_ENCODING,
+    readout: o.Readout = None,
+    plain: o.Plain = False,
+    layer: o.Layer = None,
+    top_k: o.TopK = None,
+    denoising: o.Denoising = None,
+    end_punctuation: o.EndPunctuation = None,
+    second_stage: o.SecondStage = None,
+    masks: o.Masks = None,
+    corpus: o.Corpus = None,
+    whiten_dimensions: o.WhitenDimensions = None,
+    whiten_power: o.WhitenPower = None,
     device: o.Device = "auto",
     precision: o.Precision = EXACT,
     cache: o.UseCache = True,
@@ -66,8 +83,26 @@ def evaluate(
             precision=precision,
             cache=cache,
             progress=progress,
+            without=without,
+            plain=plain,
+            layer=layer,
+            top_k=top_k,
+            denoising=denoising,
+            end_punctuation=end_punctuation,
+            second_stage=second_stage,
+            masks=None if masks is None else _numbers(masks),
+            corpus=corpus,
+            whiten_dimensions=whiten_dimensions,
+            whiten_power=whiten_power,
         )
     show(evaluation.to_json() if json else None, *views.evaluation(evaluation))
+
+
+def _numbers(masks: str) -> list[int]:
+    try:
+        return [int(number) for number in masks.split(",")]
+    except ValueError:
+        raise SettingError(f"--masks {masks!r} is not a list of numbers. Write 1 or 1,2.") from None
 
 
 @app.command()

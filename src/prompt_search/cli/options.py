@@ -1,13 +1,13 @@
 """The options that commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from embedders import precision, recipe
 
-_DATA, _BUDGET, _MACHINE = "Data", "Budget", "Machine"
+_DATA, _READOUT, _BUDGET, _MACHINE = "Data", "Read-out", "Budget", "Machine"
 
 Base = Annotated[str, Option(help="A masked model: its Hugging Face id, or its folder.")]
 _LENGTH = "The most tokens of a filled template. Only the sentence is cut."
@@ -81,6 +81,41 @@ RacingPrecision = Annotated[
 UseCache = Annotated[bool, Option(help="Keep scores across runs.", rich_help_panel=_MACHINE)]
 
 Template = Annotated[str | None, Option(help="A template to use in place of the model's own.")]
-Readout = Annotated[
-    recipe.Readout | None, Option(help="Read the mask's state, the mean, or the first token.")
+Without = Annotated[
+    str | None, Option(help="Leave out the pairs that this data has.", rich_help_panel=_DATA)
 ]
+
+
+def _reading(text: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel=_READOUT, **more)
+
+
+Readout = Annotated[
+    recipe.Readout | None, _reading("Read the mask's state, the mean, or the first token.")
+]
+Plain = Annotated[bool, _reading("Keep the model's template, and drop its read-out.", "--plain")]
+Layer = Annotated[int | None, _reading("Counted from 1.", show_default="the last")]
+TopK = Annotated[int | None, _reading("Average the static embeddings of the likeliest k tokens.")]
+Denoising = Annotated[recipe.Denoising | None, _reading("Subtract the template's own vector.")]
+EndPunctuation = Annotated[
+    str | None, _reading("Appended to a sentence that has none; may be ''.", show_default=".")
+]
+SecondStage = Annotated[str | None, _reading("Text with a further mask, after the template.")]
+Masks = Annotated[
+    str | None, _reading("Which masks to average, such as 1,2.", show_default="the last")
+]
+WhitenDimensions = Annotated[
+    int | None, _reading("How many a whitening keeps.", show_default="all")
+]
+WhitenPower = Annotated[
+    float | None,
+    _reading("0 only centres, and 0.5 whitens fully.", show_default=str(recipe.Whitening.power)),
+]
+Corpus = Annotated[
+    str | None,
+    _reading(
+        "Texts to fit a whitening on: a text file, a table, or NAME[:SPLIT].",
+        show_default="the data's train split",
+    ),
+]
+ReadoutSearch = Annotated[bool, _reading("End by searching how the best templates are read.")]

@@ -5,15 +5,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import prompt_search
+from embedders.errors import RunError, SettingError
 from embedders.recipe import DEFAULT_BASE, DEFAULT_MAX_LENGTH
+from generators.evolve import DEFAULT_GENERATIONS
 from generators.protocol import Generator
+from generators.t5 import DEFAULT_T5, DEFAULT_TEMPLATES
 from prompt_search.cli import options as o
 from prompt_search.cli.console import session, show
 from prompt_search.data.text import DEFAULT_ENCODING
 from reports import terminal
+
+_FROM_A_RUN = 4
 
 
 def greedy(
@@ -37,10 +42,47 @@ def grid(
     return prompt_search.read_grid(templates, encoding)
 
 
+def t5_generate(
+    encoding: str,
+    t5: Annotated[str, Option(help="A span-filling T5: its id, or its folder.")] = DEFAULT_T5,
+    num_templates: Annotated[int, Option(help="How many it writes.")] = DEFAULT_TEMPLATES,
+    examples: Annotated[
+        Path | None, Option(help="A table of words and their definitions.", show_default="built in")
+    ] = None,
+    task_examples: Annotated[
+        bool, Option("--task-examples", help="Use dev texts, with the base's word for each.")
+    ] = False,
+) -> Generator:
+    """Have T5 write the templates, from words and their definitions."""
+    if examples and task_examples:
+        raise SettingError("--examples and --task-examples each name the examples. Give one.")
+    given = None if task_examples else prompt_search.read_examples(examples, encoding)
+    return prompt_search.T5Generate(given, t5, num_templates)
+
+
+def evolve(
+    encoding: str,
+    run: Annotated[Path | None, Option("--from", help="Start from a run's best templates.")] = None,
+    generations: Annotated[int, Option(help="How many rounds of edits.")] = DEFAULT_GENERATIONS,
+) -> Generator:
+    """Have the base model rewrite its best templates, in any language."""
+    starts = prompt_search.open_run(run).templates[:_FROM_A_RUN] if run else []
+    if run and not starts:
+        raise RunError(f"The run {str(run)!r} has scored nothing yet. Run its command again.")
+    return prompt_search.Evolve(starts, generations)
+
+
+def search(
+    encoding: str, name: Annotated[str, Argument(help="The generator's registered name.")]
+) -> str:
+    """Search with a generator that another package provides."""
+    return name
+
+
 def _shared(
     base: o.Base = DEFAULT_BASE,
     template: Annotated[
-        str | None, Option(help="Your present template: a baseline, and where greedy starts.")
+        str | None, Option(help="Your present template: a baseline, and where a climb starts.")
     ] = None,
     max_length: o.MaxLength = DEFAULT_MAX_LENGTH,
     out: o.Out = None,
@@ -50,6 +92,8 @@ def _shared(
     test_data: o.TestData = None,
     data_dir: o.DataDir = None,
     encoding: o.Encoding = DEFAULT_ENCODING,
+    readout_search: o.ReadoutSearch = True,
+    corpus: o.Corpus = None,
     max_candidates: o.MaxCandidates = None,
     time_limit: o.TimeLimit = None,
     exhaustive: o.Exhaustive = False,
@@ -60,7 +104,7 @@ def _shared(
     """Only the signature is used: Typer has no other way to share options."""
 
 
-def search_command(build: Callable[..., Generator]) -> Callable[..., None]:
+def search_command(build: Callable[..., Generator | str]) -> Callable[..., None]:
     """A command with the options of `build`, after its first, and those of every search."""
     _, *own = inspect.signature(build).parameters.values()
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from rich.table import Table
 
+from reports import wording
+from reports.record import Fit
 from reports.terminal import table
 
 if TYPE_CHECKING:
@@ -17,6 +19,10 @@ if TYPE_CHECKING:
 def evaluation(result: "Evaluation") -> Iterator[Table | str]:
     recipe, scores = result.recipe, result.scores.values()
     yield f"{recipe['base']}, {recipe['readout']}, {result.precision}: {recipe['template']}"
+    if refined := wording.refinements(recipe):
+        yield f"Read-out: {refined}."
+    if result.fit:
+        yield wording.fitted_on(Fit(**result.fit))
     rows = [
         [m.data, f"{m.score:.2f}", f"{m.low:.1f} to {m.high:.1f}", f"{m.items:,}", m.source]
         for m in scores
@@ -25,11 +31,13 @@ def evaluation(result: "Evaluation") -> Iterator[Table | str]:
         rows.append(["average", f"{result.average:.2f}"])
     yield table(["data", "Spearman", "95% interval", "pairs", "source"], rows)
     if cut := sum(m.cut_texts for m in scores):
-        yield f"Texts cut to the length limit: {cut:,}."
+        yield wording.cut(cut)
+    if left_out := sum(m.left_out for m in scores):
+        yield f"Pairs left out by --without: {left_out:,}."
 
 
 def embedded(done: "Embedded") -> str:
-    cut = f" Texts cut to the length limit: {done.cut_texts:,}." if done.cut_texts else ""
+    cut = f" {wording.cut(done.cut_texts)}" if done.cut_texts else ""
     return f"Wrote {done.texts:,} × {done.dimensions} vectors to {done.output}.{cut}"
 
 

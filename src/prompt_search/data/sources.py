@@ -2,12 +2,14 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from embedders.errors import DataError
 from prompt_search.data.catalogue import CATALOGUE, SEVEN
+from prompt_search.data.corpus import read_texts
 from prompt_search.data.pairs import Pairs, read_pairs
 from prompt_search.data.text import DEFAULT_ENCODING
 
@@ -76,6 +78,20 @@ class Sources:
         if len(tests) > 1:
             raise DataError(f"{str(test_data)!r} is several sets. Give --test-data one of them.")
         return dev, tests[0]
+
+    def texts(self, corpus: str | Path) -> tuple[str, Iterable[str]]:
+        """The name and the texts of a file, or of named data, which defaults to its train split."""
+        if _parse_name(corpus, "train") is None:
+            return str(corpus), read_texts(Path(corpus).expanduser(), self.encoding)
+        sets = self.load(corpus, "train").values()
+        texts = (text for pairs in sets for pair in pairs.rows for text in pair[:2])
+        return ", ".join(pairs.name for pairs in sets), texts
+
+    def training_split(self, data: str | Path) -> str | None:
+        """The train split of named data, if it has one within reach."""
+        name, _ = _parse_name(data, "") or ("", "")
+        entry = CATALOGUE.get(name, {}).get("train")
+        return f"{name}:train" if entry and entry.find(self.folder) else None
 
     def listing(self) -> list[Listing]:
         def describe(name: str) -> Listing:

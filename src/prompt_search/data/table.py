@@ -10,6 +10,9 @@ from typing import Literal, NamedTuple
 from embedders.errors import DataError
 from prompt_search.data.text import open_text
 
+TABLES = {".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx"}
+"""The endings of files that are not a text a line."""
+
 # Tab-separated files come both quoted, from spreadsheets, and raw, where a lone " is text.
 _DIALECTS: list[tuple[str, Literal[0, 3]]] = [
     ("\t", csv.QUOTE_MINIMAL),

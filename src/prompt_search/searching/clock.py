@@ -9,6 +9,7 @@ _WRAP_UP = 2.0  # seconds, to close the study and exit
 _GRACE = 5.0  # seconds past the limit that having a winner at all is worth
 _CLOSING_SHARE = 0.6
 _FINAL_RACE_SHARE = 0.2
+_PROPOSING_SHARE = 0.3
 
 
 class Clock:
@@ -33,6 +34,10 @@ class Clock:
 
     def allows(self, tokens: float, *, for_winner: bool = False) -> bool:
         return self.seconds_for(tokens) <= self.left + (_GRACE if for_winner else -_WRAP_UP)
+
+    def allows_proposing(self) -> bool:
+        """Whether a generator's slow work may go on, and still leave time to score its result."""
+        return self.elapsed <= _PROPOSING_SHARE * self._limit
 
     def allows_racing(self, tokens: float, closing: Sequence[float], *, final: bool) -> bool:
         """Whether a trial leaves time for the winner, and for a fair share of what follows it.

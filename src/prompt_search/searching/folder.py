@@ -74,6 +74,8 @@ def read_record(folder: Path) -> Record:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
             raise RunError(f"{str(folder)!r} is a run of a later version. Upgrade prompt-search.")
+        if stored["format"] == 1 and stored["winner"]:  # it was always the first entry
+            stored["winner"]["recipe"] = stored["entries"][0]["recipe"]
         return Record.model_validate(stored | {"folder": str(folder)})
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise RunError(

@@ -6,15 +6,17 @@ from operator import length_hint
 from embedders.precision import EXACT, Precision
 from prompt_search.scoring import Scorer
 from prompt_search.searching.clock import Clock
-from prompt_search.searching.closing import Job
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.standings import Standings
 from prompt_search.searching.study import Request, Study
 from prompt_search.tasks.protocol import Task, all_items
 from reports.record import Status
 
+OWN_FORM, OTHER_FORMS = "the winner's read-outs", "other forms' read-outs"
+
 # In a typical race:
 _ITEMS_A_CANDIDATE = 120
+_SCREENED_ITEMS = 1500  # over all the forms of a read-out search
 _FINAL_WAVES = 4  # the work that follows an early wave of the final race, as a multiple of it
 
 
@@ -35,10 +37,19 @@ class Forecast:
         self._clock, self._show, self._precision = clock, show, plan.precision
         self._size = plan.dev.data.items
         self._item = full_pass(plan.dev) / self._size
-        self._jobs = {job.title: full_pass(job.task) for job in plan.winner_jobs(plan.recipe)}
+        self._jobs: dict[str, float] = {
+            job.title: full_pass(job.task) for job in plan.winner_jobs(plan.recipe)
+        }
         for job in plan.baseline_jobs():
             if job.stored(study) is None:
                 self._jobs[job.title] = scorer.tokens_for(job.recipe, job.task)
+        if plan.readout_search:
+            texts = plan.corpus.texts if plan.corpus else []
+            fitting = scorer.embedder.count_tokens(plan.recipe, texts)
+            crossed = plan.corpus and plan.corpus.about.cross_fitted
+            own = self._item * self._size + (0 if crossed else fitting)
+            self._jobs[OWN_FORM] = own
+            self._jobs[OTHER_FORMS] = own + self._item * min(_SCREENED_ITEMS, 10 * self._size)
         hint = length_hint(plan.generator)
         self._expected = min(hint, plan.budget.max_candidates or hint)
         self._each = self._size if plan.budget.exhaustive else min(self._size, _ITEMS_A_CANDIDATE)
@@ -63,11 +74,22 @@ class Forecast:
             self._ahead = tokens * self._waves_ahead * (1 - wave[0].items / self._size)
             self._begin(f"{stage}: {len(wave):,} on {wave[0].items:,} pairs", tokens)
 
-    def begin_job(self, job: Job, tokens: float) -> None:
-        self._jobs.pop(job.title, None)
+    def take_job(self, title: str) -> float:
+        return self._jobs.pop(title, 0)
+
+    def job_tokens(self) -> float:
+        return sum(self._jobs.values())
+
+    def begin_job(self, title: str, tokens: float) -> None:
+        self.take_job(title)
         self._ahead = 0
         if tokens:
-            self._begin(job.title, tokens)
+            self._begin(title, tokens)
+
+    def show_share(self, title: str, share: float) -> None:
+        """For a generator's own work, whose length in tokens is unknown."""
+        if self._show:
+            self._show(Status(stage=title, done=share, total=1))
 
     def _tokens(self, key: str, items: int, precision: Precision) -> float:
         earlier = self._study.deepest(key, precision)

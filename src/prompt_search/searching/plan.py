@@ -7,6 +7,7 @@ from typing import Any
 from embedders.precision import Precision
 from embedders.recipe import Recipe
 from generators.protocol import Generator
+from prompt_search.data.corpus import Corpus
 from prompt_search.searching.budget import Budget
 from prompt_search.searching.closing import Job, Reference, references
 from prompt_search.tasks.similarity import SimilarityTask
@@ -26,6 +27,9 @@ class Plan:
     device: str
     precision: Precision
     """Of the race. Finalists are always scored in float32."""
+    readout_search: bool
+    corpus: Corpus | None
+    """What the read-out search fits a whitening on."""
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -47,9 +51,12 @@ class Plan:
         """Scoring `recipe` on dev, and on test if there is one."""
         return [Job(name, recipe, task) for task in (self.dev, self.test) if task]
 
+    def test_jobs(self, name: str, recipe: Recipe) -> list[Job]:
+        return self.jobs(name, recipe)[1:]
+
     def winner_jobs(self, recipe: Recipe) -> list[Job]:
         """The race has scored the winner on dev already."""
-        return self.jobs("the winner", recipe)[1:]
+        return self.test_jobs("the winner", recipe)
 
     def baseline_jobs(self) -> list[Job]:
         return [job for line in self.references for job in self.jobs(line.name, line.recipe)]

@@ -76,10 +76,10 @@ class Race:
     def ranked(self, keys: Iterable[str] | None = None) -> list[str]:
         """Best first: by the rung reached, then by the score there, then by hash."""
         known = self._scores if keys is None else [key for key in keys if key in self._scores]
-        return sorted(known, key=lambda key: (-self.seen(key), -self._scores[key], key))
+        return sorted(known, key=self._place)
 
     def leader(self) -> str | None:
-        return min(self._scores, key=lambda k: (-self.seen(k), -self._scores[k], k), default=None)
+        return min(self._scores, key=self._place, default=None)
 
     def waves(self, field: Sequence[str], *, final: bool) -> Iterator[tuple[list[str], int]]:
         """Yield who needs how many items, and expect to `hear` them before the next wave.
@@ -117,6 +117,9 @@ class Race:
             return ranked[:1]
         bar = (self.size, self._scores[ranked[0]] - self.rules.near_tie)
         return [key for key in ranked if self.standing(key) >= bar]
+
+    def _place(self, key: str) -> tuple[int, float, str]:
+        return -self.seen(key), -self._scores[key], key
 
     def _survivors(self, field: Sequence[str], rung: int, errors: float) -> list[str]:
         """Those who could still be ahead of the rung's best on all the items, best first."""

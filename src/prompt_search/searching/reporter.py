@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from embedders.recipe import Recipe
 from embedders.saving import save_recipe
 from prompt_search.searching import folder
 from prompt_search.searching.clock import Clock
@@ -15,20 +16,36 @@ from prompt_search.searching.closing import Job, Reference
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Race
 from prompt_search.searching.standings import Standings
-from prompt_search.searching.study import Outcome, Study
+from prompt_search.searching.study import SCREENING, Outcome, Study
+from prompt_search.searching.verdict import Verdict, find_verdict
 from prompt_search.tasks.bootstrap import interval, paired, resampled, result
 from prompt_search.tasks.protocol import Floats, Outputs, all_items
-from reports.record import Baseline, Entry, Record, Result, Score, State, Step, Winner
+from reports.record import (
+    Baseline,
+    Entry,
+    Gain,
+    ReadoutSearch,
+    Record,
+    Result,
+    Score,
+    State,
+    Step,
+    Winner,
+)
 
 if TYPE_CHECKING:
     from embedders.embedder import Embedder
 
 _MISTAKES = 10
+_READOUTS = 10
 _LIBRARIES = ("prompt-search", "torch", "transformers", "optuna", "numpy")
 # A report is written now and then during a search, but never takes over 2% of its time.
 _QUIET_SECONDS = 30
 _QUIET_FACTOR = 50
 _SECONDS_AN_ITEM = 5e-5  # roughly what the bootstrap takes
+
+Results = tuple[Result | None, Result | None]
+"""On dev, and on test."""
 
 
 class Reporter:
@@ -37,12 +54,11 @@ class Reporter:
         plan: Plan,
         embedder: "Embedder",
         study: Study,
-        race: Race,
         standings: Standings,
         clock: Clock,
     ) -> None:
         self._plan, self._embedder, self._study = plan, embedder, study
-        self._race, self._standings, self._clock = race, standings, clock
+        self._race, self._standings, self._clock = Race(plan.dev, plan.seed), standings, clock
         standings.update()  # a killed run's last trials are later than its last note
         self._earlier_seconds: float = max(study.note("seconds") or 0.0, standings.seconds)
         self._due = 0.0
@@ -56,21 +72,24 @@ class Reporter:
 
     def write(self, state: State) -> Record:
         began = time.perf_counter()
-        record = self._record(state)
-        if winner := self._standings.winner():
-            save_recipe(winner.request.recipe, self._plan.folder / folder.MODEL)
+        verdict = find_verdict(self._plan, self._study, self._standings)
+        record = self._record(state, verdict)
+        if verdict:
+            save_recipe(verdict.recipe, self._plan.folder / folder.MODEL)
         folder.write_record(record, self._plan.folder)
         self._study.set_note("seconds", record.seconds)
         now = time.perf_counter()
         self._due = now + max(_QUIET_SECONDS, _QUIET_FACTOR * (now - began))
         return record
 
-    def _record(self, state: State) -> Record:
+    def _record(self, state: State, verdict: Verdict | None) -> Record:
         plan, standings = self._plan, self._standings
-        ranked, best = standings.ranked(), standings.winner()
-        winner = self._winner(best) if best else None
+        ranked = standings.ranked()
+        winner = self._winner(verdict) if verdict else None
         rows = [(outcome, ranked[0]) for outcome in ranked]
-        self._entries = {row: self._entries.get(row) or self._entry(*row) for row in rows}
+        self._entries = {
+            row: self._entries.get(row) or self._entry(*row, standings) for row in rows
+        }
         return Record(
             state=state,
             folder=str(plan.folder),
@@ -87,11 +106,13 @@ class Reporter:
                 "exhaustive": plan.budget.exhaustive,
                 "device": plan.device,
                 "racing_precision": plan.precision,
+                "readout_search": plan.readout_search,
+                **getattr(plan.generator, "report_settings", {}),
             },
             versions={"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
             dev=plan.dev.data,
             test=plan.test.data if plan.test else None,
-            shared_items=plan.dev.count_shared(plan.test) if plan.test else 0,
+            shared_items=int(plan.dev.shared(plan.test.pairs).sum()) if plan.test else 0,
             seconds=self._earlier_seconds + self._clock.elapsed,
             search_seconds=standings.seconds,
             passes=standings.items_scored / self._race.size,
@@ -100,9 +121,10 @@ class Reporter:
             path=self._path(standings.leader()),
             winner=winner,
             baselines=[self._baseline(line, winner) for line in plan.references] if winner else [],
+            readout=self._readout(verdict) if verdict else None,
         )
 
-    def _entry(self, outcome: Outcome, top: Outcome) -> Entry:
+    def _entry(self, outcome: Outcome, top: Outcome, standings: Standings) -> Entry:
         request = outcome.request
         in_full = request.items == self._race.size
         entry = Entry(
@@ -114,7 +136,7 @@ class Reporter:
             step=request.step,
             status="failed" if outcome.error else "full" if in_full else "partial",
             precision=request.precision,
-            seconds=self._standings.arrivals[request.key],
+            seconds=standings.arrivals[request.key],
             error=outcome.error,
         )
         if outcome.error:
@@ -132,21 +154,21 @@ class Reporter:
             leader = parent
         return list(reversed(steps.values()))
 
-    def _winner(self, outcome: Outcome) -> Winner:
-        plan, recipe = self._plan, outcome.request.recipe
-        outputs = self._in_task_order(outcome.outputs)
-        tests = [self._result(job) for job in plan.winner_jobs(recipe)]
+    def _winner(self, verdict: Verdict) -> Winner:
+        plan, recipe = self._plan, verdict.recipe
+        outputs = self._in_task_order(verdict.outcome.outputs)
         texts = [t for task in (plan.dev, plan.test) if task for t in task.texts(all_items(task))]
         return Winner(
             template=recipe.template,
+            recipe=recipe.to_json(),
             dev=result(plan.dev, outputs),
-            test=tests[0] if tests else None,
+            test=self._on_test(recipe),
             mistakes=plan.dev.mistakes(outputs, _MISTAKES),
             cut_texts=self._embedder.count_cut(recipe, texts),
         )
 
     def _baseline(self, line: Reference, winner: Winner) -> Baseline:
-        dev, test, *_ = [*map(self._result, self._plan.jobs(line.name, line.recipe)), None]
+        dev, test = self._on_both(line)
         return Baseline(
             kind=line.kind,
             name=line.name,
@@ -156,6 +178,49 @@ class Reporter:
             dev_gain=paired(winner.dev, dev),
             test_gain=paired(winner.test, test),
         )
+
+    def _readout(self, verdict: Verdict) -> ReadoutSearch | None:
+        if (readouts := verdict.readouts) is None:
+            return None
+        plan, ranked = self._plan, readouts.ranked()
+        screening = Standings(self._study, self._race.size, SCREENING)
+        screening.update()
+
+        def gain(
+            outcome: Outcome, recipe: Recipe, over: str, before: Results
+        ) -> tuple[Gain, Results]:
+            dev, test = (
+                result(plan.dev, self._in_task_order(outcome.outputs)),
+                self._on_test(recipe),
+            )
+            return Gain(
+                template=recipe.template,
+                dev=dev.score,
+                test=test.score if test else None,
+                over=over,
+                dev_gain=paired(dev, before[0]),
+                test_gain=paired(test, before[1]),
+            ), (dev, test)
+
+        start = plan.references[0]
+        words, plain = gain(
+            verdict.words, verdict.words.request.recipe, start.name, self._on_both(start)
+        )
+        readout, _ = gain(verdict.outcome, verdict.recipe, "the words alone", plain)
+        return ReadoutSearch(
+            tried=len(ranked) + len(screening.best),
+            seconds=readouts.seconds + screening.seconds,
+            fit=plan.corpus.about if plan.corpus else None,
+            entries=[self._entry(each, verdict.words, readouts) for each in ranked[:_READOUTS]],
+            words=words,
+            readout=None if verdict.outcome is verdict.words else readout,
+        )
+
+    def _on_both(self, line: Reference) -> Results:
+        return self._result(Job(line.name, line.recipe, self._plan.dev)), self._on_test(line.recipe)
+
+    def _on_test(self, recipe: Recipe) -> Result | None:
+        return next(map(self._result, self._plan.winner_jobs(recipe)), None)
 
     def _result(self, job: Job) -> Result | None:
         outputs = job.stored(self._study)

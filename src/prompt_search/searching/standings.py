@@ -1,15 +1,15 @@
-"""Who is ahead, going by every trial that a study holds."""
+"""Who is ahead, going by every trial that a study holds of one stage."""
 
 from embedders.precision import EXACT
-from prompt_search.searching.study import Outcome, Study
+from prompt_search.searching.study import WORDS, Outcome, Study
 from reports.record import Lead
 
 
 class Standings:
     """Follows a study as it grows: `ranked`, `leader` and `winner` first read what is new."""
 
-    def __init__(self, study: Study, size: int) -> None:
-        self._study, self._size = study, size
+    def __init__(self, study: Study, size: int, stage: str = WORDS) -> None:
+        self._outcomes, self._size = study.outcomes(stage), size
         self._read = 0
         self.best: dict[str, Outcome] = {}
         """Each candidate's most telling trial."""
@@ -20,7 +20,7 @@ class Standings:
         self._leader: Outcome | None = None
 
     def update(self) -> None:
-        for outcome in self._study.outcomes[self._read :]:
+        for outcome in self._outcomes[self._read :]:
             self._read += 1
             self._add(outcome)
 

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ from prompt_search.tasks.protocol import Outputs
 from reports.record import FORMAT
 
 NAME = "prompt-search"
+WORDS, SCREENING = "words", "read-out screening"
+"""The stages, beside those of `choice.readout_stage`."""
 _QUEUE = 32  # Optuna reads every waiting trial to start one, so few wait at a time
 _LOCK_PATIENCE = 3600  # seconds that a reader, such as optuna-dashboard, may hold the file
 
@@ -37,6 +39,7 @@ class Request:
     step: str
     items: int
     precision: Precision
+    stage: str = WORDS
 
     @property
     def job(self) -> tuple[str, int, Precision]:
@@ -61,7 +64,7 @@ class Study:
     def __init__(self, path: Path, identity: Mapping[str, Any], size: int) -> None:
         """Open or create the study. The caller holds the run's lock."""
         self._size = size
-        self.outcomes: list[Outcome] = []
+        self._by_stage: dict[str, list[Outcome]] = defaultdict(list)
         self._by_key: dict[str, list[Outcome]] = defaultdict(list)
         if not path.exists():
             _create(path, identity)
@@ -74,6 +77,8 @@ class Study:
             ) from error
         self._notes = self._study.user_attrs
         _check_identity(path.parent, self._notes, identity)
+        if self._notes["format"] < FORMAT:  # its trials read as they are, but not the reverse
+            self.set_note("format", FORMAT)
         self._waiting: dict[int, Request] = {}
         for trial in self._study.get_trials(deepcopy=False):
             self._recover(trial)
@@ -93,6 +98,9 @@ class Study:
     def set_note(self, name: str, value: Any) -> None:
         self._study.set_user_attr(name, value)
         self._notes[name] = value
+
+    def outcomes(self, stage: str) -> Sequence[Outcome]:
+        return self._by_stage[stage]
 
     def deepest(self, key: str, precision: Precision) -> Outcome | None:
         """The candidate's furthest trial that was at least as exact as `precision`."""
@@ -122,7 +130,8 @@ class Study:
             if not wanted.pop(request.job, None):  # left by a search with other budgets
                 self._abandon(number)
         for request in wanted.values():
-            about = {"template": request.recipe.template, "request": asdict(request)}
+            stored = vars(request) | {"recipe": request.recipe.to_json()}
+            about = {"template": request.recipe.template, "request": stored}
             self._study.enqueue_trial({}, about)
         waiting = self._study.get_trials(deepcopy=False, states=[TrialState.WAITING])
         self._waiting = {trial.number: _request(trial) for trial in waiting}
@@ -178,7 +187,7 @@ class Study:
         self._waiting.pop(number, None)
 
     def _add(self, outcome: Outcome) -> None:
-        self.outcomes.append(outcome)
+        self._by_stage[outcome.request.stage].append(outcome)
         self._by_key[outcome.request.key].append(outcome)
 
     def _usable(self, key: str, precision: Precision) -> list[Outcome]:
@@ -205,7 +214,7 @@ def quiet_optuna() -> Iterator[None]:
 
 def _request(trial: FrozenTrial) -> Request:
     stored = trial.user_attrs["request"]
-    return Request(**(stored | {"recipe": Recipe(**stored["recipe"])}))
+    return Request(**(stored | {"recipe": Recipe.from_json(stored["recipe"])}))
 
 
 def _storage(path: Path) -> optuna.storages.RDBStorage:

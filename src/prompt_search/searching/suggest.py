@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution
+from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
 
 from generators.protocol import Trial
 
@@ -16,13 +16,17 @@ def suggest(
     The sampler's study is built afresh, so a replay draws the same words and a slot's list may
     change between calls. It learns from ranks, because scores on different rungs do not compare.
     """
-    space: dict[str, BaseDistribution] = {
-        slot: CategoricalDistribution(words) for slot, words in slots.items()
-    }
+    space = {slot: _places(words) for slot, words in slots.items()}
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed % 2**32))
     for rank, trial in enumerate(trials):
         choices = trial.candidate.choices
         if all(choices.get(slot) in words for slot, words in slots.items()):
-            params = {slot: choices[slot] for slot in slots}
+            params = {slot: words.index(choices[slot]) for slot, words in slots.items()}
             study.add_trial(optuna.create_trial(params=params, distributions=space, value=rank))
-    return dict(study.ask(space).params)
+    return {slot: slots[slot][place] for slot, place in study.ask(space).params.items()}
+
+
+def _places(words: Sequence[str]) -> BaseDistribution:
+    if all(str(word).replace(".", "", 1).isdecimal() for word in words):
+        return IntDistribution(0, len(words) - 1)
+    return CategoricalDistribution(range(len(words)))

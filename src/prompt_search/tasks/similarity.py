@@ -1,5 +1,6 @@
 """Scored pairs, judged by the Spearman correlation of their cosines with their labels."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from embedders.errors import DataError
 from embedders.recipe import digest
+from prompt_search.data.corpus import identity
 from prompt_search.data.pairs import Pair, Pairs
 from prompt_search.tasks.protocol import Floats, Items, Outputs
 from reports.record import Data, Mistake
@@ -77,10 +79,14 @@ class SimilarityTask:
             for item in np.argsort(-abs(wanted - given), kind="stable")[:count]
         ]
 
-    def count_shared(self, other: "SimilarityTask") -> int:
-        """How many of these pairs `other` has too, in either order and any case."""
-        theirs = set(map(_identity, other.pairs))
-        return sum(_identity(pair) in theirs for pair in self.pairs)
+    def shared(self, others: Iterable[Pair]) -> NDArray[np.bool_]:
+        """Which of these pairs are among `others`, in either order and any case."""
+        theirs = set(map(_identity, others))
+        return np.array([_identity(pair) in theirs for pair in self.pairs])
+
+    def subset(self, items: Items) -> "SimilarityTask":
+        rows = [self.pairs[item] for item in items]
+        return SimilarityTask(Pairs(self.data.name, self.data.source, rows))
 
 
 def centred_ranks(values: NDArray[np.floating], weights: Floats) -> Floats:
@@ -95,4 +101,4 @@ def centred_ranks(values: NDArray[np.floating], weights: Floats) -> Floats:
 
 
 def _identity(pair: Pair) -> frozenset[str]:
-    return frozenset("".join(text.casefold().split()) for text in pair[:2])
+    return frozenset(map(identity, pair[:2]))

@@ -1,0 +1,43 @@
+"""The base model's MLM head, for read-outs and generators that need words and not states."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.modeling_outputs import BaseModelOutput
+
+from embedders.loading import Base, load_masked_lm
+
+_STATES_AT_ONCE = 256  # each has a logit for every word
+
+
+class Head:
+    def __init__(self, base: Base) -> None:
+        # Each family wires its head in its own way, so the whole model is kept, less its encoder.
+        self._model = load_masked_lm(base)
+        setattr(self._model, self._model.base_model_prefix, _Bypass())
+        self._model.to(base.model.device)
+        self._words: Tensor = base.model.get_input_embeddings().weight
+
+    @torch.inference_mode()
+    def logits(self, states: Tensor) -> Tensor:
+        """[states, width] -> [states, vocabulary]"""
+        logits: Tensor = self._model(inputs_embeds=states[None]).logits[0]
+        return logits
+
+    def blend(self, states: Tensor, top_k: int) -> Tensor:
+        """The static embeddings of each state's likeliest tokens, weighted by their probability."""
+        blends = []
+        for block in states.flatten(0, -2).split(_STATES_AT_ONCE):
+            logits, ids = self.logits(block).topk(top_k)
+            blends.append(
+                nn.functional.embedding_bag(
+                    ids, self._words, per_sample_weights=logits.softmax(1), mode="sum"
+                )
+            )
+        return torch.cat(blends).view(*states.shape[:-1], -1)
+
+
+class _Bypass(nn.Module):
+    def forward(self, *_: Any, inputs_embeds: Any, **__: Any) -> BaseModelOutput:
+        return BaseModelOutput(last_hidden_state=inputs_embeds)

@@ -1,0 +1,82 @@
+"""Forward passes over any number of sequences, in batches that fit the device."""
+
+import copy
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from embedders.devices import is_out_of_memory
+from embedders.encoders import Encoder, Taps, can_pack, make_encoder, make_int8_encoder
+from embedders.precision import EXACT, Precision
+from embedders.tokens import HIDDEN, Ids
+
+# A CPU is at its quickest while a batch stays in its cache. A GPU wants all it can get.
+_TOKEN_BUDGETS = {"cpu": 1024, "mps": 8192, "cuda": 131_072}
+
+
+class Passes:
+    def __init__(self, model: Any, device: torch.device, sample: Callable[[], list[Ids]]) -> None:
+        """Moves `model` to `device`. `sample` gives the sequences that calibrate int8."""
+        self.packed = can_pack(model)
+        self.token_budget = _TOKEN_BUDGETS[device.type]
+        self._model, self._sample = model.to(device), sample
+        self._encoders: dict[tuple[Precision, bool], Encoder] = {}
+
+    def run(
+        self,
+        sequences: Sequence[Ids],
+        taps: Taps,
+        precision: Precision,
+        on_tokens: Callable[[int], None],
+    ) -> Tensor:
+        """Float32 states, [sequences, layers, places, width]."""
+        # Longest first, so that a lack of memory shows at once.
+        order = sorted(range(len(sequences)), key=lambda row: -len(sequences[row]))
+        longest_first = [sequences[row] for row in order]
+        hides = HIDDEN in longest_first[0]  # which takes an attention mask, so the plain pass
+        packed = self.packed and not hides
+        encoder = self._encoder(EXACT if hides else precision, packed)
+        blocks = []
+        for batch, block in self._batches(encoder, longest_first, taps, packed):
+            blocks.append(block)
+            on_tokens(sum(map(len, batch)))
+        return torch.cat(blocks)[torch.tensor(order).argsort()]
+
+    def _batches(
+        self, encoder: Encoder, sequences: Sequence[Ids], taps: Taps, packed: bool
+    ) -> Iterator[tuple[Sequence[Ids], Tensor]]:
+        """Encode in batches under the token budget, which halves when memory runs out."""
+        offsets = [0, *accumulate(map(len, sequences))]
+        start = 0
+        while start < len(sequences):
+            if packed:
+                stop = bisect_right(offsets, offsets[start] + self.token_budget) - 1
+            else:  # padding takes up the budget too
+                stop = start + self.token_budget // len(sequences[start])
+            batch = sequences[start : max(stop, start + 1)]
+            try:
+                block = encoder(batch, taps)
+            except RuntimeError as error:
+                if len(batch) == 1 or not is_out_of_memory(error):
+                    raise
+                self.token_budget = min(self.token_budget, sum(map(len, batch))) // 2
+                continue
+            yield batch, block
+            start += len(batch)
+
+    def _encoder(self, precision: Precision, packed: bool) -> Encoder:
+        if (precision, packed) not in self._encoders:
+            self._encoders[precision, packed] = self._build_encoder(precision, packed)
+        return self._encoders[precision, packed]
+
+    def _build_encoder(self, precision: Precision, packed: bool) -> Encoder:
+        model = self._model
+        if precision == "int8":
+            return make_int8_encoder(model, self._sample())
+        if precision != EXACT:  # the float32 weights stay, for the finalists
+            model = copy.deepcopy(model).to(getattr(torch, precision))
+        return make_encoder(model, pack=packed)

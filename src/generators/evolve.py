@@ -1,0 +1,114 @@
+"""The evolve generator: the base model's own MLM head rewrites the best templates so far."""
+
+import random
+import re
+import string
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+
+from embedders.errors import SettingError
+from embedders.recipe import digest
+from embedders.template import MASK, SENTENCE, check_template
+from generators.predictions import likely_words
+from generators.protocol import Candidate, Context, template_key
+
+STARTS = ('"[X]" [MASK].', '"[X]" "[MASK]".', '"[X]" = [MASK].', '[X] : "[MASK]".')
+"""They hold no word of any language."""
+DEFAULT_GENERATIONS = 9
+
+_CHILDREN = 16
+_PARENT_WEIGHTS = (4, 2, 1)
+_MOVES = {"insert": 5, "replace": 3, "delete": 1, "crossover": 1}
+_ATTEMPTS = 100
+_TEXTS = 8  # that the head reads for each place
+_LIKELIEST, _WORDS_A_PLACE = 8, 2
+_MARKS = re.escape(string.punctuation + "“”‘’«»„，。：；！？「」")
+_PIECE = re.compile(rf"\s*(?:{re.escape(SENTENCE)}|{re.escape(MASK)}|[{_MARKS}]|[^\s{_MARKS}]+)")
+
+Edit = tuple[str, str]
+"""A new template, and what was done to its parent."""
+
+
+class Evolve:
+    name = "evolve"
+
+    def __init__(self, starts: Iterable[str] = (), generations: int = DEFAULT_GENERATIONS) -> None:
+        """It starts from `starts` and the user's template. Without either, from `STARTS`."""
+        self.starts = [starts] if isinstance(starts, str) else list(starts)
+        self.generations = generations
+        if generations < 1:
+            raise SettingError(f"--generations {generations} must be at least 1.")
+        for template in self.starts:
+            check_template(template)
+
+    @property
+    def report_settings(self) -> dict[str, str]:
+        return {"starts": "  |  ".join(self.starts) or "none"}
+
+    def __length_hint__(self) -> int:
+        return len(self.starts or STARTS) + self.generations * _CHILDREN
+
+    def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
+        _ = context.embedder.head  # a base without one is refused before anything is scored
+        starts = [*filter(None, [context.template]), *self.starts] or STARTS
+        yield [Candidate(context.recipe.with_template(start), step="start") for start in starts]
+        for generation in range(self.generations):
+            if not (tried := [trial.candidate.recipe.template for trial in context.trials()]):
+                return
+            breed = partial(_breed, context, tried, random.Random(f"{context.seed} {generation}"))
+            children = context.remember(f"evolve {digest([generation, tried])}", breed)
+            make = context.recipe.with_template
+            yield [Candidate(make(child), make(parent), step) for child, parent, step in children]
+
+
+def _breed(context: Context, tried: Sequence[str], rng: random.Random) -> list[list[str]]:
+    """New children of the first of `tried`, each as its template, its parent and its step."""
+    parents = tried[: len(_PARENT_WEIGHTS)]
+    seen = {None, *(template_key(context, template) for template in tried)}
+
+    def children() -> Iterator[list[str]]:
+        for _ in range(_ATTEMPTS):
+            [parent] = rng.choices(parents, _PARENT_WEIGHTS[: len(parents)])
+            [move] = rng.choices(list(_MOVES), list(_MOVES.values()))
+            if move == "crossover":
+                edits = _cross(parent, rng.choice(tried[: 2 * len(parents)]), rng)
+            else:
+                edits = _mutate(context, parent, move, rng)
+            for child, step in edits:
+                if (key := template_key(context, child)) not in seen:
+                    seen.add(key)
+                    yield [child, parent, step]
+
+    return list(islice(children(), _CHILDREN))
+
+
+def _mutate(context: Context, parent: str, move: str, rng: random.Random) -> Iterator[Edit]:
+    pieces = _PIECE.findall(f" {parent}")  # each has the space before it
+    words = [at for at, piece in enumerate(pieces) if piece.strip() not in (SENTENCE, MASK)]
+    if not (places := range(len(pieces) + 1) if move == "insert" else words):
+        return
+    at = rng.choice(places)
+    before, after = "".join(pieces[:at]), "".join(pieces[at + (move != "insert") :])
+    if move == "delete":
+        yield (before + after).strip(), f"delete {pieces[at].strip()}"
+        return
+    gapped = context.recipe.changed(
+        template=f"{before} {MASK}{after}".strip(), masks=(before.count(MASK) + 1,)
+    )
+    if template_key(context, gapped.template) is None:  # it has outgrown the length limit
+        return
+    texts = rng.sample(context.texts, min(_TEXTS, len(context.texts)))
+    likely = likely_words(context.embedder, gapped, texts)[:_LIKELIEST]
+    step = "insert" if move == "insert" else f"replace {pieces[at].strip()} with"
+    for word in rng.sample(likely, min(_WORDS_A_PLACE, len(likely))):
+        yield (before + word + after).strip(), f"{step} {word.strip()}"
+
+
+def _cross(parent: str, other: str, rng: random.Random) -> Iterator[Edit]:
+    """The parent on one side of the sentence or of the mask, and the other on the other side."""
+    slot = rng.choice([SENTENCE, MASK])
+    first, second = rng.sample([parent, other], 2)
+    child = first.partition(slot)[0] + slot + second.partition(slot)[2]
+    if child.count(MASK) == parent.count(MASK):
+        yield child, f"cross with {other}"

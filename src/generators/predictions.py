@@ -1,0 +1,52 @@
+"""The words that the base model's MLM head predicts at a mask."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from embedders.recipe import Recipe
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from embedders.embedder import Embedder
+
+_CONSIDERED = 50
+
+
+def likely_words(embedder: "Embedder", recipe: Recipe, texts: Sequence[str]) -> list[str]:
+    """What suits the recipe's mask over all the texts together, likeliest first.
+
+    Each comes with the space before it, where its language has one.
+    """
+    ids = _log_probabilities(embedder, recipe, texts).mean(0).topk(_CONSIDERED).indices
+    return [word for token in ids.tolist() if (word := _spell(embedder, token))]
+
+
+def telling_words(embedder: "Embedder", recipe: Recipe, texts: Sequence[str]) -> list[str]:
+    """For each text, the likely word that most sets it apart from the others, or "" if none does.
+
+    The very likeliest is much the same for every text.
+    """
+    scores = _log_probabilities(embedder, recipe, texts)
+    likely = scores.topk(_CONSIDERED).indices  # [texts, considered]
+    order = (scores - scores.logsumexp(0)).gather(1, likely).argsort(descending=True, stable=True)
+    spelled = (
+        [_spell(embedder, t).strip() for t in row] for row in likely.gather(1, order).tolist()
+    )
+    return [next((word for word in words if word.isalpha()), "") for words in spelled]
+
+
+def _log_probabilities(embedder: "Embedder", recipe: Recipe, texts: Sequence[str]) -> "Tensor":
+    return embedder.head.logits(embedder.embed(recipe, texts)).log_softmax(1)
+
+
+def _spell(embedder: "Embedder", token: int) -> str:
+    """A token as it is written after a word. "" for a special one, or for a piece of a word."""
+    tokenizer = embedder.base.tokenizer
+    if token in tokenizer.all_special_ids or token >= len(tokenizer):
+        return ""
+    anchor = tokenizer("a", add_special_tokens=False)["input_ids"]
+    word = str(tokenizer.decode([*anchor, token])).removeprefix(tokenizer.decode(anchor))
+    continues = word[:1].lower() != word[:1].upper()  # a letter of a script that uses spaces
+    broken = "\ufffd" in word or not word.isprintable() or not word.strip()
+    return "" if continues or broken else word

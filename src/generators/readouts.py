@@ -1,0 +1,136 @@
+"""The read-out generators: they keep the words, and let TPE vary how the vector is read.
+
+A *form* is what decides the tokens: a template, a second stage and an end punctuation. Each costs
+a forward pass. All else only rereads that pass.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice, product
+from typing import TYPE_CHECKING, Self
+
+from embedders.errors import ModelError, TemplateError
+from embedders.recipe import Recipe, Whitening
+from embedders.template import MASK
+from embedders.tokens import ended
+from generators.protocol import Candidate, Context
+
+if TYPE_CHECKING:
+    from embedders.embedder import Embedder
+
+SECOND_STAGES = ("", ", so it can be summarized as [MASK].", " : [MASK].")
+"""None, CoT-BERT's, and one for any language."""
+
+_LAYERS = 4
+_TOP_K = (10, 100, 1000)
+_SHARES_OF_THE_WIDTH = (1 / 12, 1 / 6, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 5 / 6, 1)
+_POWERS = ("0", "0.1", "0.2", "0.25", "0.3", "0.35", "0.4", "0.5")
+_ROUND = 6
+_DRAWS_A_CANDIDATE = 3  # TPE often repeats itself
+
+Choices = Mapping[str, str]
+
+
+def searched_layers(embedder: "Embedder") -> Sequence[int]:
+    return range(embedder.depth, 0, -1)[:_LAYERS]
+
+
+def form_of(recipe: Recipe) -> Recipe:
+    changes = {"second_stage": recipe.second_stage, "end_punctuation": recipe.end_punctuation}
+    return recipe.plain().changed(**changes)
+
+
+@dataclass(frozen=True)
+class Readouts:
+    starts: Mapping[str, Recipe]
+    slots: Mapping[str, Sequence[str]]
+    """Each one's first choice is the neutral one."""
+    openings: Sequence[Choices]
+    """What is worth trying before TPE has anything to learn from."""
+    rounds: int
+    given: Sequence[Recipe] = ()
+    """Tried as they are."""
+    name: str = field(default="read-out", init=False)
+
+    @classmethod
+    def of_forms(
+        cls, embedder: "Embedder", leaders: Sequence[Recipe], texts: Sequence[str]
+    ) -> Self:
+        """Varies the leaders' forms and their readings, with nothing to fit."""
+        starts = {f"template {n}": recipe.plain() for n, recipe in enumerate(leaders, start=1)}
+        open_ended = any(ended(text, ".") != text for text in map(str.strip, texts))
+        slots = {
+            "start": list(starts),
+            "second_stage": SECOND_STAGES,
+            "end_punctuation": (".", "") if open_ended else (".",),
+            **_readings(embedder, several_masks=True),
+        }
+        openings = [
+            {"start": start, "second_stage": stage, "masks": masks}
+            for start, stage, masks in product(starts, SECOND_STAGES, ("last", "all"))
+        ]
+        return cls(starts, slots, [*openings, {"end_punctuation": slots["end_punctuation"][-1]}], 4)
+
+    @classmethod
+    def of_whitenings(cls, embedder: "Embedder", given: Sequence[Recipe], texts: int) -> Self:
+        """Keeps the forms of `given`, and varies their readings and their whitening.
+
+        `texts` is how many there are to fit that on.
+        """
+        starts = {f"form {n}": form_of(recipe) for n, recipe in enumerate(given, start=1)}
+        several = any(recipe.template_for("default").count(MASK) > 1 for recipe in given)
+        slots = {"start": list(starts), **_readings(embedder, several_masks=several)}
+        if not texts:
+            return cls(starts, slots, [], 4, given)
+        sizes = {round(share * min(embedder.width, texts - 1)) for share in _SHARES_OF_THE_WIDTH}
+        slots["dimensions"] = [str(size) for size in sorted(sizes, reverse=True) if size > 1]
+        slots["power"] = _POWERS
+        settings = [{"power": "0"}, {"power": "0.25"}, {"power": "0.25", "denoising": "template"}]
+        openings = [{"start": start, **setting} for start in starts for setting in settings]
+        return cls(starts, slots, openings, 14, given)
+
+    def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
+        seen: set[str] = set()
+
+        def fresh(draws: Iterable[Choices]) -> Iterator[Candidate]:
+            for choices in draws:
+                with suppress(TemplateError):  # a second stage can outgrow the length limit
+                    recipe = self._build(context.embedder, choices)
+                    if (key := context.embedder.key(recipe)) not in seen:
+                        seen.add(key)
+                        yield Candidate(recipe, choices=choices)
+
+        neutral = {slot: options[0] for slot, options in self.slots.items()}
+        yield [*map(Candidate, self.given), *fresh({**neutral, **o} for o in self.openings)]
+        for _ in range(self.rounds):
+            draws = (context.suggest(self.slots) for _ in range(_ROUND * _DRAWS_A_CANDIDATE))
+            yield list(islice(fresh(draws), _ROUND))
+
+    def _build(self, embedder: "Embedder", choices: Choices) -> Recipe:
+        own = ("second_stage", "end_punctuation", "denoising")
+        recipe = self.starts[choices["start"]].changed(
+            **{n: choices[n] for n in own if n in choices}
+        )
+        count = recipe.template_for("default").count(MASK)
+        masks = {"first": (1,), "all": tuple(range(1, count + 1))}.get(choices["masks"], ())
+        kind, _, number = choices["source"].partition(" ")
+        recipe = replace(
+            recipe,
+            masks=masks if count > 1 else (),
+            layer=int(number) if kind == "layer" else None,
+            top_k=int(number) if kind == "top" else None,
+        )
+        if "power" not in choices:
+            return recipe
+        dimensions = min(int(choices["dimensions"]), embedder.width_of(recipe))
+        return replace(recipe, whitening=Whitening(dimensions, float(choices["power"])))
+
+
+def _readings(embedder: "Embedder", *, several_masks: bool) -> dict[str, Sequence[str]]:
+    sources = ["last", *(f"layer {number}" for number in searched_layers(embedder)[1:])]
+    with suppress(ModelError):  # a base with no MLM head has no likeliest tokens
+        _ = embedder.head
+        sources += [f"top {k}" for k in _TOP_K if k <= embedder.base.model.config.vocab_size]
+    masks = ("last", "first", "all") if several_masks else ("last",)
+    return {"source": sources, "denoising": ("none", "template"), "masks": masks}

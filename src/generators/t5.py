@@ -1,0 +1,115 @@
+"""The T5 generator: LM-BFF's span filling, as PromptBERT used it."""
+
+import random
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+from embedders.errors import DataError, ModelError, SettingError
+from embedders.recipe import digest
+from embedders.template import MASK, SENTENCE
+from embedders.tokens import ended
+from generators.grid import Grid
+from generators.predictions import telling_words
+from generators.protocol import Candidate, Context, template_key
+
+DEFAULT_T5 = "t5-base"
+DEFAULT_TEMPLATES = 100
+MAX_TEMPLATES = 1000
+EXAMPLES = 24
+"""How many are drawn from a longer list. Time and memory grow with them."""
+
+_ORDERS = ((SENTENCE, MASK), (MASK, SENTENCE))
+_NARROWEST_BEAM = 8
+_OPENING = re.compile(r"""(^| )["'(\[“‘]$""")
+
+
+class Example(NamedTuple):
+    word: str
+    sentence: str
+    """A definition of the word, or any text that the word sums up."""
+
+
+class T5Generate:
+    name = "t5-generate"
+
+    def __init__(
+        self,
+        examples: Iterable[tuple[str, str]] | None,
+        t5: str = DEFAULT_T5,
+        num_templates: int = DEFAULT_TEMPLATES,
+    ) -> None:
+        """With None for `examples`, they are the task's texts and the base's words for them."""
+        self.examples = None if examples is None else [Example(*pair) for pair in examples]
+        self.t5, self.num_templates = t5, num_templates
+        if self.examples == []:
+            raise DataError("There are no examples for T5. Give some words with their definitions.")
+        if not 1 <= num_templates <= MAX_TEMPLATES:
+            raise SettingError(f"--num-templates {num_templates} must be 1 to {MAX_TEMPLATES:,}.")
+
+    @property
+    def report_settings(self) -> dict[str, str]:
+        given = self.examples and f"{len(self.examples):,}, with hash {digest(self.examples)[:12]}"
+        examples = given or "the task's texts"
+        return {"t5": self.t5, "examples": examples, "num_templates": str(self.num_templates)}
+
+    def __length_hint__(self) -> int:
+        return self.num_templates
+
+    def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
+        name = f"t5 {digest([self.report_settings, context.template])}"
+        yield from Grid(context.remember(name, lambda: self._write(context))).propose(context)
+
+    def _write(self, context: Context) -> list[str]:
+        """Distinct templates that the base can take, by turns from each order, likeliest first."""
+        from generators.filling import Filler
+
+        examples = self._draw(context)
+        filler = Filler(self.t5, context.embedder.device)
+        # Many fills differ only in what the base's tokenizer ignores, so each order writes extra.
+        width = max(_NARROWEST_BEAM, self.num_templates // 2)
+
+        def write(number: int, order: tuple[str, str]) -> list[str]:
+            def proceed(share: float) -> bool:
+                return context.proceed("T5 is writing templates", (number + share) / len(_ORDERS))
+
+            gapped = [(_shown(each, order[0]), _shown(each, order[1])) for each in examples]
+            return [_join(fills, order) for fills in filler.search(gapped, width, proceed)]
+
+        lists = [write(number, order) for number, order in enumerate(_ORDERS)]
+        distinct: dict[str, str] = {}
+        for template in filter(None, chain(*zip_longest(*lists))):
+            if template.count(MASK) == 1 and (key := template_key(context, template)):
+                distinct.setdefault(key, template)
+        if not distinct:
+            raise ModelError(
+                f"{self.t5!r} wrote no template that {context.recipe.base!r} can take. "
+                "Use other examples, a higher --max-length, or a longer --time-limit."
+            )
+        return list(distinct.values())[: self.num_templates]
+
+    def _draw(self, context: Context) -> list[Example]:
+        rng = random.Random(context.seed)
+        if self.examples:
+            return rng.sample(self.examples, min(EXAMPLES, len(self.examples)))
+        texts = rng.sample(context.texts, min(EXAMPLES, len(context.texts)))
+        recipe = context.recipe.with_template(context.template or context.recipe.template)
+        words = telling_words(context.embedder, recipe, texts)
+        if not any(words):
+            raise DataError("The base model has no word for the task's texts. Give --examples.")
+        return [Example(word, text) for word, text in zip(words, texts, strict=True) if word]
+
+
+def _shown(example: Example, slot: str) -> str:
+    """A sentence is shown as the base will meet one: with a capital and a stop."""
+    if slot == MASK:
+        return example.word
+    return ended(example.sentence[:1].upper() + example.sentence[1:], ".")
+
+
+def _join(fills: Sequence[str], order: Sequence[str]) -> str:
+    template = fills[0]
+    for slot, fill in zip(order, fills[1:], strict=True):
+        template += " " * (not _OPENING.search(template)) + slot + fill
+    return " ".join(template.split())

@@ -1,0 +1,179 @@
+"""One race among a generator's candidates, with the study doing the scoring.
+
+Nothing is resumed from a saved position. A contest starts from its first round every time, and the
+study answers at once for the trials that it already holds.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from embedders.errors import SettingError
+from embedders.precision import EXACT, Precision
+from embedders.recipe import Recipe, digest
+from generators.protocol import Candidate, Context, Generator, Trial
+from prompt_search.scoring import Scorer, check_varied
+from prompt_search.searching.clock import Clock
+from prompt_search.searching.forecast import Forecast
+from prompt_search.searching.plan import Plan
+from prompt_search.searching.race import Race
+from prompt_search.searching.study import WORDS, Request, Study
+from prompt_search.searching.suggest import suggest
+from prompt_search.tasks.protocol import Outputs, all_items
+
+MayStart = Callable[[Request], bool]
+
+
+@dataclass
+class Venue:
+    """What the contests of one run share."""
+
+    plan: Plan
+    scorer: Scorer
+    study: Study
+    clock: Clock
+    forecast: Forecast
+    checkpoint: Callable[[], None]
+    cut_short: bool = False
+    """Whether the time limit has left anything undone."""
+
+
+class Contest:
+    def __init__(self, venue: Venue, stage: str = WORDS) -> None:
+        self.venue, self.stage = venue, stage
+        self.precision: Precision = venue.plan.precision if stage == WORDS else EXACT
+        self.race = Race(venue.plan.dev, venue.plan.seed)
+        self.requests: dict[str, Request] = {}
+        self.failed: dict[str, str] = {}
+        self._candidates: dict[str, Candidate] = {}
+        self._out_of_time = False
+
+    def rounds(
+        self, generator: Generator, room: float = math.inf
+    ) -> Iterator[tuple[str, list[str]]]:
+        """Each round's title and its new candidates, which are to be scored before the next."""
+        for number, proposals in enumerate(generator.propose(self._context()), start=1):
+            field = []
+            for candidate in proposals:
+                if len(self._candidates) < room and (key := self._admit(generator, candidate)):
+                    field.append(key)
+            if field:
+                step, *others = {self._candidates[key].step for key in field}
+                yield f"Round {number}" + f" ({step})" * bool(step and not others), field
+            if self._out_of_time or len(self._candidates) >= room:
+                break
+        if not self._candidates:
+            raise SettingError(f"The generator {generator.name!r} proposed no candidate.")
+
+    def hold_race(self, title: str, field: list[str], may_start: MayStart, *, final: bool) -> None:
+        """In a round, the leader so far runs too."""
+        field = field if final else [*filter(None, [self.race.leader()]), *field]
+        for keys, items in self.race.waves(field, final=final):
+            if not self.wave(title, keys, items, may_start):
+                return
+
+    def wave(
+        self,
+        title: str,
+        keys: Sequence[str],
+        items: int,
+        may_start: MayStart,
+        precision: Precision | None = None,
+    ) -> bool:
+        """Have the study score `keys` on `items`, and tell the race. False if time ran out."""
+        study, precision = self.venue.study, precision or self.precision
+        wave = [replace(self.requests[key], items=items, precision=precision) for key in keys]
+        if self.stage == WORDS:
+            self.venue.forecast.begin_wave(title, wave)
+
+        def between_trials(request: Request) -> bool:
+            self.venue.checkpoint()
+            return not study.outcomes(WORDS) or may_start(request)  # there must be a leader
+
+        study.run_wave(wave, self._score, between_trials)
+        outcomes = [study.answer(request) for request in wave]
+        for outcome in filter(None, outcomes):
+            if outcome.error:
+                self.failed[outcome.request.key] = outcome.error
+                self.race.withdraw(outcome.request.key)
+            else:
+                self.race.hear(outcome.request.key, outcome.outputs[:items])
+        if not all(outcomes):
+            self._out_of_time = self.venue.cut_short = True
+        return all(outcomes)
+
+    def trials(self) -> list[Trial]:
+        standings = ((key, *self.race.standing(key)) for key in self.race.ranked())
+        return [Trial(self._candidates[key], score, items) for key, items, score in standings]
+
+    def _context(self) -> Context:
+        plan, seeds = self.venue.plan, count(self.venue.plan.seed << 20)
+        return Context(
+            embedder=self.venue.scorer.embedder,
+            recipe=plan.recipe,
+            template=plan.template,
+            seed=plan.seed,
+            trials=self.trials,
+            suggest=lambda slots: suggest(slots, self.trials(), next(seeds)),
+            texts=list(dict.fromkeys(plan.dev.texts(all_items(plan.dev)))),
+            remember=self._remember,
+            proceed=self._proceed,
+        )
+
+    def _remember(self, name: str, work: Callable[[], Any]) -> Any:
+        study, note = self.venue.study, f"proposals {name}"
+        if (value := study.note(note)) is None:
+            value = work()
+            if not self._out_of_time:  # hurried work is done again, in full, on resuming
+                study.set_note(note, value)
+        return value
+
+    def _proceed(self, title: str, share: float) -> bool:
+        self.venue.forecast.show_share(title, share)
+        if not self.venue.clock.allows_proposing():
+            self._out_of_time = self.venue.cut_short = True
+        return not self._out_of_time
+
+    def _admit(self, generator: Generator, candidate: Candidate) -> str | None:
+        """The candidate's key, unless the model would read it as one that is already in."""
+        if candidate.recipe.whitening and self.stage == WORDS:
+            raise SettingError(
+                f"The generator {generator.name!r} proposed a whitening. Leave that to the "
+                "read-out search, which follows every generator."
+            )
+        if (key := self._key(candidate.recipe)) in self._candidates:
+            return None
+        self._candidates[key] = candidate
+        self.requests[key] = Request(
+            key=key,
+            recipe=candidate.recipe,
+            generator=generator.name,
+            parent=self._key(candidate.parent) if candidate.parent else None,
+            step=candidate.step,
+            items=0,
+            precision=self.precision,
+            stage=self.stage,
+        )
+        return key
+
+    def _key(self, recipe: Recipe) -> str:
+        key = self.venue.scorer.embedder.key(recipe)
+        return key if self.stage == WORDS else digest([self.stage, key])
+
+    def _score(self, request: Request) -> tuple[Outputs, Mapping[int, float]]:
+        """One trial. It goes on from the candidate's last, so no item is embedded twice."""
+        plan, race = self.venue.plan, self.race
+        earlier = self.venue.study.deepest(request.key, request.precision)
+        known = earlier.outputs if earlier else np.empty(0, np.float32)
+        items = race.order[len(known) : request.items]
+        new = self.venue.scorer.outputs(request.recipe, plan.dev, items, request.precision)
+        outputs = np.concatenate([known, new])
+        if request.items == race.size:
+            check_varied(outputs, request.recipe, plan.dev)
+        raced = self.stage == WORDS and not plan.budget.exhaustive
+        rungs = race.rungs if raced else [request.items]
+        return outputs, {n: race.score(outputs[:n]) for n in rungs if n <= request.items}

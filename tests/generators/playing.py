@@ -1,0 +1,30 @@
+import zlib
+
+from prompt_search import Context, Trial
+from prompt_search.searching.study import quiet_optuna
+from prompt_search.searching.suggest import suggest
+
+TEXTS = ["A dog runs.", "Prices rose in March", "Who wrote this song?", "She is slicing bread."]
+
+
+def play(generator, model, score, template=None, **more):
+    """Run a generator against a made-up score. Gives its rounds, and the trials best first."""
+    seen, rounds, seeds = {}, [], iter(range(10**6))
+
+    def trials():
+        return sorted(seen.values(), key=lambda trial: -trial.score)
+
+    def draw(slots):
+        return suggest(slots, trials(), next(seeds))
+
+    context = Context(model.embedder, model.recipe, template, 0, trials, draw, TEXTS, **more)
+    with quiet_optuna():
+        for candidates in generator.propose(context):
+            rounds.append(candidates)
+            for each in candidates:
+                seen.setdefault(each.recipe, Trial(each, score(each.recipe.template), 100))
+    return rounds, trials()
+
+
+def arbitrary(template):
+    return zlib.crc32(template.encode())

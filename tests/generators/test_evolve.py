@@ -1,0 +1,87 @@
+import pytest
+import torch
+from transformers import AutoModelForMaskedLM, AutoTokenizer
+
+import prompt_search
+from generators.predictions import _spell, likely_words
+from prompt_search import Evolve, ModelError
+from tests.generators.playing import arbitrary, play
+from tests.support import TINY
+
+
+def test_the_words_are_the_heads_likeliest_over_all_the_texts(tiny):
+    tokenizer, whole = tiny.embedder.base.tokenizer, AutoModelForMaskedLM.from_pretrained(TINY)
+    total = 0
+    for text in ("A dog runs.", "Who is it?"):
+        ids = tokenizer(f"{text} it is [MASK] now", return_tensors="pt").input_ids
+        with torch.no_grad():
+            total += whole(ids).logits[ids == tokenizer.mask_token_id][0].log_softmax(0)
+    recipe = tiny.recipe.with_template("[X] it is [MASK] now")
+    words = likely_words(tiny.embedder, recipe, ["A dog runs.", "Who is it?"])
+    assert [w.strip() for w in words[:5]] == tokenizer.convert_ids_to_tokens(total.topk(5).indices)
+
+
+@pytest.mark.parametrize(
+    ("base", "spellings"),
+    [
+        (TINY, {"means": " means", "##ing": "", "[SEP]": ""}),
+        ("roberta-base", {"Ġmeans": " means", "ing": "", ",": ",", "Ċ": "", "Ã": ""}),
+        ("xlm-roberta-base", {"▁bedeutet": " bedeutet", "ung": "", "意思": "意思"}),
+    ],
+)
+def test_only_whole_words_are_proposed_with_the_space_that_they_need(tiny, base, spellings):
+    class Embedder:
+        class base:
+            tokenizer = None
+
+    Embedder.base.tokenizer = tokenizer = AutoTokenizer.from_pretrained(base)
+    found = {t: _spell(Embedder, tokenizer.convert_tokens_to_ids(t)) for t in spellings}
+    assert found == spellings
+
+
+def test_each_child_is_one_edit_of_a_leader(tiny):
+    rounds, _ = play(Evolve(generations=6), tiny, arbitrary)
+    moves, tried = set(), [c.recipe.template for c in rounds[0]]
+    for children in rounds[1:]:
+        leaders = sorted(tried, key=arbitrary, reverse=True)[:3]
+        for child in children:
+            move, *_, word = child.step.split()
+            moves.add(move)
+            template, parent = child.recipe.template, child.parent.template
+            assert parent in leaders
+            assert template not in tried
+            if move in ("insert", "replace"):
+                assert word in template
+            if growth := {"insert": 1, "delete": -1}.get(move):
+                sizes = [len(text.replace(" ", "")) for text in (template, parent)]
+                assert sizes[0] - sizes[1] == growth * len(word)
+            tried.append(template)
+    assert moves == {"insert", "replace", "delete", "cross"}
+
+
+@pytest.mark.parametrize("start", ["[X][MASK]", "[MASK] 的 [X] 是 [MASK]。", "[X] ☃ [MASK]"])
+def test_any_template_can_be_the_start_and_none_outgrows_the_limit(tiny, start):
+    model = prompt_search.load(tiny, max_length=12)
+    rounds, trials = play(Evolve(generations=3), model, len, start)
+    assert [c.recipe.template for c in rounds[0]] == [start]
+    assert len(trials) > 1
+    assert all(model.embedder.key(trial.candidate.recipe) for trial in trials)
+
+
+def test_a_search_goes_on_from_a_run_and_records_the_line_of_descent(search, greedy_run):
+    run = search(Evolve(greedy_run.templates[-2:], generations=2))
+    entries = {entry.key: entry for entry in run.record.entries}
+    line = [entries[step.key].template for step in run.record.path]
+    assert line[0] in greedy_run.templates[-2:]
+    assert line[-1] == run.best.template != line[0]
+
+
+def test_a_base_without_a_head_is_refused_but_can_still_be_searched(tiny, search, tmp_path):
+    for part in (tiny.embedder.base.model, tiny.embedder.base.tokenizer):
+        part.save_pretrained(tmp_path / "bare")
+    with pytest.raises(ModelError, match="no MLM head"):
+        search("evolve", base="bare", out="run")
+    assert not prompt_search.open_run("run").templates
+    with pytest.raises(ModelError, match="no MLM head"):
+        prompt_search.load("bare", top_k=5)
+    assert search(base="bare", max_candidates=1, readout_search=True).record.readout.tried > 20

@@ -1,0 +1,43 @@
+"""What earlier releases stored still opens. `stored/format-1` is a run as that release wrote it."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import prompt_search
+from embedders.embedder import Embedder
+from prompt_search import Grid
+from tests.support import TEMPLATES, TINY
+
+
+@pytest.fixture
+def old(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "stored/format-1", tmp_path / "old")
+    with closing(sqlite3.connect(folder / "study.db")) as db:
+        db.executescript((folder / "study.sql").read_text())
+    return prompt_search.open_run(folder)
+
+
+def resume(run, **options):
+    grid = Grid(TEMPLATES[:3])
+    return prompt_search.search(TINY, "starter", grid, out=run.path, device="cpu", **options)
+
+
+def test_a_format_1_run_reports_and_its_model_scores_as_it_did(old):
+    assert old.best.recipe == prompt_search.load(old.model).recipe.to_json()
+    test = prompt_search.evaluate(old.model, "starter:test").average
+    assert test == pytest.approx(old.best.test, abs=0.01)
+    assert "The winner" in prompt_search.report(old.path).path.read_text()
+
+
+def test_a_format_1_run_resumes_without_work_and_can_gain_a_read_out(old, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delattr(Embedder, "embed")
+        again = resume(old, readout_search=False)
+    assert again.best == old.best
+    assert again.record.entries == old.record.entries
+    monkeypatch.setattr("generators.readouts._ROUND", 1)
+    assert resume(old).best.dev > old.best.dev
