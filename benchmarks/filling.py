@@ -10,7 +10,7 @@ import prompt_search
 from benchmarks.setting import timed
 from embedders.devices import choose_device
 from generators.filling import FILLS_A_BEAM, GAPS, LONGEST, Filler
-from generators.t5 import DEFAULT_T5
+from generators.t5 import DEFAULT_T5, ORDERS, shown
 
 
 @torch.inference_mode()
@@ -51,7 +51,7 @@ def main() -> None:
     args = parser.parse_args()
 
     filler = Filler(args.t5, choose_device(args.device))
-    examples = [(f"{text.capitalize()}.", word) for word, text in prompt_search.read_examples()]
+    examples = [shown(example, ORDERS[0]) for example in prompt_search.read_examples()]
     ours, fills = timed(lambda: filler.search(examples, args.beams))
     naive, expected = timed(lambda: naive_search(filler, examples, args.beams))
     print(f"{args.t5}, {len(examples)} examples, {args.beams} beams")

@@ -102,3 +102,9 @@ def slow(monkeypatch):
     monkeypatch.setattr(Clock, "elapsed", property(lambda _: spent[0]))
     monkeypatch.setattr("prompt_search.scoring.Scorer.seconds_for", lambda _, n, *__: n / 100)
     return spent
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    """A read-out search with few trials."""
+    monkeypatch.setattr("generators.readouts._ROUND", 1)

@@ -19,12 +19,20 @@ DEFAULT_GENERATIONS = 9
 
 _CHILDREN = 16
 _PARENT_WEIGHTS = (4, 2, 1)
-_MOVES = {"insert": 5, "replace": 3, "delete": 1, "crossover": 1}
+_MOVES = {"insert": 5, "replace": 2, "delete": 1, "quote": 1, "crossover": 1}
+_PLACE_WEIGHTS = (2, 3, 1)  # before, between and after the sentence and the mask
 _ATTEMPTS = 100
+_CHILDREN_A_MOVE = 3
 _TEXTS = 8  # that the head reads for each place
-_LIKELIEST, _WORDS_A_PLACE = 8, 2
-_MARKS = re.escape(string.punctuation + "“”‘’«»„，。：；！？「」")
-_PIECE = re.compile(rf"\s*(?:{re.escape(SENTENCE)}|{re.escape(MASK)}|[{_MARKS}]|[^\s{_MARKS}]+)")
+
+_QUOTINGS = ("{}", '"{}"', "'{}'", "({})")
+_OPENING, _CLOSING = "\"'(“‘«„「", "\"')”’»“」"
+_PAIRED = {*_OPENING, *_CLOSING, *"[]{}"}
+_SLOT = f"{re.escape(SENTENCE)}|{re.escape(MASK)}"
+_QUOTED_SLOT = re.compile(f"[{_OPENING}]({_SLOT})[{_CLOSING}]|({_SLOT})")
+_MARKS = re.escape(string.punctuation + _OPENING + _CLOSING + "，。：；！？")
+# A slot and its quotes are one piece, so that an edit cannot part them.
+_PIECE = re.compile(rf"\s*(?:{_QUOTED_SLOT.pattern}|[{_MARKS}]|[^\s{_MARKS}]+)")
 
 Edit = tuple[str, str]
 """A new template, and what was done to its parent."""
@@ -67,28 +75,35 @@ def _breed(context: Context, tried: Sequence[str], rng: random.Random) -> list[l
     parents = tried[: len(_PARENT_WEIGHTS)]
     seen = {None, *(template_key(context, template) for template in tried)}
 
+    def unseen(edit: Edit) -> bool:
+        key = template_key(context, edit[0])
+        is_new = key not in seen
+        seen.add(key)
+        return is_new
+
     def children() -> Iterator[list[str]]:
         for _ in range(_ATTEMPTS):
             [parent] = rng.choices(parents, _PARENT_WEIGHTS[: len(parents)])
             [move] = rng.choices(list(_MOVES), list(_MOVES.values()))
             if move == "crossover":
                 edits = _cross(parent, rng.choice(tried[: 2 * len(parents)]), rng)
+            elif move == "quote":
+                edits = _requote(parent, rng)
             else:
                 edits = _mutate(context, parent, move, rng)
-            for child, step in edits:
-                if (key := template_key(context, child)) not in seen:
-                    seen.add(key)
-                    yield [child, parent, step]
+            for child, step in islice(filter(unseen, edits), _CHILDREN_A_MOVE):
+                yield [child, parent, step]
 
     return list(islice(children(), _CHILDREN))
 
 
 def _mutate(context: Context, parent: str, move: str, rng: random.Random) -> Iterator[Edit]:
-    pieces = _PIECE.findall(f" {parent}")  # each has the space before it
-    words = [at for at, piece in enumerate(pieces) if piece.strip() not in (SENTENCE, MASK)]
+    pieces = [piece[0] for piece in _PIECE.finditer(f" {parent}")]  # each with the space before it
+    words = [at for at, piece in enumerate(pieces) if not _QUOTED_SLOT.search(piece)]
     if not (places := range(len(pieces) + 1) if move == "insert" else words):
         return
-    at = rng.choice(places)
+    passed = [sum(at not in words for at in range(place)) for place in places]
+    [at] = rng.choices(places, [_PLACE_WEIGHTS[min(slots, 2)] for slots in passed])
     before, after = "".join(pieces[:at]), "".join(pieces[at + (move != "insert") :])
     if move == "delete":
         yield (before + after).strip(), f"delete {pieces[at].strip()}"
@@ -99,16 +114,26 @@ def _mutate(context: Context, parent: str, move: str, rng: random.Random) -> Ite
     if template_key(context, gapped.template) is None:  # it has outgrown the length limit
         return
     texts = rng.sample(context.texts, min(_TEXTS, len(context.texts)))
-    likely = likely_words(context.embedder, gapped, texts)[:_LIKELIEST]
     step = "insert" if move == "insert" else f"replace {pieces[at].strip()} with"
-    for word in rng.sample(likely, min(_WORDS_A_PLACE, len(likely))):
-        yield (before + word + after).strip(), f"{step} {word.strip()}"
+    for word in likely_words(context.embedder, gapped, texts):
+        if _PAIRED.isdisjoint(word):
+            yield (before + word + after).strip(), f"{step} {word.strip()}"
+
+
+def _requote(parent: str, rng: random.Random) -> Iterator[Edit]:
+    found = rng.choice(list(_QUOTED_SLOT.finditer(parent)))
+    quoted = rng.choice(_QUOTINGS).format(found[1] or found[2])
+    yield parent[: found.start()] + quoted + parent[found.end() :], f"quote as {quoted}"
 
 
 def _cross(parent: str, other: str, rng: random.Random) -> Iterator[Edit]:
     """The parent on one side of the sentence or of the mask, and the other on the other side."""
     slot = rng.choice([SENTENCE, MASK])
     first, second = rng.sample([parent, other], 2)
-    child = first.partition(slot)[0] + slot + second.partition(slot)[2]
+    one, two = (
+        next(found.end() for found in _QUOTED_SLOT.finditer(template) if slot in found[0])
+        for template in (first, second)
+    )
+    child = first[:one] + second[two:]
     if child.count(MASK) == parent.count(MASK):
         yield child, f"cross with {other}"

@@ -12,8 +12,8 @@ from embedders.errors import ModelError
 from embedders.loading import load_weights, loading
 from generators.decoding import Decoder
 
-GAPS = 3
-"""Before, between and after the two parts of an example."""
+GAPS = 2
+"""One on each side of an example's word."""
 LONGEST = 20
 """Tokens in all of a beam's fills, their sentinels included."""
 FILLS_A_BEAM = 4
@@ -42,22 +42,23 @@ class Filler:
         if len(found) <= GAPS:
             raise _refusal(name, "it has no sentinel tokens")
         self.sentinels = [found[f"<extra_id_{gap}>"] for gap in range(GAPS + 1)]
-        self.words = sorted(
-            {*vocabulary.values()} - {*found.values(), *self.tokenizer.all_special_ids}
-        )
+        self._reserved = {*found.values(), *self.tokenizer.all_special_ids}
+        self.words = sorted({*vocabulary.values()} - self._reserved)
         """The tokens that a fill may hold."""
         with needing_memory(device):
             self.model.to(device)
         self._check(name)
 
     def prompt(self, parts: Sequence[str]) -> list[int]:
-        first, second = self.tokenizer(
-            list(parts), add_special_tokens=False, verbose=False
-        ).input_ids
-        allowed = set(self.words)  # a sentinel in an example would be a further gap
-        first, second = ([t for t in ids if t in allowed][:_PART_TOKENS] for ids in (first, second))
-        zero, one, two, _ = self.sentinels
-        return [zero, *first, one, *second, two, self.tokenizer.eos_token_id]
+        """Three parts, of which the outer ones may be empty, with a gap between each two."""
+        encoded = self.tokenizer(list(parts), add_special_tokens=False, verbose=False).input_ids
+        # A sentinel in an example would be a further gap.
+        before, word, after = (
+            [token for token in ids if token not in self._reserved][:_PART_TOKENS]
+            for ids in encoded
+        )
+        first, second, _ = self.sentinels
+        return [*before, first, *word, second, *after, self.tokenizer.eos_token_id]
 
     def spell(self, tokens: Sequence[int]) -> Fills:
         fills: Fills = []
@@ -117,7 +118,7 @@ class Filler:
     @torch.inference_mode()
     def _check(self, name: str) -> None:
         """A T5 that was tuned on other tasks no longer answers a gap with its sentinel."""
-        decoder = Decoder(self.model, [self.prompt(["cat sat on the", "and fell asleep"])])
+        decoder = Decoder(self.model, [self.prompt(["The cat sat on the", "and fell", "at once."])])
         if decoder.start().argmax() != self.sentinels[0]:
             raise _refusal(name, "it does not answer a gap with a sentinel")
 

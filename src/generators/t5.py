@@ -20,7 +20,7 @@ MAX_TEMPLATES = 1000
 EXAMPLES = 24
 """How many are drawn from a longer list. Time and memory grow with them."""
 
-_ORDERS = ((SENTENCE, MASK), (MASK, SENTENCE))
+ORDERS = ((SENTENCE, MASK, ""), ("", MASK, SENTENCE))
 _NARROWEST_BEAM = 8
 _OPENING = re.compile(r"""(^| )["'(\[“‘]$""")
 
@@ -70,14 +70,14 @@ class T5Generate:
         # Many fills differ only in what the base's tokenizer ignores, so each order writes extra.
         width = max(_NARROWEST_BEAM, self.num_templates // 2)
 
-        def write(number: int, order: tuple[str, str]) -> list[str]:
+        def write(number: int, order: Sequence[str]) -> list[str]:
             def proceed(share: float) -> bool:
-                return context.proceed("T5 is writing templates", (number + share) / len(_ORDERS))
+                return context.proceed("T5 is writing templates", (number + share) / len(ORDERS))
 
-            gapped = [(_shown(each, order[0]), _shown(each, order[1])) for each in examples]
+            gapped = [shown(example, order) for example in examples]
             return [_join(fills, order) for fills in filler.search(gapped, width, proceed)]
 
-        lists = [write(number, order) for number, order in enumerate(_ORDERS)]
+        lists = [write(number, order) for number, order in enumerate(ORDERS)]
         distinct: dict[str, str] = {}
         for template in filter(None, chain(*zip_longest(*lists))):
             if template.count(MASK) == 1 and (key := template_key(context, template)):
@@ -101,15 +101,15 @@ class T5Generate:
         return [Example(word, text) for word, text in zip(words, texts, strict=True) if word]
 
 
-def _shown(example: Example, slot: str) -> str:
+def shown(example: Example, order: Sequence[str]) -> list[str]:
     """A sentence is shown as the base will meet one: with a capital and a stop."""
-    if slot == MASK:
-        return example.word
-    return ended(example.sentence[:1].upper() + example.sentence[1:], ".")
+    sentence = ended(example.sentence[:1].upper() + example.sentence[1:], ".")
+    return [{SENTENCE: sentence, MASK: example.word}.get(slot, "") for slot in order]
 
 
 def _join(fills: Sequence[str], order: Sequence[str]) -> str:
-    template = fills[0]
-    for slot, fill in zip(order, fills[1:], strict=True):
-        template += " " * (not _OPENING.search(template)) + slot + fill
+    template = order[0]
+    for fill, slot in zip(fills, order[1:], strict=True):
+        template += fill
+        template += " " * (not _OPENING.search(template)) + slot
     return " ".join(template.split())

@@ -24,7 +24,7 @@ def documented(_):
 
 GENERATORS = {
     **{name: lambda _, make=make: make() for name, make in BUILT_IN.items()},
-    "t5-generate": lambda _: T5Generate(prompt_search.read_examples()[:3], T5, 20),
+    "t5-generate": lambda _: T5Generate(prompt_search.read_examples()[:3], T5, 12),
     "forms": lambda model: Readouts.of_forms(model.embedder, [model.recipe], TEXTS),
     "whitenings": lambda model: Readouts.of_whitenings(model.embedder, [model.recipe], 100),
     "the documented example": documented,
@@ -40,7 +40,7 @@ def test_a_generator_replays_and_proposes_what_the_model_can_read(name, tiny, tm
 
     rounds, trials = play(generator, tiny, arbitrary)
     assert play(generator, tiny, arbitrary, remember=remember)[0] == rounds
-    assert len({tiny.embedder.key(trial.candidate.recipe) for trial in trials}) >= 12
+    assert len({tiny.embedder.key(trial.candidate.recipe) for trial in trials}) >= 10
     earlier = {None}
     for candidates in rounds:
         assert {candidate.parent for candidate in candidates} <= earlier

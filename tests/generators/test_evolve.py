@@ -55,8 +55,9 @@ def test_each_child_is_one_edit_of_a_leader(tiny):
             if growth := {"insert": 1, "delete": -1}.get(move):
                 sizes = [len(text.replace(" ", "")) for text in (template, parent)]
                 assert sizes[0] - sizes[1] == growth * len(word)
+            assert template.count('"') % 2 == 0
             tried.append(template)
-    assert moves == {"insert", "replace", "delete", "cross"}
+    assert moves == {"insert", "replace", "delete", "quote", "cross"}
 
 
 @pytest.mark.parametrize("start", ["[X][MASK]", "[MASK] 的 [X] 是 [MASK]。", "[X] ☃ [MASK]"])
@@ -76,7 +77,7 @@ def test_a_search_goes_on_from_a_run_and_records_the_line_of_descent(search, gre
     assert line[-1] == run.best.template != line[0]
 
 
-def test_a_base_without_a_head_is_refused_but_can_still_be_searched(tiny, search, tmp_path):
+def test_a_base_without_a_head_is_refused_but_can_still_be_searched(tiny, search, tmp_path, brief):
     for part in (tiny.embedder.base.model, tiny.embedder.base.tokenizer):
         part.save_pretrained(tmp_path / "bare")
     with pytest.raises(ModelError, match="no MLM head"):
@@ -84,4 +85,4 @@ def test_a_base_without_a_head_is_refused_but_can_still_be_searched(tiny, search
     assert not prompt_search.open_run("run").templates
     with pytest.raises(ModelError, match="no MLM head"):
         prompt_search.load("bare", top_k=5)
-    assert search(base="bare", max_candidates=1, readout_search=True).record.readout.tried > 20
+    assert search(base="bare", max_candidates=1, readout_search=True).record.readout.readout

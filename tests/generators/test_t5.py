@@ -7,13 +7,13 @@ import prompt_search
 from benchmarks.filling import naive_search
 from generators.decoding import Decoder
 from generators.filling import Filler
-from generators.t5 import _join
+from generators.t5 import ORDERS, _join, shown
 from prompt_search import DataError, ModelError, T5Generate
 from tests.generators.playing import arbitrary, play
 from tests.support import T5, TINY
 
 EXAMPLES = prompt_search.read_examples()[:3]
-PAIRS = [(sentence, word) for word, sentence in EXAMPLES]
+PAIRS = [shown(example, ORDERS[0]) for example in EXAMPLES]
 
 
 @pytest.fixture(scope="module")
@@ -47,48 +47,48 @@ def test_beams_that_fork_and_die_get_the_models_own_probabilities(filler):
 
 
 def test_a_sentinel_in_an_example_is_no_gap(filler):
-    assert filler.prompt(["a <extra_id_1> b</s>", "c"]) == filler.prompt(["a b", "c"])
+    assert filler.prompt(["a <extra_id_1> b</s>", "c", ""]) == filler.prompt(["a b", "c", ""])
 
 
 @pytest.mark.parametrize(
-    ("fills", "template"),
+    ("fills", "order", "template"),
     [
-        (["", " Also called", "."], "[X] Also called [MASK]."),
-        ([' The "', '" or (', ")"], 'The "[X]" or ([MASK])'),
-        ([" ", "", ""], "[X] [MASK]"),
+        ([" Also called", "."], 0, "[X] Also called [MASK]."),
+        ([' The word "', '" means ('], 1, 'The word "[MASK]" means ([X]'),
+        ([" ", ""], 1, "[MASK] [X]"),
     ],
 )
-def test_fills_become_a_template(fills, template):
-    assert _join(fills, ("[X]", "[MASK]")) == template
+def test_fills_become_a_template(fills, order, template):
+    assert _join(fills, ORDERS[order]) == template
 
 
 @pytest.mark.parametrize("examples", [EXAMPLES, None])
 def test_the_templates_are_as_many_as_asked_distinct_and_in_both_orders(tiny, examples):
-    [candidates], _ = play(T5Generate(examples, T5, 30), tiny, arbitrary)
+    [candidates], _ = play(T5Generate(examples, T5, 16), tiny, arbitrary)
     templates = [candidate.recipe.template for candidate in candidates]
-    assert len({tiny.embedder.key(candidate.recipe) for candidate in candidates}) == 30
+    assert len({tiny.embedder.key(candidate.recipe) for candidate in candidates}) == 16
     assert {t.index("[X]") < t.index("[MASK]") for t in templates} == {True, False}
     assert not any(mark in t for t in templates for mark in ("<extra", "</s>", "<unk>", "▁"))
 
 
-def test_a_resumed_run_does_not_load_t5_again(search, monkeypatch):
-    first = search(T5Generate(EXAMPLES, T5, 6), out="run")
-    monkeypatch.delattr("generators.filling.Filler")
-    assert search(T5Generate(EXAMPLES, T5, 6), out="run").templates == first.templates
-    assert first.record.settings["t5"] == T5
+def test_fills_are_kept_with_the_run_unless_they_were_hurried(search, monkeypatch):
+    generator, widths, real = T5Generate(EXAMPLES, T5, 4), [], Decoder.step
 
+    def step(self, parents, tokens):
+        widths.append(len(tokens))
+        return real(self, parents, tokens)
 
-def test_hurried_fills_are_raced_and_written_again_with_more_time(search, monkeypatch):
+    monkeypatch.setattr(Decoder, "step", step)
     with monkeypatch.context() as patch:
         patch.setattr("prompt_search.searching.clock.Clock.allows_proposing", lambda _: False)
-        hurried = search(T5Generate(EXAMPLES, T5, 30), out="run")
-    assert hurried.record.state == "out of time"
+        hurried = search(generator, out="run")
+    assert (hurried.record.state, max(widths)) == ("out of time", 2)
     assert hurried.best.dev
-    assert (
-        len(hurried.templates)
-        < 30
-        <= len(search(T5Generate(EXAMPLES, T5, 30), out="run").templates)
-    )
+    whole = search(generator, out="run")
+    assert (whole.record.state, max(widths)) == ("finished", 8)
+    widths.clear()
+    assert search(generator, out="run").templates == whole.templates
+    assert not widths
 
 
 def test_what_does_not_fill_spans_is_refused(filler, tmp_path):

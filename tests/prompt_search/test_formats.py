@@ -33,11 +33,10 @@ def test_a_format_1_run_reports_and_its_model_scores_as_it_did(old):
     assert "The winner" in prompt_search.report(old.path).path.read_text()
 
 
-def test_a_format_1_run_resumes_without_work_and_can_gain_a_read_out(old, monkeypatch):
+def test_a_format_1_run_resumes_without_work_and_can_gain_a_read_out(old, brief, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(Embedder, "embed")
         again = resume(old, readout_search=False)
     assert again.best == old.best
     assert again.record.entries == old.record.entries
-    monkeypatch.setattr("generators.readouts._ROUND", 1)
     assert resume(old).best.dev > old.best.dev
