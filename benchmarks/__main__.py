@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
-for name, *arguments in [["encoding", "--every", "10"], ["searching"], ["racing"], ["scaling"]]:
+BENCHMARKS = [["encoding", "--every", "10"], ["searching"], ["racing"], ["scaling"], ["filling"]]
+
+for name, *arguments in BENCHMARKS:
     print(f"\n== {name}", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)

@@ -82,7 +82,7 @@ def test_a_base_without_a_head_is_refused_but_can_still_be_searched(tiny, search
         part.save_pretrained(tmp_path / "bare")
     with pytest.raises(ModelError, match="no MLM head"):
         search("evolve", base="bare", out="run")
-    assert not prompt_search.open_run("run").templates
+    assert not (tmp_path / "run").exists()
     with pytest.raises(ModelError, match="no MLM head"):
         prompt_search.load("bare", top_k=5)
     assert search(base="bare", max_candidates=1, readout_search=True).record.readout.readout

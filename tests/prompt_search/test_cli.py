@@ -107,6 +107,7 @@ def test_results_and_plain_progress_go_to_their_own_streams(grid):
         (["search", "nobody"], "Unknown generator 'nobody'"),
         (["t5-generate", "--examples", "file"], "holds no examples"),
         (["t5-generate", "--examples", "file", "--task-examples"], "Give one"),
+        (["t5-generate", "--base", TINY, "--data", "starter", "--t5", TINY], "not a span-filling"),
         (["t5-generate", "--num-templates", "0"], "--num-templates 0"),
         (["greedy", "--data", "starter", "--corpus", "file"], "too few texts"),
         (["evaluate", TINY, "--data", "starter", "--corpus", "file"], "too few texts"),

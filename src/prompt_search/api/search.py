@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from embedders.errors import SettingError
+from embedders.errors import PromptSearchError, SettingError
 from embedders.precision import Precision
 from embedders.recipe import DEFAULT_BASE, DEFAULT_MAX_LENGTH, Recipe, check_choice, digest
 from embedders.template import check_template
@@ -23,7 +23,7 @@ from prompt_search.plugins import find_generator
 from prompt_search.scoring import Scorer
 from prompt_search.searching.budget import Budget, parse_duration
 from prompt_search.searching.clock import Clock
-from prompt_search.searching.folder import RUNS, STUDY, claim
+from prompt_search.searching.folder import RUNS, STUDY, claim, discard
 from prompt_search.tasks.protocol import all_items
 from prompt_search.tasks.similarity import SimilarityTask
 from reports.record import Status
@@ -85,7 +85,7 @@ def search(
         from embedders.embedder import Embedder
         from prompt_search.searching.driver import drive
         from prompt_search.searching.plan import Plan
-        from prompt_search.searching.study import Study, quiet_optuna
+        from prompt_search.searching.study import WORDS, Study, quiet_optuna
 
         embedder = Embedder(recipe.base, device=device)
         plan = Plan(
@@ -113,7 +113,13 @@ def search(
             scorer.find_pace(plan.recipe, dev)
         clock = Clock(started, budget.seconds, scorer.seconds_for)
         with quiet_optuna(), closing(Study(folder / STUDY, plan.identity, dev.data.items)) as study:
-            return Run(drive(plan, scorer, study, clock, progress))
+            try:
+                return Run(drive(plan, scorer, study, clock, progress))
+            except PromptSearchError:
+                if not study.outcomes(WORDS):
+                    study.close()
+                    discard(folder)
+                raise
 
 
 def _fitting_texts(

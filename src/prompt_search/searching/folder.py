@@ -47,6 +47,12 @@ def claim(folder: Path) -> Iterator[None]:
                 folder.rmdir()
 
 
+def discard(folder: Path) -> None:
+    """Take away a run that was refused before its first trial."""
+    for name in (RECORD, REPORT, TABLE, STUDY):
+        (folder / name).unlink(missing_ok=True)
+
+
 def _check_ours(folder: Path) -> None:
     taken = [name for name in (RECORD, REPORT, TABLE, MODEL) if (folder / name).exists()]
     if taken and not (folder / STUDY).exists():

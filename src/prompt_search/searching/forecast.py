@@ -16,7 +16,7 @@ OWN_FORM, OTHER_FORMS = "the winner's read-outs", "other forms' read-outs"
 
 # In a typical race:
 _ITEMS_A_CANDIDATE = 120
-_SCREENED_ITEMS = 1500  # over all the forms of a read-out search
+_SCREENED_ITEMS = 2500  # over all the forms of a read-out search
 _FINAL_WAVES = 4  # the work that follows an early wave of the final race, as a multiple of it
 
 
@@ -85,6 +85,10 @@ class Forecast:
         self._ahead = 0
         if tokens:
             self._begin(title, tokens)
+
+    def retitle(self, title: str) -> None:
+        self._stage = title
+        self._tell()
 
     def show_share(self, title: str, share: float) -> None:
         """For a generator's own work, whose length in tokens is unknown."""

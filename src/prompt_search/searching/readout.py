@@ -48,6 +48,7 @@ def choose_readout(venue: Venue, ranked: Sequence[Outcome]) -> None:
         given = [leaders[0], *(_best_rival(venue, leaders, may_start) if with_others else [])]
         generator = Readouts.of_whitenings(embedder, given, fitter.fewest_texts if fitter else 0)
         for title, field in contest.rounds(generator):
+            forecast.retitle(f"Searching the read-out. {title} of {generator.rounds + 1}")
             contest.wave(title, field, min(contest.race.size, _MOST_ITEMS), may_start)
         if (best := contest.race.leader()) is None:
             return

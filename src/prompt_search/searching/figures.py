@@ -1,0 +1,146 @@
+"""The parts of the run record, worked out from a study's outputs. No text is embedded here."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedders.recipe import Recipe
+from prompt_search.searching.closing import Job, Reference
+from prompt_search.searching.plan import Plan
+from prompt_search.searching.race import Race
+from prompt_search.searching.standings import Standings
+from prompt_search.searching.study import SCREENING, Outcome, Study
+from prompt_search.searching.verdict import Verdict
+from prompt_search.tasks.bootstrap import interval, paired, resampled, result
+from prompt_search.tasks.protocol import Floats, Outputs, all_items
+from reports.record import Baseline, Entry, Gain, ReadoutSearch, Result, Score, Step, Winner
+
+if TYPE_CHECKING:
+    from embedders.embedder import Embedder
+
+_MISTAKES = 10
+_READOUTS = 10
+
+Results = tuple[Result | None, Result | None]
+"""On dev, and on test."""
+
+
+class Figures:
+    def __init__(self, plan: Plan, embedder: "Embedder", study: Study) -> None:
+        self._plan, self._embedder, self._study = plan, embedder, study
+        self._race = Race(plan.dev, plan.seed)
+        self._resampled = lru_cache(maxsize=64)(self._resample)
+
+    def entry(self, outcome: Outcome, top: Outcome, standings: Standings) -> Entry:
+        request = outcome.request
+        in_full = request.items == self._race.size
+        entry = Entry(
+            key=request.key,
+            template=request.recipe.template,
+            recipe=request.recipe.to_json(),
+            generator=request.generator,
+            parent=request.parent,
+            step=request.step,
+            status="failed" if outcome.error else "full" if in_full else "partial",
+            precision=request.precision,
+            seconds=standings.arrivals[request.key],
+            error=outcome.error,
+        )
+        if outcome.error:
+            return entry
+        dev = interval(self._resampled(outcome, request.items), request.items)
+        gap = self._gain(outcome, top)
+        return entry.model_copy(update={"dev": dev, "gap": gap, "estimate": top.score + gap.score})
+
+    def path(self, leader: Outcome | None, standings: Standings) -> list[Step]:
+        steps: dict[str, Step] = {}
+        while leader and (key := leader.request.key) not in steps:
+            parent = standings.best.get(leader.request.parent or "")
+            parent = None if parent is None or parent.error else parent
+            steps[key] = Step(key=key, gain=self._gain(leader, parent) if parent else None)
+            leader = parent
+        return list(reversed(steps.values()))
+
+    def winner(self, verdict: Verdict) -> Winner:
+        plan, recipe = self._plan, verdict.recipe
+        outputs = self._in_task_order(verdict.outcome.outputs)
+        texts = [t for task in (plan.dev, plan.test) if task for t in task.texts(all_items(task))]
+        return Winner(
+            template=recipe.template,
+            recipe=recipe.to_json(),
+            dev=result(plan.dev, outputs),
+            test=self._on_test(recipe),
+            mistakes=plan.dev.mistakes(outputs, _MISTAKES),
+            cut_texts=self._embedder.count_cut(recipe, texts),
+        )
+
+    def baseline(self, line: Reference, winner: Winner) -> Baseline:
+        dev, test = self._on_both(line)
+        return Baseline(
+            kind=line.kind,
+            name=line.name,
+            template=line.recipe.template if line.recipe.readout == "mask" else None,
+            dev=dev.score if dev else None,
+            test=test.score if test else None,
+            dev_gain=paired(winner.dev, dev),
+            test_gain=paired(winner.test, test),
+        )
+
+    def readout(self, verdict: Verdict) -> ReadoutSearch | None:
+        if (readouts := verdict.readouts) is None:
+            return None
+        ranked, start = readouts.ranked(), self._plan.references[0]
+        screening = Standings(self._study, self._race.size, SCREENING)
+        screening.update()
+        plain = self._results(verdict.words, verdict.words.request.recipe)
+        refined = self._results(verdict.outcome, verdict.recipe)
+        readout = _stage_gain(verdict.outcome, refined, "the words alone", plain)
+        return ReadoutSearch(
+            tried=len(ranked) + len(screening.best),
+            seconds=readouts.seconds + screening.seconds,
+            fit=self._plan.corpus.about if self._plan.corpus else None,
+            entries=[self.entry(each, verdict.words, readouts) for each in ranked[:_READOUTS]],
+            words=_stage_gain(verdict.words, plain, start.name, self._on_both(start)),
+            readout=None if verdict.outcome is verdict.words else readout,
+        )
+
+    def _results(self, outcome: Outcome, recipe: Recipe) -> tuple[Result, Result | None]:
+        return result(self._plan.dev, self._in_task_order(outcome.outputs)), self._on_test(recipe)
+
+    def _on_both(self, line: Reference) -> Results:
+        return self._result(Job(line.name, line.recipe, self._plan.dev)), self._on_test(line.recipe)
+
+    def _on_test(self, recipe: Recipe) -> Result | None:
+        return next(map(self._result, self._plan.winner_jobs(recipe)), None)
+
+    def _result(self, job: Job) -> Result | None:
+        outputs = job.stored(self._study)
+        return None if outputs is None else result(job.task, outputs)
+
+    def _gain(self, outcome: Outcome, other: Outcome) -> Score:
+        items = min(outcome.request.items, other.request.items)
+        return interval(self._resampled(outcome, items) - self._resampled(other, items), items)
+
+    def _resample(self, outcome: Outcome, items: int) -> Floats:
+        race = self._race
+        if items == race.size:  # the very resamples that `evaluate` draws
+            return resampled(race.task, all_items(race.task), self._in_task_order(outcome.outputs))
+        return resampled(race.task, race.order[:items], outcome.outputs[:items])
+
+    def _in_task_order(self, outputs: Outputs) -> Outputs:
+        return outputs[np.argsort(self._race.order)]
+
+
+def _stage_gain(
+    outcome: Outcome, after: tuple[Result, Result | None], over: str, before: Results
+) -> Gain:
+    dev, test = after
+    return Gain(
+        template=outcome.request.recipe.template,
+        dev=dev.score,
+        test=test.score if test else None,
+        over=over,
+        dev_gain=paired(dev, before[0]),
+        test_gain=paired(test, before[1]),
+    )
