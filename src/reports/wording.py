@@ -162,4 +162,5 @@ def readout_effort(search: ReadoutSearch) -> str:
     line = f"{search.tried:,} read-outs were tried, in {duration(search.seconds)}."
     if search.readout is None:
         return f"{line} None beat the words alone."
-    return f"{line} {fitted_on(search.fit)}" if search.fit else line
+    whitened = search.fit and "whitening" in search.entries[0].recipe
+    return f"{line} {fitted_on(search.fit)}" if search.fit and whitened else line

@@ -173,7 +173,10 @@ def test_a_sample_is_distinct_and_does_not_depend_on_the_order(texts):
         ("a.txt", "\ufeffOne, he said.\r\n\r\nTwo of them.\r\nThree is next.\r\nAnd then four."),
         ("a.csv", 'text\n"One, he said."\nTwo of them.\nThree is next.\nAnd then four.'),
         ("a.csv", "One, he said.\nTwo of them.\nThree is next.\nAnd then four."),
-        ("a.csv", "a;b;n\nOne, he said.;Two of them.;1,5\nThree is next.;And then four.;2"),
+        (
+            "a.csv",
+            "My export\nMade;today\na;b;n\nOne, he said.;Two of them.;1,5\nThree is next.;And then four.;2",
+        ),
         ("a.tsv", "7\tOne, he said.\tTwo of them.\n8\tThree is next.\tAnd then four."),
     ],
 )

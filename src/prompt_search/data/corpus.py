@@ -1,10 +1,13 @@
 """Unlabelled texts to fit on: reading them, and drawing a sample that holds no scored text."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import dropwhile
 from pathlib import Path
+from statistics import mode
 
 from embedders.errors import DataError
 from prompt_search.data.table import TABLES, read_table
@@ -13,6 +16,8 @@ from reports.record import Fit
 
 MOST_TEXTS = 3000
 FEWEST_TEXTS = 100
+
+_NAME = re.compile(r"[\w-]*( [\w-]+)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -73,19 +78,13 @@ def read_texts(path: Path, encoding: str) -> Iterator[str]:
     if suffix not in (".csv", ".tsv"):
         raise DataError(f"{str(path)!r} is not a text file, a CSV or a TSV. Save it as one.")
     rows = read_table(path, encoding, columns=2).rows
-    if sum(row.filled >= 2 for row in rows) < 0.9 * len(rows):  # one column, which has commas
+    width = mode([row.filled for row in rows] or [0])
+    if width < 2:  # one column, where a comma is text
         rows = read_table(path, encoding, columns=1).rows
-    elif rows:  # without the titles
-        rows = rows[next(at for at, row in enumerate(rows) if row.filled >= 2) :]
+    rows = list(dropwhile(lambda row: row.filled < width, rows))  # titles
     columns = range(max((len(row.cells) for row in rows), default=0))
     letters = [sum(sum(map(str.isalpha, row.cell(c))) for row in rows[:1000]) for c in columns]
     prose = [column for column in columns if 2 * letters[column] >= max(letters)]
-    if rows and all(rows[0].cell(c).isascii() and _is_name(rows[0].cell(c)) for c in prose):
+    if rows and all(_NAME.fullmatch(rows[0].cell(column)) for column in prose):
         rows = rows[1:]
     return (row.cell(column) for row in rows for column in prose)
-
-
-def _is_name(cell: str) -> bool:
-    return all(character.isalnum() or character in "_- " for character in cell) and (
-        len(cell.split()) <= 2
-    )

@@ -13,6 +13,7 @@ log = logging.getLogger("prompt_search")
 
 _WORDS = {"word", "words", "term", "lemma", "label"}
 _DEFINITIONS = {"definition", "definitions", "gloss", "meaning", "sentence", "text"}
+_TITLES = 10  # the rows in which a header is looked for
 _SHAPE = "Each row needs a word and its definition, separated by a tab, a comma or a semicolon."
 
 
@@ -22,13 +23,13 @@ def read_examples(
     """A table of words and their definitions. Without one, the bundled list."""
     file = Path(path).expanduser() if path else BUNDLED / "examples.tsv"
     table = read_table(file, encoding if path else DEFAULT_ENCODING, columns=2)
-    start = next((at for at, row in enumerate(table.rows) if row.filled >= 2), None)
-    named = None if start is None else _named_columns(table.rows[start])
+    header = next((row for row in table.rows[:_TITLES] if _named_columns(row)), None)
+    named = _named_columns(header) if header else None
     # With no header below it, a row of one cell is more likely a broken example than a title.
-    rows = table.rows[start + 1 :] if named and start is not None else table.rows
-    if start is None or not rows:
+    rows = [row for row in table.rows if not header or row.line > header.line]
+    if all(row.filled < 2 for row in rows):
         raise DataError(f"{str(file)!r} holds no examples. {_SHAPE}")
-    width = len(table.rows[start].cells) if named else 2
+    width = len(header.cells) if header else 2
     word, definition = named or sorted((0, 1), key=lambda c: sum(len(r.cell(c)) for r in rows))
     for row in rows:
         if not (row.cell(word) and row.cell(definition)) or any(row.cells[width:]):
