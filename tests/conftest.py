@@ -15,6 +15,7 @@ settings.register_profile("quick", max_examples=40, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 PUBLIC_DATA = os.environ.get("PROMPT_SEARCH_DATA")
+BRIEF = ("generators.readouts._ROUND", 1)  # a read-out search with few trials
 
 
 @pytest.fixture(autouse=True)
@@ -86,7 +87,9 @@ def corpus(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def readout_run(search, corpus, tmp_path_factory):
-    return search(out=tmp_path_factory.mktemp("readout"), readout_search=True, corpus=corpus)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(*BRIEF)
+        return search(out=tmp_path_factory.mktemp("readout"), readout_search=True, corpus=corpus)
 
 
 @pytest.fixture
@@ -106,5 +109,4 @@ def slow(monkeypatch):
 
 @pytest.fixture
 def brief(monkeypatch):
-    """A read-out search with few trials."""
-    monkeypatch.setattr("generators.readouts._ROUND", 1)
+    monkeypatch.setattr(*BRIEF)

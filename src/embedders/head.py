@@ -8,7 +8,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from embedders.loading import Base, load_masked_lm
 
-_STATES_AT_ONCE = 256  # each has a logit for every word
+_STATES_AT_ONCE = 64  # each has a logit for every word, and the embeddings of its top k
 
 
 class Head:
@@ -30,11 +30,7 @@ class Head:
         blends = []
         for block in states.flatten(0, -2).split(_STATES_AT_ONCE):
             logits, ids = self.logits(block).topk(top_k)
-            blends.append(
-                nn.functional.embedding_bag(
-                    ids, self._words, per_sample_weights=logits.softmax(1), mode="sum"
-                )
-            )
+            blends.append(torch.einsum("sk,skw->sw", logits.softmax(1), self._words[ids]))
         return torch.cat(blends).view(*states.shape[:-1], -1)
 
 

@@ -72,11 +72,9 @@ def test_the_stage_can_be_turned_off_and_on_again(readout_run, copied, tiny):
     assert copied().best == readout_run.best
 
 
-def test_an_interrupt_in_the_stage_resumes_to_the_same_winner(search, corpus, readout_run):
-    calls = iter(range(60))
-
+def test_an_interrupt_in_the_stage_resumes_to_the_same_winner(search, corpus, readout_run, brief):
     def interrupt(status):
-        if "read-out" in status.stage and next(calls, None) is None:
+        if "Round 5 of" in status.stage:
             raise KeyboardInterrupt
 
     options = {"out": "run", "readout_search": True, "corpus": corpus}
@@ -175,7 +173,8 @@ def test_a_sample_is_distinct_and_does_not_depend_on_the_order(texts):
         ("a.csv", "One, he said.\nTwo of them.\nThree is next.\nAnd then four."),
         (
             "a.csv",
-            "My export\nMade;today\na;b;n\nOne, he said.;Two of them.;1,5\nThree is next.;And then four.;2",
+            "My export\nMade;today\na;b;n\n"
+            "One, he said.;Two of them.;1,5\nThree is next.;And then four.;2",
         ),
         ("a.tsv", "7\tOne, he said.\tTwo of them.\n8\tThree is next.\tAnd then four."),
     ],

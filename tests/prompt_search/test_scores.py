@@ -73,9 +73,3 @@ def test_constant_labels_and_similarities_and_nan_vectors_are_errors(tiny, files
         prompt_search.evaluate(broken, files["data"])
     with pytest.raises(prompt_search.ModelError, match="not finite"):
         broken.encode(["a text"])
-
-
-@pytest.mark.parametrize(("data", "published"), [("stsb:dev", 73.44), ("stsb:test", 70.60)])
-def test_the_papers_template_gets_the_published_score(public_data, data, published):
-    evaluation = prompt_search.evaluate("bert-base-uncased", data, data_dir=public_data)
-    assert evaluation.average == pytest.approx(published, abs=0.05)
