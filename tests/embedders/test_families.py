@@ -94,7 +94,9 @@ def test_denoising_subtracts_the_template_alone_at_the_positions_that_it_had(fam
         ids, [place] = filled(noisy, noisy.recipe.template, TEXTS[row])
         kept = [*range(len(before)), *range(len(ids) - len(after), len(ids))]
         positions = torch.tensor([kept]) + 2 * ("roberta" in name)
-        alone = model.embedder.base.model(torch.tensor([before + after]), position_ids=positions)
+        # Without a mask, transformers takes a jump in the positions for the start of another text.
+        inputs = {"position_ids": positions, "attention_mask": torch.ones_like(positions)}
+        alone = model.embedder.base.model(torch.tensor([before + after]), **inputs)
         expected = alone.last_hidden_state[0, kept.index(place)]
         np.testing.assert_allclose(vectors[row], expected, atol=1e-4)
 
