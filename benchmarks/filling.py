@@ -46,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--t5", default=DEFAULT_T5)
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--beams", type=int, default=4, help="of the comparison")
+    parser.add_argument("--beams", type=int, default=8, help="of the comparison")
     parser.add_argument("--wide", type=int, nargs="*", default=[50], help="of ours alone")
     args = parser.parse_args()
 
