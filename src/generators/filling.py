@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 import transformers
-from torch import Tensor
 
 from embedders.devices import needing_memory
 from embedders.errors import ModelError
 from embedders.loading import load_weights, loading
 from generators.decoding import Decoder
+from generators.t5 import DEFAULT_T5
 
 GAPS = 2
 """One on each side of an example's word."""
@@ -28,7 +28,7 @@ Fills = list[str]
 
 class Filler:
     def __init__(self, name: str, device: torch.device) -> None:
-        with loading(name, "t5-base"):
+        with loading(name, DEFAULT_T5):
             config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
             if not isinstance(config, transformers.T5Config | transformers.MT5Config):
                 raise _refusal(name, f"it is a {config.model_type} model")
@@ -111,7 +111,8 @@ class Filler:
             hopeful = scores > (whole[-1][0] if len(whole) == wanted else -torch.inf)
             if not hopeful.any():
                 break
-            scores, (parents, tokens) = scores[hopeful], _split(chosen[hopeful], len(barred))
+            scores = scores[hopeful]
+            parents, tokens = torch.unravel_index(chosen[hopeful], totals.shape)
             beams = torch.cat([beams[parents], tokens[:, None]], dim=1)
         return [tokens for _, tokens in whole]
 
@@ -123,11 +124,7 @@ class Filler:
             raise _refusal(name, "it does not answer a gap with a sentinel")
 
 
-def _split(flat: Tensor, columns: int) -> tuple[Tensor, Tensor]:
-    return flat // columns, flat % columns
-
-
 def _refusal(name: str, reason: str) -> ModelError:
     return ModelError(
-        f"{name!r} is not a span-filling model: {reason}. Give --t5 one such as t5-base."
+        f"{name!r} is not a span-filling model: {reason}. Give --t5 one such as {DEFAULT_T5}."
     )

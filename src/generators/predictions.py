@@ -31,7 +31,7 @@ def telling_words(embedder: "Embedder", recipe: Recipe, texts: Sequence[str]) ->
     likely = scores.topk(_CONSIDERED).indices  # [texts, considered]
     order = (scores - scores.logsumexp(0)).gather(1, likely).argsort(descending=True, stable=True)
     spelled = (
-        [_spell(embedder, t).strip() for t in row] for row in likely.gather(1, order).tolist()
+        (_spell(embedder, t).strip() for t in row) for row in likely.gather(1, order).tolist()
     )
     return [next((word for word in words if word.isalpha()), "") for words in spelled]
 

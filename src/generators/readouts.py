@@ -6,7 +6,7 @@ a forward pass. All else only rereads that pass.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import islice, product
 from typing import TYPE_CHECKING, Self
 
@@ -43,6 +43,8 @@ def form_of(recipe: Recipe) -> Recipe:
 
 @dataclass(frozen=True)
 class Readouts:
+    name = "read-out"
+
     starts: Mapping[str, Recipe]
     slots: Mapping[str, Sequence[str]]
     """Each one's first choice is the neutral one."""
@@ -51,7 +53,6 @@ class Readouts:
     rounds: int
     given: Sequence[Recipe] = ()
     """Tried as they are."""
-    name: str = field(default="read-out", init=False)
 
     @classmethod
     def of_forms(

@@ -162,5 +162,6 @@ def readout_effort(search: ReadoutSearch) -> str:
     line = f"{search.tried:,} read-outs were tried, in {duration(search.seconds)}."
     if search.readout is None:
         return f"{line} None beat the words alone."
-    whitened = search.fit and "whitening" in search.entries[0].recipe
-    return f"{line} {fitted_on(search.fit)}" if search.fit and whitened else line
+    if search.fit and "whitening" in search.entries[0].recipe:
+        return f"{line} {fitted_on(search.fit)}"
+    return line

@@ -119,8 +119,10 @@ def evaluate(
 
         scorer.on_batch = tell
         outputs = scorer.outputs(recipe, task, precision=precision)
-        kept = np.flatnonzero(~task.shared(unwanted))
-        task, outputs, left_out = task.subset(kept), outputs[kept], len(outputs) - len(kept)
+        left_out = 0
+        if unwanted:
+            kept = np.flatnonzero(~task.shared(unwanted))
+            task, outputs, left_out = task.subset(kept), outputs[kept], len(outputs) - len(kept)
         check_varied(outputs, recipe, task)
         return Measurement(
             metric=task.data.metric,

@@ -87,26 +87,24 @@ class Figures:
             test_gain=paired(winner.test, test),
         )
 
-    def readout(self, verdict: Verdict) -> ReadoutSearch | None:
+    def readout(self, verdict: Verdict, winner: Winner) -> ReadoutSearch | None:
         if (readouts := verdict.readouts) is None:
             return None
         ranked, start = readouts.ranked(), self._plan.references[0]
         screening = Standings(self._study, self._race.size, SCREENING)
         screening.update()
-        plain = self._results(verdict.words, verdict.words.request.recipe)
-        refined = self._results(verdict.outcome, verdict.recipe)
+        words = verdict.words
+        dev = result(self._plan.dev, self._in_task_order(words.outputs))
+        plain, refined = (dev, self._on_test(words.request.recipe)), (winner.dev, winner.test)
         readout = _stage_gain(verdict.outcome, refined, "the words alone", plain)
         return ReadoutSearch(
             tried=len(ranked) + len(screening.best),
             seconds=readouts.seconds + screening.seconds,
             fit=self._plan.corpus.about if self._plan.corpus else None,
-            entries=[self.entry(each, verdict.words, readouts) for each in ranked[:_READOUTS]],
-            words=_stage_gain(verdict.words, plain, start.name, self._on_both(start)),
-            readout=None if verdict.outcome is verdict.words else readout,
+            entries=[self.entry(each, words, readouts) for each in ranked[:_READOUTS]],
+            words=_stage_gain(words, plain, start.name, self._on_both(start)),
+            readout=None if verdict.outcome is words else readout,
         )
-
-    def _results(self, outcome: Outcome, recipe: Recipe) -> tuple[Result, Result | None]:
-        return result(self._plan.dev, self._in_task_order(outcome.outputs)), self._on_test(recipe)
 
     def _on_both(self, line: Reference) -> Results:
         return self._result(Job(line.name, line.recipe, self._plan.dev)), self._on_test(line.recipe)

@@ -101,5 +101,5 @@ class Reporter:
             baselines=[figures.baseline(line, winner) for line in plan.references]
             if winner
             else [],
-            readout=figures.readout(verdict) if verdict else None,
+            readout=figures.readout(verdict, winner) if verdict and winner else None,
         )
