@@ -3,7 +3,14 @@
 import subprocess
 import sys
 
-BENCHMARKS = [["encoding", "--every", "10"], ["searching"], ["racing"], ["scaling"], ["filling"]]
+BENCHMARKS = [
+    ["encoding", "--every", "10"],
+    ["searching"],
+    ["racing"],
+    ["scaling"],
+    ["filling"],
+    ["training"],
+]
 
 for name, *arguments in BENCHMARKS:
     print(f"\n== {name}", flush=True)

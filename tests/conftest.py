@@ -92,6 +92,21 @@ def readout_run(search, corpus, tmp_path_factory):
         return search(out=tmp_path_factory.mktemp("readout"), readout_search=True, corpus=corpus)
 
 
+@pytest.fixture(scope="session")
+def train(files, corpus):
+    def train(model=TINY, **options):
+        small = {"batch_size": 16, "max_steps": 6, "learning_rate": 3e-4, "corpus": corpus}
+        options = {"device": "cpu", "cache": False} | small | files | options
+        return prompt_search.train(model, **options)
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def trained_run(train, tmp_path_factory):
+    return train(out=tmp_path_factory.mktemp("trained"), seeds=2)
+
+
 @pytest.fixture
 def slow(monkeypatch):
     """A clock that only forward passes move, at a second for 100 tokens. Gives the time spent."""

@@ -1,16 +1,27 @@
 """Plain, slow computations to compare with, and the names that tests share."""
 
 import csv
+import json
 import sys
 
 import numpy as np
 import torch
 from scipy.stats import spearmanr
+from typer.testing import CliRunner
+
+from prompt_search.cli.commands import app
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 T5 = "google-t5/t5-small"
 PAPER = 'This sentence : "[X]" means [MASK].'
 COMMAND = [sys.executable, "-m", "prompt_search"]
+FAMILIES = {
+    "bert-base-uncased": True,
+    "roberta-base": True,
+    "distilbert-base-uncased": True,
+    "xlm-roberta-base": True,
+    "answerdotai/ModernBERT-base": False,  # whether it takes the packed pass
+}
 TEMPLATES = [
     f'{prefix} "[X]" {relation} [MASK].'
     for prefix in ("This text", "The phrase", "So")
@@ -44,3 +55,13 @@ def write_pairs(path, pairs):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(pairs)
     return path
+
+
+def cli(*arguments):
+    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+
+
+def cli_json(*arguments):
+    result = cli(*arguments, "--json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)

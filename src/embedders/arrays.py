@@ -3,11 +3,14 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import torch
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,10 @@ class Arrays:
         return cls.from_bytes(safetensors.numpy.save(packed))
 
     @classmethod
+    def of_tensors(cls, tensors: "Mapping[str, torch.Tensor]") -> Self:
+        return cls.of(**{name: value.detach().cpu().numpy() for name, value in tensors.items()})
+
+    @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         values = safetensors.numpy.load(data)
         content = hashlib.sha256()
@@ -30,3 +37,8 @@ class Arrays:
 
     def to_bytes(self) -> bytes:
         return safetensors.numpy.save(dict(self.values))
+
+    def to_tensors(self, device: "torch.device") -> "dict[str, torch.Tensor]":
+        import torch
+
+        return {name: torch.tensor(value, device=device) for name, value in self.values.items()}

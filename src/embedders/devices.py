@@ -32,7 +32,7 @@ def is_out_of_memory(error: RuntimeError) -> bool:
 
 
 @contextmanager
-def needing_memory(device: torch.device) -> Iterator[None]:
+def needing_memory(device: torch.device, remedy: str = "lower --max-length") -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
@@ -40,5 +40,5 @@ def needing_memory(device: torch.device) -> Iterator[None]:
             raise
         raise DeviceError(
             f"The device {str(device)!r} has too little memory for this model and these texts. "
-            "Free some, lower --max-length, or use --device cpu."
+            f"Free some, {remedy}, or use --device cpu."
         ) from error

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 import torch
 from torch import Tensor
@@ -13,13 +13,13 @@ from embedders import int8
 from embedders.devices import choose_device, needing_memory
 from embedders.encoders import Taps
 from embedders.errors import DeviceError, ModelError, SettingError
-from embedders.head import Head
+from embedders.head import Head, transform
 from embedders.loading import load_base
 from embedders.memory import Memory
 from embedders.passes import Passes
 from embedders.precision import EXACT, Precision
 from embedders.probes import CALIBRATION, CHECK, PROBE_TEMPLATE
-from embedders.recipe import Recipe, Role, check_choice, digest
+from embedders.recipe import Recipe, Role, Weights, check_choice, digest
 from embedders.tokens import Frame, Ids, TemplateTokenizer
 from embedders.whitening import whiten
 
@@ -30,14 +30,24 @@ _INT8_ERROR = 0.15
 
 
 class Embedder:
-    def __init__(self, base: str, revision: str | None = None, device: str = "auto") -> None:
+    def __init__(
+        self,
+        base: str,
+        revision: str | None = None,
+        device: str = "auto",
+        weights: Weights | None = None,
+    ) -> None:
         self.device = choose_device(device)
-        self.base = load_base(base, revision)
+        self.base = load_base(base, revision, weights)
         self.tokenizer = TemplateTokenizer(self.base.tokenizer, self.base.limit)
         sample = partial(self._sequences, self._probe, CALIBRATION, "default")
         with needing_memory(self.device):
             self.passes = Passes(self.base.model, self.device, sample)
         self._memory: Memory | None = None
+
+    @classmethod
+    def of(cls, recipe: Recipe, device: str = "auto") -> Self:
+        return cls(recipe.base, recipe.revision, device, recipe.weights)
 
     @property
     def packed(self) -> bool:
@@ -71,7 +81,8 @@ class Embedder:
 
     def pin(self, recipe: Recipe) -> Recipe:
         """`recipe`, naming exactly the model that is loaded."""
-        return replace(recipe, base=self.base.name, revision=self.base.revision)
+        base = self.base
+        return replace(recipe, base=base.name, revision=base.revision, weights=base.weights)
 
     def key(self, recipe: Recipe) -> str:
         """A recipe's hash, by tokens: templates that the model cannot tell apart share one."""
@@ -132,8 +143,9 @@ class Embedder:
         read = partial(self._read, recipe, frame, precision, on_tokens)
         with needing_memory(self.device):
             vectors = read(sequences)
-            if recipe.denoising == "template":
-                vectors -= read([frame.blank(ids) for ids in sequences])
+            if recipe.denoising != "none":
+                filler = self.tokenizer.filler(recipe.denoising)
+                vectors -= read([frame.blank(ids, filler) for ids in sequences])
             return whiten(vectors, recipe.whitening) if recipe.whitening else vectors
 
     @contextmanager
@@ -164,6 +176,8 @@ class Embedder:
         def states(some: Sequence[Ids]) -> Tensor:
             return taps.pick(memory.recall((taps, precision), some, run), wanted)
 
+        if recipe.head:
+            return transform(states(sequences).mean(1), recipe.head.to_tensors(self.device))
         if not (top_k := recipe.top_k):
             return states(sequences).mean(1)
         what = (wanted, precision, top_k)
@@ -187,6 +201,8 @@ class Embedder:
         }
 
     def _check(self, recipe: Recipe) -> None:
+        if recipe.weights != self.base.weights:
+            raise ModelError(f"The recipe is for other weights of {recipe.base!r} than are loaded.")
         if recipe != self.pin(recipe):
             raise ModelError(
                 f"The recipe is for {recipe.base!r} at revision {recipe.revision}, but "
@@ -211,4 +227,4 @@ class Embedder:
 
     @property
     def _probe(self) -> Recipe:
-        return Recipe(self.base.name, self.base.revision, PROBE_TEMPLATE)
+        return self.pin(Recipe(self.base.name, template=PROBE_TEMPLATE))

@@ -1,6 +1,7 @@
 """A batch of token ids to the states that are read, by the plain forward pass or the packed one."""
 
-from collections.abc import Callable, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, groupby
@@ -39,13 +40,11 @@ Encoder = Callable[[Batch, Taps], Tensor]
 def plain(model: Any, batch: Batch, taps: Taps) -> Tensor:
     """The model's own forward pass, padded on the right whatever its tokenizer prefers."""
     longest, depth = max(map(len, batch)), model.config.num_hidden_layers
-    padding = getattr(model.config, "pad_token_id", None) or 0
-    ids = _send([[*ids, *[padding] * (longest - len(ids))] for ids in batch], model)
+    ids = _send([[*ids, *[HIDDEN] * (longest - len(ids))] for ids in batch], model)
     lengths = _send([len(ids) for ids in batch], model)[:, None]
-    seen = (torch.arange(longest, device=model.device) < lengths) & (ids != HIDDEN)
+    seen = ids != HIDDEN
     output = model(
-        # Any token but the padding, which RoBERTa's positions skip, will do for a hidden one.
-        input_ids=ids.masked_fill(ids == HIDDEN, int(padding == 0)),
+        inputs_embeds=_look_up(model, ids),
         attention_mask=seen.long(),
         output_hidden_states=taps.layers != (depth,),
     )
@@ -62,20 +61,43 @@ def plain(model: Any, batch: Batch, taps: Taps) -> Tensor:
 
 def fast(model: Any, layers: list[packed.Layer], batch: Batch, taps: Taps) -> Tensor:
     """The packed forward pass. It is quickest on a batch that is sorted by length."""
-    lengths = [len(ids) for ids in batch]
-    runs = [(len(list(run)), length) for length, run in groupby(lengths)]
-    sizes = [count * length for count, length in runs]
-    tokens = _send([token for ids in batch for token in ids], model).split(sizes)
-    blocks = [model.embeddings(ids.view(run)) for ids, run in zip(tokens, runs, strict=True)]
-    heads = model.config.num_attention_heads
+    lengths = [len(ids) - ids.count(HIDDEN) for ids in batch]
+    runs, heads = _runs(lengths), model.config.num_attention_heads
+    forward = partial(packed.forward, layers, heads, runs, _embed(model, batch), read=taps.layers)
     if taps.places is None:
-        parts = packed.forward(layers, heads, blocks, None, taps.layers).float().split(sizes)
+        parts = forward(None).float().split([count * length for count, length in runs])
         means = [part.unflatten(0, run).mean(1) for part, run in zip(parts, runs, strict=True)]
         return torch.cat(means)[:, :, None]
     ends = zip(accumulate(lengths), lengths, strict=True)
     rows = [end - n + place % n for end, n in ends for place in taps.places]
-    states = packed.forward(layers, heads, blocks, _send(rows, model), taps.layers).float()
+    states = forward(_send(rows, model)).float()
     return states.view(len(batch), -1, *states.shape[1:]).transpose(1, 2)
+
+
+def _embed(model: Any, batch: Batch) -> Tensor:
+    """What the first layer is given, [tokens, width]. A hidden token only leaves its position."""
+    tokens, runs = [token for ids in batch for token in ids], _runs(map(len, batch))
+    words = _look_up(model, _send(tokens, model)).split([count * length for count, length in runs])
+    names = inspect.signature(model.embeddings.forward).parameters
+    name = next((name for name in names if name.endswith("_embeds")), "inputs_embeds")
+    blocks = [
+        model.embeddings(input_ids=None, **{name: block.unflatten(0, run)}).flatten(0, 1)
+        for block, run in zip(words, runs, strict=True)
+    ]
+    if HIDDEN not in tokens:
+        return torch.cat(blocks)
+    return torch.cat(blocks)[_send([at for at, t in enumerate(tokens) if t != HIDDEN], model)]
+
+
+def _look_up(model: Any, ids: Tensor) -> Tensor:
+    """Given vectors, a model counts positions plainly. Given ids, RoBERTa would skip a [PAD]."""
+    words: Tensor = model.get_input_embeddings()(ids.clamp(min=0))
+    return words
+
+
+def _runs(lengths: Iterable[int]) -> list[tuple[int, int]]:
+    """For each run of equally long texts, their number and their length."""
+    return [(len(list(run)), length) for length, run in groupby(lengths)]
 
 
 @torch.inference_mode()

@@ -33,6 +33,10 @@ class SettingError(PromptSearchError):
     """An option has a value that it cannot take."""
 
 
+def damaged(part: object) -> ModelError:
+    return ModelError(f"{str(part)!r} is missing or damaged. Copy the model's whole folder again.")
+
+
 def first_line(error: BaseException) -> str:
     """Another library's error, short enough to quote in one of ours."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -1,11 +1,12 @@
 """Writing a file so that it is whole or absent, whenever the process dies."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from embedders.errors import RunError
+from embedders.errors import RunError, first_line
 
 
 @contextmanager
@@ -26,12 +27,27 @@ def writing(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Give an empty folder to fill and then rename. What is left of it is taken away."""
+    scratch = parent / f".{os.getpid()}.part"
+    try:
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(parents=True)
+        yield scratch
+    except OSError as error:
+        raise unwritable(parent, error) from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
 def write_text(path: Path, text: str) -> None:
     with writing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def unwritable(path: Path, error: OSError) -> RunError:
+def unwritable(path: Path, error: Exception) -> RunError:
+    cause = getattr(error, "strerror", None) or first_line(error)
     return RunError(
-        f"Cannot write to {str(path)!r}: {error.strerror}. Choose a place that you can write to."
+        f"Cannot write to {str(path)!r}: {cause}. Choose a place that you can write to."
     )

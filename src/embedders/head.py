@@ -1,11 +1,14 @@
-"""The base model's MLM head, for read-outs and generators that need words and not states."""
+"""The base model's MLM head, for what needs words and not states, and for training to keep."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import gelu, layer_norm, linear
 from transformers.modeling_outputs import BaseModelOutput
 
+from embedders.arrays import Arrays
 from embedders.loading import Base, load_masked_lm
 
 _STATES_AT_ONCE = 64  # each has a logit for every word, and the embeddings of its top k
@@ -32,6 +35,30 @@ class Head:
             logits, ids = self.logits(block).topk(top_k)
             blends.append(torch.einsum("sk,skw->sw", logits.softmax(1), self._words[ids]))
         return torch.cat(blends).view(*states.shape[:-1], -1)
+
+    def first_part(self) -> Arrays | None:
+        """The arrays with which `transform` does what comes before the vocabulary's matrix.
+
+        None if this head is not built of a dense layer, a GELU and a layer norm.
+        """
+        modules = list(self._model.modules())
+        dense = next((m for m in modules if isinstance(m, nn.Linear)), None)
+        norm = next((m for m in modules if isinstance(m, nn.LayerNorm)), None)
+        if not (dense and norm and dense.in_features == dense.out_features):
+            return None
+        parts = {
+            "weight": dense.weight,
+            "bias": dense.bias,
+            "gain": norm.weight,
+            "shift": norm.bias,
+        }
+        zeros = torch.zeros(dense.out_features)
+        return Arrays.of_tensors({name: zeros if p is None else p for name, p in parts.items()})
+
+
+def transform(states: Tensor, head: Mapping[str, Tensor]) -> Tensor:
+    changed = gelu(linear(states, head["weight"], head["bias"]))
+    return layer_norm(changed, changed.shape[-1:], head["gain"], head["shift"])
 
 
 class _Bypass(nn.Module):

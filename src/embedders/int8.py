@@ -7,6 +7,7 @@ channel is first centred and evened out, with the inverse folded into the weight
 
 from collections.abc import Callable
 from dataclasses import fields, replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -41,7 +42,8 @@ def quantise(layers: list[Layer], calibrate: Callable[[list[Layer]], object]) ->
 
 def _swap(layer: Layer, make: Callable[[nn.Linear], Step]) -> Layer:
     parts = {field.name: getattr(layer, field.name) for field in fields(layer)}
-    return replace(layer, **{n: make(p) for n, p in parts.items() if isinstance(p, nn.Linear)})
+    made: dict[str, Any] = {n: make(p) for n, p in parts.items() if isinstance(p, nn.Linear)}
+    return replace(layer, **made)
 
 
 class _Linear:

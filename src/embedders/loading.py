@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ import transformers
 from transformers.utils import logging as transformers_logging
 from transformers.utils.hub import cached_file
 
-from embedders.errors import ModelError, first_line
-from embedders.recipe import DEFAULT_BASE, digest
+from embedders.errors import ModelError, damaged, first_line
+from embedders.recipe import DEFAULT_BASE, Weights, digest
 
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
 
@@ -26,10 +26,20 @@ class Base:
     tokenizer: Any
     limit: int
     """The most tokens that the model takes."""
+    weights: Weights | None = None
 
 
-def load_base(name: str, revision: str | None = None) -> Base:
-    """Load a Hub id or a folder, in float32 and without its pooler and its head."""
+def load_base(name: str, revision: str | None = None, weights: Weights | None = None) -> Base:
+    """Load a Hub id or a folder, in float32 and without its pooler and its head.
+
+    Trained `weights` are a whole model, so they open where the base itself is out of reach.
+    """
+    if weights:
+        with loading(str(weights.folder), DEFAULT_BASE):
+            if not weights.folder.is_dir() or hash_folder(weights.folder) != weights.hash:
+                raise damaged(weights.folder)
+            trained = _load(str(weights.folder), weights.hash)
+        return replace(trained, name=name, revision=revision or weights.hash, weights=weights)
     folder = Path(name).expanduser()
     with loading(name, DEFAULT_BASE):
         if folder.is_dir():
@@ -66,7 +76,7 @@ def load_weights(kind: Any, name: str, revision: str | None = None) -> tuple[Any
 def loading(name: str, example: str) -> Iterator[None]:
     """Load quietly, and turn any failure into one message."""
     try:
-        with _quiet(), torch.inference_mode(False):
+        with quietly(), torch.inference_mode(False):
             yield
     except ModelError:
         raise
@@ -110,13 +120,17 @@ def _hub_revision(name: str) -> str:
     return Path(str(cached_file(name, "config.json"))).parent.name
 
 
-def _folder_revision(folder: Path, expected: str | None) -> str:
+def hash_folder(folder: Path) -> str:
     hashes = {}
     for path in folder.iterdir():
         if path.suffix in _MODEL_FILES and path.is_file():
             with path.open("rb") as file:
                 hashes[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
-    if expected not in (None, revision := digest(hashes)):
+    return digest(hashes)
+
+
+def _folder_revision(folder: Path, expected: str | None) -> str:
+    if expected not in (None, revision := hash_folder(folder)):
         raise ModelError(
             f"The files of the base model {str(folder)!r} have changed since this recipe was "
             "saved. Restore them, or give the base and the template afresh."
@@ -125,7 +139,7 @@ def _folder_revision(folder: Path, expected: str | None) -> str:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Hold back transformers' table of unused head weights, and leave its settings as found."""
     verbosity = transformers_logging.get_verbosity()
     bars = transformers_logging.is_progress_bar_enabled()

@@ -32,6 +32,9 @@ class Layer:
     activation: Step
     contract: Step
     output_norm: Step
+    attention_dropout: nn.Dropout
+    contract_dropout: Step
+    merge_dropout: Step = lambda states: states
 
 
 # Where a model keeps its layers, and where a layer keeps the parts of `Layer`, in order.
@@ -46,6 +49,9 @@ _LAYOUTS = {
         "intermediate.intermediate_act_fn",
         "output.dense",
         "output.LayerNorm",
+        "attention.self.dropout",
+        "output.dropout",
+        "attention.output.dropout",
     ),
     "transformer.layer": attrgetter(
         "attention.q_lin",
@@ -57,6 +63,8 @@ _LAYOUTS = {
         "ffn.activation",
         "ffn.lin2",
         "output_layer_norm",
+        "attention.dropout",
+        "ffn.dropout",
     ),
 }
 
@@ -78,17 +86,17 @@ def find_layers(model: nn.Module) -> list[Layer] | None:
 def forward(
     layers: Sequence[Layer],
     heads: int,
-    blocks: Sequence[Tensor],
+    shapes: Sequence[tuple[int, int]],
+    states: Tensor,
     rows: Tensor | None,
     read: Sequence[int],
 ) -> Tensor:
-    """The states of the `read` layers, for `blocks` of embedded texts, each [texts, length, width].
+    """The states of the `read` layers, from embedded tokens, [tokens, width].
 
+    `shapes` has each block's number of texts, and their length.
     `rows` names equally many tokens of each text, counted through the whole batch. The highest
     layer is computed for those alone. The result is [rows, read, width]; None gives all tokens.
     """
-    shapes = [(block.shape[0], block.shape[1]) for block in blocks]
-    states = torch.cat([block.flatten(0, 1) for block in blocks])  # [tokens, width]
     wanted, top, found = slice(None) if rows is None else rows, read[-1], []
     with sdpa_kernel(_ATTENTION):
         for number, layer in enumerate(layers[: top - 1], start=1):
@@ -102,13 +110,21 @@ def forward(
 def _apply(
     layer: Layer, heads: int, shapes: Sequence[tuple[int, int]], states: Tensor, wanted: Tensor
 ) -> Tensor:
-    context = _attend(layer.query(wanted), layer.key(states), layer.value(states), heads, shapes)
-    wanted = layer.attention_norm(layer.merge(context).add_(wanted))
-    return layer.output_norm(layer.contract(layer.activation(layer.expand(wanted))).add_(wanted))
+    dropout = layer.attention_dropout.p * layer.attention_dropout.training
+    query, key, value = layer.query(wanted), layer.key(states), layer.value(states)
+    context = _attend(query, key, value, heads, shapes, dropout)
+    wanted = layer.attention_norm(layer.merge_dropout(layer.merge(context)).add_(wanted))
+    change = layer.contract_dropout(layer.contract(layer.activation(layer.expand(wanted))))
+    return layer.output_norm(change.add_(wanted))
 
 
 def _attend(
-    query: Tensor, key: Tensor, value: Tensor, heads: int, shapes: Sequence[tuple[int, int]]
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    heads: int,
+    shapes: Sequence[tuple[int, int]],
+    dropout: float,
 ) -> Tensor:
     texts = [count for count, _ in shapes]
     tokens = [count * length for count, length in shapes]
@@ -118,7 +134,6 @@ def _attend(
     for count, *block in zip(texts, queries, key.split(tokens), value.split(tokens), strict=True):
         # [texts * length, width] -> [texts, heads, length, width / heads]
         q, k, v = (x.view(count, -1, heads, x.shape[1] // heads).transpose(1, 2) for x in block)
-        contexts.append(
-            scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2).flatten(0, 1)
-        )
+        context = scaled_dot_product_attention(q, k, v, dropout_p=dropout)
+        contexts.append(context.transpose(1, 2).flatten(2).flatten(0, 1))
     return torch.cat(contexts)

@@ -24,7 +24,7 @@ class Passes:
         self.packed = can_pack(model)
         self.token_budget = _TOKEN_BUDGETS[device.type]
         self._model, self._sample = model.to(device), sample
-        self._encoders: dict[tuple[Precision, bool], Encoder] = {}
+        self._encoders: dict[Precision, Encoder] = {}
 
     def run(
         self,
@@ -37,23 +37,22 @@ class Passes:
         # Longest first, so that a lack of memory shows at once.
         order = sorted(range(len(sequences)), key=lambda row: -len(sequences[row]))
         longest_first = [sequences[row] for row in order]
-        hides = HIDDEN in longest_first[0]  # which takes an attention mask, so the plain pass
-        packed = self.packed and not hides
-        encoder = self._encoder(EXACT if hides else precision, packed)
+        # Blank templates are few, and their error would be in every vector of their length.
+        encoder = self.encoder(EXACT if HIDDEN in longest_first[0] else precision)
         blocks = []
-        for batch, block in self._batches(encoder, longest_first, taps, packed):
+        for batch, block in self._batches(encoder, longest_first, taps):
             blocks.append(block)
             on_tokens(sum(map(len, batch)))
         return torch.cat(blocks)[torch.tensor(order).argsort()]
 
     def _batches(
-        self, encoder: Encoder, sequences: Sequence[Ids], taps: Taps, packed: bool
+        self, encoder: Encoder, sequences: Sequence[Ids], taps: Taps
     ) -> Iterator[tuple[Sequence[Ids], Tensor]]:
         """Encode in batches under the token budget, which halves when memory runs out."""
         offsets = [0, *accumulate(map(len, sequences))]
         start = 0
         while start < len(sequences):
-            if packed:
+            if self.packed:
                 stop = bisect_right(offsets, offsets[start] + self.token_budget) - 1
             else:  # padding takes up the budget too
                 stop = start + self.token_budget // len(sequences[start])
@@ -68,15 +67,16 @@ class Passes:
             yield batch, block
             start += len(batch)
 
-    def _encoder(self, precision: Precision, packed: bool) -> Encoder:
-        if (precision, packed) not in self._encoders:
-            self._encoders[precision, packed] = self._build_encoder(precision, packed)
-        return self._encoders[precision, packed]
+    def encoder(self, precision: Precision) -> Encoder:
+        """The float32 one runs the model's own weights, so it can be trained through."""
+        if precision not in self._encoders:
+            self._encoders[precision] = self._build_encoder(precision)
+        return self._encoders[precision]
 
-    def _build_encoder(self, precision: Precision, packed: bool) -> Encoder:
+    def _build_encoder(self, precision: Precision) -> Encoder:
         model = self._model
         if precision == "int8":
             return make_int8_encoder(model, self._sample())
         if precision != EXACT:  # the float32 weights stay, for the finalists
             model = copy.deepcopy(model).to(getattr(torch, precision))
-        return make_encoder(model, pack=packed)
+        return make_encoder(model, pack=self.packed)

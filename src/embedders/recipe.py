@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from embedders.errors import SettingError
@@ -14,14 +15,27 @@ if TYPE_CHECKING:
 
 Readout = Literal["mask", "mean", "cls"]
 Role = Literal["default", "query", "document"]
-Denoising = Literal["none", "template"]
+Denoising = Literal["none", "template", "pad"]
 
 DEFAULT_BASE = "bert-base-uncased"
 DEFAULT_MAX_LENGTH = 512
 
 _OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
+_REFINEMENTS = (*_OF_THE_MASK, "layer", "head", "whitening")
 # Left out of the JSON while at their defaults, so that a plain recipe keeps its format 1 hash.
-_REFINEMENTS = (*_OF_THE_MASK, "layer", "whitening")
+_OPTIONAL = (*_REFINEMENTS, "weights")
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Trained weights, which take the place of the base's: a Hugging Face model's folder."""
+
+    hash: str
+    folder: Path = field(compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not self.hash.isalnum():  # it names a folder, which saving may take away
+            raise ValueError(f"{self.hash!r} is not a hash")
 
 
 @dataclass(frozen=True)
@@ -71,8 +85,12 @@ class Recipe:
     top_k: int | None = None
     """In place of a mask's state, the static embeddings of its k likeliest tokens, averaged."""
     denoising: Denoising = "none"
-    """With "template", subtract what the template gives with the sentence hidden from it."""
+    """With "template", subtract what the template gives with the sentence hidden from it.
+    With "pad", what it gives with [PAD] tokens for the sentence."""
     whitening: Whitening | None = None
+    weights: Weights | None = None
+    head: "Arrays | None" = None
+    """A trained MLM transform, which a state goes through before it is denoised."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "masks", tuple(sorted(set(self.masks))))
@@ -85,6 +103,8 @@ class Recipe:
         if self.readout != "mask" and (extra := [n for n in _OF_THE_MASK if n in self.to_json()]):
             option = extra[0].replace("_", "-")
             raise SettingError(f"--{option} needs --readout mask, not {self.readout}.")
+        if self.head and self.top_k:
+            raise SettingError("--top-k cannot read a trained head. Add --plain to drop the head.")
         if self.second_stage and MASK not in self.second_stage:
             raise SettingError(f"The second stage {self.second_stage!r} needs a {MASK}. Add one.")
         for template in map(self.template_for, get_args(Role)):
@@ -98,7 +118,7 @@ class Recipe:
 
     @property
     def arrays(self) -> "list[Arrays]":
-        return [self.whitening.basis] if self.whitening and self.whitening.basis else []
+        return list(filter(None, [self.head, self.whitening.basis if self.whitening else None]))
 
     def template_for(self, role: Role) -> str:
         """All the text around the sentence, the second stage included."""
@@ -134,10 +154,11 @@ class Recipe:
 
     def to_json(self) -> dict[str, Any]:
         values = {
-            field.name: getattr(self, field.name)
-            for field in fields(self)
-            if field.name not in _REFINEMENTS or getattr(self, field.name) != field.default
+            f.name: getattr(self, f.name)
+            for f in fields(self)
+            if f.name not in _OPTIONAL or getattr(self, f.name) != f.default
         }
+        values |= {name: values[name].hash for name in ("weights", "head") if name in values}
         if self.masks:
             values["masks"] = list(self.masks)
         if self.whitening:
@@ -146,9 +167,19 @@ class Recipe:
 
     @classmethod
     def from_json(
-        cls, values: Mapping[str, Any], find: "Callable[[str], Arrays] | None" = None
+        cls,
+        values: Mapping[str, Any],
+        find: "Callable[[str], Arrays] | None" = None,
+        folder: Path = Path(),
     ) -> Self:
-        """`find` gives the arrays that a hash names. Without it they are left to be fitted."""
+        """`find` gives the arrays that a hash names, and `folder` holds any trained weights.
+
+        Without `find`, a whitening is left to be fitted.
+        """
+        if weights := values.get("weights"):
+            values = {**values, "weights": Weights(weights, folder / weights)}
+        if head := values.get("head"):
+            values = {**values, "head": find(head) if find else None}
         if whitening := values.get("whitening"):
             basis = find(whitening["basis"]) if find and whitening["basis"] else None
             values = {**values, "whitening": Whitening(**whitening | {"basis": basis})}

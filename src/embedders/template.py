@@ -5,6 +5,8 @@ from embedders.errors import TemplateError
 SENTENCE = "[X]"
 MASK = "[MASK]"
 PAPER_TEMPLATE = 'This sentence : "[X]" means [MASK].'
+PAPER_PARTNER = 'This sentence of "[X]" means [MASK].'
+"""With `PAPER_TEMPLATE`, the pair that the paper trains on."""
 
 
 def check_template(template: str, *, masked: bool = True) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from embedders.errors import ModelError
-from embedders.recipe import Recipe, Role
+from embedders.recipe import Denoising, Recipe, Role
 from embedders.template import MASK, SENTENCE, template_error
 
 # PromptBERT's list, which leaves out "!", and the full-width stops.
@@ -38,9 +38,9 @@ class Frame:
     def around(self, sentence: Sequence[int]) -> Ids:
         return (*self.before, *sentence[: self.room], *self.after)
 
-    def blank(self, filled: Ids) -> Ids:
+    def blank(self, filled: Ids, filler: int = HIDDEN) -> Ids:
         """The template alone, with its tokens at the positions that they have in `filled`."""
-        return self.around([HIDDEN] * (len(filled) - len(self.before) - len(self.after)))
+        return self.around([filler] * (len(filled) - len(self.before) - len(self.after)))
 
 
 def ended(text: str, end_punctuation: str) -> str:
@@ -87,6 +87,14 @@ class TemplateTokenizer:
                 known[text] = self._as_text(ids[: self._limit + 1])
                 self._remembered_tokens += len(ids) + 1
         return [known[text] for text in spelled]
+
+    def filler(self, denoising: Denoising) -> int:
+        """What takes the sentence's place in a blank template."""
+        if denoising != "pad":
+            return HIDDEN
+        if self._tokenizer.pad_token_id is None:
+            raise ModelError("This model has no padding token. Use --denoising template.")
+        return int(self._tokenizer.pad_token_id)
 
     def _spell(self, text: str, space: str, end_punctuation: str) -> str:
         text = text.strip()[: self._limit * _CHARACTERS_PER_TOKEN]

@@ -32,9 +32,7 @@ def fit_basis(vectors: Tensor) -> Arrays:
 def whiten(vectors: Tensor, whitening: Whitening) -> Tensor:
     if whitening.basis is None:
         raise ModelError("This recipe's whitening is not fitted. Use `prompt_search.whiten`.")
-    mean, axes, variances = (
-        torch.tensor(whitening.basis.values[name], device=vectors.device)
-        for name in ("mean", "axes", "variances")
-    )
+    basis = whitening.basis.to_tensors(vectors.device)
+    mean, axes, variances = basis["mean"], basis["axes"], basis["variances"]
     kept = slice(whitening.dimensions)
     return (vectors - mean) @ (axes[:, kept] * variances[kept] ** -whitening.power)

@@ -25,6 +25,7 @@ from prompt_search.api.load import load
 from prompt_search.api.report import report
 from prompt_search.api.run import Run, open_run
 from prompt_search.api.search import search
+from prompt_search.api.train import train
 from prompt_search.api.whiten import whiten
 from prompt_search.data.examples import read_examples
 from prompt_search.data.templates import read_grid, read_words
@@ -66,5 +67,6 @@ __all__ = [
     "read_words",
     "report",
     "search",
+    "train",
     "whiten",
 ]

@@ -34,7 +34,7 @@ class Scorer:
 
     def fit_on(self, corpus: Corpus, task: Task) -> None:
         """Fit what a recipe still lacks, whenever it is scored on `task`."""
-        self.fitter = Fitter(corpus, task, self._vectors)
+        self.fitter = Fitter(corpus, task, self.vectors)
 
     def seconds_for(self, tokens: float, precision: Precision = EXACT) -> float:
         """How long these many tokens take, going by another precision if this one is untried."""
@@ -64,9 +64,10 @@ class Scorer:
             self._remember(key, known)
         return known[items]
 
-    def _vectors(
+    def vectors(
         self, recipe: Recipe, texts: Sequence[str], precision: Precision = EXACT
     ) -> "Tensor":
+        """Timed and counted, and never cached."""
         mark, before = time.perf_counter(), self.tokens_done
 
         def count(tokens: int) -> None:
@@ -85,7 +86,7 @@ class Scorer:
 
     def _embed(self, recipe: Recipe, task: Task, items: Items, precision: Precision) -> Outputs:
         if not (recipe.needs_fitting and self.fitter):
-            return task.outputs(items, self._vectors(recipe, task.texts(items), precision))
+            return task.outputs(items, self.vectors(recipe, task.texts(items), precision))
         outputs = np.empty(len(items), np.float32)
         for places, fitted in self.fitter.by_fold(recipe, items):
             outputs[places] = self._embed(fitted, task, items[places], precision)

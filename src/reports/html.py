@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reports import wording
+from reports.curves import draw_curves
 from reports.plot import lay_out
 from reports.record import Compared, Record
 
@@ -20,6 +21,13 @@ _pages.filters["count"] = "{:,}".format
 
 
 def leaderboard_html(record: Record) -> str:
+    if training := record.training:
+        return _pages.get_template("training.html").render(
+            run=record,
+            training=training,
+            curves=draw_curves(training),
+            folder_literal=repr(record.folder),
+        )
     return _pages.get_template("leaderboard.html").render(
         run=record,
         entries={entry.key: entry for entry in record.entries},

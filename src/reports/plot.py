@@ -41,9 +41,9 @@ def lay_out(record: Record) -> Plot | None:
     levels = {line.name: line.dev.score for line in shown if line.dev}
     # The scale suits the leaders. Candidates far below them fall off the plot.
     heights = [score for _, score in leads] + list(levels.values())
-    ys = _ticks(min(heights) - 1, max(heights) + 1)
+    ys = ticks(min(heights) - 1, max(heights) + 1)
     unit, name = (60, "min") if record.search_seconds > 180 else (1, "s")
-    xs = _ticks(0, max(record.search_seconds, 0.1) / unit)
+    xs = ticks(0, max(record.search_seconds, 0.1) / unit)
 
     def x(seconds: float) -> float:
         return round(100 * seconds / unit / xs[-1], 2)
@@ -66,7 +66,7 @@ def lay_out(record: Record) -> Plot | None:
     )
 
 
-def _ticks(low: float, high: float) -> list[float]:
+def ticks(low: float, high: float) -> list[float]:
     """Round numbers that span from `low` to `high`."""
     rough = (high - low) / _TICKS
     power = 10.0 ** math.floor(math.log10(rough))

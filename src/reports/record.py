@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT = 2
+FORMAT = 3
 
 State = Literal["finished", "running", "interrupted", "out of time"]
 
@@ -93,7 +93,7 @@ class Winner(Value):
 
 
 class Baseline(Value):
-    kind: Literal["present", "paper", "mean", "cls"]
+    kind: Literal["present", "paper", "mean", "cls", "before"]
     name: str
     template: str | None
     dev: Score | None = None
@@ -137,6 +137,62 @@ class ReadoutSearch(Value):
     """None if nothing beat the words alone."""
 
 
+class TrainedOn(Value):
+    name: str
+    kind: str
+    examples: int
+    repeats_removed: int
+    dev_removed: int
+    """How many examples were left out for holding a dev text."""
+    test_removed: int
+    fingerprint: str
+
+
+class Look(Value):
+    """The model on dev, after a step."""
+
+    step: int
+    score: float
+    alignment: float
+    uniformity: float
+
+
+class Course(Value):
+    """One seed's training."""
+
+    seed: int
+    losses: list[float]
+    looks: list[Look]
+    kept_step: int
+    diverged: bool
+    seconds: float
+    dev: Score | None
+    """Of the kept step, on all of dev."""
+    test: Score | None
+
+
+class Spread(Value):
+    mean: float
+    deviation: float
+    """The sample's standard deviation."""
+    seeds: int
+
+
+class Training(Value):
+    corpus: TrainedOn
+    steps: int
+    """As planned."""
+    batch_size: int
+    look_items: int
+    """How many dev items each look was at."""
+    courses: list[Course]
+    kept_seed: int | None
+    """None if no seed has beaten the model as it was given."""
+    dev: Spread | None
+    test: Spread | None
+    whitening_dropped: bool
+
+
 class Record(Value):
     format: int = FORMAT
     state: State
@@ -160,6 +216,7 @@ class Record(Value):
     winner: Winner | None
     baselines: list[Baseline]
     readout: ReadoutSearch | None = None
+    training: Training | None = None
 
 
 class Compared(Value):

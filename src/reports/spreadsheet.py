@@ -16,8 +16,12 @@ def leaderboard_csv(record: Record) -> str:
     rows: list[list[object]] = []
     winner, search = record.winner, record.readout
     test = search.words.test if search else winner.test.score if winner and winner.test else None
+    tests = [test, *[None] * len(record.entries)]
+    if record.training:  # its entries are the seeds, in this order
+        courses = [(-c.dev.score, c.seed, c.test) for c in record.training.courses if c.dev]
+        tests = [test for *_, test in sorted(courses)]
     for rank, entry in enumerate(record.entries, start=1):
-        scores = _cells(entry.dev, entry.gap, test if rank == 1 else None)
+        scores = _cells(entry.dev, entry.gap, tests[rank - 1])
         about = [entry.generator, entry.step, entry.precision, record.dev.name]
         items = entry.dev.items if entry.dev else 0
         identity = [entry.key, entry.parent, entry.error]

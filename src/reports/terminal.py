@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from reports import wording
-from reports.record import Compared, Record, Score
+from reports.record import Compared, Record, Score, Training
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _TOP = 5
@@ -41,7 +41,9 @@ def leaderboard(record: Record) -> Group:
     ]
     parts: list[Text | Table] = [
         text(f"{record.base} on {record.dev.name}: {wording.effort(record)}.", "dim"),
-        table(["#", "template", "dev", "pairs", ""], top),
+        _courses(record.training)
+        if record.training
+        else table(["#", "template", "dev", "pairs", ""], top),
         Text(),
     ]
     if winner := record.winner:
@@ -66,6 +68,16 @@ def leaderboard(record: Record) -> Group:
         parts.append(text(wording.readout_effort(search), "dim"))
     notes = [text(note, "yellow") for note in wording.caveats(record)]
     return Group(*parts, Text(), text(wording.verdict(record), "bold"), *notes)
+
+
+def _courses(training: Training) -> Table:
+    rows: list[Sequence[object]] = [
+        (c.seed, len(c.losses), c.kept_step, wording.figure(c.dev), wording.figure(c.test))
+        for c in training.courses
+    ]
+    if training.dev:
+        rows.append(["mean ± sd", "", "", *map(wording.spread, (training.dev, training.test))])
+    return table(["seed", "steps", "kept", "dev", "test"], rows)
 
 
 def comparison(runs: Sequence[Compared]) -> Table:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from difflib import SequenceMatcher
 from typing import Any
 
-from reports.record import Baseline, Entry, Fit, ReadoutSearch, Record, Score
+from reports.record import Baseline, Entry, Fit, ReadoutSearch, Record, Score, Spread, TrainedOn
 
 
 def figure(score: Score | None, *, signed: bool = False) -> str:
@@ -39,7 +39,7 @@ def cut(texts: int) -> str:
 
 def refinements(recipe: Mapping[str, Any]) -> str:
     """How a recipe is read, where that is not as the paper reads its template."""
-    parts = []
+    parts = ["trained weights"] * ("weights" in recipe) + ["a head"] * ("head" in recipe)
     if stage := recipe.get("second_stage"):
         parts.append(f"second stage “{stage}”")
     if masks := recipe.get("masks"):
@@ -49,7 +49,7 @@ def refinements(recipe: Mapping[str, Any]) -> str:
     if top_k := recipe.get("top_k"):
         parts.append(f"the top {top_k:,} tokens")
     if "denoising" in recipe:
-        parts.append("denoised")
+        parts.append("denoised with [PAD]" if recipe["denoising"] == "pad" else "denoised")
     if recipe["readout"] == "mask" and (end := recipe["end_punctuation"]) != ".":
         parts.append(f"end punctuation “{end}”" if end else "no end punctuation")
     if whitening := recipe.get("whitening"):
@@ -70,6 +70,28 @@ def fitted_on(fit: Fit) -> str:
     removed = " and ".join(f"{count:,} {split}" for split, count in counts.items() if count)
     note = f", from which {removed} texts were removed" if removed else ""
     return f"The whitening is {verb} on {fit.texts:,} texts of {fit.name}{note}."
+
+
+def corpus(about: TrainedOn) -> str:
+    counts = {
+        "repeats": about.repeats_removed,
+        "with a dev text": about.dev_removed,
+        "with a test text": about.test_removed,
+    }
+    removed = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    line = f"The corpus is {about.examples:,} {about.kind} of {about.name}"
+    return f"{line} (left out: {removed})." if removed else f"{line}."
+
+
+def diverged(step: int, kept: int) -> str:
+    return (
+        f"Training stopped after step {step:,}: its numbers were no longer finite. The best "
+        f"checkpoint, of step {kept:,}, is kept. Try a lower --learning-rate, with another --out."
+    )
+
+
+def spread(scores: Spread | None) -> str:
+    return "–" if scores is None else f"{scores.mean:.2f} ± {scores.deviation:.2f}"
 
 
 def is_cross_fitted(record: Record) -> bool:
@@ -93,6 +115,10 @@ def edits(before: str, after: str) -> list[tuple[str, str]]:
 
 def verdict(record: Record) -> str:
     """The answer in a sentence or two, judged on test where there is a test score."""
+    if record.training and record.winner is None:
+        return "No checkpoint has been scored in full yet, so there is no model."
+    if record.training and record.training.kept_seed is None:
+        return "Training did not improve the score on dev, so the model is kept as it was before."
     if record.winner is None:
         return "No template has been scored in full yet, so there is no winner."
     split = "test" if record.winner.test else "dev"
@@ -102,6 +128,8 @@ def verdict(record: Record) -> str:
         if gain is None or baseline.kind == "cls":
             continue
         sentence = _compare(baseline, gain, split)
+        if record.training:
+            return sentence.replace("The winner", "The trained model")
         if baseline.kind == "present" and gain.low <= 0:
             return f"Keep your prompt. {sentence}"
         sentences.append(sentence)
@@ -142,6 +170,13 @@ def caveats(record: Record) -> list[str]:
         notes.append(f"Dev pairs that are also in the test data: {record.shared_items:,}.")
     if record.winner and record.winner.cut_texts:
         notes.append(cut(record.winner.cut_texts))
+    if training := record.training:
+        notes += [diverged(len(c.losses), c.kept_step) for c in training.courses if c.diverged]
+        if training.whitening_dropped:
+            notes.append(
+                "The whitening was fitted to the old weights, so it is dropped. "
+                "`prompt_search.whiten` fits a new one."
+            )
     if is_cross_fitted(record):
         notes.append(
             "The winner's dev score is cross-fitted: each pair met a whitening that was fitted "
@@ -151,6 +186,13 @@ def caveats(record: Record) -> list[str]:
 
 
 def effort(record: Record) -> str:
+    if training := record.training:
+        steps = sum(len(course.losses) for course in training.courses)
+        seeds = f" over {len(training.courses)} seeds" * (len(training.courses) > 1)
+        return (
+            f"{steps:,} step{'s' * (steps != 1)}{seeds} at batch {training.batch_size:,}, "
+            f"in {duration(record.search_seconds)}"
+        )
     count = len(record.entries)
     return (
         f"{count:,} candidate{'s' * (count != 1)} in {duration(record.search_seconds)}, "

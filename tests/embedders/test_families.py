@@ -3,33 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
+from transformers import AutoModelForMaskedLM
 
 import prompt_search
-from tests.support import plain_vector
+from tests.support import FAMILIES, plain_vector
 
-SMALL = {"num_hidden_layers": 2, "hidden_size": 32, "num_attention_heads": 4}
-FAMILIES = {
-    "bert-base-uncased": True,
-    "roberta-base": True,
-    "distilbert-base-uncased": True,
-    "xlm-roberta-base": True,
-    "answerdotai/ModernBERT-base": False,  # whether it takes the packed pass
-}
 TEXTS = ["A man plays a guitar", "Why?", "Prices rose by 3 percent in March, the bank said.", "Hi"]
-
-
-@pytest.fixture(scope="module", params=FAMILIES)
-def family(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("base")
-    config = AutoConfig.from_pretrained(request.param)
-    config.update(SMALL | {"initializer_range": 0.2})
-    if getattr(config, "layer_types", None):
-        config.layer_types = config.layer_types[:2]
-    torch.manual_seed(0)
-    AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
-    AutoTokenizer.from_pretrained(request.param, padding_side="left").save_pretrained(folder)
-    return request.param, prompt_search.load(folder, device="cpu")
 
 
 def test_the_packed_pass_is_chosen_by_architecture(family):

@@ -1,4 +1,3 @@
-import json
 import signal
 import sqlite3
 import subprocess
@@ -8,21 +7,9 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import prompt_search
-from prompt_search.cli.commands import app
-from tests.support import COMMAND, TEMPLATES, TINY
-
-
-def cli(*arguments):
-    return CliRunner().invoke(app, [str(argument) for argument in arguments])
-
-
-def cli_json(*arguments):
-    result = cli(*arguments, "--json")
-    assert result.exit_code == 0, result.stderr
-    return json.loads(result.stdout)
+from tests.support import COMMAND, TEMPLATES, TINY, cli, cli_json
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""What earlier releases stored still opens. `stored/format-1` is a run as that release wrote it."""
+"""What earlier releases stored still opens. `stored/` has runs as those releases wrote them."""
 
 import shutil
 import sqlite3
@@ -13,9 +13,8 @@ from prompt_search import Grid
 from tests.support import TEMPLATES, TINY
 
 
-@pytest.fixture
-def old(tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / "stored/format-1", tmp_path / "old")
+def unpack(number):
+    folder = shutil.copytree(Path(__file__).parent / f"stored/format-{number}", Path("old"))
     with closing(sqlite3.connect(folder / "study.db")) as db:
         db.executescript((folder / "study.sql").read_text())
     return prompt_search.open_run(folder)
@@ -26,17 +25,30 @@ def resume(run, **options):
     return prompt_search.search(TINY, "starter", grid, out=run.path, device="cpu", **options)
 
 
-def test_a_format_1_run_reports_and_its_model_scores_as_it_did(old):
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_run_reports_and_its_model_scores_as_it_did(number):
+    old = unpack(number)
     assert old.best.recipe == prompt_search.load(old.model).recipe.to_json()
     test = prompt_search.evaluate(old.model, "starter:test").average
     assert test == pytest.approx(old.best.test, abs=0.01)
     assert "The winner" in prompt_search.report(old.path).path.read_text()
 
 
-def test_a_format_1_run_resumes_without_work_and_can_gain_a_read_out(old, brief, monkeypatch):
+def test_a_format_1_run_resumes_without_work_and_can_gain_a_read_out(brief, monkeypatch):
+    old = unpack(1)
     with monkeypatch.context() as patch:
         patch.delattr(Embedder, "embed")
         again = resume(old, readout_search=False)
     assert again.best == old.best
     assert again.record.entries == old.record.entries
     assert resume(old).best.dev > old.best.dev
+
+
+def test_a_format_2_run_resumes_without_work_and_is_not_taken_for_a_training(train, monkeypatch):
+    old = unpack(2)
+    with pytest.raises(prompt_search.RunError, match="the command was a search and is now train"):
+        train(out=old.path)
+    monkeypatch.delattr(Embedder, "embed")
+    again = resume(old)
+    assert "whitening" in again.best.recipe
+    assert again.best == old.best

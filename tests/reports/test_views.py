@@ -143,3 +143,22 @@ def test_the_verdict_follows_the_paired_interval_on_test(greedy_run, low, high, 
     gain = Score(score=(low + high) / 2, low=low, high=high, items=75)
     paper = greedy_run.record.baselines[0].model_copy(update={"test_gain": gain})
     assert words in wording.verdict(greedy_run.record.model_copy(update={"baselines": [paper]}))
+
+
+def test_a_trainings_page_has_its_curves_and_seeds(visit, trained_run):
+    page, training = visit(trained_run.report), trained_run.record.training
+    kept = training.courses[training.kept_seed]
+    assert page.locator("#dev-curve circle").count() == len(kept.looks)
+    assert f"step {kept.kept_step}:" in page.text_content("#dev-curve circle.full")
+    assert len(page.get_attribute("#loss-curve polyline:not(.other)", "points").split()) == 6
+    assert f"{kept.looks[-1].uniformity:.3f}" in page.text_content("#looks")
+    assert wording.spread(training.test) in page.text_content("#seeds")
+    assert wording.figure(trained_run.record.baselines[0].test) in page.text_content("#gains")
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_a_trainings_template_stays_text(visit, train):
+    page = visit(train(template=HOSTILE, max_steps=1).report)
+    assert page.evaluate("window.ran") is None
+    assert page.text_content("#winner").startswith("=1+1 </code><script>")

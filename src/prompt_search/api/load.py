@@ -49,6 +49,7 @@ def load(
         recipe = recipe.plain()
     if readout is not None and readout != recipe.readout:
         fresh = Recipe(recipe.base, recipe.revision, max_length=recipe.max_length)
+        fresh = replace(fresh, weights=recipe.weights)
         recipe = fresh.with_readout(readout, template)
     elif template is not None:
         recipe = recipe.with_template(template)
@@ -63,7 +64,7 @@ def load(
 
     from embedders.embedder import Embedder
 
-    embedder = Embedder(recipe.base, recipe.revision, device)
+    embedder = Embedder.of(recipe, device)
     return Model(embedder, embedder.pin(recipe), precision or "auto")
 
 

@@ -1,4 +1,4 @@
-"""A search's result."""
+"""A search's result, or a training's."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,6 +71,7 @@ class Run:
             "passes": round(record.passes, 2),
             "best": vars(self.best),
             "readout": record.readout and record.readout.model_dump(exclude={"entries"}),
+            "training": record.training and record.training.model_dump(),
             "baselines": {
                 line.kind: line.model_dump(exclude={"kind"}) for line in record.baselines
             },

@@ -1,7 +1,6 @@
 """Searching for a template."""
 
 import logging
-import re
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -10,7 +9,7 @@ from typing import Any
 
 from embedders.errors import PromptSearchError, SettingError
 from embedders.precision import Precision
-from embedders.recipe import DEFAULT_BASE, DEFAULT_MAX_LENGTH, Recipe, check_choice, digest
+from embedders.recipe import DEFAULT_BASE, DEFAULT_MAX_LENGTH, Recipe, check_choice
 from embedders.template import check_template
 from generators.protocol import Generator
 from prompt_search.api.run import Run
@@ -23,7 +22,7 @@ from prompt_search.plugins import find_generator
 from prompt_search.scoring import Scorer
 from prompt_search.searching.budget import Budget, parse_duration
 from prompt_search.searching.clock import Clock
-from prompt_search.searching.folder import RUNS, STUDY, claim, discard
+from prompt_search.searching.folder import STUDY, claim, default, discard
 from prompt_search.tasks.protocol import all_items
 from prompt_search.tasks.similarity import SimilarityTask
 from reports.record import Status
@@ -148,6 +147,5 @@ def _default_folder(
 ) -> Path:
     words = [getattr(generator, name, None) for name in ("words", "templates")]
     words += filter(None, [getattr(generator, "report_settings", None)])
-    tag = digest([dev.data.fingerprint, repr(words), settings])[:6]
-    names = [generator.name, Path(recipe.base).name, Path(dev.data.name).stem.split(":")[0], tag]
-    return RUNS / re.sub(r"[^\w.-]+", "-", "-".join(name[:40] for name in names))
+    settings = [dev.data.fingerprint, repr(words), settings]
+    return default(generator.name, recipe.base, dev.data.name, settings)

@@ -11,7 +11,7 @@ from embedders.errors import SettingError
 from embedders.precision import EXACT
 from embedders.recipe import DEFAULT_BASE, Role
 from prompt_search.cli import options as o
-from prompt_search.cli import searches, views
+from prompt_search.cli import searches, trainers, views
 from prompt_search.cli.console import session, show
 from prompt_search.data.text import DEFAULT_ENCODING
 from reports import terminal
@@ -30,6 +30,7 @@ for build in (
     searches.search,
 ):
     app.command()(searches.search_command(build))
+app.command()(trainers.train)
 
 _MODEL = "A run, a saved model, or a Hugging Face model."
 

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.console import Console, Group, RenderableType
@@ -15,7 +15,10 @@ from rich.progress_bar import ProgressBar
 from embedders.errors import PromptSearchError
 from reports import wording
 from reports.record import Status
-from reports.terminal import text
+from reports.terminal import leaderboard, text
+
+if TYPE_CHECKING:
+    from prompt_search.api.run import Run
 
 _LINE_SECONDS = 10
 _INTERRUPTED = 130
@@ -55,6 +58,10 @@ def show(result: dict[str, Any] | None, *views: RenderableType | str) -> None:
         console.width = 1000
     for view in views:
         console.print(text(view) if isinstance(view, str) else view)
+
+
+def show_run(run: "Run", as_json: bool) -> None:
+    show(run.to_json() if as_json else None, leaderboard(run.record), f"Report: {run.report}")
 
 
 class _Notes(logging.Handler):

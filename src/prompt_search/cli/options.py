@@ -7,7 +7,7 @@ from typer import Option
 
 from embedders import precision, recipe
 
-_DATA, _READOUT, _BUDGET, _MACHINE = "Data", "Read-out", "Budget", "Machine"
+_DATA, _READOUT, BUDGET, MACHINE = "Data", "Read-out", "Budget", "Machine"
 
 Base = Annotated[str, Option(help="A masked model: its Hugging Face id, or its folder.")]
 _LENGTH = "The most tokens of a filled template. Only the sentence is cut."
@@ -55,30 +55,30 @@ DataDir = Annotated[
 Encoding = Annotated[str, Option(help="The encoding of your files.", rich_help_panel=_DATA)]
 
 MaxCandidates = Annotated[
-    int | None, Option(help="Stop after this many templates.", rich_help_panel=_BUDGET)
+    int | None, Option(help="Stop after this many templates.", rich_help_panel=BUDGET)
 ]
 TimeLimit = Annotated[
-    str | None, Option(help="For the whole command: 90s, 20m or 2h.", rich_help_panel=_BUDGET)
+    str | None, Option(help="For the whole command: 90s, 20m or 2h.", rich_help_panel=BUDGET)
 ]
 Exhaustive = Annotated[
     bool,
-    Option("--exhaustive", help="Score every template on all pairs.", rich_help_panel=_BUDGET),
+    Option("--exhaustive", help="Score every template on all pairs.", rich_help_panel=BUDGET),
 ]
 
-Device = Annotated[str, Option(help="auto, cpu, mps, cuda or cuda:N.", rich_help_panel=_MACHINE)]
+Device = Annotated[str, Option(help="auto, cpu, mps, cuda or cuda:N.", rich_help_panel=MACHINE)]
 Precision = Annotated[
     precision.Precision,
-    Option(help="auto is float16 on a GPU and float32 on a CPU.", rich_help_panel=_MACHINE),
+    Option(help="auto is float16 on a GPU and float32 on a CPU.", rich_help_panel=MACHINE),
 ]
 RacingPrecision = Annotated[
     precision.Precision,
     Option(
         help="Of the race; finalists are scored in float32. auto is float16 on a GPU, and on a "
         "CPU int8 where it suits the model.",
-        rich_help_panel=_MACHINE,
+        rich_help_panel=MACHINE,
     ),
 ]
-UseCache = Annotated[bool, Option(help="Keep scores across runs.", rich_help_panel=_MACHINE)]
+UseCache = Annotated[bool, Option(help="Keep scores across runs.", rich_help_panel=MACHINE)]
 
 Template = Annotated[str | None, Option(help="A template to use in place of the model's own.")]
 Without = Annotated[

@@ -14,9 +14,8 @@ from generators.evolve import DEFAULT_GENERATIONS
 from generators.protocol import Generator
 from generators.t5 import DEFAULT_T5, DEFAULT_TEMPLATES
 from prompt_search.cli import options as o
-from prompt_search.cli.console import session, show
+from prompt_search.cli.console import session, show_run
 from prompt_search.data.text import DEFAULT_ENCODING
-from reports import terminal
 
 _FROM_A_RUN = 4
 
@@ -112,11 +111,7 @@ def search_command(build: Callable[..., Generator | str]) -> Callable[..., None]
         with session(resumable=True) as progress:
             generator = build(options["encoding"], *(options.pop(option.name) for option in own))
             run = prompt_search.search(generator=generator, progress=progress, **options)
-        show(
-            run.to_json() if json else None,
-            terminal.leaderboard(run.record),
-            f"Report: {run.report}",
-        )
+        show_run(run, json)
 
     parameters = [*own, *inspect.signature(_shared).parameters.values()]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

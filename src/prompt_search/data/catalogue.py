@@ -1,15 +1,17 @@
 """The named data sets, and where each is looked for: a folder, the Hub's cache, then the Hub."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from prompt_search.data import BUNDLED, senteval
 from prompt_search.data.hub import HubFile
 from prompt_search.data.pairs import Pair, read_pairs
 
 Reader = Callable[[Path], list[Pair]]
+Content = TypeVar("Content")
 
 SEVEN = ("sts12", "sts13", "sts14", "sts15", "sts16", "stsb", "sickr")
 _SPLITS = ("train", "dev", "test")
@@ -18,28 +20,36 @@ _STSB = "STS Benchmark (Cer et al. 2017)"
 
 
 @dataclass(frozen=True)
-class Found:
+class Found(Generic[Content]):
     place: str
-    read: Callable[[], list[Pair]]
+    read: Callable[[], Content]
 
 
 @dataclass(frozen=True)
-class Entry:
+class Entry(Generic[Content]):
     credit: str
-    files: dict[str, Reader]
+    files: dict[str, Callable[[Path], Content]]
     """Paths within a data folder, best first."""
-    hub: HubFile | None = None
+    hub: HubFile | None
+    from_hub: Callable[[HubFile], Content]
     bundled: bool = False
 
-    def find(self, folder: Path | None) -> Found | None:
+    def find(self, folder: Path | None) -> Found[Content] | None:
         if root := BUNDLED if self.bundled else folder:
             for name, read in self.files.items():
                 if (path := root / name).exists():
                     return Found("bundled" if self.bundled else str(path), partial(read, path))
         if self.hub and ((cached := self.hub.cached()) or self.hub.reachable()):
             place = f"{self.hub.repository} on the Hugging Face Hub{', cached' if cached else ''}"
-            return Found(place + self.hub.caveat, self.hub.read)
+            return Found(place + self.hub.caveat, partial(self.from_hub, self.hub))
         return None
+
+
+Split = Entry[list[Pair]]
+
+
+def _split(credit: str, files: dict[str, Reader], hub: HubFile | None) -> Split:
+    return Entry(credit, files, hub, HubFile.read)
 
 
 def _table(path: Path) -> list[Pair]:
@@ -51,47 +61,60 @@ def _senteval(path: str, read: Reader) -> dict[str, Reader]:
     return {f"{root}{path}": read for root in ("senteval/", "downstream/", "")}
 
 
-def _stsb(split: str) -> Entry:
+def _stsb(split: str) -> Split:
     read = partial(senteval.read_columns, columns=(5, 6, 4))
     files = {f"stsb/stsb-en-{split}.csv": _table} | _senteval(
         f"STS/STSBenchmark/sts-{split}.csv", read
     )
     remote = "validation" if split == "dev" else split
     hub = HubFile("sentence-transformers/stsb", f"data/{remote}-00000-of-00001.parquet")
-    return Entry(_STSB, files, hub)
+    return _split(_STSB, files, hub)
 
 
-def _translated(language: str, split: str) -> Entry:
+def _translated(language: str, split: str) -> Split:
     remote = f"{language}/{split}-00000-of-00001.parquet"
-    return Entry(
+    return _split(
         f"{_STSB}, machine-translated",
         {f"stsb/stsb-{language}-{split}.csv": _table},
         HubFile("PhilipMay/stsb_multi_mt", remote, "similarity_score"),
     )
 
 
-def _year(year: int) -> Entry:
-    return Entry(
+def _year(year: int) -> Split:
+    return _split(
         f"SemEval STS 20{year} (Agirre et al.)",
         _senteval(f"STS/STS{year}-en-test", senteval.read_year),
         HubFile(f"mteb/sts{year}-sts", "test.jsonl.gz"),
     )
 
 
-def _sick(split: str) -> Entry:
+def _sick(split: str) -> Split:
     file = {"train": "train", "dev": "trial", "test": "test_annotated"}[split]
     read = partial(senteval.read_columns, columns=(1, 2, 3), skip=1)
     caveat = " (all 9,927 pairs: not comparable with papers, which score the 4,927 test pairs)"
     hub = HubFile("mteb/sickr-sts", "test.jsonl.gz", caveat=caveat) if split == "test" else None
-    return Entry("SICK (Marelli et al. 2014)", _senteval(f"SICK/SICK_{file}.txt", read), hub)
+    return _split("SICK (Marelli et al. 2014)", _senteval(f"SICK/SICK_{file}.txt", read), hub)
 
 
-def _starter(split: str) -> Entry:
+def _starter(split: str) -> Split:
     credit = "Starter set, model-written and model-labelled"
-    return Entry(credit, {f"starter-{split}.csv": _table}, bundled=True)
+    return replace(_split(credit, {f"starter-{split}.csv": _table}, None), bundled=True)
 
 
-CATALOGUE: dict[str, dict[str, Entry]] = {
+def _simcse(what: str, file: str) -> Entry[Path]:
+    hub = HubFile("princeton-nlp/datasets-for-simcse", file)
+    files: dict[str, Callable[[Path], Path]] = {f"corpus/{file}": Path, file: Path}
+    return Entry(f"SimCSE's {what} (Gao et al. 2021)", files, hub, HubFile.fetch)
+
+
+WIKIPEDIA = "simcse-wiki"
+CORPORA = {
+    WIKIPEDIA: _simcse("Wikipedia sentences", "wiki1m_for_simcse.txt"),
+    "simcse-nli": _simcse("SNLI and MultiNLI triplets", "nli_for_simcse.csv"),
+}
+"""Files to train on, which have no scores."""
+
+CATALOGUE: dict[str, dict[str, Split]] = {
     "starter": {split: _starter(split) for split in ("dev", "test")},
     "stsb": {split: _stsb(split) for split in _SPLITS},
     **{f"sts{year}": {"test": _year(year)} for year in range(12, 17)},

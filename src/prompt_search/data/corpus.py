@@ -10,14 +10,14 @@ from pathlib import Path
 from statistics import mode
 
 from embedders.errors import DataError
-from prompt_search.data.table import TABLES, read_table
+from prompt_search.data.table import TABLES, Row, read_table
 from prompt_search.data.text import read_lines
 from reports.record import Fit
 
 MOST_TEXTS = 3000
 FEWEST_TEXTS = 100
 
-_NAME = re.compile(r"[\w-]*( [\w-]+)?", re.ASCII)
+COLUMN_NAME = re.compile(r"[\w-]*( [\w-]+)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -73,18 +73,23 @@ def draw(
 
 def read_texts(path: Path, encoding: str) -> Iterator[str]:
     """The lines of a text file, or the cells of a CSV's or a TSV's columns of prose."""
-    if (suffix := path.suffix.lower()) not in TABLES:
+    if path.suffix.lower() not in TABLES:
         return read_lines(path, encoding)
-    if suffix not in (".csv", ".tsv"):
+    rows = read_body(path, encoding)
+    columns = range(max((len(row.cells) for row in rows), default=0))
+    letters = [sum(sum(map(str.isalpha, row.cell(c))) for row in rows[:1000]) for c in columns]
+    prose = [column for column in columns if 2 * letters[column] >= max(letters)]
+    if rows and all(COLUMN_NAME.fullmatch(rows[0].cell(column)) for column in prose):
+        rows = rows[1:]
+    return (row.cell(column) for row in rows for column in prose)
+
+
+def read_body(path: Path, encoding: str) -> list[Row]:
+    """A table's rows, with any header but without the titles above it."""
+    if path.suffix.lower() in TABLES - {".csv", ".tsv"}:
         raise DataError(f"{str(path)!r} is not a text file, a CSV or a TSV. Save it as one.")
     rows = read_table(path, encoding, columns=2).rows
     width = mode([row.filled for row in rows] or [0])
     if width < 2:  # one column, where a comma is text
         rows = read_table(path, encoding, columns=1).rows
-    rows = list(dropwhile(lambda row: row.filled < width, rows))  # titles
-    columns = range(max((len(row.cells) for row in rows), default=0))
-    letters = [sum(sum(map(str.isalpha, row.cell(c))) for row in rows[:1000]) for c in columns]
-    prose = [column for column in columns if 2 * letters[column] >= max(letters)]
-    if rows and all(_NAME.fullmatch(rows[0].cell(column)) for column in prose):
-        rows = rows[1:]
-    return (row.cell(column) for row in rows for column in prose)
+    return list(dropwhile(lambda row: row.filled < width, rows))

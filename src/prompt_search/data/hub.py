@@ -1,5 +1,7 @@
 """Data files on the Hugging Face Hub, and in its local cache."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,18 +35,29 @@ class HubFile:
             return False
         return True
 
-    def read(self) -> list[Pair]:
-        import pandas as pd
+    def fetch(self) -> Path:
         from huggingface_hub import hf_hub_download
 
-        try:
-            file = self.cached() or hf_hub_download(self.repository, self.path, repo_type="dataset")
+        with self._reading():
+            cached = self.cached()
+            return cached or Path(hf_hub_download(self.repository, self.path, repo_type="dataset"))
+
+    def read(self) -> list[Pair]:
+        import pandas as pd
+
+        file = self.fetch()
+        with self._reading():
             if self.path.endswith(".parquet"):
                 frame = pd.read_parquet(file)
             else:
                 frame = pd.read_json(file, lines=True, dtype=False, precise_float=True)
             rows = frame[["sentence1", "sentence2", self.score_column]].itertuples(index=False)
             return [Pair(str(first), str(second), float(score)) for first, second, score in rows]
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
             raise DataError(
                 f"Cannot read {self.path} of {self.repository} from the Hugging Face Hub: "

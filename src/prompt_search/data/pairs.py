@@ -12,8 +12,8 @@ from prompt_search.data.table import Row, read_table
 from prompt_search.data.text import DEFAULT_ENCODING
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_SCORE_NAME = re.compile(r".*(score|similarity|relatedness).*|label|gold|rating|sim")
-_TEXT_NAME = re.compile(r"(sentence|sent|text|question|s|q)[ _-]?[012ab]")
+SCORE_NAME = re.compile(r".*(score|similarity|relatedness).*|label|gold|rating|sim")
+TEXT_NAME = re.compile(r"(sentence|sent|text|question|s|q)[ _-]?[012ab]")
 _SAMPLE = 1000
 _SHAPE = "Each row needs two texts and a score, separated by commas, semicolons or tabs."
 
@@ -57,14 +57,14 @@ def _split_header(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
     return rows[:at], None, rows[at:]
 
 
-def _number(cell: str) -> float | None:
+def number(cell: str) -> float | None:
     if _NUMBER.fullmatch(cell) and math.isfinite(value := float(cell.replace(",", "."))):
         return value
     return None
 
 
 def _has_pair(row: Row) -> bool:
-    return row.filled >= 3 and any(_number(cell) is not None for cell in row.cells)
+    return row.filled >= 3 and any(number(cell) is not None for cell in row.cells)
 
 
 def _is_header(row: Row) -> bool:
@@ -72,12 +72,12 @@ def _is_header(row: Row) -> bool:
     if row.cells == [str(column) for column in range(len(row.cells))]:  # what pandas writes
         return True
     prose = [cell for cell in row.cells if len(cell.split()) > 3 or cell.endswith(tuple(".?!。"))]
-    named = any(_SCORE_NAME.fullmatch(cell.lower()) for cell in row.cells if cell not in prose)
+    named = any(SCORE_NAME.fullmatch(cell.lower()) for cell in row.cells if cell not in prose)
     return not _has_pair(row) and (named or not prose)
 
 
 def _is_text_name(cell: str) -> bool:
-    return bool(_TEXT_NAME.fullmatch(cell.lower()))
+    return bool(TEXT_NAME.fullmatch(cell.lower()))
 
 
 def _find_columns(path: Path, header: Row | None, rows: Sequence[Row]) -> tuple[int, int, int]:
@@ -87,7 +87,7 @@ def _find_columns(path: Path, header: Row | None, rows: Sequence[Row]) -> tuple[
     cells = [[row.cell(column) for row in rows] for column in range(width)]
     texts = [column for column, name in enumerate(names) if _is_text_name(name)]
     numbers = {
-        column: [value for cell in cells[column] if (value := _number(cell)) is not None]
+        column: [value for cell in cells[column] if (value := number(cell)) is not None]
         for column in range(width)
     }
     numeric = [column for column in numbers if 2 * len(numbers[column]) >= len(rows)]
@@ -95,13 +95,13 @@ def _find_columns(path: Path, header: Row | None, rows: Sequence[Row]) -> tuple[
         words = [column for column in range(width) if column not in numeric and any(cells[column])]
         texts = sorted(sorted(words, key=lambda column: -sum(map(len, cells[column])))[:2])
     # A column that is named as the score stays the score, so that its bad cells are reported.
-    named = [c for c, name in enumerate(names) if _SCORE_NAME.fullmatch(name) and c not in texts]
+    named = [c for c, name in enumerate(names) if SCORE_NAME.fullmatch(name) and c not in texts]
     scores = [column for column in numeric if column not in texts]
     if named:
         exact = [column for column in named if names[column] == "score"]
         scores = exact or [column for column in named if column in scores] or named[:1]
     elif len(scores) + len(texts) < sum(map(any, cells)) or len(scores) > 1:
-        scores = [column for column in scores if not _is_id(numbers[column])]
+        scores = [column for column in scores if not is_id(numbers[column])]
     if len(texts) != 2 or not scores:
         raise DataError(
             f"{str(path)!r} has no column that is plainly the score, or lacks two of text. "
@@ -115,7 +115,7 @@ def _find_columns(path: Path, header: Row | None, rows: Sequence[Row]) -> tuple[
     return texts[0], texts[1], scores[0]
 
 
-def _is_id(values: Sequence[float]) -> bool:
+def is_id(values: Sequence[float]) -> bool:
     """Whether a column looks like row numbers, ids or years: whole, and distinct or large."""
     distinct = len(set(values)) > 0.8 * len(values)
     return all(value.is_integer() for value in values) and (distinct or max(values) > 100)
@@ -125,18 +125,22 @@ def _check_widths(path: Path, header: Row | None, rows: Sequence[Row]) -> None:
     """A delimiter in an unquoted text would shift the cells that follow it."""
     width = len(header.cells) if header else min(len(row.cells) for row in rows if _has_pair(row))
     for row in rows:
-        if any(row.cells[width:]):
-            raise DataError(
-                f"{str(path)!r}, line {row.line}: {len(row.cells)} cells where {width} are "
-                "expected. Put quotes around a cell that holds the separator."
-            )
+        check_width(path, row, width)
+
+
+def check_width(path: Path, row: Row, width: int) -> None:
+    if any(row.cells[width:]):
+        raise DataError(
+            f"{str(path)!r}, line {row.line}: {len(row.cells)} cells where {width} are "
+            "expected. Put quotes around a cell that holds the separator."
+        )
 
 
 def _pair(path: Path, row: Row, first: int, second: int, score: int) -> Pair:
     where = f"{str(path)!r}, line {row.line}"
     if not (row.cell(first) and row.cell(second)):
         raise DataError(f"{where}: a text is missing. Fill it in, or remove the row.")
-    if (value := _number(row.cell(score))) is None:
+    if (value := number(row.cell(score))) is None:
         raise DataError(
             f"{where}: the score {row.cell(score)[:40]!r} is not a number. "
             "Correct it, or remove the row."

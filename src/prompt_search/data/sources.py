@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from embedders.errors import DataError
-from prompt_search.data.catalogue import CATALOGUE, SEVEN
+from prompt_search.data.catalogue import CATALOGUE, CORPORA, SEVEN, Content, Entry, Found
 from prompt_search.data.corpus import read_texts
 from prompt_search.data.pairs import Pairs, read_pairs
 from prompt_search.data.text import DEFAULT_ENCODING
@@ -81,11 +82,17 @@ class Sources:
 
     def texts(self, corpus: str | Path) -> tuple[str, Iterable[str]]:
         """The name and the texts of a file, or of named data, which defaults to its train split."""
-        if _parse_name(corpus, "train") is None:
-            return str(corpus), read_texts(Path(corpus).expanduser(), self.encoding)
+        if not is_name(corpus):
+            return str(corpus), read_texts(*self.corpus_file(corpus))
         sets = self.load(corpus, "train").values()
         texts = (text for pairs in sets for pair in pairs.rows for text in pair[:2])
         return ", ".join(pairs.name for pairs in sets), texts
+
+    def corpus_file(self, corpus: str | Path) -> tuple[Path, str]:
+        """A user's file or a named corpus's, with its encoding."""
+        if isinstance(corpus, str) and (name := corpus.removesuffix(":train")) in CORPORA:
+            return self._find(name, CORPORA[name]).read(), DEFAULT_ENCODING
+        return Path(corpus).expanduser(), self.encoding
 
     def training_split(self, data: str | Path) -> str | None:
         """The train split of named data, if it has one within reach."""
@@ -94,14 +101,17 @@ class Sources:
         return f"{name}:train" if entry and entry.find(self.folder) else None
 
     def listing(self) -> list[Listing]:
-        def describe(name: str) -> Listing:
-            entries = CATALOGUE[name]
-            found = {split: entry.find(self.folder) for split, entry in entries.items()}
-            places = {split: at.place if at else None for split, at in found.items()}
-            return Listing(name, entries["test"].credit, places)
+        sets: dict[str, dict[str, Entry[Any]]] = CATALOGUE | {
+            name: {"train": entry} for name, entry in CORPORA.items()
+        }
 
-        with ThreadPoolExecutor(len(CATALOGUE)) as pool:  # each may wait for the Hub
-            return list(pool.map(describe, CATALOGUE))
+        def describe(name: str) -> Listing:
+            found = {split: entry.find(self.folder) for split, entry in sets[name].items()}
+            places = {split: at.place if at else None for split, at in found.items()}
+            return Listing(name, next(iter(sets[name].values())).credit, places)
+
+        with ThreadPoolExecutor(len(sets)) as pool:  # each may wait for the Hub
+            return list(pool.map(describe, sets))
 
     def _file(self, path: Path) -> Pairs:
         if not path.expanduser().exists():
@@ -116,18 +126,27 @@ class Sources:
     def _named(self, name: str, split: str) -> Pairs:
         if (entry := CATALOGUE[name].get(split)) is None:
             raise DataError(f"{name} has no split {split!r}. It has: {', '.join(CATALOGUE[name])}.")
+        found = self._find(f"{name}:{split}", entry)
+        return Pairs(f"{name}:{split}", f"{entry.credit}; {found.place}", found.read())
+
+    def _find(self, name: str, entry: Entry[Content]) -> Found[Content]:
         if (found := entry.find(self.folder)) is None:
             path = Path(self.folder or "DIR", next(iter(entry.files)))
             raise DataError(
-                f"{name}:{split} is not in a data folder, and the Hugging Face Hub did not supply "
+                f"{name} is not in a data folder, and the Hugging Face Hub did not supply "
                 f"it. Put it at {path}"
                 + ("." if self.folder else f", and give --data-dir DIR or set {DATA_VARIABLE}.")
             )
-        return Pairs(f"{name}:{split}", f"{entry.credit}; {found.place}", found.read())
+        return found
+
+
+def is_name(data: str | Path) -> bool:
+    """Whether this names scored pairs of the catalogue."""
+    return _parse_name(data, "") is not None
 
 
 def is_data(word: str) -> bool:
-    return _parse_name(word, "") is not None or Path(word).is_file()
+    return is_name(word) or Path(word).is_file()
 
 
 def _parse_name(data: str | Path, default_split: str) -> tuple[str, str] | None:

@@ -1,12 +1,17 @@
 """What is scored once the choice is made: the winner on test, and the baselines."""
 
+import logging
 from dataclasses import dataclass
 from typing import Literal
 
+from embedders.errors import ScoreError
 from embedders.recipe import Recipe, digest
 from embedders.template import PAPER_TEMPLATE
+from prompt_search.scoring import Scorer, check_varied
 from prompt_search.searching.study import Study, pack, unpack
 from prompt_search.tasks.protocol import Outputs, Task
+
+log = logging.getLogger("prompt_search")
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,14 @@ class Job:
         packed = study.note(self._note)
         return None if packed is None else unpack(packed)
 
-    def store(self, study: Study, outputs: Outputs) -> None:
-        study.set_note(self._note, pack(outputs))
+    def score(self, scorer: Scorer, study: Study) -> None:
+        try:
+            outputs = scorer.outputs(self.recipe, self.task)
+            check_varied(outputs, self.recipe, self.task)
+        except ScoreError as error:
+            log.warning("No score for %s: %s", self.name, error)
+        else:
+            study.set_note(self._note, pack(outputs))
 
     @property
     def _note(self) -> str:

@@ -1,10 +1,8 @@
 """Drives a search: the words, then the read-out, then the test and the baselines."""
 
-import logging
 from collections.abc import Callable, Sequence
 
-from embedders.errors import ScoreError
-from prompt_search.scoring import Scorer, check_varied
+from prompt_search.scoring import Scorer
 from prompt_search.searching.clock import Clock
 from prompt_search.searching.closing import Job
 from prompt_search.searching.contest import Venue
@@ -17,8 +15,6 @@ from prompt_search.searching.study import Study
 from prompt_search.searching.verdict import find_verdict
 from prompt_search.searching.words import choose_words
 from reports.record import Record, Status
-
-log = logging.getLogger("prompt_search")
 
 
 def drive(
@@ -54,11 +50,5 @@ def _score(venue: Venue, jobs: Sequence[Job]) -> None:
             venue.cut_short = True
             continue
         venue.forecast.begin_job(job.title, tokens)
-        try:
-            outputs = venue.scorer.outputs(job.recipe, job.task)
-            check_varied(outputs, job.recipe, job.task)
-        except ScoreError as error:
-            log.warning("No score for %s: %s", job.name, error)
-            continue
-        job.store(venue.study, outputs)
+        job.score(venue.scorer, venue.study)
         venue.checkpoint()

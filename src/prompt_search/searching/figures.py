@@ -19,7 +19,7 @@ from reports.record import Baseline, Entry, Gain, ReadoutSearch, Result, Score, 
 if TYPE_CHECKING:
     from embedders.embedder import Embedder
 
-_MISTAKES = 10
+MISTAKES = 10
 _READOUTS = 10
 
 Results = tuple[Result | None, Result | None]
@@ -71,7 +71,7 @@ class Figures:
             recipe=recipe.to_json(),
             dev=result(plan.dev, outputs),
             test=self._on_test(recipe),
-            mistakes=plan.dev.mistakes(outputs, _MISTAKES),
+            mistakes=plan.dev.mistakes(outputs, MISTAKES),
             cut_texts=self._embedder.count_cut(recipe, texts),
         )
 

@@ -1,6 +1,7 @@
 """A run's folder: its lock, its record and its reports."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from embedders.errors import RunError, first_line
 from embedders.files import unwritable, write_text
+from embedders.recipe import digest
 from reports.html import leaderboard_html
 from reports.record import FORMAT, Record
 from reports.spreadsheet import leaderboard_csv
@@ -19,7 +21,13 @@ RECORD = "run.json"
 REPORT = "report.html"
 TABLE = "leaderboard.csv"
 MODEL = "model"
+CHECKPOINTS = "checkpoints"
 _LOCK = ".lock"
+
+
+def default(command: str, base: str, data: str, settings: object) -> Path:
+    names = [command, Path(base).name, Path(data).stem.split(":")[0], digest(settings)[:6]]
+    return RUNS / re.sub(r"[^\w.-]+", "-", "-".join(name[:40] for name in names))
 
 
 @contextmanager
@@ -54,10 +62,12 @@ def discard(folder: Path) -> None:
 
 
 def _check_ours(folder: Path) -> None:
-    taken = [name for name in (RECORD, REPORT, TABLE, MODEL) if (folder / name).exists()]
+    taken = [
+        name for name in (RECORD, REPORT, TABLE, MODEL, CHECKPOINTS) if (folder / name).exists()
+    ]
     if taken and not (folder / STUDY).exists():
         raise RunError(
-            f"{str(folder)!r} is not a run, and a search would overwrite its {taken[0]}. "
+            f"{str(folder)!r} is not a run, and a run would overwrite its {taken[0]}. "
             "Choose another --out."
         )
 
@@ -85,5 +95,5 @@ def read_record(folder: Path) -> Record:
         return Record.model_validate(stored | {"folder": str(folder)})
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise RunError(
-            f"{str(path)!r} cannot be read ({first_line(error)}). Run its search again to mend it."
+            f"{str(path)!r} cannot be read ({first_line(error)}). Run its command again to mend it."
         ) from error

@@ -10,6 +10,7 @@ from generators.protocol import Generator
 from prompt_search.data.corpus import Corpus
 from prompt_search.searching.budget import Budget
 from prompt_search.searching.closing import Job, Reference, references
+from prompt_search.searching.study import COMMAND, SEARCH
 from prompt_search.tasks.similarity import SimilarityTask
 
 
@@ -34,14 +35,7 @@ class Plan:
     @property
     def identity(self) -> dict[str, Any]:
         """The settings that a resumed run must keep: its stored outputs depend on them."""
-        return {
-            "--base": self.recipe.base,
-            "the base's revision": self.recipe.revision,
-            "--max-length": self.recipe.max_length,
-            "--data": _describe(self.dev),
-            "--test-data": _describe(self.test),
-            "--seed": self.seed,
-        }
+        return identity(SEARCH, self.recipe, self.dev, self.test, self.seed)
 
     @property
     def references(self) -> list[Reference]:
@@ -60,6 +54,20 @@ class Plan:
 
     def baseline_jobs(self) -> list[Job]:
         return [job for line in self.references for job in self.jobs(line.name, line.recipe)]
+
+
+def identity(
+    command: str, recipe: Recipe, dev: SimilarityTask, test: SimilarityTask | None, seed: int
+) -> dict[str, Any]:
+    return {
+        COMMAND: command,
+        "--base": recipe.base,
+        "the base's revision": recipe.revision,
+        "--max-length": recipe.max_length,
+        "--data": _describe(dev),
+        "--test-data": _describe(test),
+        "--seed": seed,
+    }
 
 
 def _describe(task: SimilarityTask | None) -> str:

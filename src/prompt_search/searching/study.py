@@ -24,6 +24,8 @@ from reports.record import FORMAT
 NAME = "prompt-search"
 WORDS, SCREENING = "words", "read-out screening"
 """The stages, beside those of `choice.readout_stage`."""
+COMMAND, SEARCH = "the command", "a search"
+"""A part of a run's identity, and what it is for the runs that were stored without it."""
 _QUEUE = 32  # Optuna reads every waiting trial to start one, so few wait at a time
 _LOCK_PATIENCE = 3600  # seconds that a reader, such as optuna-dashboard, may hold the file
 
@@ -63,7 +65,7 @@ Scoring = Callable[[Request], tuple[Outputs, Mapping[int, float]]]
 class Study:
     def __init__(self, path: Path, identity: Mapping[str, Any], size: int) -> None:
         """Open or create the study. The caller holds the run's lock."""
-        self._size = size
+        self._size, self._folder = size, path.parent
         self._by_stage: dict[str, list[Outcome]] = defaultdict(list)
         self._by_key: dict[str, list[Outcome]] = defaultdict(list)
         if not path.exists():
@@ -98,6 +100,14 @@ class Study:
     def set_note(self, name: str, value: Any) -> None:
         self._study.set_user_attr(name, value)
         self._notes[name] = value
+
+    def settle(self, name: str, given: Any, default: Any) -> Any:
+        """A setting that the run keeps once it has begun. Only a `given` one can conflict."""
+        if (stored := self.note(name)) is None:
+            self.set_note(name, default if given is None else given)
+        elif given is not None:
+            _check_same(self._folder, {name: stored}, {name: given})
+        return self.note(name)
 
     def outcomes(self, stage: str) -> Sequence[Outcome]:
         return self._by_stage[stage]
@@ -242,7 +252,12 @@ def _create(path: Path, identity: Mapping[str, Any]) -> None:
 def _check_identity(folder: Path, notes: Mapping[str, Any], given: Mapping[str, Any]) -> None:
     if notes["format"] > FORMAT:
         raise RunError(f"{str(folder)!r} is a run of a later version. Upgrade prompt-search.")
-    stored = notes["identity"]
+    stored = {COMMAND: SEARCH} | notes["identity"]
+    _check_same(folder, {COMMAND: stored[COMMAND]}, given)
+    _check_same(folder, stored, given)
+
+
+def _check_same(folder: Path, stored: Mapping[str, Any], given: Mapping[str, Any]) -> None:
     conflicts = [
         f"{name} was {stored[name]} and is now {given[name]}"
         for name in stored

@@ -79,6 +79,19 @@ class SimilarityTask:
             for item in np.argsort(-abs(wanted - given), kind="stable")[:count]
         ]
 
+    def geometry(self, items: Items, vectors: "Tensor") -> tuple[float, float]:
+        """Alignment and uniformity (Wang and Isola 2020), from the vectors of `texts(items)`.
+
+        The pairs that should align are those in the top fifth of the labels' range.
+        """
+        import torch
+
+        labels, units = self.labels[items], torch.nn.functional.normalize(vectors.cpu())
+        alike = labels >= labels.max() - np.ptp(labels) / 5
+        alignment = (units[0::2] - units[1::2]).square().sum(1).numpy()[alike].mean()
+        distances = (2 - 2 * units @ units.T)[~torch.eye(len(units), dtype=torch.bool)]
+        return float(alignment), float((-2 * distances).exp().mean().log())
+
     def shared(self, others: Iterable[Pair]) -> NDArray[np.bool_]:
         """Which of these pairs are among `others`, in either order and any case."""
         theirs = set(map(_identity, others))

@@ -1,0 +1,41 @@
+"""What a model is trained on, and the order in which it sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Kind = Literal["texts", "pairs", "triplets", "scored pairs"]
+
+
+@dataclass(frozen=True)
+class Examples:
+    columns: Sequence[Sequence[str]]
+    """Texts alone; or anchors, their positives, and perhaps their hard negatives."""
+    scores: Sequence[float] | None = None
+    """How alike the texts of two columns are."""
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    @property
+    def kind(self) -> Kind:
+        kinds: tuple[Kind, ...] = ("texts", "pairs", "triplets")
+        return kinds[len(self.columns) - 1] if self.scores is None else "scored pairs"
+
+    def take(self, rows: Sequence[int]) -> "Examples":
+        columns = [[column[row] for row in rows] for column in self.columns]
+        return Examples(columns, self.scores and [self.scores[row] for row in rows])
+
+    def batch(self, step: int, size: int, seed: int) -> "Examples":
+        """That of a step, counted from 1. Each epoch is shuffled anew, and has no short batch."""
+        epoch, number = divmod(step - 1, len(self) // size)
+        return self.take(_order(len(self), seed, epoch)[number * size :][:size].tolist())
+
+
+@lru_cache(maxsize=1)
+def _order(count: int, seed: int, epoch: int) -> NDArray[np.int64]:
+    return np.random.default_rng([seed, epoch]).permutation(count)

@@ -1,0 +1,46 @@
+"""What has happened in one training so far."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+_EARLY_LOOKS = (5, 10, 20, 40, 80)  # most of the gain comes at once
+_LOOK_EVERY = 125
+
+
+class Look(NamedTuple):
+    """The model on dev, after a step."""
+
+    step: int
+    score: float
+    alignment: float
+    uniformity: float
+
+
+@dataclass
+class History:
+    losses: list[float] = field(default_factory=list)
+    looks: list[Look] = field(default_factory=list)
+    seconds: float = 0.0
+    """Of the steps alone."""
+    diverged: bool = False
+    """Whether the next step's loss, or this step's vectors, were not finite."""
+
+    @property
+    def step(self) -> int:
+        return len(self.losses)
+
+    @property
+    def best(self) -> Look:
+        return max(self.looks, key=lambda look: look.score)
+
+    @property
+    def has_looked(self) -> bool:
+        """At the present step."""
+        return bool(self.looks) and self.looks[-1].step == self.step
+
+    def is_over(self, steps: int) -> bool:
+        return self.diverged or (self.step >= steps and self.has_looked)
+
+
+def look_is_due(step: int) -> bool:
+    return step in _EARLY_LOOKS or step % _LOOK_EVERY == 0

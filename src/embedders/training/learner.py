@@ -1,0 +1,153 @@
+"""A model in training: its parameters, and the way from a batch of examples to its loss."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from embedders.arrays import Arrays
+from embedders.embedder import Embedder
+from embedders.encoders import Taps
+from embedders.errors import SettingError
+from embedders.head import transform
+from embedders.precision import EXACT, Precision
+from embedders.recipe import Recipe
+from embedders.tokens import Frame, Ids
+from embedders.training import caching
+from embedders.training.examples import Examples
+from embedders.training.losses import cosent, info_nce
+from embedders.training.method import Method
+
+_INITIAL_SPREAD = 0.02  # BERT's, for a new layer
+
+
+class Learner(nn.Module):
+    def __init__(
+        self,
+        embedder: Embedder,
+        method: Method,
+        seed: int = 0,
+        precision: Precision = EXACT,
+        held_tokens: int | None = None,
+    ) -> None:
+        """Training changes `embedder`'s weights, so it must be this learner's own."""
+        super().__init__()
+        self.embedder, self.method, self.precision = embedder, method, precision
+        self.held_tokens = held_tokens or caching.affordable_tokens(embedder)
+        self.model = embedder.base.model.requires_grad_(True)
+        head = method.recipe.head
+        self.head = nn.ParameterDict(head.to_tensors(embedder.device) if head else {})
+        with seeded(embedder.device, seed):
+            self.projection = _projection(embedder.width) if method.projection else nn.Identity()
+        self.to(embedder.device).eval()
+
+    @property
+    def trained(self) -> list[nn.Parameter]:
+        return [parameter for parameter in self.parameters() if parameter.requires_grad]
+
+    @property
+    def recipe(self) -> Recipe:
+        """What `embedder` embeds with at this step."""
+        head = Arrays.of_tensors(dict(self.head)) if self.head else None
+        return replace(self.method.recipe, head=head)
+
+    def vectors(self, batch: Examples) -> Tensor:
+        """What the loss compares, [examples, views, width]."""
+        jobs, places = zip(*self._jobs(batch), strict=True)
+        kind, mixed = self.embedder.device.type, self.precision != EXACT
+        with torch.autocast(kind, getattr(torch, self.precision) if mixed else None, mixed):
+            states = caching.read(self.embedder, jobs, self.held_tokens)
+        views = []
+        for block, blanks in zip(states, places, strict=True):
+            block = transform(block, dict(self.head)) if self.head else block
+            views.append(block[: len(blanks)] - block[blanks] if blanks else block)
+        return torch.stack(self.projection(torch.cat(views)).split(len(batch)), dim=1)
+
+    def loss(self, batch: Examples, vectors: Tensor) -> Tensor:
+        device, temperature = vectors.device, self.method.temperature
+        if batch.scores is not None:
+            return cosent(vectors, torch.tensor(batch.scores, device=device), temperature)
+        # Texts are equal if the model cannot tell them apart: by their tokens, once cut.
+        frame, numbers = self._frame(self.method.recipe), dict[Ids, int]()
+        identities = [
+            [numbers.setdefault(ids, len(numbers)) for ids in self._fill(frame, texts)]
+            for _, texts in self._views(batch)
+        ]
+        return info_nce(vectors, torch.tensor(identities, device=device).T, temperature)
+
+    def work(self, batch: Examples) -> int:
+        """A step's cost, as the number of tokens that plain inference would get through."""
+        sequences = (ids for (job, _), _ in self._jobs(batch) for ids in job)
+        tokens = sum(caching.count_tokens(self.embedder, ids) for ids in sequences)
+        return 3 * tokens + max(0, tokens - self.held_tokens)
+
+    def _views(self, batch: Examples) -> list[tuple[Recipe, Sequence[str]]]:
+        recipe, partner = self.method.recipe, self.method.partner
+        if batch.kind != "texts":
+            return [(recipe, texts) for texts in batch.columns]
+        second = replace(recipe.plain(), template=partner) if partner else recipe
+        return [(recipe, batch.columns[0]), (second, batch.columns[0])]
+
+    def _jobs(self, batch: Examples) -> Iterator[tuple[caching.Job, list[int]]]:
+        """For each template: its texts and then its blanks, with the place of each text's blank.
+
+        A blank depends on nothing but a sentence's length, so there is one for each length.
+        """
+        for recipe, views in groupby(self._views(batch), key=lambda view: view[0]):
+            frame = self._frame(recipe)
+            filled = self._fill(frame, [text for _, texts in views for text in texts])
+            taps = Taps((self.embedder.depth,), frame.read_at)
+            if self.method.denoising == "none":
+                yield (filled, taps), []
+                continue
+            filler = self.embedder.tokenizer.filler(self.method.denoising)
+            blanks = {len(ids): frame.blank(ids, filler) for ids in filled}
+            places = {length: place for place, length in enumerate(blanks, start=len(filled))}
+            yield ([*filled, *blanks.values()], taps), [places[len(ids)] for ids in filled]
+
+    def _frame(self, recipe: Recipe) -> Frame:
+        frame = self.embedder.tokenizer.frame(recipe)
+        return replace(frame, room=min(frame.room, self.method.sentence_tokens))
+
+    def _fill(self, frame: Frame, texts: Sequence[str]) -> list[Ids]:
+        sentences = self.embedder.tokenizer.sentences(self.method.recipe, frame, texts)
+        return list(map(frame.around, sentences))
+
+
+def training_precision(precision: Precision, device: str) -> Precision:
+    """What "auto" means: `accelerate launch`'s choice, else mixed precision on CUDA alone."""
+    if precision == "int8":
+        raise SettingError("int8 cannot be trained in. Use auto, float32, bfloat16 or float16.")
+    launched: dict[str, Precision] = {"bf16": "bfloat16", "fp16": "float16"}
+    if precision != "auto":
+        return precision
+    if (asked := os.environ.get("ACCELERATE_MIXED_PRECISION")) in launched:
+        return launched[asked]
+    if not device.startswith("cuda"):
+        return EXACT
+    return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+
+
+@contextmanager
+def seeded(device: torch.device, *seeds: int) -> Iterator[None]:
+    """Random numbers that depend on `seeds` alone. The caller's own state is put back."""
+    others = [] if device.type == "cpu" else [device]
+    seed = int(np.random.SeedSequence(seeds).generate_state(1)[0])
+    with torch.random.fork_rng(others, device_type=device.type if others else "cuda"):
+        torch.default_generator.manual_seed(seed)
+        if others:
+            state = torch.Generator(device).manual_seed(seed).get_state()
+            getattr(torch, device.type).set_rng_state(state, device)
+        yield
+
+
+def _projection(width: int) -> nn.Module:
+    dense = nn.Linear(width, width)
+    nn.init.normal_(dense.weight, std=_INITIAL_SPREAD)
+    nn.init.zeros_(dense.bias)
+    return nn.Sequential(dense, nn.Tanh())

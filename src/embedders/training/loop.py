@@ -1,0 +1,106 @@
+"""The training loop.
+
+A step's batch and its dropout depend only on the seed and the step's number. So the weights and the
+optimiser's moments are all that a resumed run needs, to go on as an unbroken one would.
+"""
+
+import math
+import time
+from collections.abc import Callable
+
+import torch
+
+from embedders.devices import needing_memory
+from embedders.errors import ScoreError
+from embedders.recipe import Recipe
+from embedders.training.checkpoints import Checkpoints
+from embedders.training.examples import Examples
+from embedders.training.history import History, Look, look_is_due
+from embedders.training.learner import Learner
+from embedders.training.method import Schedule
+from embedders.training.team import Team
+
+_LARGEST_NORM = 1.0
+# A checkpoint is also written between looks, but never takes over 2% of the time.
+_SAVE_SECONDS = 120
+_SAVE_FACTOR = 50
+
+Looker = Callable[[Recipe, int], Look]
+"""Scores the recipe of a step, with the learner's embedder. A `ScoreError` ends the training."""
+
+
+class Stepper:
+    """AdamW with no weight decay and clipped gradients, as in the paper."""
+
+    def __init__(self, learner: Learner, schedule: Schedule, team: Team) -> None:
+        self.learner, self.schedule, self._team = learner, schedule, team
+        self.optimiser = torch.optim.AdamW(learner.trained, weight_decay=0, fused=True)
+        kind = learner.embedder.device.type
+        self.scaler = torch.amp.GradScaler(kind, enabled=learner.precision == "float16")
+
+    def step(self, examples: Examples, number: int) -> float | None:
+        """The loss. None, with the weights untouched, if it or its gradient is not finite."""
+        learner, schedule, scaler = self.learner, self.schedule, self.scaler
+        batch = examples.batch(number, schedule.batch_size, schedule.seed)
+        with needing_memory(learner.embedder.device, "lower --held-tokens"):
+            scale = scaler.scale(torch.ones((), device=learner.embedder.device)).item()
+            loss = self._team.gradient(learner, batch, schedule.seed, number, scale)
+            scaler.unscale_(self.optimiser)
+            norm = torch.nn.utils.clip_grad_norm_(learner.trained, _LARGEST_NORM)
+            # In float16 a gradient overflows now and then, and the scaler passes over that step.
+            if not (math.isfinite(loss) and (scaler.is_enabled() or norm.isfinite())):
+                return None
+            self.optimiser.param_groups[0]["lr"] = schedule.rate_at(number)
+            scaler.step(self.optimiser)
+            scaler.update()
+        learner.zero_grad()
+        return loss
+
+
+def train(
+    stepper: Stepper,
+    examples: Examples,
+    checkpoints: Checkpoints,
+    look: Looker,
+    go_on: Callable[[History], bool],
+) -> History:
+    """From the last checkpoint to the schedule's end, or until `go_on` refuses a step."""
+    learner, history = stepper.learner, checkpoints.history()
+    checkpoints.tidy(history)
+    checkpoints.restore(learner, stepper.optimiser, stepper.scaler)
+    due = time.perf_counter() + _SAVE_SECONDS
+
+    def save() -> None:
+        nonlocal due
+        began = time.perf_counter()
+        checkpoints.save(history, learner, stepper.optimiser, stepper.scaler)
+        due = began + max(_SAVE_SECONDS, _SAVE_FACTOR * (time.perf_counter() - began))
+
+    def look_and_save() -> None:
+        try:
+            history.looks.append(look(learner.recipe, history.step))
+            if history.best.step == history.step:
+                checkpoints.keep(learner, history.step)
+        except ScoreError:
+            if not history.looks:
+                raise
+            history.diverged = True
+        save()
+
+    if not history.looks:
+        look_and_save()
+    while history.step < stepper.schedule.steps and not history.diverged and go_on(history):
+        began = time.perf_counter()
+        if (loss := stepper.step(examples, history.step + 1)) is None:
+            history.diverged = True
+            save()
+            break
+        history.losses.append(loss)
+        history.seconds += time.perf_counter() - began
+        if look_is_due(history.step):
+            look_and_save()
+        elif time.perf_counter() >= due:
+            save()
+    if not (history.has_looked or history.diverged):
+        look_and_save()
+    return history

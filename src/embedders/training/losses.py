@@ -1,0 +1,28 @@
+"""The losses, each over a batch's vectors: [examples, views, width]."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cosine_similarity, cross_entropy, normalize
+
+
+def info_nce(vectors: Tensor, identities: Tensor, temperature: float) -> Tensor:
+    """Each anchor is to find its positive among all the batch's positives and hard negatives.
+
+    `identities`, [examples, views], is equal for equal texts. No copy of an anchor or of its
+    positive counts as a negative, and nor does the positive of an equal anchor.
+    """
+    count, units = len(vectors), normalize(vectors, dim=2)
+    logits = units[:, 0] @ units[:, 1:].transpose(0, 1).flatten(0, 1).T / temperature
+    anchors, positives, candidates = identities[:, :1], identities[:, 1:2], identities[:, 1:].T
+    false = (candidates.flatten() == anchors) | (candidates.flatten() == positives)
+    false[:, :count] |= anchors == anchors.T
+    own = torch.arange(count, device=vectors.device)
+    false[own, own] = False
+    return cross_entropy(logits.masked_fill(false, -torch.inf), own)
+
+
+def cosent(vectors: Tensor, scores: Tensor, temperature: float) -> Tensor:
+    """log(1 + Σ exp((cos_j − cos_i) / τ)), over the pairs i that are scored above pairs j."""
+    cosines = cosine_similarity(vectors[:, 0], vectors[:, 1]) / temperature
+    gaps = (cosines - cosines[:, None]).masked_fill(scores[:, None] <= scores, -torch.inf)
+    return torch.cat([gaps.new_zeros(1), gaps.flatten()]).logsumexp(0)

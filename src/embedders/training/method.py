@@ -1,0 +1,80 @@
+"""How a model is trained: the paper's settings, and how they shrink to a small run."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+from embedders.recipe import Denoising, Recipe
+from embedders.training.examples import Examples, Kind
+
+Views = Literal["templates", "dropout"]
+"""What makes the two views of an unlabelled text differ."""
+
+TEMPERATURE = 0.05
+SENTENCE_TOKENS = 32
+
+_LONG_RUN = 1000  # steps; the paper's runs take about 3,900 and 1,600
+_SMALL_BATCH = 64
+
+
+class _Defaults(NamedTuple):
+    batch_size: int
+    learning_rate: float
+    epochs: int
+
+
+_DEFAULTS: dict[Kind, _Defaults] = {
+    "texts": _Defaults(256, 1e-5, 1),
+    "pairs": _Defaults(512, 5e-5, 3),
+    "triplets": _Defaults(512, 5e-5, 3),
+    "scored pairs": _Defaults(64, 2e-5, 3),  # not in the paper
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    """What the loss is computed from."""
+
+    recipe: Recipe
+    """The model at step 0, as it serves at inference. A head that it has is trained and kept."""
+    partner: str | None = None
+    """The template of a text's second view. Without one, only dropout tells the views apart."""
+    denoising: Denoising = "none"
+    projection: bool = False
+    """Whether a dense layer and a tanh come before the loss, to be dropped afterwards."""
+    temperature: float = TEMPERATURE
+    sentence_tokens: int = SENTENCE_TOKENS
+    """Where a sentence is cut, in training only."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    batch_size: int
+    learning_rate: float
+    """At the first step. It falls in a straight line, to reach 0 after the last."""
+    steps: int
+    seed: int = 0
+
+    @classmethod
+    def for_examples(
+        cls,
+        examples: Examples,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        epochs: int | None = None,
+        max_steps: int | None = None,
+    ) -> Self:
+        """What is not given is the paper's. A short run trades its batch's size for more steps."""
+        paper, count = _DEFAULTS[examples.kind], len(examples)
+
+        def steps(size: int) -> int:
+            whole = (epochs or paper.epochs) * (count // size)
+            return min(whole, max_steps or whole) if epochs or not max_steps else max_steps
+
+        size = batch_size or paper.batch_size
+        while not batch_size and size > _SMALL_BATCH and steps(size) < _LONG_RUN:
+            size //= 2
+        size = min(size, count)
+        return cls(size, learning_rate or paper.learning_rate, steps(size))
+
+    def rate_at(self, step: int) -> float:
+        return self.learning_rate * (1 - (step - 1) / self.steps)

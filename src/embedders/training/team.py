@@ -1,0 +1,99 @@
+"""Several processes on one batch, as `accelerate launch` or `torchrun` starts them.
+
+The first process leads: it alone has the data, the optimiser and the run's folder. The others are
+sent each step's batch and weights, and send back their share of the gradient. Every process sees
+all the batch's vectors, so the loss has the same negatives as in one process.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, distributed
+
+from embedders.devices import choose_device
+from embedders.embedder import Embedder
+from embedders.precision import Precision
+from embedders.training.examples import Examples
+from embedders.training.learner import Learner, seeded
+from embedders.training.method import Method
+
+
+class Team:
+    def __init__(self, device: str = "auto") -> None:
+        self.device, self.rank, self.size = str(choose_device(device)), 0, 1
+        self._in_step = False
+        if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+            from accelerate import PartialState
+
+            state = PartialState(cpu=self.device == "cpu")
+            self.rank, self.size = state.process_index, state.num_processes
+            self.device = "cpu" if self.device == "cpu" else str(state.device)
+
+    def learner(
+        self, method: Method, seed: int, precision: Precision, held_tokens: int | None
+    ) -> Learner:
+        """A fresh model in every process."""
+        self._tell("learner", method, seed, precision, held_tokens)
+        embedder = Embedder.of(method.recipe, self.device)
+        return Learner(embedder, method, seed, precision, held_tokens)
+
+    def gradient(
+        self, learner: Learner, batch: Examples, seed: int, step: int, scale: float = 1.0
+    ) -> float:
+        """Give the leader's parameters the gradient of `scale` times the loss. Returns the loss."""
+        self._tell("gradient", batch, seed, step, scale)
+        self._in_step, shared = True, self.size > 1
+        for parameter in learner.trained if shared else ():
+            distributed.broadcast(parameter.data, 0)
+        own = range(self.rank, len(batch), self.size)
+        learner.zero_grad()
+        learner.train()
+        try:
+            with seeded(learner.embedder.device, seed, step, self.rank):
+                vectors = learner.vectors(batch.take(own))
+                loss = learner.loss(batch, self._gather(vectors, len(batch)) if shared else vectors)
+                (loss * scale).backward()
+        finally:
+            learner.eval()
+        for parameter in learner.trained if shared else ():
+            if parameter.grad is not None:
+                distributed.reduce(parameter.grad, 0)
+        self._in_step = False
+        return loss.item()
+
+    def follow(self) -> Any:
+        """Do as the leader says, until it ends. Gives its result, or None if it failed."""
+        while True:
+            message: list[Any] = [None]
+            distributed.broadcast_object_list(message, 0)
+            order, *arguments = message[0]
+            if order == "end":
+                return arguments[0]
+            if order == "learner":
+                learner = self.learner(*arguments)
+            else:
+                self.gradient(learner, *arguments)
+
+    @contextmanager
+    def leading(self) -> Iterator[list[Any]]:
+        """The others are let go at the end, with what has been put into the list."""
+        results: list[Any] = []
+        try:
+            yield results
+        finally:
+            if not self._in_step:  # else they wait for tensors, and the launcher will end them
+                self._tell("end", next(iter(results), None))
+
+    def _tell(self, *message: Any) -> None:
+        if self.size > 1 and self.rank == 0:
+            distributed.broadcast_object_list([message], 0)
+
+    def _gather(self, own: Tensor, count: int) -> Tensor:
+        """Every process's vectors, with a gradient's path for this one's alone."""
+        rows = torch.arange(self.rank, count, self.size, device=own.device)
+        everyone = own.new_zeros(count, *own.shape[1:]).index_copy(0, rows, own.detach())
+        distributed.all_reduce(everyone)
+        return everyone.index_copy(0, rows, own)

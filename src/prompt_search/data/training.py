@@ -1,0 +1,132 @@
+"""From what a user wrote after --corpus to the examples that a model is trained on."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import blake2b
+from pathlib import Path
+
+from embedders.errors import DataError
+from embedders.training.examples import Examples
+from prompt_search.data import BUNDLED
+from prompt_search.data.catalogue import CORPORA, WIKIPEDIA
+from prompt_search.data.corpus import identity
+from prompt_search.data.related import Example, read_related
+from prompt_search.data.sources import Sources, is_name
+from prompt_search.data.text import DEFAULT_ENCODING
+from reports.record import TrainedOn
+
+log = logging.getLogger("prompt_search")
+
+SAMPLE = "the bundled sample"
+_FEWEST = 8  # a batch with fewer has hardly a negative
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    about: TrainedOn
+    examples: Examples
+
+
+def find_training_set(
+    sources: Sources,
+    corpus: str | Path | Iterable[str] | None,
+    data: str,
+    *,
+    unlabelled: bool,
+    dev: Iterable[str],
+    test: Iterable[str],
+) -> TrainingSet:
+    """`data` names what is scored: its train split stands in for a corpus that is out of reach."""
+    if corpus is None:
+        corpus, unlabelled = _default(sources, data), True
+    name, examples = _read(sources, corpus)
+    if unlabelled:
+        examples = (Example((text,)) for example in examples for text in example.texts)
+    return _clean(name, examples, dev, test)
+
+
+def _default(sources: Sources, data: str) -> str:
+    if CORPORA[WIKIPEDIA].find(sources.folder):
+        return WIKIPEDIA
+    split = sources.training_split(data)
+    log.warning(
+        "SimCSE's Wikipedia sentences are out of reach (no copy in a data folder, and none from "
+        "the Hugging Face Hub), so training uses %s. Give a --corpus of your own texts.",
+        f"the texts of {split}, without their labels" if split else f"{SAMPLE}, model-written",
+    )
+    return split or SAMPLE
+
+
+def _read(sources: Sources, corpus: str | Path | Iterable[str]) -> tuple[str, Iterable[Example]]:
+    if not isinstance(corpus, str | Path):
+        return "the texts given", map(_given, corpus)
+    if corpus == SAMPLE:
+        return SAMPLE, read_related(BUNDLED / "sample.txt", DEFAULT_ENCODING)[0]
+    if is_name(corpus):
+        sets = sources.load(corpus, "train").values()
+        examples = (Example(pair[:2], pair.score) for pairs in sets for pair in pairs.rows)
+        return ", ".join(pairs.name for pairs in sets), examples
+    read, note = read_related(*sources.corpus_file(corpus))
+    log.info("%s: %s.", corpus, note)
+    return str(corpus), read
+
+
+def _given(text: object) -> Example:
+    if not isinstance(text, str):
+        raise DataError(f"The corpus holds {text!r}, not a string. Give strings, or a file.")
+    return Example((text,))
+
+
+def _clean(
+    name: str, read: Iterable[Example], dev: Iterable[str], test: Iterable[str]
+) -> TrainingSet:
+    """Without blanks, repeats, and examples with a scored text. Only the texts are held."""
+    scored = dict.fromkeys(map(identity, dev), "dev") | dict.fromkeys(map(identity, test), "test")
+    columns: list[list[str]] = []
+    scores: list[float] = []
+    seen, content = set[int](), blake2b(digest_size=12)
+    removed = {"dev": 0, "test": 0, "repeat": 0}
+    for texts, score in read:
+        if not all(same := tuple(map(identity, texts))):
+            continue
+        if splits := [scored[text] for text in same if text in scored]:
+            removed[max(splits)] += 1
+        elif (key := hash(same)) in seen:
+            removed["repeat"] += 1
+        else:
+            seen.add(key)
+            texts = tuple(map(str.strip, texts))
+            content.update(repr((texts, score)).encode())
+            columns = columns or [[] for _ in texts]
+            for column, text in zip(columns, texts, strict=True):
+                column.append(text)
+            if score is not None:
+                scores.append(score)
+    _check(name, len(seen), scores, removed)
+    examples = Examples(columns, scores or None)
+    about = TrainedOn(
+        name=name,
+        kind=examples.kind,
+        examples=len(examples),
+        repeats_removed=removed["repeat"],
+        dev_removed=removed["dev"],
+        test_removed=removed["test"],
+        fingerprint=content.hexdigest(),
+    )
+    return TrainingSet(about, examples)
+
+
+def _check(name: str, count: int, scores: list[float], removed: dict[str, int]) -> None:
+    if count < _FEWEST:
+        others = {"repeats": removed["repeat"], "in dev or test": removed["dev"] + removed["test"]}
+        beside = " and ".join(f"{n:,} that are {what}" for what, n in others.items() if n)
+        raise DataError(
+            f"{name!r} has too few examples to train on: {count}{beside and ', beside '}{beside}. "
+            f"Give a --corpus with at least {_FEWEST} distinct ones, and thousands if you can."
+        )
+    if len(set(scores)) == 1:
+        raise DataError(
+            f"Every pair in {name!r} has the score {scores[0]:g}, so there is no ranking to learn. "
+            "Give pairs with different scores, or leave the scores out."
+        )

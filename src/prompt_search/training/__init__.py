@@ -1,0 +1,1 @@
+"""A training run: what is trained, its dev scores, its time, and its record."""

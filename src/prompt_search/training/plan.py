@@ -1,0 +1,53 @@
+"""Everything that a training was asked to do, checked and loaded."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from embedders.precision import Precision
+from embedders.recipe import Recipe, digest
+from embedders.training.method import Method
+from prompt_search.data.training import TrainingSet
+from prompt_search.searching.closing import Job
+from prompt_search.searching.plan import identity
+from prompt_search.tasks.similarity import SimilarityTask
+
+BEFORE = "the model before training"
+
+
+@dataclass(frozen=True)
+class Plan:
+    folder: Path
+    start: Recipe
+    """The model as it was given, which training has to beat."""
+    method: Method
+    corpus: TrainingSet
+    dev: SimilarityTask
+    test: SimilarityTask | None
+    seeds: range
+    time_limit: float | None
+    precision: Precision
+    """Of the steps. Every score is in float32."""
+    held_tokens: int | None
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The settings that a resumed run must keep."""
+        method, corpus = self.method, self.corpus.about
+        return identity("train", self.start, self.dev, self.test, self.seeds[0]) | {
+            "--template": self.start.template,
+            "--readout": self.start.readout,
+            "the starting recipe's hash": digest(self.start.to_json())[:12],
+            "--corpus": f"{corpus.examples:,} {corpus.kind} with hash {corpus.fingerprint[:12]}",
+            "--second-template": method.partner,
+            "--denoising": method.denoising,
+            "--head": bool(method.projection or method.recipe.head),
+            "--temperature": method.temperature,
+            "--sentence-tokens": method.sentence_tokens,
+        }
+
+    def jobs(self, trained: Recipe) -> list[Job]:
+        """What follows a training, in the order in which a short time limit should spend on it."""
+        models = {"the trained model": trained, BEFORE: self.start}
+        tasks = filter(None, [self.dev, self.test])
+        return [Job(name, recipe, task) for task in tasks for name, recipe in models.items()]
