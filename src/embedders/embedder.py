@@ -40,7 +40,7 @@ class Embedder:
         self.device = choose_device(device)
         self.base = load_base(base, revision, weights)
         self.tokenizer = TemplateTokenizer(self.base.tokenizer, self.base.limit)
-        sample = partial(self._sequences, self._probe, CALIBRATION, "default")
+        sample = partial(self.tokenizer.sequences, self._probe, CALIBRATION)
         with needing_memory(self.device):
             self.passes = Passes(self.base.model, self.device, sample)
         self._memory: Memory | None = None
@@ -119,7 +119,7 @@ class Embedder:
 
     def count_tokens(self, recipe: Recipe, texts: Sequence[str]) -> int:
         """How many tokens it takes to embed these texts, which is what the time goes by."""
-        return sum(map(len, self._sequences(recipe, list(dict.fromkeys(texts)), "default")))
+        return sum(map(len, self.tokenizer.sequences(recipe, list(dict.fromkeys(texts)))))
 
     def count_cut(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
         """How many of these texts lose their end to the length limit."""
@@ -138,7 +138,7 @@ class Embedder:
     ) -> Tensor:
         """Float32 vectors on the device, [texts, width]. `on_tokens` hears of each batch."""
         frame, precision = self.tokenizer.frame(recipe, role), self.resolve(precision)
-        if not (sequences := self._sequences(recipe, texts, role)):
+        if not (sequences := self.tokenizer.sequences(recipe, texts, role)):
             return torch.empty(0, self.width_of(recipe), device=self.device)
         read = partial(self._read, recipe, frame, precision, on_tokens)
         with needing_memory(self.device):
@@ -182,10 +182,6 @@ class Embedder:
             return states(sequences).mean(1)
         what = (wanted, precision, top_k)
         return memory.recall(what, sequences, lambda s: self.head.blend(states(s), top_k)).mean(1)
-
-    def _sequences(self, recipe: Recipe, texts: Sequence[str], role: Role) -> list[Ids]:
-        frame = self.tokenizer.frame(recipe, role)
-        return list(map(frame.around, self.tokenizer.sentences(recipe, frame, texts)))
 
     def _identify(self, recipe: Recipe, role: Role) -> dict[str, Any]:
         """What a frame gives to a recipe's hash, which stored runs hold."""

@@ -88,6 +88,11 @@ class TemplateTokenizer:
                 self._remembered_tokens += len(ids) + 1
         return [known[text] for text in spelled]
 
+    def sequences(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> list[Ids]:
+        """Each text in its template."""
+        frame = self.frame(recipe, role)
+        return list(map(frame.around, self.sentences(recipe, frame, texts)))
+
     def filler(self, denoising: Denoising) -> int:
         """What takes the sentence's place in a blank template."""
         if denoising != "pad":

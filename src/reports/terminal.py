@@ -48,11 +48,15 @@ def leaderboard(record: Record) -> Group:
     ]
     if winner := record.winner:
         test = winner.test.score if winner.test else None
-        rows = [("winner", score(winner.dev.score), score(test))]
+        name = "the model now" if record.training else "winner"
+        rows = [(name, score(winner.dev.score), score(test))]
         rows += [(line.name, score(line.dev), score(line.test)) for line in record.baselines]
-        parts.append(text(f"Winner: {winner.template}", "bold"))
-        if refined := wording.refinements(winner.recipe):
-            parts.append(text(f"Read-out: {refined}", "bold"))
+        if record.training:
+            parts.append(text(f"Model: {wording.whole_recipe(winner.recipe)}", "bold"))
+        else:
+            parts.append(text(f"Winner: {winner.template}", "bold"))
+            if refined := wording.refinements(winner.recipe):
+                parts.append(text(f"Read-out: {refined}", "bold"))
         parts.append(table(["", "dev", "test"], rows))
     if search := record.readout:
         stages = [("the words", search.words), ("the read-out", search.readout)]

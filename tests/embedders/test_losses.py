@@ -65,7 +65,9 @@ def test_an_epoch_shows_each_example_once_and_the_next_has_another_order():
         (1_000_000, 1, {"max_steps": 40, "batch_size": 256}, 256, 40),
         (640, 1, {"max_steps": 40}, 64, 40),
         (640, 1, {"max_steps": 40, "epochs": 2}, 64, 20),
-        (20, 2, {}, 20, 3),
+        (640, 1, {}, 64, 40),
+        (1_000_000, 1, {"hurried": True}, 64, 15_625),
+        (20, 2, {}, 20, 10),
     ],
 )
 def test_the_papers_schedule_shrinks_to_a_small_run(count, columns, asked, size, steps):

@@ -14,6 +14,7 @@ SENTENCE_TOKENS = 32
 
 _LONG_RUN = 1000  # steps; the paper's runs take about 3,900 and 1,600
 _SMALL_BATCH = 64
+_FEWEST_STEPS, _MOST_EPOCHS = 40, 10  # a small corpus is gone through again
 
 
 class _Defaults(NamedTuple):
@@ -62,16 +63,20 @@ class Schedule:
         learning_rate: float | None = None,
         epochs: int | None = None,
         max_steps: int | None = None,
+        *,
+        hurried: bool = False,
     ) -> Self:
         """What is not given is the paper's. A short run trades its batch's size for more steps."""
         paper, count = _DEFAULTS[examples.kind], len(examples)
 
         def steps(size: int) -> int:
-            whole = (epochs or paper.epochs) * (count // size)
-            return min(whole, max_steps or whole) if epochs or not max_steps else max_steps
+            epoch = count // size
+            if epochs:
+                return min(epochs * epoch, max_steps or epochs * epoch)
+            return max_steps or max(paper.epochs * epoch, min(_FEWEST_STEPS, _MOST_EPOCHS * epoch))
 
         size = batch_size or paper.batch_size
-        while not batch_size and size > _SMALL_BATCH and steps(size) < _LONG_RUN:
+        while not batch_size and size > _SMALL_BATCH and (hurried or steps(size) < _LONG_RUN):
             size //= 2
         size = min(size, count)
         return cls(size, learning_rate or paper.learning_rate, steps(size))

@@ -12,7 +12,6 @@ from embedders.errors import RunError, SettingError
 from embedders.model import Model
 from embedders.precision import Precision
 from embedders.recipe import DEFAULT_BASE, Readout, check_choice
-from embedders.training.examples import Examples
 from embedders.training.method import Schedule
 from prompt_search.api.load import load
 from prompt_search.api.run import Run, open_run
@@ -31,7 +30,9 @@ from reports import wording
 from reports.record import Status
 
 if TYPE_CHECKING:
+    from embedders.training.team import Team
     from prompt_search.searching.study import Study
+    from prompt_search.training.plan import Plan
 
 log = logging.getLogger("prompt_search")
 
@@ -117,14 +118,15 @@ def train(
             quiet_optuna(),
             closing(Study(plan.folder / folder.STUDY, plan.identity, dev.data.items)) as study,
         ):
-            schedule = _schedule(study, found.examples, choices, team.size)
+            schedule = _schedule(study, plan, choices, team)
             log.info(
                 "%s Training %s steps at batch %s, with dev on %s, in %s.",
                 *(wording.corpus(found.about), f"{schedule.steps:,}", schedule.batch_size),
                 *(dev.data.name, plan.folder),
             )
             if partner := plan.method.partner:
-                log.info("The two templates: %s and %s", plan.start.template, partner)
+                log.info("The first template:  %s", plan.start.template)
+                log.info("The second template: %s", partner)
             clock = Clock(started, limit, scorer.seconds_for)
             results.append(Driver(plan, schedule, team, scorer, study, clock, progress).drive())
     return Run(results[0])
@@ -150,15 +152,16 @@ def _tasks(
     return SimilarityTask(dev_pairs), SimilarityTask(test_pairs) if test_pairs else None
 
 
-def _schedule(study: "Study", examples: Examples, choices: Choices, processes: int) -> Schedule:
+def _schedule(study: "Study", plan: "Plan", choices: Choices, team: "Team") -> Schedule:
     """A resumed run keeps the batch and the rate that it began with, whatever its new budget."""
     size, rate = choices.get("batch_size"), choices.get("learning_rate")
     budget = choices.get("epochs"), choices.get("max_steps")
-    fresh = Schedule.for_examples(examples, size, rate, *budget)
+    examples, hurried = plan.corpus.examples, bool(plan.time_limit) and team.device == "cpu"
+    fresh = Schedule.for_examples(examples, size, rate, *budget, hurried=hurried)
     if size and size > fresh.batch_size:
         log.warning("The corpus is smaller than a batch of %d, so all of it is one batch.", size)
     size = study.settle("--batch-size", size and fresh.batch_size, fresh.batch_size)
     rate = study.settle("--learning-rate", rate, fresh.learning_rate)
-    if size < processes:
-        raise SettingError(f"A batch of {size} cannot be shared by {processes} processes.")
+    if size < team.size:
+        raise SettingError(f"A batch of {size} cannot be shared by {team.size} processes.")
     return Schedule.for_examples(examples, size, rate, *budget)

@@ -45,8 +45,10 @@ def read_related(path: Path, encoding: str) -> tuple[Iterable[Example], str]:
             "names those to train on: text; or anchor, positive and perhaps negative."
         )
     has_header = all(COLUMN_NAME.fullmatch(rows[0].cell(column)) for column in columns)
-    names, rows = (names, rows[1:]) if has_header else ([], rows)
     where = f"column{'s' * (len(columns) > 1)} {', '.join(str(c + 1) for c in columns)}"
+    where += f"; line {rows[0].line} is the header" * has_header
+    where += f"; nothing above line {rows[0].line} is read" * (rows[0].line > 1)
+    names, rows = (names, rows[1:]) if has_header else ([], rows)
     if len(columns) == 1:
         return (Example((row.cell(columns[0]),)) for row in rows), f"texts in {where}"
     others = [c for c in range(len(names or rows[0].cells)) if c not in columns]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from embedders.embedder import Embedder
-from embedders.recipe import Recipe
+from embedders.recipe import Recipe, Weights
 from embedders.training.checkpoints import Checkpoints
 from embedders.training.history import History
 from embedders.training.loop import Stepper, train
@@ -91,12 +91,14 @@ class Driver:
 
     def _score(self, best: Recipe) -> bool:
         """False if time ran out."""
-        scorer, loaded = self._scorer, None
+        scorer = self._scorer
+        loaded: dict[Weights | None, Embedder] = {}  # never the learner's, which has moved on
         for number, job in enumerate(self._plan.jobs(best)):
             if job.stored(self._study) is not None:
                 continue
-            if job.recipe != loaded:  # never the learner's own weights, which have moved on
-                scorer.embedder, loaded = Embedder.of(job.recipe, self._team.device), job.recipe
+            if job.recipe.weights not in loaded:
+                loaded[job.recipe.weights] = Embedder.of(job.recipe, self._team.device)
+            scorer.embedder = loaded[job.recipe.weights]
             tokens = scorer.tokens_for(job.recipe, job.task)
             if tokens and not self._clock.allows(tokens, for_winner=number == 0):
                 return False
