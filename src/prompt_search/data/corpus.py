@@ -92,4 +92,5 @@ def read_body(path: Path, encoding: str) -> list[Row]:
     width = mode([row.filled for row in rows] or [0])
     if width < 2:  # one column, where a comma is text
         rows = read_table(path, encoding, columns=1).rows
-    return list(dropwhile(lambda row: row.filled < width, rows))
+    # An index has no name, so a header may start with an empty cell.
+    return list(dropwhile(lambda row: row.filled + (not row.cell(0)) < width, rows))
