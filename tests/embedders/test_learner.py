@@ -13,7 +13,8 @@ from embedders.encoders import Taps, fast, plain
 from embedders.packed import find_layers
 from embedders.training.examples import Examples
 from embedders.training.learner import Learner, seeded
-from embedders.training.method import Method
+from embedders.training.loop import Stepper
+from embedders.training.method import Method, Schedule
 from embedders.training.team import Team
 from tests.support import TEMPLATES
 
@@ -143,3 +144,13 @@ def test_mixed_precision_gives_nearly_the_same_gradient(tiny, precision):
     rough = gradients(learner, learner.loss(batch, learner.vectors(batch)))
     assert torch.cosine_similarity(exact, rough, dim=0) > 0.95
     assert not torch.equal(exact, rough)
+
+
+@pytest.mark.parametrize("normalised", [False, True])
+def test_a_small_gradient_reaches_the_optimiser_as_it_is_or_normalised(tiny, normalised):
+    learner = learner_of(tiny, temperature=1000)
+    stepper = Stepper(learner, Schedule(4, 1e-5, 1, normalised=normalised), Team("cpu"))
+    stepper.step(Examples([TEXTS]), 1)
+    moments = torch.cat([state["exp_avg"].flatten() for state in stepper.optimiser.state.values()])
+    norm = float(moments.norm()) / (1 - 0.9)
+    assert norm == pytest.approx(1, abs=0.01) if normalised else 0 < norm < 0.1

@@ -73,3 +73,4 @@ def test_an_epoch_shows_each_example_once_and_the_next_has_another_order():
 def test_the_papers_schedule_shrinks_to_a_small_run(count, columns, asked, size, steps):
     schedule = Schedule.for_examples(Examples([range(count)] * columns), **asked)
     assert (schedule.batch_size, schedule.steps) == (size, steps)
+    assert schedule.normalised == (columns == 1 and size < 256)

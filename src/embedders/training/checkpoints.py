@@ -113,5 +113,7 @@ def _save_weights(base: Base, folder: Path) -> Weights:
                 base.tokenizer.save_pretrained(scratch)
         except Exception as error:  # safetensors and tokenizers raise no OSError for a full disk
             raise unwritable(folder, error) from error
+        for file in scratch.glob("*.safetensors"):  # else only their owner could serve them
+            shutil.copymode(scratch / "config.json", file)
         name = hash_folder(scratch)
         return Weights(name, scratch.rename(folder / name))

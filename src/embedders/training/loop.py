@@ -20,7 +20,7 @@ from embedders.training.learner import Learner
 from embedders.training.method import Schedule
 from embedders.training.team import Team
 
-_LARGEST_NORM = 1.0
+_LARGEST_NORM, _NEGLIGIBLE_NORM = 1.0, 1e-6
 # A checkpoint is also written between looks, but never takes over 2% of the time.
 _SAVE_SECONDS = 120
 _SAVE_FACTOR = 50
@@ -50,6 +50,9 @@ class Stepper:
             # In float16 a gradient overflows now and then, and the scaler passes over that step.
             if not (math.isfinite(loss) and (scaler.is_enabled() or norm.isfinite())):
                 return None
+            if schedule.normalised and _NEGLIGIBLE_NORM < norm < _LARGEST_NORM:
+                for gradient in (p.grad for p in learner.trained if p.grad is not None):
+                    gradient.mul_(_LARGEST_NORM / norm)
             self.optimiser.param_groups[0]["lr"] = schedule.rate_at(number)
             scaler.step(self.optimiser)
             scaler.update()

@@ -14,6 +14,7 @@ SENTENCE_TOKENS = 32
 
 _LONG_RUN = 1000  # steps; the paper's runs take about 3,900 and 1,600
 _SMALL_BATCH = 64
+_SMALL_BATCH_RATE = 2e-5  # for texts
 _FEWEST_STEPS, _MOST_EPOCHS = 40, 10  # a small corpus is gone through again
 
 
@@ -54,6 +55,12 @@ class Schedule:
     """At the first step. It falls in a straight line, to reach 0 after the last."""
     steps: int
     seed: int = 0
+    normalised: bool = False
+    """Whether a small gradient is scaled up to the norm that a large one is clipped to.
+
+    Among few negatives, the loss of unlabelled texts all but vanishes in three steps. Adam would
+    remember those three gradients for hundreds of steps, and hardly move.
+    """
 
     @classmethod
     def for_examples(
@@ -79,7 +86,9 @@ class Schedule:
         while not batch_size and size > _SMALL_BATCH and (hurried or steps(size) < _LONG_RUN):
             size //= 2
         size = min(size, count)
-        return cls(size, learning_rate or paper.learning_rate, steps(size))
+        small = examples.kind == "texts" and size < paper.batch_size
+        rate = learning_rate or (_SMALL_BATCH_RATE if small else paper.learning_rate)
+        return cls(size, rate, steps(size), normalised=small)
 
     def rate_at(self, step: int) -> float:
         return self.learning_rate * (1 - (step - 1) / self.steps)

@@ -103,6 +103,7 @@ class Reporter(Scribe):
             "head": "kept" if method.recipe.head else "dropped" if method.projection else None,
             "batch_size": self._schedule.batch_size,
             "learning_rate": self._schedule.learning_rate,
+            "normalised_gradients": self._schedule.normalised,
             "steps": self._schedule.steps,
             "temperature": method.temperature,
             "sentence_tokens": method.sentence_tokens,
