@@ -14,7 +14,7 @@ from prompt_search.data.table import TABLES, Row
 from prompt_search.data.text import read_lines
 
 _SAMPLE = 1000
-# Which of an example's texts a column holds, by its name. Equals keep the file's order.
+# Which of an example's texts a column holds, by its name. Equals go by their names: sent0, sent1.
 _ANCHOR, _POSITIVE, _NEGATIVE = 0, 1, 2
 _ROLES = {
     _ANCHOR: re.compile(r"anchor|query|question|premise"),
@@ -24,6 +24,7 @@ _ROLES = {
     _NEGATIVE: re.compile(r"(hard[ _-]?)?neg(ative)?"),
 }
 _NLI_LABELS = ("entailment", "neutral", "contradiction")
+_NO_LABEL = ("-", "-1")  # where the annotators did not agree
 
 
 class Example(NamedTuple):
@@ -52,6 +53,7 @@ def read_related(path: Path, encoding: str) -> tuple[Iterable[Example], str]:
     if len(columns) == 1:
         return (Example((row.cell(columns[0]),)) for row in rows), f"texts in {where}"
     others = [c for c in range(len(names or rows[0].cells)) if c not in columns]
+    _refuse_verdicts(path, others, rows)
     label = next((c for c in others if _is_nli_label(c, names, rows[:_SAMPLE])), None)
     if label is None and len(columns) == 2 and any(_is_score(c, names, rows) for c in others):
         scored = pairs.read_pairs(path, encoding)
@@ -60,7 +62,7 @@ def read_related(path: Path, encoding: str) -> tuple[Iterable[Example], str]:
     if label is None:
         roles = "anchors, positives and hard negatives" if columns[2:] else "anchors and positives"
         return map(Example, texts), f"{roles} in {where}"
-    examples = _from_nli(texts, [_nli_label(row.cell(label)) for row in rows])
+    examples = _from_nli(texts, [_nli_label(path, row, label) for row in rows])
     note = f"{len(rows):,} NLI rows, labelled in column {label + 1}, make {len(examples):,}"
     return examples, f"{note} examples; neutral rows and unmatched premises are left out"
 
@@ -79,7 +81,7 @@ def _text_columns(names: Sequence[str], rows: Sequence[Row]) -> list[int]:
     """By name where two or more have one. Otherwise those with varied phrases in them."""
     roles = {c: role for c, name in enumerate(names) if (role := _role(name)) is not None}
     if len(roles) > 1:
-        return sorted(roles, key=roles.__getitem__)
+        return sorted(roles, key=lambda column: (roles[column], names[column]))
 
     def is_text(column: int) -> bool:
         cells = [row.cell(column) for row in rows]
@@ -100,15 +102,31 @@ def _is_score(column: int, names: Sequence[str], rows: Sequence[Row]) -> bool:
 
 
 def _is_nli_label(column: int, names: Sequence[str], rows: Sequence[Row]) -> bool:
-    labels = {row.cell(column).lower() for row in rows}
     if "premise" in names and names[column] == "label":
-        labels = set(map(_nli_label, labels))
-    return "entailment" in labels and labels <= {*_NLI_LABELS, "-", "-1", ""}
+        return True
+    return 2 * sum(row.cell(column).lower() in _NLI_LABELS for row in rows) > len(rows)
 
 
-def _nli_label(cell: str) -> str:
+def _nli_label(path: Path, row: Row, column: int) -> str:
     """The Hugging Face Hub's NLI sets number their labels from 0."""
-    return _NLI_LABELS[int(cell)] if cell in ("0", "1", "2") else cell.lower()
+    if (label := row.cell(column).lower()) in ("0", "1", "2"):
+        return _NLI_LABELS[int(label)]
+    if label not in (*_NLI_LABELS, *_NO_LABEL):
+        raise DataError(
+            f"{str(path)!r}, line {row.line}: {row.cell(column)[:40]!r} is not an NLI label. "
+            f"Write {', '.join(_NLI_LABELS)}, or - for none."
+        )
+    return label
+
+
+def _refuse_verdicts(path: Path, columns: Iterable[int], rows: Sequence[Row]) -> None:
+    """Pairs that are marked as unlike must not pass for positives."""
+    for column in columns:
+        if {row.cell(column).lower() for row in rows} in ({"yes", "no"}, {"true", "false"}):
+            raise DataError(
+                f"{str(path)!r}: column {column + 1} says which pairs are alike. Write it as "
+                "1 and 0, or keep only the pairs that are alike."
+            )
 
 
 def _texts(path: Path, row: Row, columns: Sequence[int], width: int) -> tuple[str, ...]:
