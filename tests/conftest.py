@@ -107,6 +107,33 @@ def trained_run(train, tmp_path_factory):
     return train(out=tmp_path_factory.mktemp("trained"), seeds=2)
 
 
+@pytest.fixture(scope="session")
+def optiprompt(files, corpus):
+    def optiprompt(model=TINY, **options):
+        small = {"batch_size": 8, "max_steps": 5, "max_candidates": 1, "corpus": corpus}
+        options = {"device": "cpu", "cache": False, "data": files["data"]} | small | options
+        return prompt_search.optiprompt(model, **options)
+
+    return optiprompt
+
+
+@pytest.fixture(scope="session")
+def tune(optiprompt, greedy_run):
+    """A short search for a prompt."""
+
+    def tune(out):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("prompt_search.training.tuning.TRIAL_STEPS", 10)
+            return optiprompt(greedy_run, out=out, max_candidates=5, max_steps=12)
+
+    return tune
+
+
+@pytest.fixture(scope="session")
+def tuned_run(tune, tmp_path_factory):
+    return tune(tmp_path_factory.mktemp("tuned"))
+
+
 @pytest.fixture
 def slow(monkeypatch):
     """A clock that only forward passes move, at a second for 100 tokens. Gives the time spent."""

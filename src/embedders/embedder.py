@@ -146,7 +146,8 @@ class Embedder:
             if recipe.denoising != "none":
                 filler = self.tokenizer.filler(recipe.denoising)
                 vectors -= read([frame.blank(ids, filler) for ids in sequences])
-            return whiten(vectors, recipe.whitening) if recipe.whitening else vectors
+            vectors = whiten(vectors, recipe.whitening) if recipe.whitening else vectors
+            return torch.nn.functional.normalize(vectors) if recipe.unit else vectors
 
     @contextmanager
     def remembering(self, layers: Sequence[int] = ()) -> Iterator[None]:
@@ -172,15 +173,17 @@ class Embedder:
         wanted = Taps((recipe.layer or self.depth,), frame.read_at)
         taps = memory.widen(wanted, frame)
         run = partial(self.passes.run, taps=taps, precision=precision, on_tokens=on_tokens)
+        if recipe.prompt:
+            run = partial(run, prompt=recipe.prompt.to_tensors(self.device))
 
         def states(some: Sequence[Ids]) -> Tensor:
-            return taps.pick(memory.recall((taps, precision), some, run), wanted)
+            return taps.pick(memory.recall((taps, precision, recipe.prompt), some, run), wanted)
 
         if recipe.head:
             return transform(states(sequences).mean(1), recipe.head.to_tensors(self.device))
         if not (top_k := recipe.top_k):
             return states(sequences).mean(1)
-        what = (wanted, precision, top_k)
+        what = (wanted, precision, recipe.prompt, top_k)
         return memory.recall(what, sequences, lambda s: self.head.blend(states(s), top_k)).mean(1)
 
     def _identify(self, recipe: Recipe, role: Role) -> dict[str, Any]:

@@ -1,18 +1,22 @@
 """A batch of token ids to the states that are read, by the plain forward pass or the packed one."""
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, groupby
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from embedders import int8, packed
-from embedders.tokens import HIDDEN, Ids
+from embedders.errors import ModelError
+from embedders.tokens import FIRST_SLOT, HIDDEN, Ids
 
 
 @dataclass(frozen=True)
@@ -33,21 +37,27 @@ class Taps:
 
 
 Batch = Sequence[Ids]
-Encoder = Callable[[Batch, Taps], Tensor]
+Prompt = Mapping[str, Tensor]
+"""As `embedders.prompts` describes it. Empty for a template of words."""
+Encoder = Callable[[Batch, Taps, Prompt], Tensor]
 """Gives float32 states, [texts, layers, places, width]."""
 
 
-def plain(model: Any, batch: Batch, taps: Taps) -> Tensor:
+NO_PROMPT: Prompt = MappingProxyType({})
+
+
+def plain(model: Any, batch: Batch, taps: Taps, prompt: Prompt = NO_PROMPT) -> Tensor:
     """The model's own forward pass, padded on the right whatever its tokenizer prefers."""
     longest, depth = max(map(len, batch)), model.config.num_hidden_layers
     ids = _send([[*ids, *[HIDDEN] * (longest - len(ids))] for ids in batch], model)
     lengths = _send([len(ids) for ids in batch], model)[:, None]
     seen = ids != HIDDEN
-    output = model(
-        inputs_embeds=_look_up(model, ids),
-        attention_mask=seen.long(),
-        output_hidden_states=taps.layers != (depth,),
-    )
+    with _adjusting(model, ids, prompt):
+        output = model(
+            inputs_embeds=_look_up(model, ids, prompt),
+            attention_mask=seen.long(),
+            output_hidden_states=taps.layers != (depth,),
+        )
     layers = [
         output.hidden_states[n] if n < depth else output.last_hidden_state for n in taps.layers
     ]
@@ -59,11 +69,15 @@ def plain(model: Any, batch: Batch, taps: Taps) -> Tensor:
     return states[texts, _send(taps.places, model) % lengths].transpose(1, 2)
 
 
-def fast(model: Any, layers: list[packed.Layer], batch: Batch, taps: Taps) -> Tensor:
+def fast(
+    model: Any, layers: list[packed.Layer], batch: Batch, taps: Taps, prompt: Prompt = NO_PROMPT
+) -> Tensor:
     """The packed forward pass. It is quickest on a batch that is sorted by length."""
     lengths = [len(ids) - ids.count(HIDDEN) for ids in batch]
     runs, heads = _runs(lengths), model.config.num_attention_heads
-    forward = partial(packed.forward, layers, heads, runs, _embed(model, batch), read=taps.layers)
+    embedded, seen = _embed(model, batch, prompt)
+    forward = partial(packed.forward, layers, heads, runs, embedded, read=taps.layers)
+    forward = partial(forward, adjust=partial(_offset, seen, prompt))
     if taps.places is None:
         parts = forward(None).float().split([count * length for count, length in runs])
         means = [part.unflatten(0, run).mean(1) for part, run in zip(parts, runs, strict=True)]
@@ -74,10 +88,11 @@ def fast(model: Any, layers: list[packed.Layer], batch: Batch, taps: Taps) -> Te
     return states.view(len(batch), -1, *states.shape[1:]).transpose(1, 2)
 
 
-def _embed(model: Any, batch: Batch) -> Tensor:
-    """What the first layer is given, [tokens, width]. A hidden token only leaves its position."""
+def _embed(model: Any, batch: Batch, prompt: Prompt) -> tuple[Tensor, Tensor]:
+    """The first layer's input, [tokens, width], and its ids. Hidden ones only leave a gap."""
     tokens, runs = [token for ids in batch for token in ids], _runs(map(len, batch))
-    words = _look_up(model, _send(tokens, model)).split([count * length for count, length in runs])
+    ids = _send(tokens, model)
+    words = _look_up(model, ids, prompt).split([count * length for count, length in runs])
     names = inspect.signature(model.embeddings.forward).parameters
     name = next((name for name in names if name.endswith("_embeds")), "inputs_embeds")
     blocks = [
@@ -85,14 +100,45 @@ def _embed(model: Any, batch: Batch) -> Tensor:
         for block, run in zip(words, runs, strict=True)
     ]
     if HIDDEN not in tokens:
-        return torch.cat(blocks)
-    return torch.cat(blocks)[_send([at for at, t in enumerate(tokens) if t != HIDDEN], model)]
+        return torch.cat(blocks), ids
+    seen = _send([at for at, token in enumerate(tokens) if token != HIDDEN], model)
+    return torch.cat(blocks)[seen], ids[seen]
 
 
-def _look_up(model: Any, ids: Tensor) -> Tensor:
+def _look_up(model: Any, ids: Tensor, prompt: Prompt) -> Tensor:
     """Given vectors, a model counts positions plainly. Given ids, RoBERTa would skip a [PAD]."""
     words: Tensor = model.get_input_embeddings()(ids.clamp(min=0))
-    return words
+    return _in_slots(ids, prompt["vectors"].to(words.dtype), words) if prompt else words
+
+
+def _offset(ids: Tensor, prompt: Prompt, layer: int, states: Tensor) -> Tensor:
+    if "offsets" not in prompt:
+        return states
+    offsets = prompt["offsets"][layer - 1].to(states.dtype)
+    return states + _in_slots(ids, offsets, states.new_zeros(()))
+
+
+def _in_slots(ids: Tensor, rows: Tensor, elsewhere: Tensor) -> Tensor:
+    slots = FIRST_SLOT - ids
+    return torch.where(slots[..., None] >= 0, embedding(slots.clamp(min=0), rows), elsewhere)
+
+
+@contextmanager
+def _adjusting(model: Any, ids: Tensor, prompt: Prompt) -> Iterator[None]:
+    """Have the model's own pass add a deep prompt's offsets."""
+
+    def hook(layer: int, _: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        return _offset(ids, prompt, layer, inputs[0]), *inputs[1:]
+
+    with ExitStack() as hooks:
+        if "offsets" in prompt:
+            lists = (m for m in model.modules() if isinstance(m, torch.nn.ModuleList))
+            layers = next((m for m in lists if len(m) == len(prompt["offsets"]) + 1), None)
+            if layers is None:
+                raise ModelError("This model's layers cannot take a deep prompt. Use --no-deep.")
+            for number, layer in enumerate(layers[1:], start=1):
+                hooks.enter_context(layer.register_forward_pre_hook(partial(hook, number)))
+        yield
 
 
 def _runs(lengths: Iterable[int]) -> list[tuple[int, int]]:

@@ -90,12 +90,14 @@ def forward(
     states: Tensor,
     rows: Tensor | None,
     read: Sequence[int],
+    adjust: Callable[[int, Tensor], Tensor],
 ) -> Tensor:
     """The states of the `read` layers, from embedded tokens, [tokens, width].
 
     `shapes` has each block's number of texts, and their length.
     `rows` names equally many tokens of each text, counted through the whole batch. The highest
     layer is computed for those alone. The result is [rows, read, width]; None gives all tokens.
+    `adjust` turns the states after a layer, counted from 1, into the next one's input.
     """
     wanted, top, found = slice(None) if rows is None else rows, read[-1], []
     with sdpa_kernel(_ATTENTION):
@@ -103,6 +105,7 @@ def forward(
             states = _apply(layer, heads, shapes, states, states)
             if number in read:
                 found.append(states[wanted])
+            states = adjust(number, states)
         found.append(_apply(layers[top - 1], heads, shapes, states, states[wanted]))
     return torch.stack(found, dim=1)
 

@@ -10,7 +10,16 @@ import torch
 from torch import Tensor
 
 from embedders.devices import is_out_of_memory
-from embedders.encoders import Encoder, Taps, can_pack, make_encoder, make_int8_encoder
+from embedders.encoders import (
+    NO_PROMPT,
+    Batch,
+    Encoder,
+    Prompt,
+    Taps,
+    can_pack,
+    make_encoder,
+    make_int8_encoder,
+)
 from embedders.precision import EXACT, Precision
 from embedders.tokens import HIDDEN, Ids
 
@@ -32,6 +41,7 @@ class Passes:
         taps: Taps,
         precision: Precision,
         on_tokens: Callable[[int], None],
+        prompt: Prompt = NO_PROMPT,
     ) -> Tensor:
         """Float32 states, [sequences, layers, places, width]."""
         # Longest first, so that a lack of memory shows at once.
@@ -40,13 +50,13 @@ class Passes:
         # Blank templates are few, and their error would be in every vector of their length.
         encoder = self.encoder(EXACT if HIDDEN in longest_first[0] else precision)
         blocks = []
-        for batch, block in self._batches(encoder, longest_first, taps):
+        for batch, block in self._batches(lambda some: encoder(some, taps, prompt), longest_first):
             blocks.append(block)
             on_tokens(sum(map(len, batch)))
         return torch.cat(blocks)[torch.tensor(order).argsort()]
 
     def _batches(
-        self, encoder: Encoder, sequences: Sequence[Ids], taps: Taps
+        self, encode: Callable[[Batch], Tensor], sequences: Sequence[Ids]
     ) -> Iterator[tuple[Sequence[Ids], Tensor]]:
         """Encode in batches under the token budget, which halves when memory runs out."""
         offsets = [0, *accumulate(map(len, sequences))]
@@ -58,7 +68,7 @@ class Passes:
                 stop = start + self.token_budget // len(sequences[start])
             batch = sequences[start : max(stop, start + 1)]
             try:
-                block = encoder(batch, taps)
+                block = encode(batch)
             except RuntimeError as error:
                 if len(batch) == 1 or not is_out_of_memory(error):
                     raise

@@ -21,9 +21,10 @@ DEFAULT_BASE = "bert-base-uncased"
 DEFAULT_MAX_LENGTH = 512
 
 _OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
-_REFINEMENTS = (*_OF_THE_MASK, "layer", "head", "whitening")
+_ARRAYS = ("head", "prompt")
+_REFINEMENTS = (*_OF_THE_MASK, *_ARRAYS, "layer", "whitening")
 # Left out of the JSON while at their defaults, so that a plain recipe keeps its format 1 hash.
-_OPTIONAL = (*_REFINEMENTS, "weights")
+_OPTIONAL = (*_REFINEMENTS, "weights", "unit")
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,10 @@ class Recipe:
     weights: Weights | None = None
     head: "Arrays | None" = None
     """A trained MLM transform, which a state goes through before it is denoised."""
+    prompt: "Arrays | None" = None
+    """Trained vectors in the place of the template's tokens, after any extra ones."""
+    unit: bool = False
+    """Whether vectors are scaled to length 1, last of all."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "masks", tuple(sorted(set(self.masks))))
@@ -103,6 +108,8 @@ class Recipe:
         if self.readout != "mask" and (extra := [n for n in _OF_THE_MASK if n in self.to_json()]):
             option = extra[0].replace("_", "-")
             raise SettingError(f"--{option} needs --readout mask, not {self.readout}.")
+        if self.prompt and (self.query_template or self.document_template):
+            raise SettingError("A soft prompt stands for one template, and not one for each side.")
         if self.head and self.top_k:
             raise SettingError("--top-k cannot read a trained head. Add --plain to drop the head.")
         if self.second_stage and MASK not in self.second_stage:
@@ -118,7 +125,8 @@ class Recipe:
 
     @property
     def arrays(self) -> "list[Arrays]":
-        return list(filter(None, [self.head, self.whitening.basis if self.whitening else None]))
+        basis = self.whitening.basis if self.whitening else None
+        return list(filter(None, [self.head, self.prompt, basis]))
 
     def template_for(self, role: Role) -> str:
         """All the text around the sentence, the second stage included."""
@@ -130,8 +138,13 @@ class Recipe:
         return template.removesuffix(".") + " " * self.second_stage[0].isalnum() + self.second_stage
 
     def changed(self, **changes: Any) -> Self:
-        """With other values. A whitening that was fitted to the old ones is to be fitted again."""
+        """With other values. A whitening that was fitted to the old ones is to be fitted again.
+
+        A soft prompt goes with its template's text.
+        """
         new = replace(self, **changes)
+        if new.template_for("default") != self.template_for("default"):
+            new = replace(new, prompt=None)
         return self if new == self else new.with_basis(None)
 
     def with_template(self, template: str) -> Self:
@@ -158,7 +171,7 @@ class Recipe:
             for f in fields(self)
             if f.name not in _OPTIONAL or getattr(self, f.name) != f.default
         }
-        values |= {name: values[name].hash for name in ("weights", "head") if name in values}
+        values |= {name: values[name].hash for name in ("weights", *_ARRAYS) if name in values}
         if self.masks:
             values["masks"] = list(self.masks)
         if self.whitening:
@@ -178,8 +191,7 @@ class Recipe:
         """
         if weights := values.get("weights"):
             values = {**values, "weights": Weights(weights, folder / weights)}
-        if head := values.get("head"):
-            values = {**values, "head": find(head) if find else None}
+        values = {**values} | {n: find and find(values[n]) for n in _ARRAYS if values.get(n)}
         if whitening := values.get("whitening"):
             basis = find(whitening["basis"]) if find and whitening["basis"] else None
             values = {**values, "whitening": Whitening(**whitening | {"basis": basis})}

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 from embedders.errors import ModelError
@@ -18,6 +19,8 @@ _REMEMBERED_TOKENS = 1_000_000
 Ids = tuple[int, ...]
 HIDDEN = -1
 """Stands for a token that takes up its position, and that no other token may attend to."""
+FIRST_SLOT = -2
+"""Stands for a soft prompt's first vector. The next is one lower, and so on."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,8 @@ class TemplateTokenizer:
         space = " " if prefix.endswith(" ") else ""
         before = self._head + self._template_ids(prefix.removesuffix(" "))
         after = self._template_ids(suffix) + self._tail
+        if recipe.prompt:
+            before, after = self._slotted(before, after, len(recipe.prompt.values["vectors"]))
         limit = min(recipe.max_length, self._limit)
         room = limit - len(before) - len(after)
         if room < 1:
@@ -93,6 +98,11 @@ class TemplateTokenizer:
         frame = self.frame(recipe, role)
         return list(map(frame.around, self.sentences(recipe, frame, texts)))
 
+    def tunable(self, recipe: Recipe) -> list[int]:
+        """The template's tokens that a soft prompt stands in for: all but the special ones."""
+        frame = self.frame(replace(recipe, prompt=None))
+        return [token for token in frame.before + frame.after if token not in self._special]
+
     def filler(self, denoising: Denoising) -> int:
         """What takes the sentence's place in a blank template."""
         if denoising != "pad":
@@ -100,6 +110,15 @@ class TemplateTokenizer:
         if self._tokenizer.pad_token_id is None:
             raise ModelError("This model has no padding token. Use --denoising template.")
         return int(self._tokenizer.pad_token_id)
+
+    def _slotted(self, before: list[int], after: list[int], size: int) -> list[list[int]]:
+        """With a slot for each place, and not each token. Extra slots go in front."""
+        extra = size - sum(token not in self._special for token in before + after)
+        if extra < 0:
+            raise ModelError("The soft prompt was not made for this template. Save it again.")
+        slots, start = count(FIRST_SLOT, -1), len(self._head)
+        before = [*before[:start], *[FIRST_SLOT] * extra, *before[start:]]
+        return [[t if t in self._special else next(slots) for t in ids] for ids in (before, after)]
 
     def _spell(self, text: str, space: str, end_punctuation: str) -> str:
         text = text.strip()[: self._limit * _CHARACTERS_PER_TOKEN]

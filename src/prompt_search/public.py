@@ -22,6 +22,8 @@ from prompt_search.api.embed import embed
 from prompt_search.api.evaluate import Evaluation, evaluate
 from prompt_search.api.inventory import cache_info, clear_cache, list_data
 from prompt_search.api.load import load
+from prompt_search.api.optiprompt import optiprompt
+from prompt_search.api.pipeline import pipeline
 from prompt_search.api.report import report
 from prompt_search.api.run import Run, open_run
 from prompt_search.api.search import search
@@ -62,6 +64,8 @@ __all__ = [
     "list_data",
     "load",
     "open_run",
+    "optiprompt",
+    "pipeline",
     "read_examples",
     "read_grid",
     "read_words",

@@ -17,7 +17,7 @@ Points = Sequence[tuple[float, float]]
 @dataclass(frozen=True)
 class Curves:
     lines: list[str]
-    """Each seed's points, with those of the seed that is shown last."""
+    """Each course's points, with those of the one that is shown last."""
     dots: list[Mark]
     x_ticks: list[Mark]
     y_ticks: list[Mark]
@@ -26,7 +26,7 @@ class Curves:
 @dataclass(frozen=True)
 class Drawing:
     shown: Course
-    """The seed that was kept, or else the first."""
+    """The course that was kept, or else the first."""
     dev: Curves
     loss: Curves | None
 
@@ -34,7 +34,7 @@ class Drawing:
 def draw_curves(training: Training) -> Drawing | None:
     if not training.courses:
         return None
-    shown = next((c for c in training.courses if c.seed == training.kept_seed), training.courses[0])
+    shown = next((c for c in training.courses if c.name == training.kept), training.courses[0])
     courses = sorted(training.courses, key=lambda course: course is shown)
     scores = [[(look.step, look.score) for look in course.looks] for course in courses]
     heights = [score for line in scores for _, score in line]

@@ -21,19 +21,15 @@ _pages.filters["count"] = "{:,}".format
 
 
 def leaderboard_html(record: Record) -> str:
+    about: dict[str, object] = {"run": record, "folder_literal": repr(record.folder)}
+    if record.stages:
+        return _pages.get_template("pipeline.html").render(about)
     if training := record.training:
-        return _pages.get_template("training.html").render(
-            run=record,
-            training=training,
-            curves=draw_curves(training),
-            folder_literal=repr(record.folder),
-        )
-    return _pages.get_template("leaderboard.html").render(
-        run=record,
-        entries={entry.key: entry for entry in record.entries},
-        plot=lay_out(record),
-        folder_literal=repr(record.folder),
-    )
+        courses = {course.name: course for course in training.courses}
+        about |= {"training": training, "courses": courses, "curves": draw_curves(training)}
+        return _pages.get_template("training.html").render(about)
+    about |= {"entries": {entry.key: entry for entry in record.entries}, "plot": lay_out(record)}
+    return _pages.get_template("leaderboard.html").render(about)
 
 
 def comparison_html(runs: Sequence[Compared]) -> str:

@@ -153,14 +153,19 @@ class Look(Value):
 
     step: int
     score: float
+    low: float
+    high: float
     alignment: float
     uniformity: float
 
 
 class Course(Value):
-    """One seed's training."""
+    """One seed's training, or one candidate prompt's."""
 
+    name: str
     seed: int
+    choices: dict[str, str]
+    """A prompt's settings."""
     losses: list[float]
     looks: list[Look]
     kept_step: int
@@ -178,6 +183,14 @@ class Spread(Value):
     seeds: int
 
 
+class Slot(Value):
+    """What one of a soft prompt's vectors has become."""
+
+    token: str | None
+    nearest: list[str]
+    moved: float
+
+
 class Training(Value):
     corpus: TrainedOn
     steps: int
@@ -186,11 +199,27 @@ class Training(Value):
     look_items: int
     """How many dev items each look was at."""
     courses: list[Course]
-    kept_seed: int | None
-    """None if no seed has beaten the model as it was given."""
+    kept: str | None
+    """A course's name. None if none has beaten the model as it was given."""
     dev: Spread | None
     test: Spread | None
     whitening_dropped: bool
+    slots: list[Slot]
+
+
+class Stage(Value):
+    """One of a pipeline's runs."""
+
+    name: str
+    """Also that of its folder, within the pipeline's."""
+    state: State
+    seconds: float
+    recipe: dict[str, Any] | None
+    dev: Score | None
+    test: Score | None
+    over: str
+    dev_gain: Score | None
+    test_gain: Score | None
 
 
 class Record(Value):
@@ -217,6 +246,8 @@ class Record(Value):
     baselines: list[Baseline]
     readout: ReadoutSearch | None = None
     training: Training | None = None
+    stages: list[Stage] = []
+    """A pipeline's record is that of its best stage, with these added."""
 
 
 class Compared(Value):

@@ -11,17 +11,20 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def leaderboard_csv(record: Record) -> str:
+    if record.stages:
+        return _stages_csv(record)
     header = ["rank", "template", "status", "items", *_names("dev", "gap", "test")]
     header += ["generator", "step", "precision", "data", "key", "parent", "error"]
     rows: list[list[object]] = []
     winner, search = record.winner, record.readout
     test = search.words.test if search else winner.test.score if winner and winner.test else None
-    tests = [test, *[None] * len(record.entries)]
-    if record.training:  # its entries are the seeds, in this order
-        courses = [(-c.dev.score, c.seed, c.test) for c in record.training.courses if c.dev]
-        tests = [test for *_, test in sorted(courses)]
+    tests = (
+        {course.name: course.test for course in record.training.courses}
+        if record.training
+        else {entry.key: test for entry in record.entries[:1]}
+    )
     for rank, entry in enumerate(record.entries, start=1):
-        scores = _cells(entry.dev, entry.gap, tests[rank - 1])
+        scores = _cells(entry.dev, entry.gap, tests.get(entry.key))
         about = [entry.generator, entry.step, entry.precision, record.dev.name]
         items = entry.dev.items if entry.dev else 0
         identity = [entry.key, entry.parent, entry.error]
@@ -36,6 +39,16 @@ def leaderboard_csv(record: Record) -> str:
             about = ["", line.name, "float32", record.dev.name, "", "", ""]
             rows.append([None, line.template, "baseline", line.dev.items, *scores, *about])
     return _csv(header, rows)
+
+
+def _stages_csv(record: Record) -> str:
+    header = ["stage", "template", "readout", "seconds", "over"]
+    rows = []
+    for s in record.stages:
+        recipe = [s.recipe["template"], wording.refinements(s.recipe)] if s.recipe else ["", ""]
+        scores = _cells(s.dev, s.test, s.dev_gain, s.test_gain)
+        rows.append([s.name, *recipe, round(s.seconds, 1), s.over, *scores])
+    return _csv([*header, *_names("dev", "test", "dev_gain", "test_gain")], rows)
 
 
 def comparison_csv(runs: Sequence[Compared]) -> str:

@@ -34,6 +34,8 @@ def score(value: Score | None, *, signed: bool = False) -> str:
 
 
 def leaderboard(record: Record) -> Group:
+    if record.stages:
+        return _stages(record)
     top = [
         (rank, entry.template, wording.figure(entry.dev), entry.dev.items, wording.status(entry))
         for rank, entry in enumerate(record.entries[:_TOP], start=1)
@@ -41,7 +43,7 @@ def leaderboard(record: Record) -> Group:
     ]
     parts: list[Text | Table] = [
         text(f"{record.base} on {record.dev.name}: {wording.effort(record)}.", "dim"),
-        _courses(record.training)
+        (_prompts if wording.is_tuning(record) else _courses)(record.training)
         if record.training
         else table(["#", "template", "dev", "pairs", ""], top),
         Text(),
@@ -82,6 +84,33 @@ def _courses(training: Training) -> Table:
     if training.dev:
         rows.append(["mean ± sd", "", "", *map(wording.spread, (training.dev, training.test))])
     return table(["seed", "steps", "kept", "dev", "test"], rows)
+
+
+def _prompts(training: Training) -> Table:
+    ranked = sorted(training.courses, key=lambda c: -max(look.score for look in c.looks))
+    rows = [
+        (c.choices["template"], wording.choices(c), len(c.losses), f"{best:.2f}")
+        for c in ranked[:_TOP]
+        for best in [max(look.score for look in c.looks)]
+    ]
+    return table(
+        ["from the template", "prompt", "steps", f"dev, {training.look_items:,} pairs"], rows
+    )
+
+
+def _stages(record: Record) -> Group:
+    rows = [
+        (s.name, wording.duration(s.seconds), score(s.dev), score(s.test), s.over)
+        for s in record.stages
+    ]
+    model = wording.whole_recipe(record.winner.recipe) if record.winner else "none yet"
+    return Group(
+        table(["stage", "time", "dev", "test", "compared with"], rows),
+        Text(),
+        text(f"Model: {model}", "bold"),
+        text(wording.verdict(record), "bold"),
+        *(text(note, "yellow") for note in wording.caveats(record)),
+    )
 
 
 def comparison(runs: Sequence[Compared]) -> Table:

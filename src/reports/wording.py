@@ -5,7 +5,17 @@ from collections.abc import Mapping
 from difflib import SequenceMatcher
 from typing import Any
 
-from reports.record import Baseline, Entry, Fit, ReadoutSearch, Record, Score, Spread, TrainedOn
+from reports.record import (
+    Baseline,
+    Course,
+    Entry,
+    Fit,
+    ReadoutSearch,
+    Record,
+    Score,
+    Spread,
+    TrainedOn,
+)
 
 
 def figure(score: Score | None, *, signed: bool = False) -> str:
@@ -39,7 +49,8 @@ def cut(texts: int) -> str:
 
 def refinements(recipe: Mapping[str, Any]) -> str:
     """How a recipe is read, where that is not as the paper reads its template."""
-    parts = ["trained weights"] * ("weights" in recipe) + ["a head"] * ("head" in recipe)
+    trained = {"weights": "trained weights", "prompt": "a soft prompt", "head": "a head"}
+    parts = [what for name, what in trained.items() if name in recipe]
     if stage := recipe.get("second_stage"):
         parts.append(f"second stage “{stage}”")
     if masks := recipe.get("masks"):
@@ -94,6 +105,19 @@ def spread(scores: Spread | None) -> str:
     return "–" if scores is None else f"{scores.mean:.2f} ± {scores.deviation:.2f}"
 
 
+def is_tuning(record: Record) -> bool:
+    return "freeze_lm" in record.settings
+
+
+def choices(course: Course) -> str:
+    """A prompt's settings, but for its template."""
+    told = course.choices
+    return (
+        f"{told['depth']}, {told['extra vectors']} extra, rate {told['learning rate']}, "
+        f"temperature {told['temperature']}"
+    )
+
+
 def is_cross_fitted(record: Record) -> bool:
     whitened = record.winner and "whitening" in record.winner.recipe
     return bool(
@@ -115,9 +139,11 @@ def edits(before: str, after: str) -> list[tuple[str, str]]:
 
 def verdict(record: Record) -> str:
     """The answer in a sentence or two, judged on test where there is a test score."""
+    if record.stages and record.winner:
+        return _pipeline_verdict(record)
     if record.training and record.winner is None:
         return "No checkpoint has been scored in full yet, so there is no model."
-    if record.training and record.training.kept_seed is None:
+    if record.training and record.training.kept is None:
         return "Training did not improve the score on dev, so the model is kept as it was before."
     if record.winner is None:
         return "No template has been scored in full yet, so there is no winner."
@@ -134,6 +160,15 @@ def verdict(record: Record) -> str:
             return f"Keep your prompt. {sentence}"
         sentences.append(sentence)
     return " ".join(sentences) or "The winner has not been compared with the baselines yet."
+
+
+def _pipeline_verdict(record: Record) -> str:
+    sentences = []
+    for stage in record.stages:
+        gain, split = (stage.test_gain, "test") if stage.test_gain else (stage.dev_gain, "dev")
+        if gain:
+            sentences.append(f"{stage.name} {gain.score:+.2f} on {split} ({judgement(gain)})")
+    return f"What each stage gained: {'; '.join(sentences)}." if sentences else "No gain is scored."
 
 
 def _compare(baseline: Baseline, gain: Score, split: str) -> str:
@@ -171,10 +206,11 @@ def caveats(record: Record) -> list[str]:
     if record.winner and record.winner.cut_texts:
         notes.append(cut(record.winner.cut_texts))
     if training := record.training:
-        notes += [diverged(len(c.losses), c.kept_step) for c in training.courses if c.diverged]
+        chosen = [c for c in training.courses if c.dev or not is_tuning(record)]
+        notes += [diverged(len(c.losses), c.kept_step) for c in chosen if c.diverged]
         if training.whitening_dropped:
             notes.append(
-                "The whitening was fitted to the old weights, so it is dropped. "
+                "The whitening was fitted before training, so it is dropped. "
                 "`prompt_search.whiten` fits a new one."
             )
     if is_cross_fitted(record):
@@ -186,9 +222,12 @@ def caveats(record: Record) -> list[str]:
 
 
 def effort(record: Record) -> str:
+    if record.stages:
+        return f"{', '.join(stage.name for stage in record.stages)}, in {duration(record.seconds)}"
     if training := record.training:
         steps = sum(len(course.losses) for course in training.courses)
-        seeds = f" over {len(training.courses)} seeds" * (len(training.courses) > 1)
+        what = "prompts" if is_tuning(record) else "seeds"
+        seeds = f" over {len(training.courses)} {what}" * (len(training.courses) > 1)
         return (
             f"{steps:,} step{'s' * (steps != 1)}{seeds} at batch {training.batch_size:,}, "
             f"in {duration(record.search_seconds)}"

@@ -147,7 +147,7 @@ def test_the_verdict_follows_the_paired_interval_on_test(greedy_run, low, high, 
 
 def test_a_trainings_page_has_its_curves_and_seeds(visit, trained_run):
     page, training = visit(trained_run.report), trained_run.record.training
-    kept = training.courses[training.kept_seed]
+    [kept] = [course for course in training.courses if course.name == training.kept]
     assert page.locator("#dev-curve circle").count() == len(kept.looks)
     assert f"step {kept.kept_step}:" in page.text_content("#dev-curve circle.full")
     assert len(page.get_attribute("#loss-curve polyline:not(.other)", "points").split()) == 6
@@ -162,3 +162,10 @@ def test_a_trainings_template_stays_text(visit, train):
     page = visit(train(template=HOSTILE, max_steps=1).report)
     assert page.evaluate("window.ran") is None
     assert page.text_content("#winner").startswith("=1+1 </code><script>")
+
+
+def test_a_tunings_page_has_each_prompts_curve_and_what_its_vectors_became(visit, tuned_run):
+    page, training = visit(tuned_run.report), tuned_run.record.training
+    assert page.locator("#dev-curve polyline").count() == len(training.courses)
+    assert "words, untrained" in page.text_content("#candidates-tuned")
+    assert page.locator("#slots tbody tr").count() == len(training.slots) > 0

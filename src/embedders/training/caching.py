@@ -14,36 +14,36 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from embedders.embedder import Embedder
-from embedders.encoders import Taps
+from embedders.encoders import Prompt, Taps
 from embedders.precision import EXACT
 from embedders.tokens import HIDDEN, Ids
 
 _CHUNK_TOKENS = {"cpu": 2048, "mps": 4096, "cuda": 65_536}
 _ACTIVATION_BYTES = 4e9  # where the memory is shared with all else
-_BYTES_A_UNIT = 80  # for one token, one layer and one dimension, in float32
+_BYTES_A_UNIT, _IF_FROZEN = 80, 52  # for one token, one layer and one dimension, in float32
 
 Job = tuple[Sequence[Ids], Taps]
 
 
-def affordable_tokens(embedder: Embedder) -> int:
+def affordable_tokens(embedder: Embedder, frozen: bool) -> int:
     """How many tokens' activations can be held at once."""
     room = _ACTIVATION_BYTES
     if embedder.device.type == "cuda":  # half is for the weights and the optimiser
         room = torch.cuda.get_device_properties(embedder.device).total_memory / 2
-    return int(room / (_BYTES_A_UNIT * embedder.depth * embedder.width))
+    return int(room / ((_IF_FROZEN if frozen else _BYTES_A_UNIT) * embedder.depth * embedder.width))
 
 
 def count_tokens(embedder: Embedder, ids: Ids) -> int:
     return len(ids) - ids.count(HIDDEN) * embedder.packed
 
 
-def read(embedder: Embedder, jobs: Sequence[Job], held_tokens: int) -> list[Tensor]:
+def read(embedder: Embedder, jobs: Sequence[Job], prompt: Prompt, held_tokens: int) -> list[Tensor]:
     """For each job, its sequences' states with their gradients' path: [sequences, width]."""
     encoder, most = embedder.passes.encoder(EXACT), _CHUNK_TOKENS[embedder.device.type]
     on_device = torch.empty(0, device=embedder.device)  # tells whose random state is to be kept
 
     def encode(batch: Sequence[Ids], taps: Taps, _: Any = None) -> Tensor:
-        return encoder(batch, taps)[:, 0].mean(1)
+        return encoder(batch, taps, prompt)[:, 0].mean(1)
 
     left = sum(count_tokens(embedder, ids) for sequences, _ in jobs for ids in sequences)
     results = []

@@ -44,7 +44,7 @@ class Checkpoints:
     def keep(self, learner: Learner, step: int) -> None:
         """Save the model as it is now. At step 0 it has the weights that it came with."""
         recipe, folder = learner.recipe, self._model_at(step)
-        if step:
+        if step and not learner.method.frozen:
             recipe = replace(recipe, weights=_save_weights(learner.embedder.base, folder))
         save_recipe(recipe, folder)
 

@@ -12,6 +12,8 @@ class Look(NamedTuple):
 
     step: int
     score: float
+    low: float
+    high: float
     alignment: float
     uniformity: float
 

@@ -35,13 +35,15 @@ class Learner(nn.Module):
         precision: Precision = EXACT,
         held_tokens: int | None = None,
     ) -> None:
-        """Training changes `embedder`'s weights, so it must be this learner's own."""
+        """Unless they are frozen, `embedder`'s weights change, so it must be this learner's own."""
         super().__init__()
         self.embedder, self.method, self.precision = embedder, method, precision
-        self.held_tokens = held_tokens or caching.affordable_tokens(embedder)
-        self.model = embedder.base.model.requires_grad_(True)
-        head = method.recipe.head
-        self.head = nn.ParameterDict(head.to_tensors(embedder.device) if head else {})
+        self.held_tokens = held_tokens or caching.affordable_tokens(embedder, method.frozen)
+        self.model = embedder.base.model.requires_grad_(not method.frozen)
+        self.head, self.prompt = (
+            nn.ParameterDict(arrays.to_tensors(embedder.device) if arrays else {})
+            for arrays in (method.recipe.head, method.recipe.prompt)
+        )
         with seeded(embedder.device, seed):
             self.projection = _projection(embedder.width) if method.projection else nn.Identity()
         self.to(embedder.device).eval()
@@ -53,15 +55,15 @@ class Learner(nn.Module):
     @property
     def recipe(self) -> Recipe:
         """What `embedder` embeds with at this step."""
-        head = Arrays.of_tensors(dict(self.head)) if self.head else None
-        return replace(self.method.recipe, head=head)
+        head, prompt = (Arrays.of_tensors(dict(p)) if p else None for p in (self.head, self.prompt))
+        return replace(self.method.recipe, head=head, prompt=prompt)
 
     def vectors(self, batch: Examples) -> Tensor:
         """What the loss compares, [examples, views, width]."""
         jobs, places = zip(*self._jobs(batch), strict=True)
         kind, mixed = self.embedder.device.type, self.precision != EXACT
         with torch.autocast(kind, getattr(torch, self.precision) if mixed else None, mixed):
-            states = caching.read(self.embedder, jobs, self.held_tokens)
+            states = caching.read(self.embedder, jobs, dict(self.prompt), self.held_tokens)
         views = []
         for block, blanks in zip(states, places, strict=True):
             block = transform(block, dict(self.head)) if self.head else block

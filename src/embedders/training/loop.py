@@ -7,6 +7,7 @@ optimiser's moments are all that a resumed run needs, to go on as an unbroken on
 import math
 import time
 from collections.abc import Callable
+from itertools import groupby
 
 import torch
 
@@ -21,6 +22,7 @@ from embedders.training.method import Schedule
 from embedders.training.team import Team
 
 _LARGEST_NORM, _NEGLIGIBLE_NORM = 1.0, 1e-6
+_PROMPT_FACTORS = {"vectors": 1, "offsets": 10}  # states are some ten times as long as words
 # A checkpoint is also written between looks, but never takes over 2% of the time.
 _SAVE_SECONDS = 120
 _SAVE_FACTOR = 50
@@ -34,7 +36,13 @@ class Stepper:
 
     def __init__(self, learner: Learner, schedule: Schedule, team: Team) -> None:
         self.learner, self.schedule, self._team = learner, schedule, team
-        self.optimiser = torch.optim.AdamW(learner.trained, weight_decay=0, fused=True)
+        rate = schedule.prompt_rate or schedule.learning_rate
+        own = {p: rate * _PROMPT_FACTORS[name] for name, p in learner.prompt.items()}
+        rates = [own.get(p, schedule.learning_rate) for p in learner.trained]
+        # A group for each run of equal rates keeps the order in which checkpoints store them.
+        runs = groupby(zip(rates, learner.trained, strict=True), key=lambda each: each[0])
+        groups = [{"params": [p for _, p in run], "full_rate": rate} for rate, run in runs]
+        self.optimiser = torch.optim.AdamW(groups, weight_decay=0, fused=True)
         kind = learner.embedder.device.type
         self.scaler = torch.amp.GradScaler(kind, enabled=learner.precision == "float16")
 
@@ -53,7 +61,8 @@ class Stepper:
             if schedule.normalised and _NEGLIGIBLE_NORM < norm < _LARGEST_NORM:
                 for gradient in (p.grad for p in learner.trained if p.grad is not None):
                     gradient.mul_(_LARGEST_NORM / norm)
-            self.optimiser.param_groups[0]["lr"] = schedule.rate_at(number)
+            for group in self.optimiser.param_groups:
+                group["lr"] = group["full_rate"] * schedule.share_at(number)
             scaler.step(self.optimiser)
             scaler.update()
         learner.zero_grad()

@@ -11,6 +11,7 @@ Views = Literal["templates", "dropout"]
 
 TEMPERATURE = 0.05
 SENTENCE_TOKENS = 32
+PROMPT_RATE = 0.001
 
 _LONG_RUN = 1000  # steps; the paper's runs take about 3,900 and 1,600
 _SMALL_BATCH = 64
@@ -46,6 +47,8 @@ class Method:
     temperature: float = TEMPERATURE
     sentence_tokens: int = SENTENCE_TOKENS
     """Where a sentence is cut, in training only."""
+    frozen: bool = False
+    """Whether the model's weights stay as they are, and only the recipe's arrays are trained."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class Schedule:
     Among few negatives, the loss of unlabelled texts all but vanishes in three steps. Adam would
     remember those three gradients for hundreds of steps, and hardly move.
     """
+    prompt_rate: float | None = None
+    """A soft prompt's own learning rate."""
 
     @classmethod
     def for_examples(
@@ -90,5 +95,6 @@ class Schedule:
         rate = learning_rate or (_SMALL_BATCH_RATE if small else paper.learning_rate)
         return cls(size, rate, steps(size), normalised=small)
 
-    def rate_at(self, step: int) -> float:
-        return self.learning_rate * (1 - (step - 1) / self.steps)
+    def share_at(self, step: int) -> float:
+        """Of each learning rate."""
+        return 1 - (step - 1) / self.steps

@@ -33,11 +33,16 @@ class Team:
             self.device = "cpu" if self.device == "cpu" else str(state.device)
 
     def learner(
-        self, method: Method, seed: int, precision: Precision, held_tokens: int | None
+        self,
+        method: Method,
+        seed: int,
+        precision: Precision,
+        held_tokens: int | None,
+        frozen: Embedder | None = None,
     ) -> Learner:
-        """A fresh model in every process."""
+        """In every process. The model is loaded afresh, unless a `frozen` one is given."""
         self._tell("learner", method, seed, precision, held_tokens)
-        embedder = Embedder.of(method.recipe, self.device)
+        embedder = frozen or Embedder.of(method.recipe, self.device)
         return Learner(embedder, method, seed, precision, held_tokens)
 
     def gradient(

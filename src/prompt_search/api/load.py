@@ -36,6 +36,7 @@ def load(
     device: str = "auto",
     precision: Precision | None = None,
     plain: bool = False,
+    base: Model | str | Path | None = None,
     **reading: Unpack[Reading],
 ) -> Model:
     """Load a run's winner, a saved model, or a Hugging Face model by its id or folder.
@@ -43,8 +44,12 @@ def load(
     A Hugging Face model gets the paper's template, read at the mask. `plain` keeps a recipe's
     template and drops its searched read-out. The other options replace what the recipe has. Given
     a `Model`, the result shares its weights, on the device where they are.
+
+    `base` is a loaded model whose weights are to be shared in the same way, or the place that a
+    saved recipe's base has moved to. It must be the very model that the recipe names.
     """
-    recipe = model.recipe if isinstance(model, Model) else _find_recipe(model)
+    recipe = model.recipe if isinstance(model, Model) else saved_recipe(model) or Recipe(str(model))
+    had_prompt = recipe.prompt and not plain
     if plain:
         recipe = recipe.plain()
     if readout is not None and readout != recipe.readout:
@@ -54,11 +59,15 @@ def load(
     elif template is not None:
         recipe = recipe.with_template(template)
     recipe = recipe.changed(**{name: v for name, v in reading.items() if v is not None})
+    if had_prompt and not recipe.prompt:
+        log.warning("The model's soft prompt stands for another template, so it is left out.")
     if recipe.needs_fitting:
         log.warning("The model's whitening was fitted to another recipe, so it is left out.")
         recipe = replace(recipe, whitening=None)
     if max_length is not None:
         recipe = replace(recipe, max_length=max_length)
+    if base is not None:
+        return _on_base(recipe, load(base, device=device), precision)
     if isinstance(model, Model):
         return Model(model.embedder, recipe, precision or model.precision)
 
@@ -68,11 +77,23 @@ def load(
     return Model(embedder, embedder.pin(recipe), precision or "auto")
 
 
-def _find_recipe(model: str | Path) -> Recipe:
+def _on_base(recipe: Recipe, base: Model, precision: Precision | None) -> Model:
+    pinned = base.embedder.pin(recipe)
+    if (recipe.revision, recipe.weights) != (pinned.revision, pinned.weights):
+        trained = ", with other trained weights" * (recipe.weights != pinned.weights)
+        raise ModelError(
+            f"This model was made for {recipe.base!r} at revision {recipe.revision}, and the base "
+            f"given is {pinned.base!r} at {pinned.revision}{trained}. Leave the base out."
+        )
+    return Model(base.embedder, pinned, precision or base.precision)
+
+
+def saved_recipe(model: str | Path) -> Recipe | None:
+    """That of a saved model or of a run's winner. None for anything else."""
     path = Path(model).expanduser()
     for folder in (path, path / MODEL):
         if (folder / RECIPE_FILE).is_file():
             return read_recipe(folder)
     if (path / STUDY).is_file():
         raise ModelError(f"The run {str(model)!r} has no winner yet. Run its command again.")
-    return Recipe(str(model))
+    return None

@@ -52,7 +52,7 @@ class Run:
     @property
     def templates(self) -> list[str]:
         """Those that have a score, best first."""
-        return [entry.template for entry in self.record.entries if entry.dev]
+        return list(dict.fromkeys(entry.template for entry in self.record.entries if entry.dev))
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -65,13 +65,14 @@ class Run:
             "data": record.dev.name,
             "source": record.dev.source,
             "test_data": record.test.name if record.test else None,
-            "candidates": len(record.entries),
+            "candidates": len(record.training.courses if record.training else record.entries),
             "seconds": round(record.seconds, 2),
             "search_seconds": round(record.search_seconds, 2),
             "passes": round(record.passes, 2),
             "best": vars(self.best),
             "readout": record.readout and record.readout.model_dump(exclude={"entries"}),
             "training": record.training and record.training.model_dump(),
+            "stages": [stage.model_dump() for stage in record.stages],
             "baselines": {
                 line.kind: line.model_dump(exclude={"kind"}) for line in record.baselines
             },

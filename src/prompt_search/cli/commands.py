@@ -30,7 +30,9 @@ for build in (
     searches.search,
 ):
     app.command()(searches.search_command(build))
-app.command()(trainers.train)
+for trainer in (trainers.optiprompt, trainers.train):
+    app.command()(trainers.training_command(trainer))
+app.command()(trainers.pipeline)
 
 _MODEL = "A run, a saved model, or a Hugging Face model."
 

@@ -1,5 +1,7 @@
 """The options that commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -119,3 +121,13 @@ Corpus = Annotated[
     ),
 ]
 ReadoutSearch = Annotated[bool, _reading("End by searching how the best templates are read.")]
+
+
+def command_of(
+    run: Callable[..., None], named_like: Callable[..., Any], options: list[inspect.Parameter]
+) -> Callable[..., None]:
+    """`run`, with a signature that is put together: Typer has no other way to share options."""
+    run.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
+    run.__annotations__ = {option.name: option.annotation for option in options}
+    run.__name__, run.__doc__ = named_like.__name__, named_like.__doc__
+    return run

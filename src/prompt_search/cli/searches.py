@@ -100,7 +100,7 @@ def _shared(
     precision: o.RacingPrecision = "auto",
     cache: o.UseCache = True,
 ) -> None:
-    """Only the signature is used: Typer has no other way to share options."""
+    """Only the signature is used."""
 
 
 def search_command(build: Callable[..., Generator | str]) -> Callable[..., None]:
@@ -113,8 +113,4 @@ def search_command(build: Callable[..., Generator | str]) -> Callable[..., None]
             run = prompt_search.search(generator=generator, progress=progress, **options)
         show_run(run, json)
 
-    parameters = [*own, *inspect.signature(_shared).parameters.values()]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {option.name: option.annotation for option in parameters}
-    command.__name__, command.__doc__ = build.__name__, build.__doc__
-    return command
+    return o.command_of(command, build, [*own, *inspect.signature(_shared).parameters.values()])

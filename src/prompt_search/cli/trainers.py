@@ -1,6 +1,8 @@
 """The commands that train."""
 
+import inspect
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,7 +28,13 @@ def _budget(text: str, default: str) -> Any:
 
 
 _BY_CORPUS = "the paper's, for the kind of corpus"
+_VIEWS = "What makes a text's two views differ."
+_PAD = "pad is CoT-BERT's."
+_HEAD = "Layers after the read-out."
 
+Base = Annotated[
+    str | None, Option(help="A model: its id, or its folder.", show_default=DEFAULT_BASE)
+]
 Corpus = Annotated[
     str | None,
     Option(
@@ -39,10 +47,10 @@ Unlabelled = Annotated[bool, Option("--unlabelled", help="Use only the corpus's 
 Second = Annotated[
     str | None, Option(help="For a text's second view.", show_default="a runner-up, or the paper's")
 ]
-Views = Annotated[method.Views | None, _how("What makes a text's two views differ.", "templates")]
+Views = Annotated[method.Views | None, _how(_VIEWS, "templates")]
 Readout = Annotated[recipe.Readout | None, _how("mean and cls train with no template.", "mask")]
-Denoising = Annotated[recipe.Denoising | None, _how("pad is CoT-BERT's.", _BY_CORPUS)]
-Head = Annotated[bool | None, _how("Layers after the read-out.", _BY_CORPUS, "--head/--no-head")]
+Denoising = Annotated[recipe.Denoising | None, _how(_PAD, _BY_CORPUS)]
+Head = Annotated[bool | None, _how(_HEAD, _BY_CORPUS, "--head/--no-head")]
 BatchSize = Annotated[int | None, _how("Over all processes.", "the paper's; 64 in a short run")]
 LearningRate = Annotated[float | None, _how("At the first step.", _BY_CORPUS)]
 Temperature = Annotated[float | None, _how("Of the loss.", method.TEMPERATURE)]
@@ -65,9 +73,39 @@ HeldTokens = Annotated[
 
 
 def train(
-    base: Annotated[
-        str | None, Option(help="A masked model: its id, or its folder.", show_default=DEFAULT_BASE)
+    views: Views = None,
+    denoising: Denoising = None,
+    head: Head = None,
+    learning_rate: LearningRate = None,
+    temperature: Temperature = None,
+    seeds: Seeds = 1,
+) -> None:
+    """Train the whole model, contrastively."""
+
+
+def optiprompt(
+    freeze_lm: Annotated[bool, _how("Train only the prompt.", "freeze-lm")] = True,
+    deep: Annotated[bool | None, _how("Vectors at every layer.", "searched, from no-deep")] = None,
+    extra_vectors: Annotated[int | None, _how("Beyond the template's.", "searched, from 0")] = None,
+    learning_rate: Annotated[
+        float | None, _how("The prompt's.", f"searched, from {method.PROMPT_RATE}")
     ] = None,
+    temperature: Annotated[
+        float | None, _how("Of the loss.", f"searched, from {method.TEMPERATURE}")
+    ] = None,
+    lm_learning_rate: Annotated[float | None, _how("With --no-freeze-lm.", "as in train")] = None,
+    views: Annotated[method.Views | None, _how(_VIEWS, "dropout")] = None,
+    denoising: Annotated[recipe.Denoising | None, _how(_PAD, "none, for texts")] = None,
+    head: Annotated[bool, _how(_HEAD, "no-head")] = False,
+    max_candidates: Annotated[
+        int | None, _budget("How many prompts are tried. 1 is one plain run.", "16, if they fit")
+    ] = None,
+) -> None:
+    """Tune the template as vectors: a plug-in prompt for a frozen model."""
+
+
+def _shared(
+    base: Base = None,
     source: Annotated[
         Path | None, Option("--from", help="Start from a run's winner, or from a saved model.")
     ] = None,
@@ -83,29 +121,63 @@ def train(
     test_data: o.TestData = None,
     data_dir: o.DataDir = None,
     encoding: o.Encoding = DEFAULT_ENCODING,
-    views: Views = None,
     readout: Readout = None,
-    denoising: Denoising = None,
-    head: Head = None,
     batch_size: BatchSize = None,
-    learning_rate: LearningRate = None,
-    temperature: Temperature = None,
     sentence_tokens: SentenceTokens = None,
     epochs: Epochs = None,
     max_steps: MaxSteps = None,
-    seeds: Seeds = 1,
     time_limit: o.TimeLimit = None,
     device: o.Device = "auto",
     precision: Precision = "auto",
     held_tokens: HeldTokens = None,
     cache: o.UseCache = True,
 ) -> None:
-    """Train the whole model, contrastively."""
-    options = {name: v for name, v in locals().items() if name not in ("base", "source", "json")}
+    """Only the signature is used."""
+
+
+def training_command(own: Callable[..., None]) -> Callable[..., None]:
+    """A command with the options of `own` and of every trainer. It calls the function so named."""
+
+    def command(base: str | None, source: Path | None, json: bool, **options: Any) -> None:
+        with session(resumable=True) as progress:
+            trainer = getattr(prompt_search, own.__name__)
+            run = trainer(_model(base, source), progress=progress, **options)
+        if os.environ.get("RANK", "0") == "0":  # of several processes, the first speaks for all
+            show_run(run, json)
+
+    options = [p for each in (own, _shared) for p in inspect.signature(each).parameters.values()]
+    return o.command_of(command, own, options)
+
+
+def pipeline(
+    config: Annotated[
+        Path | None, Option(help="A TOML file of settings. Options overrule it.")
+    ] = None,
+    stages: Annotated[
+        str | None, Option(help="Which to run.", show_default="search,optiprompt,train")
+    ] = None,
+    skip: Annotated[str | None, Option(help="Which not to run, such as optiprompt.")] = None,
+    base: Base = None,
+    template: Annotated[str | None, Option(help="Your present template.")] = None,
+    corpus: Corpus = None,
+    out: o.Out = None,
+    seed: Annotated[int | None, Option(help="Of every stage.", show_default="0")] = None,
+    json: o.Json = False,
+    data: o.Data = None,
+    test_data: o.TestData = None,
+    data_dir: o.DataDir = None,
+    encoding: Annotated[str | None, Option(help="The encoding of your files.")] = None,
+    max_candidates: Annotated[int | None, _budget("Of the search for words.", "all")] = None,
+    max_steps: MaxSteps = None,
+    time_limit: o.TimeLimit = None,
+    device: Annotated[str | None, Option(help="auto, cpu, mps, cuda or cuda:N.")] = None,
+) -> None:
+    """Search, tune the winner as vectors, train it, and report what each stage gained."""
+    options = {name: value for name, value in locals().items() if name != "json"}
+    options |= {n: options[n].split(",") for n in ("stages", "skip") if options[n] is not None}
     with session(resumable=True) as progress:
-        run = prompt_search.train(_model(base, source), progress=progress, **options)
-    if os.environ.get("RANK", "0") == "0":  # of several processes, the first speaks for all
-        show_run(run, json)
+        run = prompt_search.pipeline(progress=progress, **options)
+    show_run(run, json)
 
 
 def _model(base: str | None, source: Path | None) -> str | Path:

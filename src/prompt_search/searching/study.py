@@ -83,7 +83,8 @@ class Study:
             self.set_note("format", FORMAT)
         self._waiting: dict[int, Request] = {}
         for trial in self._study.get_trials(deepcopy=False):
-            self._recover(trial)
+            if "request" in trial.user_attrs:
+                self._recover(trial)
         self.start_clock()
 
     def close(self) -> None:
@@ -108,6 +109,12 @@ class Study:
         elif given is not None:
             _check_same(self._folder, {name: stored}, {name: given})
         return self.note(name)
+
+    def keep_training(self, name: str, trial: FrozenTrial) -> None:
+        """Add a prompt's finished trial, once. It is for Optuna's own tools to show."""
+        if all(t.user_attrs.get("name") != name for t in self._study.get_trials(deepcopy=False)):
+            trial.set_user_attr("name", name)
+            self._study.add_trial(trial)
 
     def outcomes(self, stage: str) -> Sequence[Outcome]:
         return self._by_stage[stage]

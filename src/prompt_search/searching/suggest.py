@@ -9,15 +9,16 @@ from generators.protocol import Trial
 
 
 def suggest(
-    slots: Mapping[str, Sequence[str]], trials: Sequence[Trial], seed: int
+    slots: Mapping[str, Sequence[str]], trials: Sequence[Trial], seed: int, at_random: int = 10
 ) -> dict[str, str]:
-    """A word for each slot.
+    """A word for each slot. The first `at_random` trials are drawn at random.
 
     The sampler's study is built afresh, so a replay draws the same words and a slot's list may
     change between calls. It learns from ranks, because scores on different rungs do not compare.
     """
     space = {slot: _places(words) for slot, words in slots.items()}
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed % 2**32))
+    sampler = optuna.samplers.TPESampler(seed=seed % 2**32, n_startup_trials=at_random)
+    study = optuna.create_study(sampler=sampler)
     for rank, trial in enumerate(trials):
         choices = trial.candidate.choices
         if all(choices.get(slot) in words for slot, words in slots.items()):

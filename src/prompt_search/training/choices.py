@@ -1,89 +1,57 @@
 """From a user's options to the method: the paper's, wherever they say nothing."""
 
 import logging
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING
 
 from embedders.arrays import Arrays
 from embedders.errors import ModelError, SettingError
-from embedders.recipe import Denoising, Recipe, check_choice
-from embedders.template import PAPER_PARTNER, PAPER_TEMPLATE, check_template
+from embedders.recipe import Recipe
+from embedders.template import PAPER_PARTNER, PAPER_TEMPLATE
 from embedders.training.examples import Kind
-from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method, Views
+from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method
+from prompt_search.training.options import Options
 
 if TYPE_CHECKING:
     from embedders.embedder import Embedder
 
 log = logging.getLogger("prompt_search")
 
-_COUNTS = ("batch_size", "epochs", "max_steps", "sentence_tokens", "held_tokens")
-_RATES = ("learning_rate", "temperature")
-
-
-class Choices(TypedDict, total=False):
-    """How to train. docs/training.md says what each is when it is left out, or None."""
-
-    second_template: str | None
-    views: Views | None
-    denoising: Denoising | None
-    head: bool | None
-    batch_size: int | None
-    learning_rate: float | None
-    epochs: int | None
-    max_steps: int | None
-    temperature: float | None
-    sentence_tokens: int | None
-    held_tokens: int | None
-
-
-def check_choices(choices: Choices) -> None:
-    if unknown := sorted(choices.keys() - Choices.__annotations__.keys()):
-        raise TypeError(f"train() got an unexpected keyword argument {unknown[0]!r}")
-    for name in (*_COUNTS, *_RATES):
-        value, least = choices.get(name), 1 if name == "batch_size" else 0
-        if isinstance(value, int | float) and not least < value < math.inf:
-            raise SettingError(f"--{name.replace('_', '-')} {value} must be more than {least}.")
-    check_choice("kind of views", choices.get("views") or "templates", Views)
-    check_choice("denoising", choices.get("denoising") or "none", Denoising)
-    if (second := choices.get("second_template")) is not None:
-        check_template(second)
-
 
 def choose_method(
-    embedder: "Embedder", start: Recipe, kind: Kind, choices: Choices, rivals: Sequence[str]
+    embedder: "Embedder", start: Recipe, kind: Kind, options: Options, rivals: Sequence[str]
 ) -> Method:
     """`start` is the model as given, and `rivals` are its search's templates, best first."""
     masked, contrasted = start.readout == "mask", kind in ("pairs", "triplets")
     # What was searched or fitted for the old weights' states says nothing of the new ones.
     recipe = replace(start, layer=None, top_k=None, whitening=None, denoising="none", head=None)
-    two = choices.get("views") != "dropout" and masked and kind == "texts"
-    if not two and (choices.get("views") == "templates" or choices.get("second_template")):
+    two = options.get("views") != "dropout" and masked and kind == "texts"
+    if not two and (options.get("views") == "templates" or options.get("second_template")):
         raise SettingError(
             "Two templates are for unlabelled texts that are read at the mask. Drop "
             "--second-template and --views, or add --unlabelled."
         )
-    denoising = choices.get("denoising") or (
+    denoising = options.get("denoising") or (
         "template" if two or (masked and contrasted) else "none"
     )
     if denoising != "none" and not masked:
         raise SettingError(f"--denoising needs --readout mask, not {start.readout}.")
     embedder.tokenizer.filler(denoising)
-    wants_head = choices.get("head")
+    wants_head = options.get("head")
     if kind != "texts":
         keeps_head = masked and contrasted if wants_head is None else wants_head
         head = (start.head or _mlm_transform(embedder)) if keeps_head else None
         recipe = replace(recipe, denoising=denoising, head=head)
     return Method(
         recipe=recipe,
-        partner=_partner(embedder, recipe, choices.get("second_template"), rivals) if two else None,
+        partner=_partner(embedder, recipe, options.get("second_template"), rivals) if two else None,
         denoising=denoising,
         projection=kind == "texts" and wants_head is not False,
-        temperature=choices.get("temperature") or TEMPERATURE,
-        sentence_tokens=choices.get("sentence_tokens") or SENTENCE_TOKENS,
+        temperature=options.get("temperature") or TEMPERATURE,
+        sentence_tokens=options.get("sentence_tokens") or SENTENCE_TOKENS,
     )
 
 

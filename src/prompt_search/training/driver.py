@@ -1,7 +1,7 @@
-"""Drives a training run: each seed is trained, and its best checkpoint scored as it was saved."""
+"""What every training run does: train a course, and score its best checkpoint as it was saved."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from embedders.embedder import Embedder
@@ -17,7 +17,7 @@ from prompt_search.searching.folder import CHECKPOINTS
 from prompt_search.searching.study import Study
 from prompt_search.training.monitor import Monitor, count_items
 from prompt_search.training.pacing import Pacing
-from prompt_search.training.plan import Plan
+from prompt_search.training.plan import Course, Plan
 from prompt_search.training.reporter import Reporter
 from reports import wording
 from reports.record import Record, Status
@@ -36,72 +36,96 @@ class Driver:
         clock: Clock,
         show: Callable[[Status], None] | None,
     ) -> None:
-        self._plan, self._schedule, self._team = plan, schedule, team
-        self._scorer, self._study, self._clock = scorer, study, clock
+        self.plan, self.schedule, self.study, self.clock = plan, schedule, study, clock
+        self._team, self._scorer = team, scorer
+        # Only a frozen model's weights can serve both the training and the scores.
+        self._frozen = scorer.embedder if plan.method.frozen else None
         items = study.settle("pairs to look at", None, count_items(scorer, plan.start, plan.dev))
-        self._monitor = Monitor(scorer, plan.dev, items)
-        self._pacing = Pacing(plan, schedule.steps, scorer, self._monitor, clock, show)
-        self._reporter = Reporter(plan, schedule, team, items, scorer.embedder, study, clock)
+        self.monitor = Monitor(scorer, plan.dev, items)
+        self.pacing = Pacing(plan, scorer, self.monitor, clock, show)
+        self.reporter = Reporter(plan, schedule, team, items, scorer.embedder, study, clock)
 
-    def drive(self) -> Record:
-        """Whatever ends it, the report so far is written."""
-        stored = {
-            seed: Checkpoints(self._plan.folder / CHECKPOINTS / f"seed-{seed}")
-            for seed in self._plan.seeds
-        }
-        for seed, checkpoints in stored.items():
-            if (history := checkpoints.history()).looks:
-                self._reporter.hear(seed, history, checkpoints.best(history))
+    def drive(self, work: Callable[["Driver"], bool]) -> Record:
+        """`work` says whether time sufficed. Whatever ends it, the report so far is written."""
         try:
-            self._reporter.write("running")
-            whole = all(self._run_seed(seed, checkpoints) for seed, checkpoints in stored.items())
+            whole = work(self)
         except BaseException:
-            self._reporter.write("interrupted")
+            self.reporter.write("interrupted")
             raise
-        return self._reporter.write("finished" if whole else "out of time")
+        return self.reporter.write("finished" if whole else "out of time")
 
-    def _run_seed(self, seed: int, checkpoints: Checkpoints) -> bool:
-        """False if time ran out."""
-        steps, history = self._schedule.steps, checkpoints.history()
-        if not history.is_over(steps):
-            history = self._train(seed, checkpoints, history)
-        if history.diverged:
-            log.warning(wording.diverged(history.step, history.best.step))
-        best = checkpoints.best(history)
-        self._reporter.hear(seed, history, best)
-        return self._score(best) and history.is_over(steps)
+    def recall(self, course: Course) -> History:
+        """What the course has done in earlier commands."""
+        checkpoints = self._checkpoints(course)
+        if (history := checkpoints.history()).looks:
+            self.reporter.hear(course, history, checkpoints.best(history))
+        return history
 
-    def _train(self, seed: int, checkpoints: Checkpoints, history: History) -> History:
-        plan, schedule = self._plan, replace(self._schedule, seed=seed)
+    def train(
+        self,
+        course: Course,
+        is_done: Callable[[History], bool] = lambda history: False,
+        ahead: Sequence[int] = (),
+    ) -> History:
+        """To the schedule's end, until `is_done`, or until time is up.
+
+        `ahead` has the steps of this course and of those to come, for the estimate of the time.
+        """
+        plan, schedule, history = self.plan, course.schedule, self.recall(course)
+        if history.is_over(schedule.steps) or (history.has_looked and is_done(history)):
+            return history
         if history.step:
-            log.info("Resuming after step %s.", f"{history.step:,}")
-        learner = self._team.learner(plan.method, seed, plan.precision, plan.held_tokens)
+            log.info("Going on with %s after step %s.", course.name, f"{history.step:,}")
+        settings = course.method, schedule.seed, plan.precision, plan.held_tokens
+        learner = self._team.learner(*settings, self._frozen)
         self._scorer.embedder = learner.embedder
-        self._scorer.find_pace(plan.method.recipe, plan.dev)
-        work = learner.work(plan.corpus.examples.batch(1, schedule.batch_size, seed))
-        self._pacing.begin(seed, history, work / self._team.size)
+        self._scorer.find_pace(course.method.recipe, plan.dev)
+        work = learner.work(plan.corpus.examples.batch(1, schedule.batch_size, schedule.seed))
+        self.pacing.begin(course.name, history, work / self._team.size, ahead or [schedule.steps])
 
         def go_on(history: History) -> bool:
-            self._reporter.hear(seed, history)
-            self._reporter.checkpoint()
-            return self._pacing.allows_step(history)
+            self.reporter.hear(course, history)
+            self.reporter.checkpoint()
+            return not is_done(history) and self.pacing.allows_step(history)
 
-        stepper = Stepper(learner, schedule, self._team)
-        return train(stepper, plan.corpus.examples, checkpoints, self._monitor.look, go_on)
+        stepper, checkpoints = Stepper(learner, schedule, self._team), self._checkpoints(course)
+        train(stepper, plan.corpus.examples, checkpoints, self.monitor.look, go_on)
+        return self.recall(course)
+
+    def finish(self, course: Course, ahead: Sequence[int] = ()) -> bool:
+        """Train to the end, and score. False if time ran out."""
+        history = self.train(course, ahead=ahead)
+        if history.diverged:
+            log.warning(wording.diverged(history.step, history.best.step))
+        scored = self._score(self._checkpoints(course).best(history))
+        return scored and history.is_over(course.schedule.steps)
+
+    def _checkpoints(self, course: Course) -> Checkpoints:
+        return Checkpoints(self.plan.folder / CHECKPOINTS / course.name.replace(" ", "-"))
 
     def _score(self, best: Recipe) -> bool:
-        """False if time ran out."""
         scorer = self._scorer
-        loaded: dict[Weights | None, Embedder] = {}  # never the learner's, which has moved on
-        for number, job in enumerate(self._plan.jobs(best)):
-            if job.stored(self._study) is not None:
+        loaded: dict[Weights | None, Embedder] = {}
+        for number, job in enumerate(self.plan.jobs(best)):
+            if job.stored(self.study) is not None:
                 continue
-            if job.recipe.weights not in loaded:
-                loaded[job.recipe.weights] = Embedder.of(job.recipe, self._team.device)
-            scorer.embedder = loaded[job.recipe.weights]
+            if (weights := job.recipe.weights) not in loaded:
+                loaded[weights] = self._frozen or Embedder.of(job.recipe, self._team.device)
+            scorer.embedder = loaded[weights]
             tokens = scorer.tokens_for(job.recipe, job.task)
-            if tokens and not self._clock.allows(tokens, for_winner=number == 0):
+            if tokens and not self.clock.allows(tokens, for_winner=number == 0):
                 return False
-            self._pacing.begin_job(job.title, tokens)
-            job.score(scorer, self._study)
+            self.pacing.begin_job(job.title, tokens)
+            job.score(scorer, self.study)
         return True
+
+
+def train_seeds(driver: Driver) -> bool:
+    method, schedule = driver.plan.method, driver.schedule
+    courses = [Course(f"seed {s}", method, replace(schedule, seed=s)) for s in driver.plan.seeds]
+    for course in courses:
+        driver.recall(course)
+    return all(
+        driver.finish(course, ahead=[schedule.steps] * (len(courses) - number))
+        for number, course in enumerate(courses)
+    )

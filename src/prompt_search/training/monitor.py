@@ -6,6 +6,7 @@ from embedders.errors import ScoreError
 from embedders.recipe import Recipe
 from embedders.training.history import Look
 from prompt_search.scoring import Scorer
+from prompt_search.tasks.bootstrap import interval, resampled
 from prompt_search.tasks.protocol import all_items
 from prompt_search.tasks.similarity import SimilarityTask
 
@@ -35,5 +36,6 @@ class Monitor:
                 f"{recipe.base!r} gives vectors that are all alike, or not finite, on "
                 f"{self._dev.data.name!r}. Check the model's weights, and that the texts differ."
             )
-        [score] = self._dev.metric(self.items, outputs, np.ones((1, len(outputs))))
-        return Look(step, float(score), *self._dev.geometry(self.items, vectors))
+        score = interval(resampled(self._dev, self.items, outputs), len(outputs))
+        geometry = self._dev.geometry(self.items, vectors)
+        return Look(step, score.score, score.low, score.high, *geometry)

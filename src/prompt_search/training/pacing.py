@@ -1,7 +1,7 @@
 """How long a training will take, and whether its time limit allows another step."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from embedders.training.history import History, look_is_due
 from prompt_search.scoring import Scorer
@@ -22,13 +22,12 @@ class Pacing:
     def __init__(
         self,
         plan: Plan,
-        steps: int,
         scorer: Scorer,
         monitor: Monitor,
         clock: Clock,
         show: Callable[[Status], None] | None,
     ) -> None:
-        self._plan, self._steps, self._scorer, self._clock = plan, steps, scorer, clock
+        self._plan, self._scorer, self._clock = plan, scorer, clock
         self._show, self._announced = show, False
         embedder, recipe = scorer.embedder, plan.method.recipe
         self._look = embedder.count_tokens(recipe, monitor.texts)
@@ -39,11 +38,14 @@ class Pacing:
             for job in plan.jobs(recipe)
         ]
         self._weight_bytes = sum(p.nbytes for p in embedder.base.model.parameters())
-        self._seed, self._history, self._work = plan.seeds[0], History(), 0.0
+        self._name, self._history, self._work, self._ahead = "", History(), 0.0, [0]
 
-    def begin(self, seed: int, history: History, work: float) -> None:
-        """`work` is that of one step, in tokens of inference."""
-        self._seed, self._history, self._work = seed, history, work
+    def begin(self, name: str, history: History, work: float, ahead: Sequence[int]) -> None:
+        """`work` is that of one step, in tokens of inference.
+
+        `ahead` has the steps of this course, and then those of each course to come.
+        """
+        self._name, self._history, self._work, self._ahead = name, history, work, list(ahead)
         self._scorer.on_batch = lambda: self._tell("Scoring dev", self._seconds_left())
 
     def allows_step(self, history: History) -> bool:
@@ -52,7 +54,10 @@ class Pacing:
         if not self._announced:
             self._announced, limit = True, self._plan.time_limit
             cut = " The time limit will end it sooner." if limit and left > self._clock.left else ""
-            log.info("This should take about %s, scoring included.%s", wording.duration(left), cut)
+            about = "at most about" if self._plan.prompting and self._ahead[1:] else "about"
+            log.info(
+                "This should take %s %s, scoring included.%s", about, wording.duration(left), cut
+            )
         self._tell("Training", left)
         seconds = self._step_seconds() + _SECONDS_A_BYTE * self._weight_bytes
         looks = 1 + look_is_due(history.step + 1)
@@ -74,24 +79,28 @@ class Pacing:
             return self._history.seconds / self._history.step
         return _OVERHEAD * self._scorer.seconds_for(self._work)
 
-    def _seconds_left(self) -> float:
-        def from_step(done: int, closing: float) -> float:
-            steps = range(done + 1, self._steps + 1)
-            looks = sum(map(look_is_due, steps[:-1])) + 1 + (done == 0)
-            scoring = self._scorer.seconds_for(looks * self._look + closing)
-            return len(steps) * self._step_seconds() + scoring
+    def seconds_for(self, steps: int, done: int = 0) -> float:
+        """To take a course from step `done` to step `steps`, with its looks at dev."""
+        numbers = range(done + 1, steps + 1)
+        looks = sum(map(look_is_due, numbers[:-1])) + 1 + (done == 0)
+        return len(numbers) * self._step_seconds() + self._scorer.seconds_for(looks * self._look)
 
-        later_seeds = self._plan.seeds[-1] - self._seed
-        own = from_step(self._history.step, sum(self._closing))
-        return own + later_seeds * from_step(0, sum(self._closing[::2]))
+    def _seconds_left(self) -> float:
+        own, *later = self._ahead
+        later_seeds = 0 if self._plan.prompting else len(later)  # which are each scored in full
+        closing = sum(self._closing) + later_seeds * sum(self._closing[::2])
+        training = self.seconds_for(own, self._history.step) + sum(map(self.seconds_for, later))
+        return training + self._scorer.seconds_for(closing)
 
     def _tell(self, doing: str, left: float) -> None:
-        history = self._history
-        parts = [f"Seed {self._seed}"] * (len(self._plan.seeds) > 1)
+        history, steps = self._history, self._ahead[0]
+        parts = [self._name.capitalize()] * (
+            len(self._plan.seeds) > 1 or bool(self._plan.prompting)
+        )
         if history.losses:
             best = f"best dev {history.best.score:.2f} at step {history.best.step:,}"
             parts.append(f"Loss {history.losses[-1]:.3g}, {best}")
-        stage = ". ".join([*parts, f"{doing}, step {history.step:,} of {self._steps:,}"])
+        stage = ". ".join([*parts, f"{doing}, step {history.step:,} of {steps:,}"])
         if self._show:
             left = max(0.0, min(left, self._clock.left))
-            self._show(Status(stage=stage, done=history.step, total=self._steps, seconds_left=left))
+            self._show(Status(stage=stage, done=history.step, total=steps, seconds_left=left))

@@ -1,18 +1,41 @@
 """Everything that a training was asked to do, checked and loaded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from embedders.precision import Precision
 from embedders.recipe import Recipe, digest
-from embedders.training.method import Method
+from embedders.training.method import Method, Schedule
+from generators.optiprompt import OptiPrompt
 from prompt_search.data.training import TrainingSet
 from prompt_search.searching.closing import Job
 from prompt_search.searching.plan import identity
 from prompt_search.tasks.similarity import SimilarityTask
+from reports.record import Entry
 
 BEFORE = "the model before training"
+
+
+@dataclass(frozen=True)
+class Course:
+    """One training within a run: a seed's, or a candidate prompt's."""
+
+    name: str
+    """Also that of its checkpoints' folder."""
+    method: Method
+    schedule: Schedule
+    choices: dict[str, str] = field(default_factory=dict, compare=False)
+
+
+@dataclass(frozen=True)
+class Prompting:
+    """What a run that tunes a prompt was asked, beyond that."""
+
+    generator: OptiPrompt
+    max_candidates: int | None
+    discrete: list[Entry]
+    """The best templates of the run that it starts from, for its leaderboard."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +52,17 @@ class Plan:
     precision: Precision
     """Of the steps. Every score is in float32."""
     held_tokens: int | None
+    prompting: Prompting | None = None
+
+    @property
+    def command(self) -> str:
+        return self.prompting.generator.name if self.prompting else "train"
 
     @property
     def identity(self) -> dict[str, Any]:
         """The settings that a resumed run must keep."""
         method, corpus = self.method, self.corpus.about
-        return identity("train", self.start, self.dev, self.test, self.seeds[0]) | {
+        return identity(self.command, self.start, self.dev, self.test, self.seeds[0]) | {
             "--template": self.start.template,
             "--readout": self.start.readout,
             "the starting recipe's hash": digest(self.start.to_json())[:12],
@@ -44,6 +72,7 @@ class Plan:
             "--head": bool(method.projection or method.recipe.head),
             "--temperature": method.temperature,
             "--sentence-tokens": method.sentence_tokens,
+            "--freeze-lm": method.frozen,
         }
 
     def jobs(self, trained: Recipe) -> list[Job]:

@@ -1,9 +1,10 @@
 """A training run's record and model, from its histories and the outputs that the study holds."""
 
 from statistics import fmean, stdev
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from embedders.recipe import Recipe, digest
+from embedders.prompts import describe
+from embedders.recipe import Recipe
 from embedders.training.history import History
 from embedders.training.method import Schedule
 from prompt_search.searching.clock import Clock
@@ -13,13 +14,19 @@ from prompt_search.searching.scribe import Scribe, versions
 from prompt_search.searching.study import Study
 from prompt_search.tasks.bootstrap import paired, result
 from prompt_search.tasks.protocol import Task, all_items
-from prompt_search.training.plan import BEFORE, Plan
+from prompt_search.training.plan import BEFORE, Course, Plan
 from reports import record
-from reports.record import Baseline, Course, Entry, Record, Result, Score, Spread, State, Winner
+from reports.record import Baseline, Entry, Record, Result, Score, Spread, State, Winner
 
 if TYPE_CHECKING:
     from embedders.embedder import Embedder
     from embedders.training.team import Team
+
+
+class _Progress(NamedTuple):
+    course: Course
+    history: History
+    kept: Recipe | None
 
 
 class Reporter(Scribe):
@@ -37,32 +44,32 @@ class Reporter(Scribe):
         self._plan, self._schedule, self._team, self._look_items = plan, schedule, team, look_items
         texts = [t for task in (plan.dev, plan.test) if task for t in task.texts(all_items(task))]
         self._cut_texts = embedder.count_cut(plan.start, texts)
-        self._histories: dict[int, History] = {}
-        self._kept: dict[int, Recipe] = {}
+        self._words = embedder if plan.prompting else None
+        self._progress: dict[str, _Progress] = {}
         self._results: dict[tuple[Recipe, Task], Result] = {}
 
-    def hear(self, seed: int, history: History, kept: Recipe | None = None) -> None:
-        """`kept` is the best checkpoint. While a seed trains, that may change or be taken away."""
-        self._histories[seed] = history
-        self._kept.pop(seed, None)
-        self._kept |= {seed: kept} if kept else {}
+    def hear(self, course: Course, history: History, kept: Recipe | None = None) -> None:
+        """`kept` is the best checkpoint. While a course runs, that may change or be taken away."""
+        self._progress[course.name] = _Progress(course, history, kept)
 
     def _record(self, state: State) -> tuple[Record, Recipe | None]:
-        plan = self._plan
-        scored = {s: dev for s, kept in self._kept.items() if (dev := self._result(kept, plan.dev))}
-        ranked = sorted(scored, key=lambda seed: (-scored[seed].score.score, seed))
-        seed, recipe = (ranked[0], self._kept[ranked[0]]) if ranked else (None, None)
+        plan, progress = self._plan, self._progress
+        scored = {n: dev for n, p in progress.items() if (dev := self._result(p.kept, plan.dev))}
+        name = max(scored, key=lambda name: scored[name].score.score, default=None)
+        top, recipe = (scored[name], progress[name].kept) if name else (None, None)
         before = self._result(plan.start, plan.dev)
-        if ranked and before and before.score.score >= scored[ranked[0]].score.score:
-            seed, recipe = None, plan.start
+        if top and before and before.score.score >= top.score.score:
+            name, recipe = None, plan.start
         winner = self._winner(recipe) if recipe else None
-        courses = [self._course(each) for each in sorted(self._histories)]
+        courses = list(map(self._course, progress.values()))
         looks = sum(len(course.looks) for course in courses)
+        slots = describe(self._words, recipe) if self._words and recipe and name else []
+        repeats = [] if plan.prompting else courses
         made = Record(
             state=state,
             folder=str(plan.folder),
             base=plan.start.base,
-            generator="train",
+            generator=plan.command,
             settings=self._settings(),
             versions=versions(),
             dev=plan.dev.data,
@@ -71,7 +78,7 @@ class Reporter(Scribe):
             seconds=self.seconds,
             search_seconds=sum(course.seconds for course in courses),
             passes=looks * self._look_items / plan.dev.data.items + len(scored),
-            entries=[self._entry(each, scored[each], scored[ranked[0]]) for each in ranked],
+            entries=self._entries(top),
             leads=[],
             path=[],
             winner=winner,
@@ -82,17 +89,18 @@ class Reporter(Scribe):
                 batch_size=self._schedule.batch_size,
                 look_items=self._look_items,
                 courses=courses,
-                kept_seed=seed,
-                dev=_spread([course.dev for course in courses]),
-                test=_spread([course.test for course in courses]),
-                whitening_dropped=bool(plan.start.whitening and seed is not None),
+                kept=name,
+                dev=_spread([course.dev for course in repeats]),
+                test=_spread([course.test for course in repeats]),
+                whitening_dropped=bool(plan.start.whitening and name),
+                slots=[record.Slot(**slot._asdict()) for slot in slots],
             ),
         )
         return made, recipe
 
     def _settings(self) -> dict[str, str | int | float | bool | None]:
         plan, method = self._plan, self._plan.method
-        return {
+        settings: dict[str, str | int | float | bool | None] = {
             "base": plan.start.base,
             "revision": plan.start.revision,
             "starting_weights": plan.start.weights.hash if plan.start.weights else None,
@@ -115,11 +123,19 @@ class Reporter(Scribe):
             "processes": self._team.size,
             "precision": plan.precision,
         }
+        if prompting := plan.prompting:  # each prompt has a rate and a temperature of its own
+            rate, _ = settings.pop("learning_rate"), settings.pop("temperature")
+            settings["freeze_lm"] = method.frozen
+            settings["lm_learning_rate"] = None if method.frozen else rate
+            settings["max_candidates"] = prompting.max_candidates
+        return settings
 
-    def _course(self, seed: int) -> Course:
-        history, kept = self._histories[seed], self._kept.get(seed)
-        return Course(
-            seed=seed,
+    def _course(self, progress: _Progress) -> record.Course:
+        course, history, kept = progress
+        return record.Course(
+            name=course.name,
+            seed=course.schedule.seed,
+            choices=course.choices,
             losses=history.losses,
             looks=[record.Look(**look._asdict()) for look in history.looks],
             kept_step=history.best.step,
@@ -129,20 +145,37 @@ class Reporter(Scribe):
             test=_score(self._result(kept, self._plan.test)),
         )
 
-    def _entry(self, seed: int, dev: Result, top: Result) -> Entry:
-        recipe, history = self._kept[seed], self._histories[seed]
+    def _entries(self, top: Result | None) -> list[Entry]:
+        """Scores on all of dev come first. Prompts stand beside templates of words."""
+        plan = self._plan
+        entries = [self._trained_entry(each, top) for each in self._progress.values()]
+        if plan.prompting and plan.prompting.discrete:
+            apart = {"gap": None, "estimate": None, "step": "words"}
+            entries += [e.model_copy(update=apart) for e in plan.prompting.discrete if e.dev]
+        elif plan.prompting and (dev := self._result(plan.start, plan.dev)):
+            entries.append(self._entry(BEFORE, plan.start, "given", "words", dev.score))
+        return sorted(entries, key=lambda e: (-e.dev.items, -e.dev.score) if e.dev else (0, 0))
+
+    def _trained_entry(self, progress: _Progress, top: Result | None) -> Entry:
+        course, history, kept = progress
+        best, dev = history.best, self._result(kept, self._plan.dev)
+        looked = Score(score=best.score, low=best.low, high=best.high, items=self._look_items)
+        recipe, step = kept or course.method.recipe, f"{course.name}, step {best.step}"
+        entry = self._entry(course.name, recipe, self._plan.command, step, _score(dev) or looked)
+        return entry.model_copy(update={"seconds": history.seconds, "gap": paired(dev, top)})
+
+    def _entry(self, key: str, recipe: Recipe, generator: str, step: str, dev: Score) -> Entry:
         return Entry(
-            key=digest([recipe.to_json(), seed]),
+            key=key,
             template=recipe.template,
             recipe=recipe.to_json(),
-            generator="train",
+            generator=generator,
             parent=None,
-            step=f"seed {seed}, step {history.best.step}",
-            status="full",
+            step=step,
+            status="full" if dev.items == self._plan.dev.data.items else "partial",
             precision="float32",
-            seconds=history.seconds,
-            dev=dev.score,
-            gap=paired(dev, top),
+            seconds=0,
+            dev=dev,
         )
 
     def _winner(self, recipe: Recipe) -> Winner | None:

@@ -1,0 +1,58 @@
+"""Soft prompts: vectors in the place of a template's tokens.
+
+A prompt has `vectors`, [slots, width], which stand in for word embeddings. A deep one also has
+`offsets`, [layers - 1, slots, width], which are added to its slots' states after each layer but the
+last. The offsets start at zero, so that either kind starts as its template.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import torch
+from torch.nn.functional import normalize
+
+from embedders.arrays import Arrays
+from embedders.recipe import Recipe
+
+if TYPE_CHECKING:
+    from embedders.embedder import Embedder
+
+_NEAREST = 5
+
+
+class Slot(NamedTuple):
+    """What a vector has become."""
+
+    token: str | None
+    """What it started as. None for an extra vector."""
+    nearest: list[str]
+    moved: float
+    """As a share of a typical word embedding's length."""
+
+
+def with_prompt(embedder: "Embedder", recipe: Recipe, extra: int = 0, deep: bool = False) -> Recipe:
+    """`recipe` with its template as vectors. Extra ones start as the mean of all words."""
+    words = embedder.base.model.get_input_embeddings().weight
+    own = words[embedder.tokenizer.tunable(recipe)]
+    arrays = {"vectors": torch.cat([words.mean(0).expand(extra, -1), own])}
+    if deep:
+        arrays["offsets"] = torch.zeros(embedder.depth - 1, extra + len(own), embedder.width)
+    return replace(recipe, prompt=Arrays.of_tensors(arrays))
+
+
+@torch.inference_mode()
+def describe(embedder: "Embedder", recipe: Recipe) -> list[Slot]:
+    if recipe.prompt is None:
+        return []
+    tokenizer, ids = embedder.base.tokenizer, embedder.tokenizer.tunable(recipe)
+    words = embedder.base.model.get_input_embeddings().weight[: len(tokenizer)]
+    vectors = recipe.prompt.to_tensors(embedder.device)["vectors"]
+    extra = len(vectors) - len(ids)
+    origins = torch.cat([words.mean(0).expand(extra, -1), words[ids]])
+    moved = (vectors - origins).norm(dim=1) / words.norm(dim=1).median()
+    nearest = (normalize(vectors) @ normalize(words).T).topk(_NEAREST).indices.tolist()
+    tokens = [None] * extra + tokenizer.convert_ids_to_tokens(ids)
+    return [
+        Slot(token, tokenizer.convert_ids_to_tokens(near), distance)
+        for token, near, distance in zip(tokens, nearest, moved.tolist(), strict=True)
+    ]

@@ -1,0 +1,64 @@
+"""OptiPrompt's proposals: which template to tune as vectors, and with which settings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from embedders.training.method import PROMPT_RATE, TEMPERATURE
+from generators.protocol import Candidate, Context
+
+_RATES = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03)
+_EXTRA_VECTORS = (0, 2, 4, 8, 16)
+_TEMPERATURES = (0.02, 0.03, 0.05, 0.07, 0.1)
+_FEWEST_VECTORS = 4  # for a template that has no token of its own
+_PATIENCE = 50  # draws that only repeat earlier ones, before the space counts as used up
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What is to be fitted for a candidate."""
+
+    learning_rate: float
+    extra_vectors: int
+    temperature: float
+    deep: bool
+
+    @classmethod
+    def of(cls, candidate: Candidate) -> Self:
+        choices = candidate.choices
+        rate, extra = float(choices["learning rate"]), int(choices["extra vectors"])
+        return cls(rate, extra, float(choices["temperature"]), choices["depth"] == "deep")
+
+
+@dataclass(frozen=True)
+class OptiPrompt:
+    """The first candidate has the defaults. After it, TPE picks whatever is None here."""
+
+    templates: Sequence[str]
+    learning_rate: float | None = None
+    extra_vectors: int | None = None
+    temperature: float | None = None
+    deep: bool | None = None
+    name: ClassVar[str] = "optiprompt"
+
+    def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
+        bare = not context.embedder.tokenizer.tunable(context.recipe)
+        depth = None if self.deep is None else "deep" if self.deep else "shallow"
+        options: dict[str, tuple[object, object, Sequence[object]]] = {  # given, default, all
+            "template": (None, self.templates[0], self.templates),
+            "learning rate": (self.learning_rate, PROMPT_RATE, _RATES),
+            "extra vectors": (self.extra_vectors, _FEWEST_VECTORS * bare, _EXTRA_VECTORS[bare:]),
+            "temperature": (self.temperature, TEMPERATURE, _TEMPERATURES),
+            "depth": (depth, "shallow", ("shallow", "deep")),
+        }
+        slots, choices = {}, {}
+        for name, (given, default, values) in options.items():
+            slots[name] = list(map(str, values if given is None else [given]))
+            choices[name] = str(default if given is None else given)
+        seen: list[Mapping[str, str]] = []
+        while choices:
+            seen.append(choices)
+            recipe = context.recipe.with_template(choices["template"])
+            yield [Candidate(recipe, choices=choices)]
+            draws = (context.suggest(slots) for _ in range(_PATIENCE))
+            choices = next((drawn for drawn in draws if drawn not in seen), {})

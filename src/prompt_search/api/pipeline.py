@@ -1,0 +1,161 @@
+"""The whole story in one run: search, tune, train. Each stage is a run in a folder of its own."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from embedders.errors import SettingError
+from embedders.files import write_text
+from embedders.recipe import check_choice
+from embedders.saving import read_recipe, save_recipe
+from prompt_search.api.optiprompt import optiprompt
+from prompt_search.api.run import Run, open_run
+from prompt_search.api.search import search
+from prompt_search.api.train import train
+from prompt_search.data.settings import STAGES, Settings, StageName
+from prompt_search.data.sources import Sources
+from prompt_search.data.training import find_training_set
+from prompt_search.searching import folder
+from prompt_search.searching.budget import parse_duration
+from reports.record import Record, Stage, State, Status
+
+log = logging.getLogger("prompt_search")
+
+SETTINGS = "pipeline.toml"
+_SHARES = {"search": 4, "optiprompt": 3, "train": 3}  # of the time that is left
+_FREE = {"time_limit", "device", "cache", "data_dir"}  # may change when a pipeline is resumed
+_BUDGETS = {"max_candidates", "max_steps", "epochs", "seeds", "precision", "held_tokens"}
+
+
+def pipeline(
+    base: str | Path | None = None,
+    *,
+    config: str | Path | None = None,
+    skip: Iterable[str] | None = None,
+    max_candidates: int | None = None,
+    out: str | Path | None = None,
+    progress: Callable[[Status], None] | None = None,
+    **settings: Any,
+) -> Run:
+    """Run `search`, `optiprompt` and `train` in turn, each from the best so far.
+
+    `settings` are the keys of the TOML file `config`, and overrule it. `max_candidates` is the
+    search's. Calling again with the same `out` resumes.
+    """
+    started = time.perf_counter()
+    settings["base"] = base
+    settings["search"] = {"max_candidates": max_candidates, **settings.get("search", {})}
+    chosen = _choose(Settings.read(Path(config).expanduser() if config else None, settings), skip)
+    limit = parse_duration(chosen.time_limit)
+    _check_corpora(chosen)
+    named = chosen.model_dump(exclude=_FREE)
+    default = folder.default("pipeline", chosen.base, chosen.data or "dev", named)
+    path, runs = Path(out).expanduser() if out else default, dict[StageName, Run]()
+
+    from prompt_search.searching.study import Study, quiet_optuna
+
+    with folder.claim(path):
+        with quiet_optuna(), closing(Study(path / folder.STUDY, _identity(chosen), 0)):
+            write_text(path / SETTINGS, chosen.to_toml())
+        try:
+            for number, stage in enumerate(chosen.stages):
+                later = chosen.stages[number + 1 :]
+                if any((path / each / folder.STUDY).exists() for each in later):
+                    runs[stage] = open_run(path / stage)  # a later stage rests on it as it is
+                    continue
+                share = _SHARES[stage] / sum(_SHARES[each] for each in (stage, *later))
+                seconds = limit and max(1, round(share * (limit + started - time.perf_counter())))
+                log.info("Stage %d of %d: %s.", number + 1, len(chosen.stages), stage)
+                how = {"out": path / stage, "time_limit": seconds, "progress": progress}
+                runs[stage] = _run(stage, chosen, _best(runs.values()), how)
+                if runs[stage].record.winner is None:
+                    break
+                _write(path, chosen, runs, "running")
+        except BaseException:
+            if runs:
+                _write(path, chosen, runs, "interrupted")
+            elif not (path / chosen.stages[0] / folder.STUDY).exists():  # refused at the start
+                folder.discard(path)
+                (path / SETTINGS).unlink()
+            raise
+        # Only the last stage can still be given more time.
+        return Run(_write(path, chosen, runs, list(runs.values())[-1].record.state))
+
+
+def _choose(settings: Settings, skip: Iterable[str] | None) -> Settings:
+    for name in (skipped := list(skip or ())):
+        check_choice("stage", name, StageName)
+    stages = tuple(stage for stage in STAGES if stage in settings.stages and stage not in skipped)
+    if not stages:
+        raise SettingError(f"No stage is left to run. Keep one of: {', '.join(STAGES)}.")
+    return settings.model_copy(update={"stages": stages})
+
+
+def _check_corpora(settings: Settings) -> None:
+    """A mistake in one is to show now, and not after the search."""
+    sources = Sources(settings.data_dir, settings.encoding)
+    trainers = (settings.options(stage) for stage in settings.stages[1:])
+    for corpus in {options["corpus"] for options in trainers if "corpus" in options}:
+        find_training_set(sources, corpus, "", unlabelled=False, dev=[], test=[])
+
+
+def _identity(settings: Settings) -> dict[str, Any]:
+    from prompt_search.searching.study import COMMAND
+
+    kept = settings.model_dump(mode="json", exclude=_FREE | _BUDGETS)
+    tables = {stage: kept.pop(stage) for stage in STAGES}
+    own = {f"{s}.{n}": v for s in STAGES for n, v in tables[s].items() if n not in _BUDGETS}
+    return {COMMAND: "pipeline"} | kept | own
+
+
+def _run(stage: StageName, settings: Settings, best: Run | None, how: Mapping[str, Any]) -> Run:
+    options = settings.options(stage) | dict(how)
+    if stage == "search":
+        return search(settings.base, template=settings.template, **options)
+    trainer: Callable[..., Run] = optiprompt if stage == "optiprompt" else train
+    return trainer(best or settings.base, template=None if best else settings.template, **options)
+
+
+def _best(runs: Iterable[Run]) -> Run | None:
+    """By dev, and the earliest of equals."""
+    winners = (run for run in runs if run.record.winner)
+    return max(winners, key=lambda run: run.best.dev or 0.0, default=None)
+
+
+def _write(path: Path, settings: Settings, runs: Mapping[StageName, Run], state: State) -> Record:
+    best = _best(runs.values())
+    if best:
+        save_recipe(read_recipe(best.model), path / folder.MODEL)
+    shown = {name: v for name, v in settings.model_dump().items() if name not in STAGES}
+    record = (best or next(iter(runs.values()))).record.model_copy(
+        update={
+            "state": state,
+            "folder": str(path),
+            "generator": "pipeline",
+            "settings": shown | {"stages": ", ".join(settings.stages)},
+            "seconds": sum(run.record.seconds for run in runs.values()),
+            "search_seconds": sum(run.record.search_seconds for run in runs.values()),
+            "stages": [_stage(name, run) for name, run in runs.items()],
+        }
+    )
+    folder.write_record(record, path)
+    return record
+
+
+def _stage(name: StageName, run: Run) -> Stage:
+    """A run's first baseline is what it started from."""
+    winner, start = run.record.winner, next(iter(run.record.baselines), None)
+    return Stage(
+        name=name,
+        state=run.record.state,
+        seconds=run.record.seconds,
+        recipe=winner.recipe if winner else None,
+        dev=winner.dev.score if winner else None,
+        test=winner.test.score if winner and winner.test else None,
+        over=start.name if start else "nothing yet",
+        dev_gain=start.dev_gain if start else None,
+        test_gain=start.test_gain if start else None,
+    )

@@ -1,0 +1,132 @@
+"""A pipeline's settings, and their TOML file."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+
+from embedders.errors import SettingError
+from embedders.precision import Precision
+from embedders.recipe import DEFAULT_BASE, Denoising
+from embedders.training.method import Views
+from prompt_search.data.text import DEFAULT_ENCODING, open_text
+
+StageName = Literal["search", "optiprompt", "train"]
+STAGES: tuple[StageName, ...] = get_args(StageName)
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class _Search(_Table):
+    generator: str = "greedy"
+    max_candidates: PositiveInt | None = None
+    exhaustive: bool | None = None
+    readout_search: bool | None = None
+    corpus: str | None = None
+    precision: Precision | None = None
+
+
+class _Trainer(_Table):
+    corpus: str | None = None
+    unlabelled: bool | None = None
+    second_template: str | None = None
+    views: Views | None = None
+    denoising: Denoising | None = None
+    head: bool | None = None
+    temperature: PositiveFloat | None = None
+    sentence_tokens: PositiveInt | None = None
+    batch_size: int | None = Field(default=None, gt=1)
+    learning_rate: PositiveFloat | None = None
+    epochs: PositiveInt | None = None
+    max_steps: PositiveInt | None = None
+    precision: Precision | None = None
+    held_tokens: PositiveInt | None = None
+
+
+class _OptiPrompt(_Trainer):
+    freeze_lm: bool | None = None
+    deep: bool | None = None
+    extra_vectors: int | None = Field(default=None, ge=0)
+    lm_learning_rate: PositiveFloat | None = None
+    max_candidates: PositiveInt | None = None
+
+
+class _Train(_Trainer):
+    seeds: PositiveInt | None = None
+
+
+class Settings(_Table):
+    """The top level is for all the stages, and a stage's table has that command's own options."""
+
+    stages: tuple[StageName, ...] = STAGES
+    base: str = DEFAULT_BASE
+    template: str | None = None
+    data: str | None = None
+    test_data: str | None = None
+    data_dir: str | None = None
+    encoding: str = DEFAULT_ENCODING
+    seed: int = Field(default=0, ge=0)
+    time_limit: str | float | None = None
+    device: str = "auto"
+    cache: bool = True
+    corpus: str | None = None
+    """For both stages that train, as is `max_steps`."""
+    max_steps: PositiveInt | None = None
+    search: _Search = _Search()
+    optiprompt: _OptiPrompt = _OptiPrompt()
+    train: _Train = _Train()
+
+    @classmethod
+    def read(cls, path: Path | None, given: Mapping[str, Any]) -> Self:
+        """Those of the file, if there is one, overruled by what is `given` and not None."""
+        given = _plain(given)
+        values = _read_toml(path, given.get("encoding", DEFAULT_ENCODING)) if path else {}
+        for stage in STAGES:
+            if isinstance(table := values.get(stage), dict):
+                own = {n: v for n, v in table.items() if n != "max_steps" or n not in given}
+                if "corpus" in given and stage != "search":
+                    own.pop("corpus", None)
+                given[stage] = own | given.get(stage, {})
+        try:
+            return cls.model_validate(values | given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = ".".join(part for part in fault["loc"] if isinstance(part, str))
+            cause = (
+                "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+            )
+            raise SettingError(
+                f"The setting {name} = {fault['input']!r} is wrong: {cause}. Correct or remove it."
+            ) from error
+
+    def options(self, stage: StageName) -> dict[str, Any]:
+        """The keyword arguments of a stage's function, but for its model, folder and time."""
+        shared = {"data", "test_data", "data_dir", "encoding", "seed", "device", "cache"}
+        shared |= set() if stage == "search" else {"corpus", "max_steps"}
+        own: dict[str, Any] = getattr(self, stage).model_dump(exclude_none=True)
+        return self.model_dump(include=shared, exclude_none=True) | own
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.model_dump(exclude_none=True), multiline_strings=True)
+
+
+def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return _plain(value)
+        return str(value) if isinstance(value, Path) else value
+
+    return {name: plain(value) for name, value in values.items() if value is not None}
+
+
+def _read_toml(path: Path, encoding: str) -> dict[str, Any]:
+    with open_text(path, encoding) as file:
+        try:
+            return tomllib.loads(file.read())
+        except tomllib.TOMLDecodeError as error:
+            raise SettingError(f"{str(path)!r} is not TOML: {error}. Correct it.") from error

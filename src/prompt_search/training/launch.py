@@ -1,0 +1,152 @@
+"""From a user's arguments to a training under way: its processes, data, plan and folder."""
+
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from embedders.errors import RunError, SettingError
+from embedders.model import Model
+from embedders.shipped import shipped_recipe
+from embedders.training.learner import training_precision
+from embedders.training.method import Schedule
+from embedders.training.team import Team
+from prompt_search.api.load import load, saved_recipe
+from prompt_search.api.run import Run, open_run
+from prompt_search.cache import Cache
+from prompt_search.data.sources import Sources
+from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.data.training import find_training_set
+from prompt_search.scoring import Scorer
+from prompt_search.searching import folder
+from prompt_search.searching.budget import parse_duration
+from prompt_search.searching.clock import Clock
+from prompt_search.searching.study import Study, quiet_optuna
+from prompt_search.tasks.protocol import all_items
+from prompt_search.tasks.similarity import SimilarityTask
+from prompt_search.training.choices import choose_method
+from prompt_search.training.driver import Driver
+from prompt_search.training.options import Options
+from prompt_search.training.plan import Plan
+from reports import wording
+from reports.record import Record
+
+log = logging.getLogger("prompt_search")
+
+
+class Launch:
+    def __init__(self, model: Model | Run | str | Path, options: Options, started: float) -> None:
+        self._model, self._options, self._started = model, options, started
+        self._team = Team(options.get("device", "auto"))
+
+    def run(self, lead: Callable[["Launch"], Record]) -> Run:
+        """Of several processes, the first one runs `lead`, and all get its result."""
+        if self._team.rank:
+            if (record := self._team.follow()) is None:
+                raise RunError("The first process has stopped, and its message says why.")
+            return Run(record)
+        with self._team.leading() as results:
+            results.append(lead(self))
+        return Run(results[0])
+
+    @cached_property
+    def source(self) -> Run | None:
+        """The run that the model is, or is the winner of."""
+        if isinstance(self._model, Model | Run):
+            return self._model if isinstance(self._model, Run) else None
+        path = Path(self._model).expanduser()
+        path = path.parent if path.name == folder.MODEL else path
+        return open_run(path) if (path / folder.RECORD).is_file() else None
+
+    def load(self, *, as_shipped: bool = False) -> Model:
+        """With `as_shipped`, a base that is a sentence embedder already keeps its own pooling."""
+        given = self._model.model if isinstance(self._model, Run) else self._model
+        model, options = load(given, device=self._team.device), self._options
+        is_base = not isinstance(given, Model) and saved_recipe(given) is None
+        if as_shipped and is_base and (shipped := shipped_recipe(model.recipe)):
+            log.info("%s is a sentence embedder, and keeps its %s pooling.", given, shipped.readout)
+            model = replace(model, recipe=shipped)
+        template, readout = options.get("template"), options.get("readout")
+        return load(model, template=template, readout=readout, max_length=options.get("max_length"))
+
+    def plan(self, start: Model, corpus: str | Path | Iterable[str] | None) -> Plan:
+        """Its folder is not chosen yet."""
+        options, seed = self._options, self._options.get("seed", 0)
+        sources = Sources(options.get("data_dir"), options.get("encoding", DEFAULT_ENCODING))
+        dev, test = self._tasks(sources)
+        own, tested = (task.texts(all_items(task)) if task else [] for task in (dev, test))
+        unlabelled = options.get("unlabelled", False)
+        found = find_training_set(
+            sources, corpus, dev.data.name, unlabelled=unlabelled, dev=own, test=tested
+        )
+        rivals = self.source.templates if self.source else []
+        self._scorer = Scorer(start.embedder, Cache(enabled=options.get("cache", True)))
+        return Plan(
+            folder=Path(),
+            start=start.recipe,
+            method=choose_method(
+                start.embedder, start.recipe, found.examples.kind, options, rivals
+            ),
+            corpus=found,
+            dev=dev,
+            test=test,
+            seeds=range(seed, seed + 1),
+            time_limit=parse_duration(options.get("time_limit")),
+            precision=training_precision(options.get("precision", "auto"), self._team.device),
+            held_tokens=options.get("held_tokens"),
+        )
+
+    def drive(self, plan: Plan, work: Callable[[Driver], bool]) -> Record:
+        out, about = self._options.get("out"), plan.corpus.about
+        plan = replace(plan, folder=Path(out).expanduser() if out else self._default_folder(plan))
+        with (
+            folder.claim(plan.folder),
+            quiet_optuna(),
+            closing(Study(plan.folder / folder.STUDY, plan.identity, plan.dev.data.items)) as study,
+        ):
+            schedule = self._schedule(plan, study)
+            log.info(
+                "%s Training %s steps at batch %s, with dev on %s, in %s.",
+                *(wording.corpus(about), f"{schedule.steps:,}", schedule.batch_size),
+                *(plan.dev.data.name, plan.folder),
+            )
+            if partner := plan.method.partner:
+                log.info("The first template:  %s", plan.start.template)
+                log.info("The second template: %s", partner)
+            clock = Clock(self._started, plan.time_limit, self._scorer.seconds_for)
+            show = self._options.get("progress")
+            return Driver(plan, schedule, self._team, self._scorer, study, clock, show).drive(work)
+
+    def _default_folder(self, plan: Plan) -> Path:
+        """The same command finds the same folder again, however long it is given."""
+        names = ("batch_size", "learning_rate", "epochs", "max_steps")
+        settings = [plan.identity, [self._options.get(name) for name in names]]
+        settings += [repr(plan.prompting.generator)] if plan.prompting else []
+        return folder.default(plan.command, plan.start.base, plan.corpus.about.name, settings)
+
+    def _tasks(self, sources: Sources) -> tuple[SimilarityTask, SimilarityTask | None]:
+        data, test_data = self._options.get("data"), self._options.get("test_data")
+        if data is None and self.source:
+            dev, test = self.source.record.dev, self.source.record.test
+            data, test_data = dev.name, test_data or (test.name if test else None)
+            log.info("The data is that of %s. --data names other.", self.source.path)
+        dev_pairs, test_pairs = sources.dev_and_test(data, test_data)
+        return SimilarityTask(dev_pairs), SimilarityTask(test_pairs) if test_pairs else None
+
+    def _schedule(self, plan: Plan, study: Study) -> Schedule:
+        """A resumed run keeps the batch and the rate that it began with, whatever its budget."""
+        options, examples, team = self._options, plan.corpus.examples, self._team
+        size, rate = options.get("batch_size"), options.get("learning_rate")
+        budget = options.get("epochs"), options.get("max_steps")
+        hurried = bool(plan.time_limit) and team.device == "cpu"
+        fresh = Schedule.for_examples(examples, size, rate, *budget, hurried=hurried)
+        if size and size > fresh.batch_size:
+            log.warning("The corpus is smaller than a batch of %d, so it is one batch.", size)
+        size = study.settle("--batch-size", size and fresh.batch_size, fresh.batch_size)
+        name = "--lm-learning-rate" if plan.prompting else "--learning-rate"
+        rate = study.settle(name, rate, fresh.learning_rate)
+        if size < team.size:
+            raise SettingError(f"A batch of {size} cannot be shared by {team.size} processes.")
+        return Schedule.for_examples(examples, size, rate, *budget)

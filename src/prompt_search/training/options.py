@@ -1,0 +1,69 @@
+"""The options that `train` and `optiprompt` share."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypedDict
+
+from embedders.errors import SettingError
+from embedders.precision import Precision
+from embedders.recipe import Denoising, Readout, check_choice
+from embedders.template import check_template
+from embedders.training.method import Views
+from prompt_search.searching.budget import parse_duration
+from reports.record import Status
+
+_COUNTS = ("batch_size", "epochs", "max_steps", "sentence_tokens", "held_tokens")
+_RATES = ("learning_rate", "temperature")
+
+
+class Options(TypedDict, total=False):
+    """docs/training.md says what each is when it is left out, or None."""
+
+    # What is trained, and how.
+    template: str | None
+    second_template: str | None
+    readout: Readout | None
+    max_length: int | None
+    unlabelled: bool
+    views: Views | None
+    denoising: Denoising | None
+    head: bool | None
+    temperature: float | None
+    sentence_tokens: int | None
+    # The schedule.
+    batch_size: int | None
+    learning_rate: float | None
+    epochs: int | None
+    max_steps: int | None
+    time_limit: str | float | None
+    seed: int
+    # What is scored, and where the run goes.
+    data: str | Path | None
+    test_data: str | Path | None
+    data_dir: str | Path | None
+    encoding: str
+    out: str | Path | None
+    # The machine.
+    device: str
+    precision: Precision
+    held_tokens: int | None
+    cache: bool
+    progress: Callable[[Status], None] | None
+
+
+def check_options(options: Options) -> None:
+    if unknown := sorted(options.keys() - Options.__annotations__.keys()):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    for name in (*_COUNTS, *_RATES):
+        value, least = options.get(name), 1 if name == "batch_size" else 0
+        if isinstance(value, int | float) and not least < value < math.inf:
+            raise SettingError(f"--{name.replace('_', '-')} {value} must be more than {least}.")
+    if (seed := options.get("seed", 0)) < 0:
+        raise SettingError(f"The seed {seed} must not be negative.")
+    parse_duration(options.get("time_limit"))
+    check_choice("precision", options.get("precision", "auto"), Precision)
+    check_choice("kind of views", options.get("views") or "templates", Views)
+    check_choice("denoising", options.get("denoising") or "none", Denoising)
+    if (second := options.get("second_template")) is not None:
+        check_template(second)

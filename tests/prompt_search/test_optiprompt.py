@@ -1,0 +1,167 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import prompt_search
+from embedders.training.loop import Stepper
+from prompt_search import ModelError, SettingError
+from tests.support import TEMPLATES, TINY, cli, cli_json, plain_vector, write_pairs
+
+
+def test_a_frozen_model_is_untouched_and_its_prompt_plugs_in_anywhere(optiprompt, tiny):
+    weights = {n: w.clone() for n, w in tiny.embedder.base.model.state_dict().items()}
+    run = optiprompt(tiny, out="run")
+    torch.testing.assert_close(tiny.embedder.base.model.state_dict(), weights, rtol=0, atol=0)
+    before, [course] = run.record.baselines[0], run.record.training.courses
+    assert course.looks[0].score == pytest.approx(before.dev.score, abs=1e-3)
+    assert run.best.dev > before.dev.score
+    assert sum(file.stat().st_size for file in run.model.rglob("*")) < 10_000
+    [state] = Path("run/checkpoints").glob("*/state.safetensors")
+    assert {key.split(".")[0] for key in load_file(state)} == {"0"}  # one parameter
+
+    shared = prompt_search.load("run", base=tiny)
+    assert shared.embedder is tiny.embedder
+    code = "import prompt_search; print(prompt_search.load('run').encode('A cat.').tolist())"
+    elsewhere = json.loads(subprocess.check_output([sys.executable, "-c", code]))
+    np.testing.assert_allclose(shared.encode("A cat."), elsewhere, atol=1e-6)
+    assert prompt_search.load(shared, plain=True).recipe == tiny.recipe
+    assert prompt_search.load(shared, template=TEMPLATES[0]).recipe.prompt is None
+
+
+def test_a_prompt_refuses_another_base(tuned_run, trained_run):
+    with pytest.raises(ModelError, match="was made for"):
+        prompt_search.load(tuned_run.model, base=trained_run.model)
+
+
+def test_unfrozen_the_model_and_the_prompt_each_move_at_their_own_rate(optiprompt, tiny):
+    run = optiprompt(freeze_lm=False, learning_rate=1e-3, lm_learning_rate=1e-5, max_steps=1)
+    model = prompt_search.load(run.model)
+    words = tiny.embedder.base.model.get_input_embeddings().weight
+    start = words[tiny.embedder.tokenizer.tunable(tiny.recipe)].numpy()
+    old, new = (m.embedder.base.model.encoder.layer[0].output.dense.weight for m in (tiny, model))
+    # Adam's first step is as long as its rate.
+    assert abs(model.recipe.prompt.values["vectors"] - start).max() == pytest.approx(1e-3, rel=0.02)
+    assert float((new - old).abs().max()) == pytest.approx(1e-5, rel=0.02)
+
+
+def test_weak_trials_are_pruned_and_the_best_goes_on(tuned_run):
+    training = tuned_run.record.training
+    assert len({str(course.choices) for course in training.courses}) == 5
+    trial = {c.name: max(k.score for k in c.looks if k.step <= 10) for c in training.courses}
+    steps = {course.name: len(course.losses) for course in training.courses}
+    assert training.kept == max(trial, key=trial.get)
+    assert steps.pop(training.kept) == 12
+    assert set(steps.values()) == {5, 10}
+    study = optuna.load_study(study_name=None, storage=f"sqlite:///{tuned_run.path}/study.db")
+    assert [t.value for t in study.trials] == list(trial.values())
+    assert "PRUNED" in {t.state.name for t in study.trials}
+    assert {entry.generator for entry in tuned_run.record.entries} == {"greedy", "optiprompt"}
+    assert tuned_run.to_json()["candidates"] == 5
+
+
+def test_an_interrupted_search_resumes_as_an_unbroken_one(tuned_run, tune, monkeypatch):
+    steps, real = [], Stepper.step
+
+    def step(*arguments):
+        steps.append(arguments[2])
+        if len(steps) == 26:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(Stepper, "step", step)
+    with pytest.raises(KeyboardInterrupt):
+        tune("run")
+    resumed = tune("run")
+    assert resumed.best == tuned_run.best
+    assert len(steps) == 1 + sum(len(c.losses) for c in tuned_run.record.training.courses)
+
+
+def test_a_small_budget_is_spent_on_one_run(optiprompt, slow, monkeypatch):
+    assert len(optiprompt(max_candidates=None, max_steps=1).record.training.courses) == 1
+    monkeypatch.setattr("prompt_search.training.pacing.Pacing._step_seconds", lambda _: 100)
+    run = optiprompt(max_candidates=9, max_steps=2, time_limit=5000)
+    assert [len(course.losses) for course in run.record.training.courses] == [2]
+
+
+def test_a_sentence_embedder_keeps_its_own_pooling(optiprompt, tiny, pairs):
+    base, kind = tiny.embedder.base, "sentence_transformers.models."
+    base.model.save_pretrained("st")
+    base.tokenizer.save_pretrained("st")
+    modules = [{"path": name, "type": kind + name} for name in ("Pooling", "Normalize")]
+    Path("st/Pooling").mkdir()
+    Path("st/Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    Path("st/modules.json").write_text(json.dumps(modules))
+    run = optiprompt("st", max_steps=1)
+    [tuned] = [entry.recipe for entry in run.record.entries if "prompt" in entry.recipe]
+    assert (tuned["template"], tuned["readout"], tuned["unit"]) == ("[X]", "cls", True)
+    expected = plain_vector(base, "[X]", pairs[0][0], "cls")
+    shipped = prompt_search.load(run.model, plain=True).encode(pairs[0][0])
+    np.testing.assert_allclose(shipped, expected / np.linalg.norm(expected), atol=1e-5)
+
+    Path("st/modules.json").write_text(json.dumps([*modules, {"path": "", "type": kind + "Dense"}]))
+    with pytest.raises(ModelError, match="embeds with Dense"):
+        optiprompt("st")
+
+
+@pytest.fixture
+def config(pairs, corpus):
+    write_pairs(Path("dev.csv"), pairs[:40])
+    write_pairs(Path("test.csv"), pairs[40:60])
+    shared = f"base = '{TINY}'\ndata = 'dev.csv'\ntest_data = 'test.csv'\ncorpus = '{corpus}'\n"
+    stages = "[search]\nreadout_search = false\n[train]\nbatch_size = 8\nlearning_rate = 3e-4\n"
+    Path("mine.toml").write_text(f"{shared}{stages}[optiprompt]\nbatch_size = 8\nmax_steps = 99\n")
+    return ["pipeline", "--config", "mine.toml", "--max-candidates", 4, "--max-steps", 3]
+
+
+def test_a_pipeline_runs_each_stage_from_the_best_so_far_and_resumes(config, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("prompt_search.api.pipeline.train", lambda *_, **__: 1 / 0)
+        assert cli(*config, "--out", "run").exit_code == 1
+    assert prompt_search.open_run("run").record.state == "interrupted"
+    printed = cli_json("pipeline", "--config", "run/pipeline.toml", "--out", "run")
+    search, tuning, training = printed["stages"]
+    for earlier, stage in [(search, tuning), (tuning, training)]:
+        start = stage["dev"]["score"] - stage["dev_gain"]["score"]
+        assert start == pytest.approx(earlier["dev"]["score"], abs=0.01)
+    assert prompt_search.open_run("run/optiprompt").record.training.steps == 3
+    dev = prompt_search.evaluate("run", "dev.csv").average
+    assert dev == pytest.approx(printed["best"]["dev"], abs=0.01)
+    assert dev == pytest.approx(training["dev"]["score"], abs=0.01)
+    assert 'href="optiprompt/report.html"' in Path(printed["report"]).read_text()
+    assert "seed was 0 and is now 1" in cli(*config, "--out", "run", "--seed", 1).stderr
+
+
+def test_a_pipeline_shares_its_time_among_the_stages_that_are_kept(config, monkeypatch):
+    limits = []
+
+    def search(*arguments, **options):
+        limits.append(options["time_limit"])
+        return prompt_search.search(*arguments, **options)
+
+    monkeypatch.setattr("prompt_search.api.pipeline.search", search)
+    result = cli(*config, "--skip", "optiprompt", "--time-limit", "7h")
+    assert limits == [pytest.approx(4 * 3600, abs=30)]
+    assert [row.split()[0] for row in result.stdout.splitlines()[1:3]] == ["search", "train"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "error", "message"),
+    [
+        ({"train": {"batchsize": 8}}, SettingError, "train.batchsize = 8 is wrong: there is no"),
+        ({"train": {"batch_size": 0}}, SettingError, "train.batch_size = 0"),
+        ({"stages": ["train"], "skip": ["train"]}, SettingError, "No stage is left"),
+        ({"corpus": "missing.txt"}, prompt_search.DataError, "Cannot read"),
+        ({"data": "missing.csv"}, prompt_search.DataError, "neither a file"),
+    ],
+)
+def test_a_pipelines_mistake_shows_before_any_work(settings, error, message):
+    with pytest.raises(error, match=message):
+        prompt_search.pipeline(TINY, out="run", **settings)
+    assert not Path("run").exists()
