@@ -4,6 +4,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -14,6 +15,7 @@ from torch.nn.functional import cosine_similarity, cross_entropy
 
 from benchmarks.setting import options, resolve_base, timed
 from embedders.embedder import Embedder
+from embedders.prompts import with_prompt
 from embedders.recipe import Recipe
 from embedders.template import PAPER_PARTNER, PAPER_TEMPLATE
 from embedders.training.examples import Examples
@@ -68,9 +70,12 @@ def read(corpus: str) -> Examples:
     return find_training_set(Sources(), corpus, "", unlabelled=True, dev=[], test=[]).examples
 
 
-def ours(base: str, device: str, batch: int) -> Stepper:
+def ours(base: str, device: str, batch: int, prompt: bool = False, frozen: bool = False) -> Stepper:
+    """The default method of `train`, or with `prompt` that of `optiprompt`."""
     embedder = Embedder(base, device=device)
     method = Method(embedder.pin(Recipe(base)), PAPER_PARTNER, "template", projection=True)
+    if prompt:
+        method = Method(with_prompt(embedder, method.recipe), frozen=frozen)
     return Stepper(Learner(embedder, method), Schedule(batch, 1e-5, 100), Team(device))
 
 
@@ -86,8 +91,8 @@ def speed(base: str, args) -> None:
     plain, times = FourPasses(base, stepper.learner.embedder.device), []
     for step in range(1, args.steps + 2):
         texts = list(examples.batch(step, args.batch, 0).columns[0])
-        theirs, _ = timed(lambda texts=texts: plain.step(texts))
-        own, _ = timed(lambda step=step: stepper.step(examples, step))
+        theirs, _ = timed(partial(plain.step, texts))
+        own, _ = timed(partial(stepper.step, examples, step))
         times.append((theirs, own))
     theirs, own = (median(column) for column in zip(*times[1:], strict=True))
     print(f"batch {args.batch}: four passes {theirs:.2f} s, ours {own:.2f} s: {theirs / own:.2f}×")
@@ -96,8 +101,23 @@ def speed(base: str, args) -> None:
 def batch_memory(base: str, args) -> None:
     """Two steps, because the optimiser's moments come with the first."""
     examples, stepper = read(args.corpus), ours(base, args.device, 256)
-    seconds = [timed(lambda step=step: stepper.step(examples, step))[0] for step in (1, 2)]
+    seconds = [timed(partial(stepper.step, examples, step))[0] for step in (1, 2)]
     print(f"batch 256: {seconds[1]:.1f} s a step, and a peak of {peak_megabytes():,.0f} MB")
+
+
+def frozen(base: str, args) -> None:
+    """A prompt's step with the model frozen, and not. The peak is of the first alone."""
+    examples, stepper = read(args.corpus), ours(base, args.device, args.batch, True, True)
+    stepper.step(examples, 1)
+    stepper.step(examples, 2)
+    peak, both = peak_megabytes(), [stepper, ours(base, args.device, args.batch, True)]
+    both[1].step(examples, 1)
+    times = [
+        [timed(partial(each.step, examples, step))[0] for each in both]
+        for step in range(3, args.steps + 3)
+    ]
+    own, full = map(median, zip(*times, strict=True))
+    print(f"frozen {own:.2f} s, full {full:.2f} s: {full / own:.2f}×, and a peak of {peak:,.0f} MB")
 
 
 def corpus_memory(_: str, args) -> None:
@@ -115,7 +135,7 @@ def corpus_memory(_: str, args) -> None:
     print(f"{len(examples):,} lines ({size:.0f} MB): read in {seconds:.0f} s, add {added:.0f} MB")
 
 
-PARTS = {"speed": speed, "batch": batch_memory, "corpus": corpus_memory}
+PARTS = {"speed": speed, "batch": batch_memory, "corpus": corpus_memory, "frozen": frozen}
 
 
 def main() -> None:

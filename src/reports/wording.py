@@ -106,7 +106,7 @@ def spread(scores: Spread | None) -> str:
 
 
 def is_tuning(record: Record) -> bool:
-    return "freeze_lm" in record.settings
+    return bool(record.training and any(course.choices for course in record.training.courses))
 
 
 def choices(course: Course) -> str:

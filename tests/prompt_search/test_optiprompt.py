@@ -111,12 +111,12 @@ def test_a_sentence_embedder_keeps_its_own_pooling(optiprompt, tiny, pairs):
 
 
 @pytest.fixture
-def config(pairs, corpus):
-    write_pairs(Path("dev.csv"), pairs[:40])
-    write_pairs(Path("test.csv"), pairs[40:60])
-    shared = f"base = '{TINY}'\ndata = 'dev.csv'\ntest_data = 'test.csv'\ncorpus = '{corpus}'\n"
-    stages = "[search]\nreadout_search = false\n[train]\nbatch_size = 8\nlearning_rate = 3e-4\n"
-    Path("mine.toml").write_text(f"{shared}{stages}[optiprompt]\nbatch_size = 8\nmax_steps = 99\n")
+def config(pairs):
+    write_pairs(Path("dev.csv"), pairs[:100])
+    write_pairs(Path("test.csv"), pairs[100:120])
+    shared = f"base = '{TINY}'\ndata = 'dev.csv'\ntest_data = 'test.csv'\ncorpus = 'starter:dev'\n"
+    stages = "[search]\nreadout_search = false\n[train]\nlearning_rate = 2e-4\n"
+    Path("mine.toml").write_text(f"{shared}{stages}[optiprompt]\nmax_steps = 99\n")
     return ["pipeline", "--config", "mine.toml", "--max-candidates", 4, "--max-steps", 3]
 
 
@@ -130,6 +130,7 @@ def test_a_pipeline_runs_each_stage_from_the_best_so_far_and_resumes(config, mon
     for earlier, stage in [(search, tuning), (tuning, training)]:
         start = stage["dev"]["score"] - stage["dev_gain"]["score"]
         assert start == pytest.approx(earlier["dev"]["score"], abs=0.01)
+    assert {"prompt", "weights"} <= printed["best"]["recipe"].keys()
     assert prompt_search.open_run("run/optiprompt").record.training.steps == 3
     dev = prompt_search.evaluate("run", "dev.csv").average
     assert dev == pytest.approx(printed["best"]["dev"], abs=0.01)
@@ -146,7 +147,7 @@ def test_a_pipeline_shares_its_time_among_the_stages_that_are_kept(config, monke
         return prompt_search.search(*arguments, **options)
 
     monkeypatch.setattr("prompt_search.api.pipeline.search", search)
-    result = cli(*config, "--skip", "optiprompt", "--time-limit", "7h")
+    result = cli(*config, "--skip", "optiprompt", "--time-limit", "7h", "--max-steps", 1)
     assert limits == [pytest.approx(4 * 3600, abs=30)]
     assert [row.split()[0] for row in result.stdout.splitlines()[1:3]] == ["search", "train"]
 

@@ -129,7 +129,7 @@ def _write(path: Path, settings: Settings, runs: Mapping[StageName, Run], state:
     best = _best(runs.values())
     if best:
         save_recipe(read_recipe(best.model), path / folder.MODEL)
-    shown = {name: v for name, v in settings.model_dump().items() if name not in STAGES}
+    shown = settings.model_dump(exclude={*STAGES, "data", "test_data"})
     record = (best or next(iter(runs.values()))).record.model_copy(
         update={
             "state": state,
