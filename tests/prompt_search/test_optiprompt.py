@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 import prompt_search
 from embedders.training.loop import Stepper
 from prompt_search import ModelError, SettingError
-from tests.support import TEMPLATES, TINY, cli, cli_json, plain_vector, write_pairs
+from tests.support import PAPER, TEMPLATES, TINY, cli, cli_json, plain_vector, write_pairs
 
 
 def test_a_frozen_model_is_untouched_and_its_prompt_plugs_in_anywhere(optiprompt, tiny):
@@ -115,9 +115,12 @@ def config(pairs):
     write_pairs(Path("dev.csv"), pairs[:100])
     write_pairs(Path("test.csv"), pairs[100:120])
     shared = f"base = '{TINY}'\ndata = 'dev.csv'\ntest_data = 'test.csv'\ncorpus = 'starter:dev'\n"
+    shared += f"template = '{PAPER}'\n"
     stages = "[search]\nreadout_search = false\n[train]\nlearning_rate = 2e-4\n"
-    Path("mine.toml").write_text(f"{shared}{stages}[optiprompt]\nmax_steps = 99\n")
-    return ["pipeline", "--config", "mine.toml", "--max-candidates", 4, "--max-steps", 3]
+    Path("mine.toml").write_text(
+        f"{shared}{stages}[optiprompt]\nunlabelled = true\nmax_steps = 99\n"
+    )
+    return ["pipeline", "--config", "mine.toml", "--max-candidates", 1, "--max-steps", 3]
 
 
 def test_a_pipeline_runs_each_stage_from_the_best_so_far_and_resumes(config, monkeypatch):
