@@ -1,10 +1,12 @@
 """How a model is trained: the paper's settings, and how they shrink to a small run."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from embedders.recipe import Denoising, Recipe
-from embedders.training.examples import Examples, Kind
+
+if TYPE_CHECKING:  # the command line reads the defaults here, and starts without numpy
+    from embedders.training.examples import Examples, Kind
 
 Views = Literal["templates", "dropout"]
 """What makes the two views of an unlabelled text differ."""
@@ -25,7 +27,7 @@ class _Defaults(NamedTuple):
     epochs: int
 
 
-_DEFAULTS: dict[Kind, _Defaults] = {
+_DEFAULTS: dict["Kind", _Defaults] = {
     "texts": _Defaults(256, 1e-5, 1),
     "pairs": _Defaults(512, 5e-5, 3),
     "triplets": _Defaults(512, 5e-5, 3),
@@ -70,7 +72,7 @@ class Schedule:
     @classmethod
     def for_examples(
         cls,
-        examples: Examples,
+        examples: "Examples",
         batch_size: int | None = None,
         learning_rate: float | None = None,
         epochs: int | None = None,
