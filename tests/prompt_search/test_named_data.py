@@ -76,7 +76,7 @@ def test_named_data_out_of_reach_is_never_swapped(hub):
 def test_without_stsb_a_search_runs_on_starter_and_says_so_everywhere(monkeypatch, caplog):
     monkeypatch.setattr(HubFile, "cached", lambda _: None)
     monkeypatch.setattr(HubFile, "reachable", lambda _: False)
-    run = prompt_search.search(TINY, max_candidates=3)
+    run = prompt_search.search(TINY, max_candidates=3, readout_search=False)
     assert run.to_json()["data"] == "starter:dev"
     assert run.best.test is not None
     for shown in (caplog.text, json.dumps(run.to_json()), run.report.read_text()):

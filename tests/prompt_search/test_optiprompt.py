@@ -24,7 +24,7 @@ def test_a_frozen_model_is_untouched_and_its_prompt_plugs_in_anywhere(optiprompt
     assert run.best.dev > before.dev.score
     assert sum(file.stat().st_size for file in run.model.rglob("*")) < 10_000
     [state] = Path("run/checkpoints").glob("*/state.safetensors")
-    assert {key.split(".")[0] for key in load_file(state)} == {"0"}  # one parameter
+    assert {key.split("/")[0] for key in load_file(state)} == {"prompt.vectors"}
 
     shared = prompt_search.load("run", base=tiny)
     assert shared.embedder is tiny.embedder

@@ -49,9 +49,14 @@ class Checkpoints:
         save_recipe(recipe, folder)
 
     def save(self, history: History, learner: Learner, optimiser: Any, scaler: Any) -> None:
-        tensors = {f"{n}.value": parameter.detach() for n, parameter in enumerate(learner.trained)}
-        for n, moments in optimiser.state_dict()["state"].items():
-            tensors |= {f"{n}.{name}": value for name, value in moments.items()}
+        tensors = {
+            f"{name}/{part}": tensor
+            for name, parameter in _trained(learner).items()
+            for part, tensor in {
+                "value": parameter.data,
+                **optimiser.state.get(parameter, {}),
+            }.items()
+        }
         about = {"format": FORMAT, "history": asdict(history), "scaler": scaler.state_dict()}
         with writing(self._state) as scratch:
             try:
@@ -65,14 +70,15 @@ class Checkpoints:
     def restore(self, learner: Learner, optimiser: Any, scaler: Any) -> None:
         if not self._state.exists():
             return
-        parameters, state = learner.trained, optimiser.state_dict()
+        parameters, state = _trained(learner), optimiser.state_dict()
+        places = {name: place for place, name in enumerate(parameters)}
         with self._open() as file, torch.no_grad():
             for key in file.keys():  # noqa: SIM118 (it is no dict)
-                n, name = key.split(".")
-                if name == "value":
-                    parameters[int(n)].copy_(file.get_tensor(key))
+                name, part = key.split("/")
+                if part == "value":
+                    parameters[name].copy_(file.get_tensor(key))
                 else:
-                    state["state"].setdefault(int(n), {})[name] = file.get_tensor(key).clone()
+                    state["state"].setdefault(places[name], {})[part] = file.get_tensor(key).clone()
             if scaling := json.loads(file.metadata()["scaler"]):
                 scaler.load_state_dict(scaling)
         optimiser.load_state_dict(state)
@@ -103,6 +109,11 @@ class Checkpoints:
                 f"The checkpoint {str(self._state)!r} cannot be read ({first_line(error)}). "
                 "Remove it to train afresh."
             ) from error
+
+
+def _trained(learner: Learner) -> dict[str, torch.nn.Parameter]:
+    """In the optimiser's order."""
+    return {name: p for name, p in learner.named_parameters() if p.requires_grad}
 
 
 def _save_weights(base: Base, folder: Path) -> Weights:

@@ -39,7 +39,7 @@ class Stepper:
         rate = schedule.prompt_rate or schedule.learning_rate
         own = {p: rate * _PROMPT_FACTORS[name] for name, p in learner.prompt.items()}
         rates = [own.get(p, schedule.learning_rate) for p in learner.trained]
-        # A group for each run of equal rates keeps the order in which checkpoints store them.
+        # A group for each run of equal rates keeps the learner's order, for a resumed run.
         runs = groupby(zip(rates, learner.trained, strict=True), key=lambda each: each[0])
         groups = [{"params": [p for _, p in run], "full_rate": rate} for rate, run in runs]
         self.optimiser = torch.optim.AdamW(groups, weight_decay=0, fused=True)
