@@ -90,10 +90,10 @@ def test_batches_shrink_when_memory_runs_out(tiny, pairs, monkeypatch):
     texts = [pair.first for pair in pairs]
     expected, real, room = tiny.encode(texts), encoders.fast, 200
 
-    def cramped(model, layers, batch, taps):
+    def cramped(model, layers, batch, *rest):
         if sum(map(len, batch)) > room:
             raise torch.OutOfMemoryError
-        return real(model, layers, batch, taps)
+        return real(model, layers, batch, *rest)
 
     monkeypatch.setattr(encoders, "fast", cramped)
     model = prompt_search.load(TINY, device="cpu")
