@@ -136,16 +136,23 @@ def check_width(path: Path, row: Row, width: int) -> None:
         )
 
 
+def texts_of(path: Path, row: Row, columns: Sequence[int]) -> tuple[str, ...]:
+    if not all(texts := tuple(map(row.cell, columns))):
+        raise DataError(
+            f"{str(path)!r}, line {row.line}: a text is missing. Fill it in, or remove the row."
+        )
+    return texts
+
+
 def _pair(path: Path, row: Row, first: int, second: int, score: int) -> Pair:
+    one, other = texts_of(path, row, (first, second))
     where = f"{str(path)!r}, line {row.line}"
-    if not (row.cell(first) and row.cell(second)):
-        raise DataError(f"{where}: a text is missing. Fill it in, or remove the row.")
     if (value := number(row.cell(score))) is None:
         raise DataError(
             f"{where}: the score {row.cell(score)[:40]!r} is not a number. "
             "Correct it, or remove the row."
         )
-    return Pair(row.cell(first), row.cell(second), value)
+    return Pair(one, other, value)
 
 
 def _describe(count: int, columns: Sequence[int], header: Row | None, titles: list[Row]) -> str:

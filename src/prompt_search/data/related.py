@@ -131,11 +131,7 @@ def _refuse_verdicts(path: Path, columns: Iterable[int], rows: Sequence[Row]) ->
 
 def _texts(path: Path, row: Row, columns: Sequence[int], width: int) -> tuple[str, ...]:
     pairs.check_width(path, row, width)
-    if not all(texts := tuple(map(row.cell, columns))):
-        raise DataError(
-            f"{str(path)!r}, line {row.line}: a text is missing. Fill it in, or remove the row."
-        )
-    return texts
+    return pairs.texts_of(path, row, columns)
 
 
 def _from_nli(texts: Sequence[tuple[str, ...]], labels: Sequence[str]) -> list[Example]:

@@ -1,6 +1,5 @@
 """A pipeline's settings, and their TOML file."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
@@ -12,7 +11,7 @@ from embedders.errors import SettingError
 from embedders.precision import Precision
 from embedders.recipe import DEFAULT_BASE, Denoising
 from embedders.training.method import Views
-from prompt_search.data.text import DEFAULT_ENCODING, open_text
+from prompt_search.data.text import DEFAULT_ENCODING, read_toml
 
 StageName = Literal["search", "optiprompt", "train"]
 STAGES: tuple[StageName, ...] = get_args(StageName)
@@ -85,7 +84,8 @@ class Settings(_Table):
     def read(cls, path: Path | None, given: Mapping[str, Any]) -> Self:
         """Those of the file, if there is one, overruled by what is `given` and not None."""
         given = _plain(given)
-        values = _read_toml(path, given.get("encoding", DEFAULT_ENCODING)) if path else {}
+        encoding = given.get("encoding", DEFAULT_ENCODING)
+        values = read_toml(path, encoding, SettingError) if path else {}
         for stage in STAGES:
             if isinstance(table := values.get(stage), dict):
                 own = {n: v for n, v in table.items() if n != "max_steps" or n not in given}
@@ -122,11 +122,3 @@ def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
         return str(value) if isinstance(value, Path) else value
 
     return {name: plain(value) for name, value in values.items() if value is not None}
-
-
-def _read_toml(path: Path, encoding: str) -> dict[str, Any]:
-    with open_text(path, encoding) as file:
-        try:
-            return tomllib.loads(file.read())
-        except tomllib.TOMLDecodeError as error:
-            raise SettingError(f"{str(path)!r} is not TOML: {error}. Correct it.") from error

@@ -1,6 +1,5 @@
 """Reading the files that generators work from: lists of templates, grids and word lists."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from embedders.template import check_template
 from generators.greedy import Greedy
 from generators.grid import Grid
 from prompt_search.data import BUNDLED
-from prompt_search.data.text import DEFAULT_ENCODING, open_text, read_lines
+from prompt_search.data.text import DEFAULT_ENCODING, read_lines, read_toml
 
 
 def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> Grid:
@@ -17,7 +16,7 @@ def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) 
     path, encoding = (Path(path), encoding) if path else (BUNDLED / "grid.toml", DEFAULT_ENCODING)
     if path.suffix.lower() != ".toml":
         return Grid(_templates(path, encoding))
-    grid = _toml(path, encoding)
+    grid = read_toml(path, encoding, TemplateError)
     pattern = grid.pop("template", None)
     if not isinstance(pattern, str):
         raise TemplateError(
@@ -30,9 +29,9 @@ def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) 
 
 def read_words(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> Greedy:
     """The greedy generator, with the lists of a TOML file in place of the built-in ones."""
-    words = _toml(BUNDLED / "words.toml", DEFAULT_ENCODING)
+    words = read_toml(BUNDLED / "words.toml", DEFAULT_ENCODING, TemplateError)
     if path:
-        words |= _word_lists(Path(path), _toml(Path(path), encoding))
+        words |= _word_lists(Path(path), read_toml(Path(path), encoding, TemplateError))
     return Greedy(words)
 
 
@@ -47,14 +46,6 @@ def _templates(path: Path, encoding: str) -> list[str]:
             raise TemplateError(f"{str(path)!r}, line {number}: {error}") from error
         templates.append(line)
     return templates
-
-
-def _toml(path: Path, encoding: str) -> dict[str, Any]:
-    with open_text(path, encoding) as file:
-        try:
-            return tomllib.loads(file.read())
-        except tomllib.TOMLDecodeError as error:
-            raise TemplateError(f"{str(path)!r} is not valid TOML: {error}. Correct it.") from error
 
 
 def _word_lists(path: Path, lists: dict[str, Any]) -> dict[str, list[str]]:

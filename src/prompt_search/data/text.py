@@ -1,12 +1,13 @@
 """Opening a text file: the one place where bytes become text."""
 
 import codecs
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
-from embedders.errors import DataError, SettingError
+from embedders.errors import DataError, PromptSearchError, SettingError
 
 DEFAULT_ENCODING = "utf-8"
 
@@ -35,3 +36,12 @@ def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
     with open_text(path, encoding) as file:
         for line in file:
             yield line.removesuffix("\n")
+
+
+def read_toml(path: Path, encoding: str, mistake: type[PromptSearchError]) -> dict[str, Any]:
+    """`mistake` is raised for a file that is not TOML."""
+    with open_text(path, encoding) as file:
+        try:
+            return tomllib.loads(file.read())
+        except tomllib.TOMLDecodeError as error:
+            raise mistake(f"{str(path)!r} is not valid TOML: {error}. Correct it.") from error

@@ -18,7 +18,7 @@ log = logging.getLogger("prompt_search")
 class Reference:
     """A baseline's recipe. Baselines are measured against, and never race."""
 
-    kind: Literal["present", "paper", "mean", "cls"]
+    kind: Literal["present", "paper", "mean", "cls", "before"]
     name: str
     recipe: Recipe
 

@@ -13,13 +13,13 @@ from prompt_search.searching.standings import Standings
 from prompt_search.searching.study import SCREENING, Outcome, Study
 from prompt_search.searching.verdict import Verdict
 from prompt_search.tasks.bootstrap import interval, paired, resampled, result
-from prompt_search.tasks.protocol import Floats, Outputs, all_items
+from prompt_search.tasks.protocol import Floats, Outputs, Task, all_items
 from reports.record import Baseline, Entry, Gain, ReadoutSearch, Result, Score, Step, Winner
 
 if TYPE_CHECKING:
     from embedders.embedder import Embedder
 
-MISTAKES = 10
+_MISTAKES = 10
 _READOUTS = 10
 
 Results = tuple[Result | None, Result | None]
@@ -66,26 +66,11 @@ class Figures:
         plan, recipe = self._plan, verdict.recipe
         outputs = self._in_task_order(verdict.outcome.outputs)
         texts = [t for task in (plan.dev, plan.test) if task for t in task.texts(all_items(task))]
-        return Winner(
-            template=recipe.template,
-            recipe=recipe.to_json(),
-            dev=result(plan.dev, outputs),
-            test=self._on_test(recipe),
-            mistakes=plan.dev.mistakes(outputs, MISTAKES),
-            cut_texts=self._embedder.count_cut(recipe, texts),
-        )
+        cut_texts = self._embedder.count_cut(recipe, texts)
+        return make_winner(recipe, plan.dev, outputs, self._on_test(recipe), cut_texts)
 
     def baseline(self, line: Reference, winner: Winner) -> Baseline:
-        dev, test = self._on_both(line)
-        return Baseline(
-            kind=line.kind,
-            name=line.name,
-            template=line.recipe.template if line.recipe.readout == "mask" else None,
-            dev=dev.score if dev else None,
-            test=test.score if test else None,
-            dev_gain=paired(winner.dev, dev),
-            test_gain=paired(winner.test, test),
-        )
+        return make_baseline(line, winner, *self._on_both(line))
 
     def readout(self, verdict: Verdict, winner: Winner) -> ReadoutSearch | None:
         if (readouts := verdict.readouts) is None:
@@ -128,6 +113,33 @@ class Figures:
 
     def _in_task_order(self, outputs: Outputs) -> Outputs:
         return outputs[np.argsort(self._race.order)]
+
+
+def make_winner(
+    recipe: Recipe, dev: Task, outputs: Outputs, test: Result | None, cut_texts: int
+) -> Winner:
+    return Winner(
+        template=recipe.template,
+        recipe=recipe.to_json(),
+        dev=result(dev, outputs),
+        test=test,
+        mistakes=dev.mistakes(outputs, _MISTAKES),
+        cut_texts=cut_texts,
+    )
+
+
+def make_baseline(
+    line: Reference, winner: Winner, dev: Result | None, test: Result | None
+) -> Baseline:
+    return Baseline(
+        kind=line.kind,
+        name=line.name,
+        template=line.recipe.template if line.recipe.readout == "mask" else None,
+        dev=dev.score if dev else None,
+        test=test.score if test else None,
+        dev_gain=paired(winner.dev, dev),
+        test_gain=paired(winner.test, test),
+    )
 
 
 def _stage_gain(

@@ -8,8 +8,8 @@ from embedders.recipe import Recipe
 from embedders.training.history import History
 from embedders.training.method import Schedule
 from prompt_search.searching.clock import Clock
-from prompt_search.searching.closing import Job
-from prompt_search.searching.figures import MISTAKES
+from prompt_search.searching.closing import Job, Reference
+from prompt_search.searching.figures import make_baseline, make_winner
 from prompt_search.searching.scribe import Scribe, versions
 from prompt_search.searching.study import Study
 from prompt_search.tasks.bootstrap import paired, result
@@ -182,27 +182,13 @@ class Reporter(Scribe):
         dev = self._plan.dev
         if (outputs := Job("", recipe, dev).stored(self._study)) is None:
             return None
-        return Winner(
-            template=recipe.template,
-            recipe=recipe.to_json(),
-            dev=result(dev, outputs),
-            test=self._result(recipe, self._plan.test),
-            mistakes=dev.mistakes(outputs, MISTAKES),
-            cut_texts=self._cut_texts,
-        )
+        test = self._result(recipe, self._plan.test)
+        return make_winner(recipe, dev, outputs, test, self._cut_texts)
 
     def _before(self, winner: Winner) -> Baseline:
         start = self._plan.start
         dev, test = (self._result(start, task) for task in (self._plan.dev, self._plan.test))
-        return Baseline(
-            kind="before",
-            name=BEFORE,
-            template=start.template if start.readout == "mask" else None,
-            dev=_score(dev),
-            test=_score(test),
-            dev_gain=paired(winner.dev, dev),
-            test_gain=paired(winner.test, test),
-        )
+        return make_baseline(Reference("before", BEFORE, start), winner, dev, test)
 
     def _result(self, recipe: Recipe | None, task: Task | None) -> Result | None:
         if recipe is None or task is None:
