@@ -25,7 +25,7 @@ log = logging.getLogger("prompt_search")
 
 CANDIDATES = 16
 TRIAL_STEPS = 20
-_RANDOM_TRIALS = 4  # before TPE has enough to go by; and the fewest that make a search
+RANDOM_TRIALS = 4  # before TPE has enough to go by; and the fewest that make a search
 _SEARCH_SHARE = 0.5  # of a time limit
 
 Curve = dict[int, float]
@@ -89,7 +89,7 @@ class PromptSearch:
         """A budget that is too small for a few trials goes to the first candidate alone."""
         if (limit := driver.plan.time_limit) is None:
             return True
-        wanted = driver.pacing.seconds_for(TRIAL_STEPS) * max(1, _RANDOM_TRIALS - done)
+        wanted = driver.pacing.seconds_for(TRIAL_STEPS) * max(1, RANDOM_TRIALS - done)
         if not (fits := driver.clock.elapsed + wanted <= _SEARCH_SHARE * limit):
             log.info("The time limit ends the search. The best of %d has the rest.", done)
         return fits
@@ -110,7 +110,7 @@ class PromptSearch:
             template=None,
             seed=seed,
             trials=trials,
-            suggest=lambda slots: suggest(slots, trials(), next(seeds), _RANDOM_TRIALS),
+            suggest=lambda slots: suggest(slots, trials(), next(seeds), RANDOM_TRIALS),
         )
 
     def _course(self, driver: Driver, candidate: Candidate) -> Course:
