@@ -12,7 +12,7 @@ import transformers
 
 from embedders.recipe import DEFAULT_BASE
 from prompt_search.data.sources import Sources
-from prompt_search.tasks.similarity import SimilarityTask
+from prompt_search.tasks.pairs import SimilarityTask
 
 POOLS = Path(__file__).parent / "pools"
 RANDOM_BASE = "random"

@@ -7,7 +7,7 @@ from hypothesis import settings
 import prompt_search
 from embedders.passes import Passes
 from prompt_search.data import BUNDLED
-from prompt_search.data.pairs import read_pairs
+from prompt_search.data.labelled import read_pairs
 from prompt_search.searching.clock import Clock
 from tests.support import TEMPLATES, TINY, write_pairs
 

@@ -27,6 +27,7 @@ _IN_THE_FRAME = {"template", "query_template", "document_template", "second_stag
 # A narrower model gains nothing from int8. docs/performance.md has the errors of real ones.
 _INT8_WIDTH = 512
 _INT8_ERROR = 0.15
+_COUNTED_TEXTS = 20_000  # the tokens of more are estimated
 
 
 class Embedder:
@@ -36,18 +37,19 @@ class Embedder:
         revision: str | None = None,
         device: str = "auto",
         weights: Weights | None = None,
+        trust_remote_code: bool = False,
     ) -> None:
         self.device = choose_device(device)
-        self.base = load_base(base, revision, weights)
+        self.base = load_base(base, revision, weights, trust_remote_code)
         self.tokenizer = TemplateTokenizer(self.base.tokenizer, self.base.limit)
         sample = partial(self.tokenizer.sequences, self._probe, CALIBRATION)
         with needing_memory(self.device):
-            self.passes = Passes(self.base.model, self.device, sample)
+            self.passes = Passes(self.base, self.device, sample)
         self._memory: Memory | None = None
 
     @classmethod
-    def of(cls, recipe: Recipe, device: str = "auto") -> Self:
-        return cls(recipe.base, recipe.revision, device, recipe.weights)
+    def of(cls, recipe: Recipe, device: str = "auto", trust_remote_code: bool = False) -> Self:
+        return cls(recipe.base, recipe.revision, device, recipe.weights, trust_remote_code)
 
     @property
     def packed(self) -> bool:
@@ -117,9 +119,11 @@ class Embedder:
         error = rough - exact
         return float((error - error.mean(0)).norm() / (exact - exact.mean(0)).norm())
 
-    def count_tokens(self, recipe: Recipe, texts: Sequence[str]) -> int:
+    def count_tokens(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
         """How many tokens it takes to embed these texts, which is what the time goes by."""
-        return sum(map(len, self.tokenizer.sequences(recipe, list(dict.fromkeys(texts)))))
+        distinct = list(dict.fromkeys(texts))
+        stride = 1 + len(distinct) // _COUNTED_TEXTS
+        return stride * sum(map(len, self.tokenizer.sequences(recipe, distinct[::stride], role)))
 
     def count_cut(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
         """How many of these texts lose their end to the length limit."""
@@ -137,8 +141,9 @@ class Embedder:
         on_tokens: Callable[[int], None] = lambda tokens: None,
     ) -> Tensor:
         """Float32 vectors on the device, [texts, width]. `on_tokens` hears of each batch."""
-        frame, precision = self.tokenizer.frame(recipe, role), self.resolve(precision)
-        if not (sequences := self.tokenizer.sequences(recipe, texts, role)):
+        recipe, precision = recipe.side(role), self.resolve(precision)
+        frame = self.tokenizer.frame(recipe)
+        if not (sequences := self.tokenizer.sequences(recipe, texts)):
             return torch.empty(0, self.width_of(recipe), device=self.device)
         read = partial(self._read, recipe, frame, precision, on_tokens)
         with needing_memory(self.device):

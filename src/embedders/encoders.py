@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, pad
 
 from embedders import int8, packed
 from embedders.errors import ModelError
@@ -46,17 +46,26 @@ Encoder = Callable[[Batch, Taps, Prompt], Tensor]
 NO_PROMPT: Prompt = MappingProxyType({})
 
 
-def plain(model: Any, batch: Batch, taps: Taps, prompt: Prompt = NO_PROMPT) -> Tensor:
-    """The model's own forward pass, padded on the right whatever its tokenizer prefers."""
+def plain(
+    model: Any, batch: Batch, taps: Taps, prompt: Prompt = NO_PROMPT, past: Any = None
+) -> Tensor:
+    """The model's own forward pass, padded on the right whatever its tokenizer prefers.
+
+    `past` is a decoder's cache of the tokens that come before the batch's.
+    """
     longest, depth = max(map(len, batch)), model.config.num_hidden_layers
     ids = _send([[*ids, *[HIDDEN] * (longest - len(ids))] for ids in batch], model)
     lengths = _send([len(ids) for ids in batch], model)[:, None]
     seen = ids != HIDDEN
+    earlier, cached = (
+        (0, {}) if past is None else (past.get_seq_length(), {"past_key_values": past})
+    )
     with _adjusting(model, ids, prompt):
         output = model(
             inputs_embeds=_look_up(model, ids, prompt),
-            attention_mask=seen.long(),
+            attention_mask=pad(seen.long(), (earlier, 0), value=1),
             output_hidden_states=taps.layers != (depth,),
+            **cached,
         )
     layers = [
         output.hidden_states[n] if n < depth else output.last_hidden_state for n in taps.layers

@@ -27,9 +27,17 @@ class Base:
     limit: int
     """The most tokens that the model takes."""
     weights: Weights | None = None
+    trusted: bool = False
+    """Whether code from its repository may run."""
+
+    @property
+    def decoder(self) -> bool:
+        return is_decoder(self.model.config)
 
 
-def load_base(name: str, revision: str | None = None, weights: Weights | None = None) -> Base:
+def load_base(
+    name: str, revision: str | None = None, weights: Weights | None = None, trusted: bool = False
+) -> Base:
     """Load a Hub id or a folder, in float32 and without its pooler and its head.
 
     Trained `weights` are a whole model, so they open where the base itself is out of reach.
@@ -38,20 +46,26 @@ def load_base(name: str, revision: str | None = None, weights: Weights | None = 
         with loading(str(weights.folder), DEFAULT_BASE):
             if not weights.folder.is_dir() or hash_folder(weights.folder) != weights.hash:
                 raise damaged(weights.folder)
-            trained = _load(str(weights.folder), weights.hash)
+            trained = _load(str(weights.folder), weights.hash, trusted)
         return replace(trained, name=name, revision=revision or weights.hash, weights=weights)
     folder = Path(name).expanduser()
     with loading(name, DEFAULT_BASE):
         if folder.is_dir():
             name = str(folder.resolve())
-            return _load(name, _folder_revision(folder, revision))
-        return _load(name, revision or _hub_revision(name))
+            return _load(name, _folder_revision(folder, revision), trusted)
+        return _load(name, revision or _hub_revision(name), trusted)
 
 
 def load_masked_lm(base: Base) -> Any:
     """`base` again, with its MLM head."""
+    if base.decoder:
+        raise ModelError(
+            f"{base.name!r} is a decoder, so it cannot predict words at a mask. Use `greedy` or "
+            f"`grid`, or a masked model such as {DEFAULT_BASE}."
+        )
     with loading(base.name, DEFAULT_BASE):
-        model, missing = load_weights(transformers.AutoModelForMaskedLM, base.name, base.revision)
+        kind = transformers.AutoModelForMaskedLM
+        model, missing = load_weights(kind, base.name, base.revision, base.trusted)
     if missing:
         raise ModelError(
             f"{base.name!r} has no MLM head, so it cannot predict words: it lacks {missing[0]}. "
@@ -60,14 +74,16 @@ def load_masked_lm(base: Base) -> Any:
     return model
 
 
-def load_weights(kind: Any, name: str, revision: str | None = None) -> tuple[Any, list[str]]:
+def load_weights(
+    kind: Any, name: str, revision: str | None = None, trusted: bool = False
+) -> tuple[Any, list[str]]:
     """A frozen float32 model, and the names of the weights that its checkpoint lacks."""
     model, report = kind.from_pretrained(
         name,
         revision=revision,
         dtype=torch.float32,
         output_loading_info=True,
-        trust_remote_code=False,
+        trust_remote_code=trusted,
     )
     return model.eval().requires_grad_(False), sorted(report["missing_keys"])
 
@@ -81,29 +97,54 @@ def loading(name: str, example: str) -> Iterator[None]:
     except ModelError:
         raise
     except Exception as error:  # transformers and its back ends share no error class
+        if "trust_remote_code" in str(error):
+            raise ModelError(
+                f"{name!r} needs code from its own repository to run. Read that code, and then "
+                "allow it with --trust-remote-code."
+            ) from error
         raise ModelError(
             f"Cannot load the model {name!r}: {first_line(error).rstrip('.')}. Give the id of a "
             f"Hugging Face model, such as {example}, or the folder of one."
         ) from error
 
 
-def _load(name: str, revision: str) -> Base:
-    source: dict[str, Any] = {"trust_remote_code": False, "revision": revision}
+def read_config(name: str, revision: str | None, trusted: bool) -> Any:
+    source: dict[str, Any] = {"trust_remote_code": trusted, "revision": revision}
     config = transformers.AutoConfig.from_pretrained(name, **source)
-    if config.is_encoder_decoder or type(config) not in transformers.MODEL_FOR_MASKED_LM_MAPPING:
+    masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    if config.is_encoder_decoder or not (masked or is_decoder(config) or _own_classes(config)):
         raise ModelError(
-            f"{name!r} is a {config.model_type} model, not a masked encoder. "
-            f"Use one such as {DEFAULT_BASE} or roberta-base."
+            f"{name!r} is a {config.model_type} model, not a masked encoder or a decoder. "
+            f"Use one such as {DEFAULT_BASE} or gpt2."
         )
+    return config
+
+
+def is_decoder(config: Any) -> bool:
+    own = _own_classes(config)
+    if "AutoModelForMaskedLM" in own or type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
+        return False
+    return "AutoModelForCausalLM" in own or type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+
+
+def _own_classes(config: Any) -> dict[str, str]:
+    return getattr(config, "auto_map", None) or {}
+
+
+def _load(name: str, revision: str, trusted: bool) -> Base:
+    config = read_config(name, revision, trusted)
+    source: dict[str, Any] = {"trust_remote_code": trusted, "revision": revision}
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ModelError(f"{name!r} has no tokenizer files. Save its tokenizer beside it.")
-    model, missing = load_weights(transformers.AutoModel, name, revision)
+    model, missing = load_weights(transformers.AutoModel, name, revision, trusted)
     if missing := [key for key in missing if not key.startswith("pooler.")]:
         raise ModelError(f"{name!r} lacks weights, such as {missing[0]}. Use a whole checkpoint.")
     if hasattr(model, "pooler"):
         model.pooler = None
-    return Base(name, revision, model, tokenizer, _limit(model, tokenizer))
+    if is_decoder(config):
+        model.config.use_cache = False
+    return Base(name, revision, model, tokenizer, _limit(model, tokenizer), trusted=trusted)
 
 
 def _limit(model: Any, tokenizer: Any) -> int:
@@ -113,6 +154,12 @@ def _limit(model: Any, tokenizer: Any) -> int:
     if (padding := getattr(table, "padding_idx", None)) is not None:
         limit -= padding + 1
     return int(min(limit, tokenizer.model_max_length))
+
+
+def find_revision(name: str) -> str:
+    folder = Path(name).expanduser()
+    with loading(name, DEFAULT_BASE):
+        return hash_folder(folder) if folder.is_dir() else _hub_revision(name)
 
 
 def _hub_revision(name: str) -> str:

@@ -1,6 +1,7 @@
 """States that are kept, so that one forward pass serves every recipe that only rereads it."""
 
 from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -8,33 +9,40 @@ from torch import Tensor
 from embedders.encoders import Taps
 from embedders.tokens import Frame, Ids
 
-_MOST_BYTES = 700_000_000
+MOST_BYTES = 700_000_000
+
+Key = TypeVar("Key", Ids, str)
 
 
 class Memory:
     def __init__(self, layers: Sequence[int] = ()) -> None:
         """With `layers`, a pass is read at all of them and at every mask, whatever was asked."""
         self._layers = layers
-        self._tables: dict[Hashable, tuple[dict[Ids, int], Tensor]] = {}
+        self._tables: dict[Hashable, tuple[dict[Hashable, int], Tensor]] = {}
 
     def widen(self, taps: Taps, frame: Frame) -> Taps:
         if not self._layers:
             return taps
         return Taps(tuple(sorted({*self._layers, *taps.layers})), frame.masks or taps.places)
 
+    def lacks(self, what: Hashable, sequences: Sequence[Key]) -> list[Key]:
+        rows, _ = self._tables.get(what) or ({}, None)
+        return [ids for ids in dict.fromkeys(sequences) if ids not in rows]
+
     def recall(
-        self, what: Hashable, sequences: Sequence[Ids], compute: Callable[[list[Ids]], Tensor]
+        self, what: Hashable, sequences: Sequence[Key], compute: Callable[[list[Key]], Tensor]
     ) -> Tensor:
         """A row for each sequence. `compute` is given the distinct ones that have none yet."""
         rows, table = self._tables.get(what) or ({}, torch.empty(0))
-        if new := [ids for ids in dict.fromkeys(sequences) if ids not in rows]:
+        if new := self.lacks(what, sequences):
             table = torch.cat([table, compute(new)]) if rows else compute(new)
             rows = rows | {ids: row for row, ids in enumerate(new, start=len(rows))}
-            self._keep(what, rows, table)
+        self._keep(what, rows, table)
         return table[[rows[ids] for ids in sequences]]
 
-    def _keep(self, what: Hashable, rows: dict[Ids, int], table: Tensor) -> None:
+    def _keep(self, what: Hashable, rows: dict[Hashable, int], table: Tensor) -> None:
+        """What was used longest ago goes first."""
         self._tables.pop(what, None)
         self._tables[what] = rows, table
-        while sum(kept.nbytes for _, kept in self._tables.values()) > _MOST_BYTES:
+        while sum(kept.nbytes for _, kept in self._tables.values()) > MOST_BYTES:
             del self._tables[next(iter(self._tables))]

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from embedders import sharing
 from embedders.devices import is_out_of_memory
 from embedders.encoders import (
     NO_PROMPT,
@@ -20,6 +21,7 @@ from embedders.encoders import (
     make_encoder,
     make_int8_encoder,
 )
+from embedders.loading import Base
 from embedders.precision import EXACT, Precision
 from embedders.tokens import HIDDEN, Ids
 
@@ -28,11 +30,13 @@ _TOKEN_BUDGETS = {"cpu": 1024, "mps": 8192, "cuda": 131_072}
 
 
 class Passes:
-    def __init__(self, model: Any, device: torch.device, sample: Callable[[], list[Ids]]) -> None:
-        """Moves `model` to `device`. `sample` gives the sequences that calibrate int8."""
-        self.packed = can_pack(model)
+    def __init__(self, base: Base, device: torch.device, sample: Callable[[], list[Ids]]) -> None:
+        """Moves the model to `device`. `sample` gives the sequences that calibrate int8."""
+        self.packed = can_pack(base.model)
+        self.shares = base.decoder and sharing.can_share(base.model)
         self.token_budget = _TOKEN_BUDGETS[device.type]
-        self._model, self._sample = model.to(device), sample
+        self._models: dict[Precision, Any] = {EXACT: base.model.to(device)}
+        self._sample = sample
         self._encoders: dict[Precision, Encoder] = {}
 
     def run(
@@ -49,8 +53,14 @@ class Passes:
         longest_first = [sequences[row] for row in order]
         # Blank templates are few, and their error would be in every vector of their length.
         encoder = self.encoder(EXACT if HIDDEN in longest_first[0] else precision)
+        start = sharing.common_start(sequences, taps) if self.shares and not prompt else ()
+        encode = (
+            sharing.after(self._model(precision), start, taps)
+            if start
+            else lambda some: encoder(some, taps, prompt)
+        )
         blocks = []
-        for batch, block in self._batches(lambda some: encoder(some, taps, prompt), longest_first):
+        for batch, block in self._batches(encode, longest_first):
             blocks.append(block)
             on_tokens(sum(map(len, batch)))
         return torch.cat(blocks)[torch.tensor(order).argsort()]
@@ -84,9 +94,12 @@ class Passes:
         return self._encoders[precision]
 
     def _build_encoder(self, precision: Precision) -> Encoder:
-        model = self._model
         if precision == "int8":
-            return make_int8_encoder(model, self._sample())
-        if precision != EXACT:  # the float32 weights stay, for the finalists
-            model = copy.deepcopy(model).to(getattr(torch, precision))
-        return make_encoder(model, pack=self.packed)
+            return make_int8_encoder(self._models[EXACT], self._sample())
+        return make_encoder(self._model(precision), pack=self.packed)
+
+    def _model(self, precision: Precision) -> Any:
+        if precision not in self._models:  # the float32 weights stay, for the finalists
+            dtype = getattr(torch, precision)
+            self._models[precision] = copy.deepcopy(self._models[EXACT]).to(dtype)
+        return self._models[precision]

@@ -13,16 +13,18 @@ from embedders.template import MASK, PAPER_TEMPLATE, SENTENCE, check_template
 if TYPE_CHECKING:
     from embedders.arrays import Arrays
 
-Readout = Literal["mask", "mean", "cls"]
+Readout = Literal["mask", "mean", "cls", "last"]
+Kind = Literal["masked", "decoder", "embedder"]
+"""Of a base: a language model, or a sentence embedder that pools in its own way."""
 Role = Literal["default", "query", "document"]
 Denoising = Literal["none", "template", "pad"]
 
 DEFAULT_BASE = "bert-base-uncased"
 DEFAULT_MAX_LENGTH = 512
 
-_OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
+OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
 _ARRAYS = ("head", "prompt")
-_REFINEMENTS = (*_OF_THE_MASK, *_ARRAYS, "layer", "whitening")
+_REFINEMENTS = (*OF_THE_MASK, *_ARRAYS, "layer", "whitening")
 # Left out of the JSON while at their defaults, so that a plain recipe keeps its format 1 hash.
 _OPTIONAL = (*_REFINEMENTS, "weights", "unit")
 
@@ -93,7 +95,8 @@ class Recipe:
     head: "Arrays | None" = None
     """A trained MLM transform, which a state goes through before it is denoised."""
     prompt: "Arrays | None" = None
-    """Trained vectors in the place of the template's tokens, after any extra ones."""
+    """Trained vectors in the place of `template`'s tokens, after any extra ones.
+    A side with a template of its own goes without them."""
     unit: bool = False
     """Whether vectors are scaled to length 1, last of all."""
 
@@ -105,11 +108,9 @@ class Recipe:
         for name, count in counts.items():
             if count is not None and count < 1:
                 raise SettingError(f"The {name} {count} must be at least 1.")
-        if self.readout != "mask" and (extra := [n for n in _OF_THE_MASK if n in self.to_json()]):
+        if self.readout != "mask" and (extra := [n for n in OF_THE_MASK if n in self.to_json()]):
             option = extra[0].replace("_", "-")
             raise SettingError(f"--{option} needs --readout mask, not {self.readout}.")
-        if self.prompt and (self.query_template or self.document_template):
-            raise SettingError("A soft prompt stands for one template, and not one for each side.")
         if self.head and self.top_k:
             raise SettingError("--top-k cannot read a trained head. Add --plain to drop the head.")
         if self.second_stage and MASK not in self.second_stage:
@@ -130,12 +131,21 @@ class Recipe:
 
     def template_for(self, role: Role) -> str:
         """All the text around the sentence, the second stage included."""
-        check_choice("role", role, Role)
-        own = {"query": self.query_template, "document": self.document_template}.get(role)
-        template = self.template if own is None else own
+        template = self._own_template(role) or self.template
         if not self.second_stage:
             return template
         return template.removesuffix(".") + " " * self.second_stage[0].isalnum() + self.second_stage
+
+    def side(self, role: Role) -> Self:
+        """The recipe that embeds every text as this one does those of `role`."""
+        if self.query_template is None and self.document_template is None:
+            return self
+        one = replace(self, query_template=None, document_template=None)
+        return replace(one, template=own, prompt=None) if (own := self._own_template(role)) else one
+
+    def _own_template(self, role: Role) -> str | None:
+        check_choice("role", role, Role)
+        return {"query": self.query_template, "document": self.document_template}.get(role)
 
     def changed(self, **changes: Any) -> Self:
         """With other values. A whitening that was fitted to the old ones is to be fitted again.
@@ -155,7 +165,8 @@ class Recipe:
         if readout == "mask":
             return self if template is None else self.with_template(template)
         template = SENTENCE if template is None else template
-        return replace(self.plain(), readout=readout, template=template, end_punctuation="")
+        one = self.side("default").plain()
+        return replace(one, readout=readout, template=template, end_punctuation="")
 
     def with_basis(self, basis: "Arrays | None") -> Self:
         return replace(self, whitening=self.whitening and replace(self.whitening, basis=basis))

@@ -15,7 +15,7 @@ from embedders.files import scratch_folder, write_text, writing
 from embedders.recipe import Recipe, Weights
 
 RECIPE_FILE = "recipe.json"
-FORMAT = 3
+FORMAT = 4
 
 
 def save_recipe(recipe: Recipe, folder: Path) -> None:

@@ -7,15 +7,29 @@ MASK = "[MASK]"
 PAPER_TEMPLATE = 'This sentence : "[X]" means [MASK].'
 PAPER_PARTNER = 'This sentence of "[X]" means [MASK].'
 """With `PAPER_TEMPLATE`, the pair that the paper trains on."""
+EOL_TEMPLATE = 'This sentence : "[X]" means in one word:"'
+"""PromptEOL's, for a decoder, which is read at the last token."""
+EOL_PARTNER = 'This text : "[X]" means in one word:"'
+
+
+def as_template(prompt: str) -> str:
+    """A prefix, as an embedder's client is given one, is a template that ends in the sentence."""
+    return unescaped(prompt if SENTENCE in prompt else prompt + SENTENCE)
+
+
+def unescaped(template: str) -> str:
+    """On a command line, and in a file with a template a line, a line break is written \\n."""
+    return template.replace("\\n", "\n")
 
 
 def check_template(template: str, *, masked: bool = True) -> None:
     """Refuse a template that lacks a place for the sentence or the mask, or has two sentences."""
     if (count := template.count(SENTENCE)) != 1:
-        raise template_error(template, f"needs exactly one {SENTENCE}, and has {count or 'none'}")
+        fault = f"needs exactly one {SENTENCE}, and has {count or 'none'}"
+        raise template_error(template, fault)
     if masked and MASK not in template:
         raise template_error(template, f"needs a {MASK}, and has none")
 
 
-def template_error(template: str, fault: str) -> TemplateError:
-    return TemplateError(f"The template {template!r} {fault}. A correct one: {PAPER_TEMPLATE}")
+def template_error(template: str, fault: str, correct: str = PAPER_TEMPLATE) -> TemplateError:
+    return TemplateError(f"The template {template!r} {fault}. A correct one: {correct}")

@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
+import regex
+
 from embedders.errors import ModelError
 from embedders.recipe import Denoising, Recipe, Role
-from embedders.template import MASK, SENTENCE, template_error
+from embedders.template import EOL_TEMPLATE, MASK, SENTENCE, template_error
 
-# PromptBERT's list, which leaves out "!", and the full-width stops.
-_SENTENCE_ENDS = tuple(".?\"'。？！")
+# PromptBERT's list, which leaves out "!", and the stops and closing quotes of other scripts.
+_SENTENCE_END = regex.compile(r"""(?!!)[\p{Sentence_Terminal}"'」』]""")
 # No tokenizer gets more than this into a token, so the rest of a huge text need not be read.
 _CHARACTERS_PER_TOKEN = 100
 _REMEMBERED_TOKENS = 1_000_000
+_POOLED_AT = {"mean": None, "cls": (0,), "last": (-1,)}
 
 Ids = tuple[int, ...]
 HIDDEN = -1
@@ -30,24 +33,31 @@ class Frame:
     before: list[int]
     after: list[int]
     space: str
-    """The prefix's last space. It goes with the sentence, whose first token it can change."""
+    """What is tokenised with the sentence, whose first token it can change: the prefix's last
+    space, or the whole of an embedder's prefix, which its servers join as a string."""
     read_at: tuple[int, ...] | None
     """The positions that are read, counted from the end if negative. None reads the mean."""
     room: int
     """How many of a sentence's tokens fit."""
     masks: tuple[int, ...]
     """The positions of all the masks, read or not."""
+    nothing: Ids = ()
+    """What stands for an empty text, where the template has no token either."""
 
     def around(self, sentence: Sequence[int]) -> Ids:
-        return (*self.before, *sentence[: self.room], *self.after)
+        return (*self.before, *sentence[: self.room], *self.after) or self.nothing
 
     def blank(self, filled: Ids, filler: int = HIDDEN) -> Ids:
         """The template alone, with its tokens at the positions that they have in `filled`."""
         return self.around([filler] * (len(filled) - len(self.before) - len(self.after)))
 
 
+def is_ended(text: str) -> bool:
+    return bool(_SENTENCE_END.match(text[-1:]))
+
+
 def ended(text: str, end_punctuation: str) -> str:
-    return text if text.endswith(_SENTENCE_ENDS) else text + end_punctuation
+    return text if is_ended(text) else text + end_punctuation
 
 
 class TemplateTokenizer:
@@ -64,22 +74,12 @@ class TemplateTokenizer:
         self._remembered_tokens = 0
 
     def frame(self, recipe: Recipe, role: Role = "default") -> Frame:
-        template = recipe.template_for(role)
-        prefix, suffix = template.split(SENTENCE)
-        space = " " if prefix.endswith(" ") else ""
-        before = self._head + self._template_ids(prefix.removesuffix(" "))
-        after = self._template_ids(suffix) + self._tail
-        if recipe.prompt:
-            before, after = self._slotted(before, after, len(recipe.prompt.values["vectors"]))
-        limit = min(recipe.max_length, self._limit)
-        room = limit - len(before) - len(after)
-        if room < 1:
-            raise template_error(template, f"leaves no room for a sentence in {limit} tokens")
-        if recipe.readout != "mask":
-            return Frame(before, after, space, (0,) if recipe.readout == "cls" else None, room, ())
-        masks = self._find_masks(recipe, template, before, after)
-        read_at = tuple(masks[number - 1] for number in recipe.masks) or masks[-1:]
-        return Frame(before, after, space, read_at, room, masks)
+        recipe = recipe.side(role)
+        frame, (prefix, suffix) = self._apart(recipe), recipe.template.split(SENTENCE)
+        words = frame.before[len(self._head) :]
+        if recipe.readout == "mask" or suffix or recipe.prompt or self._special & {*words}:
+            return frame
+        return replace(frame, before=self._head, space=prefix, room=frame.room + len(words))
 
     def sentences(self, recipe: Recipe, frame: Frame, texts: Sequence[str]) -> list[list[int]]:
         """Each text's own tokens, not yet cut to the frame's room."""
@@ -100,7 +100,7 @@ class TemplateTokenizer:
 
     def tunable(self, recipe: Recipe) -> list[int]:
         """The template's tokens that a soft prompt stands in for: all but the special ones."""
-        frame = self.frame(replace(recipe, prompt=None))
+        frame = self._apart(replace(recipe.side("default"), prompt=None))
         return [token for token in frame.before + frame.after if token not in self._special]
 
     def filler(self, denoising: Denoising) -> int:
@@ -110,6 +110,30 @@ class TemplateTokenizer:
         if self._tokenizer.pad_token_id is None:
             raise ModelError("This model has no padding token. Use --denoising template.")
         return int(self._tokenizer.pad_token_id)
+
+    def _apart(self, recipe: Recipe) -> Frame:
+        """With the template's text tokenised apart from the sentence."""
+        template = recipe.template_for("default")
+        prefix, suffix = template.split(SENTENCE)
+        space = " " if prefix.endswith(" ") else ""
+        before = self._head + self._template_ids(prefix.removesuffix(" "))
+        after = self._template_ids(suffix)
+        if not (recipe.readout == "last" and after):  # else the template's own end is read
+            after += self._tail
+        if recipe.prompt:
+            before, after = self._slotted(before, after, len(recipe.prompt.values["vectors"]))
+        limit = min(recipe.max_length, self._limit)
+        room = limit - len(before) - len(after)
+        if room < 1:
+            raise template_error(template, f"leaves no room for a sentence in {limit} tokens")
+        if recipe.readout == "last" and MASK in template and not self._tokenizer.mask_token:
+            raise template_error(template, f"has a {MASK}, and a decoder has none", EOL_TEMPLATE)
+        if recipe.readout != "mask":
+            nothing = (self._tokenizer.eos_token_id or 0,)
+            return Frame(before, after, space, _POOLED_AT[recipe.readout], room, (), nothing)
+        masks = self._find_masks(recipe, template, before, after)
+        read_at = tuple(masks[number - 1] for number in recipe.masks) or masks[-1:]
+        return Frame(before, after, space, read_at, room, masks)
 
     def _slotted(self, before: list[int], after: list[int], size: int) -> list[list[int]]:
         """With a slot for each place, and not each token. Extra slots go in front."""
@@ -122,7 +146,7 @@ class TemplateTokenizer:
 
     def _spell(self, text: str, space: str, end_punctuation: str) -> str:
         text = text.strip()[: self._limit * _CHARACTERS_PER_TOKEN]
-        return text and space + ended(text, end_punctuation)
+        return space + ended(text, end_punctuation) if text else space.rstrip()
 
     def _text_ids(self, texts: list[str]) -> list[list[int]]:
         encoded = self._tokenizer(

@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from unicodedata import east_asian_width
 
 from embedders.errors import TemplateError
-from embedders.template import MASK, SENTENCE
+from embedders.template import EOL_TEMPLATE, MASK, SENTENCE
 from generators.protocol import Candidate, Context
 
 START = f"{SENTENCE} {MASK}."
@@ -13,7 +15,8 @@ SLOTS = ("relation", "prefix", "sentence", "mask", "ending")
 """In the order that they are searched."""
 
 _PLACES = {"sentence": SENTENCE, "mask": MASK}
-_QUOTED = r"""["'“‘«(\[] ?{} ?["'”’»)\]]"""
+_QUOTED = r"""["'“‘«„「《（(\[] ?{} ?["'”’»“」》）)\]]"""
+_AFTER_THE_WORDS = re.compile(r"(?=\W*\Z)")
 # After the first pass, a slot tries again only the words that did best in it.
 _RETRIED_SHARE = 0.25
 _RETRIED_AT_LEAST = 4
@@ -35,8 +38,8 @@ class Greedy:
         return sum(len(words) + 2 * _retried(words) for words in self.words.values())
 
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
-        start = context.template or START
-        mask_first = start.index(MASK) < start.index(SENTENCE)
+        start = context.template or (START if context.recipe.readout == "mask" else EOL_TEMPLATE)
+        mask_first = 0 <= start.find(MASK) < start.index(SENTENCE)
         recipe = context.recipe.with_template(start)
         yield [Candidate(recipe, step="start", choices=self._split(start))]
 
@@ -62,26 +65,36 @@ class Greedy:
 
     def _split(self, template: str) -> dict[str, str]:
         """Read any template as slots. The sentence's and the mask's take their quotes along."""
-        found = []
+        found: list[tuple[int, int, str]] = []
         for slot, place in _PLACES.items():
             forms = [_QUOTED.format(re.escape(place)), re.escape(place)]
             forms += [rf"(?<!\w){re.escape(word)}" for word in self.words.get(slot, [])]
             matches = [match for form in forms if (match := re.search(form, template))]
+            # A decoder's template has no mask, and its ending is what follows its last word.
+            matches = matches or list(_AFTER_THE_WORDS.finditer(template, found[0][1].end()))
             found.append((slot, max(matches, key=lambda match: len(match[0]))))
         (one, first), (other, second) = sorted(found, key=lambda pair: pair[1].start())
+        ending = template[second.end() :]
         return {
             "prefix": template[: first.start()].strip(),
             one: first[0],
             "relation": template[first.end() : second.start()].strip(),
             other: template[max(first.end(), second.start()) : second.end()],
-            "ending": template[second.end() :].strip(),
+            "ending": ending.strip() if MASK in template else ending,
         }
 
 
 def _join(words: Mapping[str, str], mask_first: bool) -> str:
     first, second = ("mask", "sentence") if mask_first else ("sentence", "mask")
-    body = " ".join(filter(None, (words[slot] for slot in ("prefix", first, "relation", second))))
-    return body + " " * words["ending"][:1].isalnum() + words["ending"]
+    body = reduce(_spaced, filter(None, (words[s] for s in ("prefix", first, "relation", second))))
+    ending = words["ending"]
+    return _spaced(body, ending) if ending[:1].isalnum() else body + ending
+
+
+def _spaced(left: str, right: str) -> str:
+    """No space goes after a line break, or beside a script that is written without any."""
+    is_wide = any(east_asian_width(character) in "WF" for character in (left[-1], right[0]))
+    return left + ("" if is_wide or left[-1].isspace() else " ") + right
 
 
 def _retried(words: Sequence[str]) -> int:

@@ -7,9 +7,10 @@ from itertools import product
 from typing import Self
 
 from embedders.errors import TemplateError
-from embedders.template import check_template
-from generators.protocol import Candidate, Context
+from embedders.template import MASK, check_template
+from generators.protocol import Candidate, Context, Generator, Setting
 
+DOMAIN = "{domain}"
 MAX_TEMPLATES = 100_000
 # A search that is cut short then has a leader that is worth something.
 _ROUND = 128
@@ -22,8 +23,19 @@ class Grid:
     def __init__(self, templates: Iterable[str]) -> None:
         self.templates = [templates] if isinstance(templates, str) else list(templates)
         _check_size(len(self.templates))
+        self._masked = any(MASK in template for template in self.templates)
         for template in self.templates:
-            check_template(template)
+            check_template(template, masked=self._masked)
+
+    @property
+    def needs_mask(self) -> bool:
+        return self._masked
+
+    def suited(self, setting: Setting) -> Generator:
+        """With the user's domain in any {domain}."""
+        if not any(DOMAIN in template for template in self.templates):
+            return self
+        return Grid(in_domain(template, setting.domain) for template in self.templates)
 
     @classmethod
     def from_slots(cls, pattern: str, slots: Mapping[str, Sequence[str]]) -> Self:
@@ -48,6 +60,14 @@ class Grid:
             context.embedder.tokenizer.frame(recipe)
         for start in range(0, len(recipes), _ROUND):
             yield [Candidate(recipe) for recipe in recipes[start : start + _ROUND]]
+
+
+def in_domain(text: str, domain: str | None) -> str:
+    return (
+        text.replace(DOMAIN, domain)
+        if domain
+        else text.replace(f"{DOMAIN} ", "").replace(DOMAIN, "")
+    )
 
 
 def _fill(pattern: str, words: Mapping[str, str]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from embedders.errors import TemplateError
-from embedders.recipe import Recipe
+from embedders.recipe import Kind, Recipe
 
 if TYPE_CHECKING:
     from embedders.embedder import Embedder
@@ -54,7 +54,24 @@ class Context:
     """Shows how far slow work has got, from 0 to 1. False asks it to end soon: time is short."""
 
 
+@dataclass(frozen=True)
+class Setting:
+    """What a generator's `suited` method, if it has one, is told before a search."""
+
+    kind: Kind
+    tasks: Sequence[str]
+    """Of "pairs", "classification" and "retrieval"."""
+    domain: str | None
+    documented: str
+    """The base's own template."""
+
+
 class Generator(Protocol):
+    """One whose templates need no mask says so with `needs_mask = False`.
+
+    Otherwise a sentence embedder is searched as the masked model that it was.
+    """
+
     @property
     def name(self) -> str: ...
 

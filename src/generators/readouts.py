@@ -4,6 +4,7 @@ A *form* is what decides the tokens: a template, a second stage and an end punct
 a forward pass. All else only rereads that pass.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Self
 from embedders.errors import ModelError, TemplateError
 from embedders.recipe import Recipe, Whitening
 from embedders.template import MASK
-from embedders.tokens import ended
+from embedders.tokens import is_ended
 from generators.protocol import Candidate, Context
 
 if TYPE_CHECKING:
@@ -33,7 +34,9 @@ Choices = Mapping[str, str]
 
 
 def searched_layers(embedder: "Embedder") -> Sequence[int]:
-    return range(embedder.depth, 0, -1)[:_LAYERS]
+    """A decoder's last layers turn to the next token, so its best is often further down."""
+    count = max(_LAYERS, embedder.depth // 3) if embedder.base.decoder else _LAYERS
+    return range(embedder.depth, 0, -1)[:count]
 
 
 def form_of(recipe: Recipe) -> Recipe:
@@ -60,18 +63,19 @@ class Readouts:
     ) -> Self:
         """Varies the leaders' forms and their readings, with nothing to fit."""
         starts = {f"template {n}": recipe.plain() for n, recipe in enumerate(leaders, start=1)}
-        open_ended = any(ended(text, ".") != text for text in map(str.strip, texts))
+        stages = SECOND_STAGES if leaders[0].readout == "mask" else SECOND_STAGES[:1]
         slots = {
             "start": list(starts),
-            "second_stage": SECOND_STAGES,
-            "end_punctuation": (".", "") if open_ended else (".",),
+            "second_stage": stages,
+            "end_punctuation": _end_punctuations(texts),
             **_readings(embedder, several_masks=True),
         }
         openings = [
             {"start": start, "second_stage": stage, "masks": masks}
-            for start, stage, masks in product(starts, SECOND_STAGES, ("last", "all"))
+            for start, stage, masks in product(starts, stages, ("last", "all"))
         ]
-        return cls(starts, slots, [*openings, {"end_punctuation": slots["end_punctuation"][-1]}], 4)
+        ends = slots["end_punctuation"]
+        return cls(starts, slots, [*openings, *({"end_punctuation": e} for e in ends[1:])], 4)
 
     @classmethod
     def of_whitenings(cls, embedder: "Embedder", given: Sequence[Recipe], texts: int) -> Self:
@@ -87,7 +91,10 @@ class Readouts:
         sizes = {round(share * min(embedder.width, texts - 1)) for share in _SHARES_OF_THE_WIDTH}
         slots["dimensions"] = [str(size) for size in sorted(sizes, reverse=True) if size > 1]
         slots["power"] = _POWERS
-        settings = [{"power": "0"}, {"power": "0.25"}, {"power": "0.25", "denoising": "template"}]
+        denoised = {"power": "0.25", "denoising": slots["denoising"][-1]}
+        settings = [{"power": "0"}, {"power": "0.25"}, denoised]
+        if embedder.base.decoder:  # the layer counts for most, so each is tried
+            settings += [{"power": "0.25", "source": source} for source in slots["source"]]
         openings = [{"start": start, **setting} for start in starts for setting in settings]
         return cls(starts, slots, openings, 14, given)
 
@@ -128,8 +135,17 @@ class Readouts:
         return replace(recipe, whitening=Whitening(dimensions, float(choices["power"])))
 
 
+def _end_punctuations(texts: Sequence[str]) -> list[str]:
+    """The paper's stop; and if any text lacks one, none, and that of the texts' own script."""
+    ends = Counter(text.strip()[-1:] for text in texts)
+    own = [end for end, _ in ends.most_common() if is_ended(end) and not end.isascii()]
+    return ["."] if all(map(is_ended, ends)) else [".", "", *own[:1]]
+
+
 def _readings(embedder: "Embedder", *, several_masks: bool) -> dict[str, Sequence[str]]:
     sources = ["last", *(f"layer {number}" for number in searched_layers(embedder)[1:])]
+    if embedder.base.decoder:
+        return {"source": sources, "denoising": ("none",), "masks": ("last",)}
     with suppress(ModelError):  # a base with no MLM head has no likeliest tokens
         _ = embedder.head
         sources += [f"top {k}" for k in _TOP_K if k <= embedder.base.model.config.vocab_size]

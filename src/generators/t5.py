@@ -58,6 +58,11 @@ class T5Generate:
         return self.num_templates
 
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
+        if context.recipe.readout != "mask":
+            raise ModelError(
+                "T5 writes templates with a mask, and this base is not read at one. "
+                "Use `greedy` or `grid`."
+            )
         name = f"t5 {digest([self.report_settings, context.template])}"
         yield from Grid(context.remember(name, lambda: self._write(context))).propose(context)
 

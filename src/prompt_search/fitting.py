@@ -1,24 +1,49 @@
 """Fitting a recipe's whitening: on a corpus, or cross-fitted on the very texts that are scored."""
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from embedders.arrays import Arrays
 from embedders.recipe import Recipe, digest
-from prompt_search.data.corpus import Corpus, identity
+from prompt_search.data.corpus import FEWEST_TEXTS, Corpus, draw, identity
+from prompt_search.data.sources import Sources
 from prompt_search.tasks.protocol import Items, Task, all_items
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+log = logging.getLogger("prompt_search")
+
 FOLDS = 4
 _BASES_KEPT = 48
 
 Embed = Callable[[Recipe, Sequence[str]], "Tensor"]
+
+
+def fitting_texts(
+    sources: Sources, corpus: str | Path | None, dev: Task, test: Task | None, seed: int
+) -> Corpus | None:
+    """From `corpus`, else from the train split, else from dev itself. Never from test."""
+    own, tested = dev.texts(all_items(dev)), test.texts(all_items(test)) if test else []
+    if source := corpus or (not dev.parts and sources.training_split(dev.data.name)):
+        drawn = draw(*sources.texts(source), seed, test=tested, dev=own)
+        if corpus or len(drawn.texts) >= FEWEST_TEXTS:
+            drawn.require()
+            return drawn
+    if not (crossed := cross_fitting_texts(dev, seed, tested)):
+        log.warning("%s has too few texts to fit a whitening. A --corpus adds one.", dev.data.name)
+    return crossed
+
+
+def cross_fitting_texts(dev: Task, seed: int, tested: Iterable[str]) -> Corpus | None:
+    drawn = draw(dev.data.name, dev.texts(all_items(dev)), seed, test=tested, cross_fitted=True)
+    return drawn if min(map(len, fitting_sets(drawn, dev))) >= FEWEST_TEXTS else None
 
 
 def fitting_sets(corpus: Corpus, task: Task) -> list[list[str]]:

@@ -16,11 +16,11 @@ from embedders.template import PAPER_TEMPLATE
 from generators.evolve import Evolve
 from generators.greedy import Greedy
 from generators.grid import Grid
-from generators.protocol import Candidate, Context, Generator, Trial
+from generators.protocol import Candidate, Context, Generator, Setting, Trial
 from generators.t5 import T5Generate
 from prompt_search.api.embed import embed
 from prompt_search.api.evaluate import Evaluation, evaluate
-from prompt_search.api.inventory import cache_info, clear_cache, list_data
+from prompt_search.api.inventory import cache_info, clear_cache, inspect_data, list_data
 from prompt_search.api.load import load
 from prompt_search.api.optiprompt import optiprompt
 from prompt_search.api.pipeline import pipeline
@@ -51,6 +51,7 @@ __all__ = [
     "Run",
     "RunError",
     "ScoreError",
+    "Setting",
     "SettingError",
     "Status",
     "T5Generate",
@@ -61,6 +62,7 @@ __all__ = [
     "clear_cache",
     "embed",
     "evaluate",
+    "inspect_data",
     "list_data",
     "load",
     "open_run",

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reports import wording
+from reports import findings, wording
 from reports.curves import draw_curves
 from reports.plot import lay_out
 from reports.record import Compared, Record
+from reports.spread import lay_out_spread
 
 _pages = Environment(
     loader=PackageLoader("reports", "assets"),
@@ -16,7 +17,7 @@ _pages = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_pages.globals["say"] = wording
+_pages.globals |= {"say": wording, "found": findings}
 _pages.filters["count"] = "{:,}".format
 
 
@@ -29,7 +30,7 @@ def leaderboard_html(record: Record) -> str:
         about |= {"training": training, "courses": courses, "curves": draw_curves(training)}
         return _pages.get_template("training.html").render(about)
     about |= {"entries": {entry.key: entry for entry in record.entries}, "plot": lay_out(record)}
-    return _pages.get_template("leaderboard.html").render(about)
+    return _pages.get_template("leaderboard.html").render(about, spread=lay_out_spread(record))
 
 
 def comparison_html(runs: Sequence[Compared]) -> str:

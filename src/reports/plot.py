@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from reports.record import Entry, Record
 
 _TICKS = 5
-_MOST_DOTS = 2000
+MOST_DOTS = 2000
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def lay_out(record: Record) -> Plot | None:
             leads.append((lead.seconds, score))
     if not leads:
         return None
-    shown = [line for line in record.baselines if line.kind != "cls"]
+    shown = [line for line in record.baselines if line.kind != "cls" and not record.track]
     levels = {line.name: line.dev.score for line in shown if line.dev}
     # The scale suits the leaders. Candidates far below them fall off the plot.
     heights = [score for _, score in leads] + list(levels.values())
@@ -56,7 +56,7 @@ def lay_out(record: Record) -> Plot | None:
 
     ends = [seconds for seconds, _ in leads[1:]] + [record.search_seconds]
     line = [f"{x(at)},{y(s)} {x(end)},{y(s)}" for (at, s), end in zip(leads, ends, strict=True)]
-    dots = [dot(entry) for entry in record.entries[:_MOST_DOTS] if entry.key in scores]
+    dots = [dot(entry) for entry in record.entries[:MOST_DOTS] if entry.key in scores]
     return Plot(
         dots=[mark for mark in reversed(dots) if 0 <= mark.y <= 100],
         leader=" ".join(line),

@@ -4,9 +4,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT = 3
+FORMAT = 4
 
 State = Literal["finished", "running", "interrupted", "out of time"]
+BaselineKind = Literal["present", "documented", "none", "paper", "mean", "cls", "compare", "before"]
 
 
 class Value(BaseModel):
@@ -28,14 +29,63 @@ class Data(Value):
     metric: str
     items: int
     fingerprint: str
+    pool: int = 0
+    """How many texts each item is searched for in."""
+    note: str = ""
+    parts: list["Data"] = []
+    """Of several data sets, whose scores are averaged."""
+
+
+class Selection(Value):
+    """What a run's data was asked for as, so that a later command can have the same."""
+
+    data: list[str]
+    test_data: list[str]
+    task: str | None = None
+    columns: list[str] = []
+    holdout: float | None = None
+    sample: int | None = None
+    seed: int = 0
+
+
+class Skipped(Value):
+    why: str
+    count: int
+    lines: list[int]
+    """The first few."""
+
+
+class Understood(Value):
+    """What was made of a user's file."""
+
+    file: str
+    task: str
+    columns: dict[str, str]
+    """Each role's."""
+    rows: int
+    """How many were read."""
+    unit: str
+    """What `Skipped.lines` counts: lines or rows."""
+    skipped: list[Skipped]
+    notes: list[str]
+
+    @property
+    def lost(self) -> bool:
+        """Whether a row of data was skipped."""
+        return any(each.why not in ("blank", "a title", "the header") for each in self.skipped)
 
 
 class Mistake(Value):
     texts: list[str]
-    label: float
     output: float
-    label_percentile: float
-    output_percentile: float
+    label: float | None = None
+    label_percentile: float | None = None
+    output_percentile: float | None = None
+    wanted: str = ""
+    """The right answer, where that is not a number."""
+    found: str = ""
+    part: int = 0
+    """Which of several data sets it is from."""
 
 
 class Entry(Value):
@@ -80,6 +130,7 @@ class Result(Value):
     score: Score
     resamples: list[float]
     """The bootstrap's scores. Every run draws the same resamples, so runs compare in pairs."""
+    parts: list[Score] = []
 
 
 class Winner(Value):
@@ -93,7 +144,7 @@ class Winner(Value):
 
 
 class Baseline(Value):
-    kind: Literal["present", "paper", "mean", "cls", "before"]
+    kind: BaselineKind
     name: str
     template: str | None
     dev: Score | None = None
@@ -101,6 +152,25 @@ class Baseline(Value):
     dev_gain: Score | None = None
     """The winner's score less this one's."""
     test_gain: Score | None = None
+    parts: list[Score] = []
+    """On each of several data sets: on test, if the run has it."""
+
+
+class Finalist(Value):
+    """A candidate that has met the whole pool."""
+
+    recipe: dict[str, Any]
+    dev: Score
+
+
+class Deployment(Value):
+    """What it takes to put the winner in the place of the present prompt."""
+
+    prefix: str | None
+    """What an existing embedder's client is to put before a text, or before a query."""
+    document_prefix: str | None
+    """The same for a document, where there are queries and documents."""
+    needs_reindexing: bool
 
 
 class Fit(Value):
@@ -248,6 +318,13 @@ class Record(Value):
     training: Training | None = None
     stages: list[Stage] = []
     """A pipeline's record is that of its best stage, with these added."""
+    selection: Selection | None = None
+    track: Data | None = None
+    """What the entries raced on, if that was a part of dev with a smaller pool."""
+    finalists: list[Finalist] = []
+    folds: list[str] | None = None
+    """If the test score is cross-validated, the template that won without each fold."""
+    deployment: Deployment | None = None
 
 
 class Compared(Value):
@@ -270,3 +347,4 @@ class Status(Value):
     leader: str | None = None
     leader_score: float | None = None
     leader_items: int | None = None
+    unit: str = "pairs"

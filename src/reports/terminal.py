@@ -7,8 +7,9 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from reports import wording
-from reports.record import Compared, Record, Score, Training
+from reports import findings, wording
+from reports.record import Compared, Record, Score, Training, Winner
+from reports.spread import lay_out_spread
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _TOP = 5
@@ -36,6 +37,7 @@ def score(value: Score | None, *, signed: bool = False) -> str:
 def leaderboard(record: Record) -> Group:
     if record.stages:
         return _stages(record)
+    unit, tested = wording.unit(record.dev), wording.test_name(record)
     top = [
         (rank, entry.template, wording.figure(entry.dev), entry.dev.items, wording.status(entry))
         for rank, entry in enumerate(record.entries[:_TOP], start=1)
@@ -43,9 +45,14 @@ def leaderboard(record: Record) -> Group:
     ]
     parts: list[Text | Table] = [
         text(f"{record.base} on {record.dev.name}: {wording.effort(record)}.", "dim"),
-        (_prompts if wording.is_tuning(record) else _courses)(record.training)
+        text(wording.scale(record), "dim"),
+        (
+            _prompts(record.training, unit)
+            if wording.is_tuning(record)
+            else _courses(record.training)
+        )
         if record.training
-        else table(["#", "template", "dev", "pairs", ""], top),
+        else table(["#", "template", "dev", unit, ""], top),
         Text(),
     ]
     if winner := record.winner:
@@ -59,7 +66,9 @@ def leaderboard(record: Record) -> Group:
             parts.append(text(f"Winner: {winner.template}", "bold"))
             if refined := wording.refinements(winner.recipe):
                 parts.append(text(f"Read-out: {refined}", "bold"))
-        parts.append(table(["", "dev", "test"], rows))
+        parts.append(table(["", "dev", tested], rows))
+        if record.dev.parts:
+            parts += [Text(), _parts(record, winner)]
     if search := record.readout:
         stages = [("the words", search.words), ("the read-out", search.readout)]
         gains = [
@@ -70,10 +79,31 @@ def leaderboard(record: Record) -> Group:
             for name, gain in stages
             if gain
         ]
-        parts += [Text(), table(["gained by", "dev", "test"], gains)]
+        parts += [Text(), table(["gained by", "dev", tested], gains)]
         parts.append(text(wording.readout_effort(search), "dim"))
-    notes = [text(note, "yellow") for note in wording.caveats(record)]
-    return Group(*parts, Text(), text(wording.verdict(record), "bold"), *notes)
+    if spread := lay_out_spread(record):
+        parts.append(text(spread.sentence, "dim"))
+    return Group(*parts, Text(), *_findings(record))
+
+
+def _findings(record: Record) -> list[Text]:
+    return [
+        text(findings.verdict(record), "bold"),
+        *(text(" ".join(line).strip()) for line in findings.deployment(record)),
+        *(text(note, "yellow") for note in findings.caveats(record)),
+    ]
+
+
+def _parts(record: Record, winner: Winner) -> Table:
+    data, result = (
+        (record.test, winner.test) if record.test and winner.test else (record.dev, winner.dev)
+    )
+    lines = [line for line in record.baselines if line.parts]
+    rows = [
+        [part.name, wording.metric(part), *map(score, scores)]
+        for part, *scores in zip(data.parts, result.parts, *(b.parts for b in lines), strict=False)
+    ]
+    return table(["data", "metric", "winner", *(line.name for line in lines)], rows)
 
 
 def _courses(training: Training) -> Table:
@@ -86,7 +116,7 @@ def _courses(training: Training) -> Table:
     return table(["seed", "steps", "kept", "dev", "test"], rows)
 
 
-def _prompts(training: Training) -> Table:
+def _prompts(training: Training, unit: str) -> Table:
     ranked = sorted(training.courses, key=lambda c: -max(look.score for look in c.looks))
     rows = [
         (c.choices["template"], wording.choices(c), len(c.losses), f"{best:.2f}")
@@ -94,7 +124,7 @@ def _prompts(training: Training) -> Table:
         for best in [max(look.score for look in c.looks)]
     ]
     return table(
-        ["from the template", "prompt", "steps", f"dev, {training.look_items:,} pairs"], rows
+        ["from the template", "prompt", "steps", f"dev, {training.look_items:,} {unit}"], rows
     )
 
 
@@ -108,8 +138,7 @@ def _stages(record: Record) -> Group:
         table(["stage", "time", "dev", "test", "compared with"], rows),
         Text(),
         text(f"Model: {model}", "bold"),
-        text(wording.verdict(record), "bold"),
-        *(text(note, "yellow") for note in wording.caveats(record)),
+        *_findings(record),
     )
 
 

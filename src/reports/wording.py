@@ -1,13 +1,13 @@
-"""How figures and conclusions are put into words, the same in every view."""
+"""How figures, data and recipes are put into words, the same in every view."""
 
 import re
 from collections.abc import Mapping
 from difflib import SequenceMatcher
-from typing import Any
+from typing import Any, NamedTuple
 
 from reports.record import (
-    Baseline,
     Course,
+    Data,
     Entry,
     Fit,
     ReadoutSearch,
@@ -15,7 +15,60 @@ from reports.record import (
     Score,
     Spread,
     TrainedOn,
+    Understood,
 )
+
+
+class Metric(NamedTuple):
+    name: str
+    unit: str
+    """What its items are."""
+
+
+METRICS = {
+    "spearman": Metric("Spearman", "pairs"),
+    "average_precision": Metric("average precision", "pairs"),
+    "accuracy": Metric("accuracy", "triplets"),
+    "neighbour_accuracy": Metric("nearest-neighbour accuracy", "texts"),
+    "ndcg@10": Metric("nDCG@10", "queries"),
+    "mean": Metric("the mean of each data set's own metric", "items"),
+}
+
+
+def metric(data: Data) -> str:
+    return METRICS[data.metric].name
+
+
+def unit(data: Data) -> str:
+    return METRICS[data.metric].unit
+
+
+def size(data: Data) -> str:
+    return f"{data.items:,} {unit(data)}" + f", in a pool of {data.pool:,}" * bool(data.pool)
+
+
+def scale(record: Record) -> str:
+    line = f"Scores are {metric(record.dev)} ×100, with 95% bootstrap intervals."
+    if record.track is None:
+        return line
+    return f"{line} Candidates raced on {size(record.track)}; the finalists then met all of dev."
+
+
+def test_name(record: Record) -> str:
+    """What kind of fair figure a run has."""
+    if record.folds is not None:
+        return "cross-validation"
+    return "held-out data" if record.test and "Held out" in record.test.note else "test"
+
+
+def understood(about: Understood) -> str:
+    columns = ", ".join(f"{role} = {column}" for role, column in about.columns.items())
+    sentences = [f"{about.file}: {about.task} ({columns}). Rows read: {about.rows:,}."]
+    for each in about.skipped:
+        lines = ", ".join(map(str, each.lines)) + ", …" * (each.count > len(each.lines))
+        place = f"{about.unit}{'s' * (each.count > 1)} {lines}"
+        sentences.append(f"Skipped {each.count:,}: {each.why} ({place}).")
+    return " ".join(sentences + about.notes)
 
 
 def figure(score: Score | None, *, signed: bool = False) -> str:
@@ -51,6 +104,9 @@ def refinements(recipe: Mapping[str, Any]) -> str:
     """How a recipe is read, where that is not as the paper reads its template."""
     trained = {"weights": "trained weights", "prompt": "a soft prompt", "head": "a head"}
     parts = [what for name, what in trained.items() if name in recipe]
+    for side in ("query", "document"):
+        if (own := recipe.get(f"{side}_template")) and own != recipe["template"]:
+            parts.append(f"a {side} as “{own}”")
     if stage := recipe.get("second_stage"):
         parts.append(f"second stage “{stage}”")
     if masks := recipe.get("masks"):
@@ -61,7 +117,8 @@ def refinements(recipe: Mapping[str, Any]) -> str:
         parts.append(f"the top {top_k:,} tokens")
     if "denoising" in recipe:
         parts.append("denoised with [PAD]" if recipe["denoising"] == "pad" else "denoised")
-    if recipe["readout"] == "mask" and (end := recipe["end_punctuation"]) != ".":
+    is_worded = recipe["readout"] in ("mask", "last") and not recipe["template"].endswith("[X]")
+    if is_worded and (end := recipe["end_punctuation"]) != ".":
         parts.append(f"end punctuation “{end}”" if end else "no end punctuation")
     if whitening := recipe.get("whitening"):
         power, size = whitening["power"], whitening["dimensions"]
@@ -119,7 +176,7 @@ def choices(course: Course) -> str:
 
 
 def is_cross_fitted(record: Record) -> bool:
-    whitened = record.winner and "whitening" in record.winner.recipe
+    whitened = record.winner and "whitening" in record.winner.recipe and not record.finalists
     return bool(
         whitened and record.readout and record.readout.fit and record.readout.fit.cross_fitted
     )
@@ -135,90 +192,6 @@ def edits(before: str, after: str) -> list[tuple[str, str]]:
         else:
             pieces += [("removed", "".join(old[a:b])), ("added", "".join(new[c:d]))]
     return [(kind, text) for kind, text in pieces if text]
-
-
-def verdict(record: Record) -> str:
-    """The answer in a sentence or two, judged on test where there is a test score."""
-    if record.stages and record.winner:
-        return _pipeline_verdict(record)
-    if record.training and record.winner is None:
-        return "No checkpoint has been scored in full yet, so there is no model."
-    if record.training and record.training.kept is None:
-        return "Training did not improve the score on dev, so the model is kept as it was before."
-    if record.winner is None:
-        return "No template has been scored in full yet, so there is no winner."
-    split = "test" if record.winner.test else "dev"
-    sentences = []
-    for baseline in record.baselines:
-        gain = baseline.test_gain if record.winner.test else baseline.dev_gain
-        if gain is None or baseline.kind == "cls":
-            continue
-        sentence = _compare(baseline, gain, split)
-        if record.training:
-            return sentence.replace("The winner", "The trained model")
-        if baseline.kind == "present" and gain.low <= 0:
-            return f"Keep your prompt. {sentence}"
-        sentences.append(sentence)
-    return " ".join(sentences) or "The winner has not been compared with the baselines yet."
-
-
-def _pipeline_verdict(record: Record) -> str:
-    sentences = []
-    for stage in record.stages:
-        gain, split = (stage.test_gain, "test") if stage.test_gain else (stage.dev_gain, "dev")
-        if gain:
-            sentences.append(f"{stage.name} {gain.score:+.2f} on {split} ({judgement(gain)})")
-    return f"What each stage gained: {'; '.join(sentences)}." if sentences else "No gain is scored."
-
-
-def _compare(baseline: Baseline, gain: Score, split: str) -> str:
-    name = baseline.name
-    if gain.low > 0:
-        return f"The winner beats {name} by {gain.score:.2f} on {split}, which is more than noise."
-    if gain.high < 0:
-        return f"The winner loses to {name} by {-gain.score:.2f} on {split}: more than noise."
-    if gain.low == gain.high == 0:
-        return f"The winner scores exactly as {name} does."
-    return f"The winner's {gain.score:+.2f} against {name} on {split} is within noise."
-
-
-def caveats(record: Record) -> list[str]:
-    """What a reader must know before trusting the figures."""
-    notes = []
-    if record.state != "finished":
-        cause = {
-            "running": "This run had not ended when the report was written.",
-            "interrupted": "This run was interrupted.",
-            "out of time": "The time limit cut this run short.",
-        }[record.state]
-        notes.append(f"{cause} Run the command again to go on from here.")
-    for data in (record.dev, record.test):
-        if data and data.name.startswith("starter:"):
-            notes.append(f"Scored on `starter`, the bundled, model-labelled set ({data.name}).")
-            break
-    if record.test is None:
-        notes.append(
-            "There is no test data. The winner was chosen on dev, which flatters its dev score: "
-            "give --test-data for a fair one."
-        )
-    if record.shared_items:
-        notes.append(f"Dev pairs that are also in the test data: {record.shared_items:,}.")
-    if record.winner and record.winner.cut_texts:
-        notes.append(cut(record.winner.cut_texts))
-    if training := record.training:
-        chosen = [c for c in training.courses if c.dev or not is_tuning(record)]
-        notes += [diverged(len(c.losses), c.kept_step) for c in chosen if c.diverged]
-        if training.whitening_dropped:
-            notes.append(
-                "The whitening was fitted before training, so it is dropped. "
-                "`prompt_search.whiten` fits a new one."
-            )
-    if is_cross_fitted(record):
-        notes.append(
-            "The winner's dev score is cross-fitted: each pair met a whitening that was fitted "
-            "without it. The saved one is fitted on all of dev, so `evaluate` gives it more there."
-        )
-    return notes
 
 
 def effort(record: Record) -> str:

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 
 from benchmarks.racing import Pool, load_pool, replay
 from benchmarks.setting import POOLS
-from prompt_search.data.pairs import Pair, Pairs
+from prompt_search.data.labelled import Labelled, Pair
 from prompt_search.searching.race import Race, Rules
-from prompt_search.tasks.similarity import SimilarityTask
+from prompt_search.tasks.pairs import SimilarityTask
 
 RNG = np.random.default_rng(0)
 LABELS = RNG.normal(size=800)
-TASK = SimilarityTask(Pairs("made up", "", [Pair("a", "b", label) for label in LABELS.tolist()]))
+TASK = SimilarityTask(Labelled("made up", "", [Pair("a", "b", label) for label in LABELS.tolist()]))
 SHARED = LABELS + RNG.normal(size=800)
 OUTPUTS = {f"noise {n}": SHARED + RNG.normal(size=800) * n / 10 for n in range(20)}
 

@@ -6,14 +6,14 @@ from scipy.stats import bootstrap, spearmanr
 
 import prompt_search
 from prompt_search import DataError, ScoreError
-from prompt_search.data.pairs import Pair, Pairs
+from prompt_search.data.labelled import Labelled, Pair
 from prompt_search.tasks.bootstrap import paired, result
-from prompt_search.tasks.similarity import SimilarityTask
+from prompt_search.tasks.pairs import SimilarityTask
 from tests.support import PAPER, TINY, plain_score, write_pairs
 
 
 def task_of(labels):
-    return SimilarityTask(Pairs("t", "", [Pair(f"a{n}", "b", x) for n, x in enumerate(labels)]))
+    return SimilarityTask(Labelled("t", "", [Pair(f"a{n}", "b", x) for n, x in enumerate(labels)]))
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=3, max_size=30))

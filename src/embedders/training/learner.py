@@ -91,7 +91,12 @@ class Learner(nn.Module):
     def _views(self, batch: Examples) -> list[tuple[Recipe, Sequence[str]]]:
         recipe, partner = self.method.recipe, self.method.partner
         if batch.kind != "texts":
-            return [(recipe, texts) for texts in batch.columns]
+            anchors, *others = batch.columns
+            return [
+                (recipe.side("query"), anchors),
+                *((recipe.side("document"), t) for t in others),
+            ]
+        recipe = recipe.side("default")
         second = replace(recipe.plain(), template=partner) if partner else recipe
         return [(recipe, batch.columns[0]), (second, batch.columns[0])]
 
@@ -114,7 +119,8 @@ class Learner(nn.Module):
 
     def _frame(self, recipe: Recipe) -> Frame:
         frame = self.embedder.tokenizer.frame(recipe)
-        return replace(frame, room=min(frame.room, self.method.sentence_tokens))
+        [prefix] = self.embedder.tokenizer.sentences(recipe, frame, [""])  # if it is joined
+        return replace(frame, room=min(frame.room, len(prefix) + self.method.sentence_tokens))
 
     def _fill(self, frame: Frame, texts: Sequence[str]) -> list[Ids]:
         sentences = self.embedder.tokenizer.sentences(self.method.recipe, frame, texts)

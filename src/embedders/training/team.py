@@ -16,21 +16,25 @@ from torch import Tensor, distributed
 from embedders.devices import choose_device
 from embedders.embedder import Embedder
 from embedders.precision import Precision
+from embedders.recipe import Recipe
 from embedders.training.examples import Examples
 from embedders.training.learner import Learner, seeded
 from embedders.training.method import Method
 
 
 class Team:
-    def __init__(self, device: str = "auto") -> None:
+    def __init__(self, device: str = "auto", trust_remote_code: bool = False) -> None:
         self.device, self.rank, self.size = str(choose_device(device)), 0, 1
-        self._in_step = False
+        self._in_step, self._trusted = False, trust_remote_code
         if int(os.environ.get("WORLD_SIZE", "1")) > 1:
             from accelerate import PartialState
 
             state = PartialState(cpu=self.device == "cpu")
             self.rank, self.size = state.process_index, state.num_processes
             self.device = "cpu" if self.device == "cpu" else str(state.device)
+
+    def load(self, recipe: Recipe) -> Embedder:
+        return Embedder.of(recipe, self.device, self._trusted)
 
     def learner(
         self,
@@ -42,7 +46,7 @@ class Team:
     ) -> Learner:
         """In every process. The model is loaded afresh, unless a `frozen` one is given."""
         self._tell("learner", method, seed, precision, held_tokens)
-        embedder = frozen or Embedder.of(method.recipe, self.device)
+        embedder = frozen or self.load(method.recipe)
         return Learner(embedder, method, seed, precision, held_tokens)
 
     def gradient(

@@ -1,7 +1,8 @@
-"""Embedding a file of texts, in constant memory."""
+"""Embedding a file of texts. A text file takes constant memory."""
 
+import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,9 +16,12 @@ from embedders.model import Model
 from embedders.precision import Precision
 from embedders.recipe import Role, check_choice
 from prompt_search.api.load import load
-from prompt_search.data.table import TABLES
-from prompt_search.data.text import DEFAULT_ENCODING, read_lines
+from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.data.texts import read_column
+from prompt_search.tasks.finding import column_names
 from reports.record import Status
+
+log = logging.getLogger("prompt_search")
 
 _LINES_AT_ONCE = 4096
 
@@ -41,28 +45,45 @@ def embed(
     *,
     template: str | None = None,
     role: Role = "default",
+    columns: str | Sequence[str | int] | None = None,
     encoding: str = DEFAULT_ENCODING,
+    trust_remote_code: bool = False,
     device: str = "auto",
     precision: Precision | None = None,
     progress: Callable[[Status], None] | None = None,
 ) -> Embedded:
     """Write a float32 `.npy` with one row for each line of `file`, blank lines included.
 
-    `output` appears only once it is whole.
+    A table gives one for each row of its column of text. `output` appears only once it is whole.
     """
     file, output = Path(file).expanduser(), Path(output).expanduser()
     check_choice("role", role, Role)
-    count = _count_lines(file, encoding)
+    if file.exists() and not file.is_file():
+        raise DataError(f"{str(file)!r} is not a plain file. Give a table, or a text a line.")
+    read = read_column(file, encoding, column_names(columns))
+    # Reading it all first also finds a bad byte before the long work.
+    if not (count := sum(1 for _ in read())):
+        raise DataError(f"{str(file)!r} is empty. Give a table, or a file with a text a line.")
     if output.exists() and output.samefile(file):
         raise RunError(f"The output {str(output)!r} is the input file. Name another.")
     with writing(output) as scratch, scratch.open("wb") as out:
-        loaded = load(model, template=template, device=device, precision=precision)
+        loaded = load(
+            model,
+            template=template,
+            device=device,
+            precision=precision,
+            trust_remote_code=trust_remote_code,
+        )
+        if role == "default" and loaded.recipe.side("query") != loaded.recipe.side("document"):
+            log.warning(
+                "The model has a prompt for each side. For documents, give --role document."
+            )
         width = loaded.dimensions
         header = {"descr": "<f4", "fortran_order": False, "shape": (count, width)}
         np.lib.format.write_array_header_1_0(out, header)
         done = cut = 0
         began = time.perf_counter()
-        for texts in _chunks(read_lines(file, encoding)):
+        for texts in _chunks(read()):
             if progress:
                 left = (time.perf_counter() - began) * (count - done) / done if done else None
                 progress(Status(stage="Embedding", done=done, total=count, seconds_left=left))
@@ -73,15 +94,6 @@ def embed(
         if done != count:
             raise DataError(f"{str(file)!r} changed while it was read. Run the command again.")
     return Embedded(str(output), count, width, cut)
-
-
-def _count_lines(file: Path, encoding: str) -> int:
-    """Reading it all first also finds a bad byte before the long work."""
-    if file.suffix.lower() in TABLES or (file.exists() and not file.is_file()):
-        raise DataError(f"{str(file)!r} is not a plain text file. Give one with a text a line.")
-    if not (count := sum(1 for _ in read_lines(file, encoding))):
-        raise DataError(f"{str(file)!r} is empty. Give a file with a text a line.")
-    return count
 
 
 def _chunks(lines: Iterator[str]) -> Iterator[list[str]]:

@@ -16,12 +16,14 @@ from prompt_search.api.load import Reading, load
 from prompt_search.api.whiten import whitened
 from prompt_search.cache import Cache
 from prompt_search.data.corpus import Corpus, draw
+from prompt_search.data.names import TaskName
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
-from prompt_search.scoring import Scorer, check_varied
+from prompt_search.scoring import Scorer, check_varied, count_cut
+from prompt_search.searching.folder import MODEL, earlier_record
 from prompt_search.tasks.bootstrap import result
-from prompt_search.tasks.protocol import all_items
-from prompt_search.tasks.similarity import SimilarityTask
+from prompt_search.tasks.finding import Named, listed, make_task, select, tasks_to_score
+from prompt_search.tasks.protocol import Task, all_items
 from reports.record import Status
 
 
@@ -38,7 +40,7 @@ class Measurement:
     source: str
     cut_texts: int
     left_out: int = 0
-    """How many pairs `without` took away."""
+    """How many items `without` took away."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Evaluation:
 
 def evaluate(
     model: Model | str | Path,
-    data: str | Path | Sequence[str | Path] | None = None,
+    data: Named = None,
     *,
     template: str | None = None,
     readout: Readout | None = None,
@@ -76,25 +78,33 @@ def evaluate(
     corpus: str | Path | None = None,
     whiten_dimensions: int | None = None,
     whiten_power: float | None = None,
+    task: TaskName | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    pool: str | Path | None = None,
+    trust_remote_code: bool = False,
     **reading: Unpack[Reading],
 ) -> Evaluation:
     """Score a model, or whatever `load` opens, on files or named data. Names default to test.
 
     `without` names data whose pairs are left out. `corpus` fits a whitening, on none of the scored
-    texts. `whiten_dimensions` and `whiten_power` adjust that one, or the model's own.
+    texts. `whiten_dimensions` and `whiten_power` adjust that one, or the model's own. `pool` names
+    further data for labelled texts or queries to be searched in.
     """
     sources, store = Sources(data_dir, encoding), Cache(enabled=cache)
-    wanted = [data] if isinstance(data, str | Path) else data or [f"{sources.default('test')}:test"]
-    tasks = {
-        name: SimilarityTask(pairs)
-        for each in wanted
-        for name, pairs in sources.load(each, "test").items()
-    }
-    unwanted = [p for s in sources.load(without, "dev").values() for p in s.rows] if without else []
+    wanted, given = (
+        listed(data) or [f"{sources.default('test')}:test"],
+        select(None, None, 0, {"task": task, "columns": columns}),
+    )
+    run = None if isinstance(model, Model) else earlier_record(str(model).removesuffix(f"/{MODEL}"))
+    tasks = {n: t for each in wanted for n, t in tasks_to_score(sources, each, given, run).items()}
+    for known in tasks_to_score(sources, pool, given, run).values() if pool else ():
+        tasks = {name: each.against(known) for name, each in tasks.items()}
+    unwanted = list(map(make_task, sources.load(without, "dev").values())) if without else []
     asked: dict[str, Any] = {"dimensions": whiten_dimensions, "power": whiten_power}
     asked = {name: value for name, value in asked.items() if value is not None}
     drawn = _draw(sources, corpus, tasks.values()) if corpus else None
     options: dict[str, Any] = {"readout": readout, "max_length": max_length, "plain": plain}
+    options["trust_remote_code"] = trust_remote_code
     loaded = load(model, template=template, device=device, **options, **reading)
     whitening = replace(loaded.recipe.whitening or Whitening(), **asked)
     if asked and not (drawn or whitening.basis):
@@ -110,7 +120,7 @@ def evaluate(
     scorer = Scorer(embedder, store)
     total = sum(scorer.tokens_for(recipe, task, precision) for task in tasks.values())
 
-    def measure(task: SimilarityTask) -> Measurement:
+    def measure(task: Task) -> Measurement:
         def tell() -> None:
             if progress:
                 done, stage = min(scorer.tokens_done, total), f"Scoring {task.data.name}"
@@ -121,14 +131,14 @@ def evaluate(
         outputs = scorer.outputs(recipe, task, precision=precision)
         left_out = 0
         if unwanted:
-            kept = np.flatnonzero(~task.shared(unwanted))
+            kept = np.flatnonzero(~np.any([task.shared(other) for other in unwanted], 0))
             task, outputs, left_out = task.subset(kept), outputs[kept], len(outputs) - len(kept)
         check_varied(outputs, recipe, task)
         return Measurement(
             metric=task.data.metric,
             data=task.data.name,
             source=task.data.source,
-            cut_texts=embedder.count_cut(recipe, task.texts(all_items(task))),
+            cut_texts=count_cut(embedder, recipe, [task]),
             left_out=left_out,
             **result(task, outputs).score.model_dump(),
         )
@@ -138,7 +148,7 @@ def evaluate(
     return Evaluation(scores, recipe.to_json(), precision, fit)
 
 
-def _draw(sources: Sources, corpus: str | Path, tasks: Iterable[SimilarityTask]) -> Corpus:
+def _draw(sources: Sources, corpus: str | Path, tasks: Iterable[Task]) -> Corpus:
     scored = (text for task in tasks for text in task.texts(all_items(task)))
     drawn = draw(*sources.texts(corpus), seed=0, test=scored)
     drawn.require()

@@ -1,9 +1,48 @@
-"""What data is within reach, and what the cache holds."""
+"""What a file holds, what data is within reach, and what the cache holds."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from prompt_search.cache import Cache, CacheInfo
+from prompt_search.data.layout import ROLES
+from prompt_search.data.names import TaskName
 from prompt_search.data.sources import Listing, Sources
+from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.tasks.finding import make_task, select
+from reports.record import Data, Understood
+
+
+@dataclass(frozen=True)
+class Inspection:
+    data: Data
+    understood: Understood | None
+    """None for named data."""
+    first_rows: list[list[str | float]]
+
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        understood = self.understood.model_dump() if self.understood else {}
+        return (
+            self.data.model_dump(exclude={"parts"}) | understood | {"first_rows": self.first_rows}
+        )
+
+
+def inspect_data(
+    data: str | Path,
+    *,
+    task: TaskName | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    encoding: str = DEFAULT_ENCODING,
+    data_dir: str | Path | None = None,
+) -> Inspection:
+    """What a command would make of a file: its task, its columns, and the rows read and skipped."""
+    given = select(data, None, 0, {"task": task, "columns": columns})
+    sources = Sources(data_dir, encoding, quiet=True).reading(given.task, given.columns)
+    labelled, *_ = sources.load(data, "dev").values()
+    first = [list(row)[: len(ROLES[labelled.task])] for row in labelled.rows[:3]]
+    return Inspection(make_task(labelled).data, labelled.understood, first)
 
 
 def list_data(data_dir: str | Path | None = None) -> list[Listing]:

@@ -9,8 +9,9 @@ from typing import TypedDict, Unpack
 from embedders.errors import ModelError
 from embedders.model import Model
 from embedders.precision import Precision
-from embedders.recipe import Denoising, Readout, Recipe
+from embedders.recipe import OF_THE_MASK, Denoising, Readout, Recipe
 from embedders.saving import RECIPE_FILE, read_recipe
+from embedders.template import MASK, check_template
 from prompt_search.searching.folder import MODEL, STUDY
 
 log = logging.getLogger("prompt_search")
@@ -37,18 +38,28 @@ def load(
     precision: Precision | None = None,
     plain: bool = False,
     base: Model | str | Path | None = None,
+    trust_remote_code: bool = False,
     **reading: Unpack[Reading],
 ) -> Model:
     """Load a run's winner, a saved model, or a Hugging Face model by its id or folder.
 
-    A Hugging Face model gets the paper's template, read at the mask. `plain` keeps a recipe's
-    template and drops its searched read-out. The other options replace what the recipe has. Given
-    a `Model`, the result shares its weights, on the device where they are.
+    A masked model gets the paper's template, a decoder PromptEOL's, and a sentence embedder its
+    own pooling and prompts. `plain` keeps a recipe's template and drops its searched read-out. The
+    other options replace what the recipe has. Given a `Model`, the result shares its weights.
 
     `base` is a loaded model whose weights are to be shared in the same way, or the place that a
     saved recipe's base has moved to. It must be the very model that the recipe names.
     """
-    recipe = model.recipe if isinstance(model, Model) else saved_recipe(model) or Recipe(str(model))
+    if template is not None:
+        check_template(template, masked=False)
+    recipe = model.recipe if isinstance(model, Model) else saved_recipe(model)
+    if recipe is None:
+        from embedders.shipped import find_shipped
+
+        masked = MASK in (template or "") or any(reading.get(name) for name in OF_THE_MASK)
+        pooled = not (readout or masked)
+        recipe = find_shipped(str(model), pooled=pooled, trust_remote_code=trust_remote_code).recipe
+        recipe = recipe if template is None else replace(recipe, query_template=None)
     had_prompt = recipe.prompt and not plain
     if plain:
         recipe = recipe.plain()
@@ -67,13 +78,15 @@ def load(
     if max_length is not None:
         recipe = replace(recipe, max_length=max_length)
     if base is not None:
-        return _on_base(recipe, load(base, device=device), precision)
+        return _on_base(
+            recipe, load(base, device=device, trust_remote_code=trust_remote_code), precision
+        )
     if isinstance(model, Model):
         return Model(model.embedder, recipe, precision or model.precision)
 
     from embedders.embedder import Embedder
 
-    embedder = Embedder.of(recipe, device)
+    embedder = Embedder.of(recipe, device, trust_remote_code)
     return Model(embedder, embedder.pin(recipe), precision or "auto")
 
 

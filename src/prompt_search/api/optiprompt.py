@@ -10,7 +10,6 @@ from typing import Unpack
 from embedders.errors import SettingError
 from embedders.model import Model
 from embedders.recipe import DEFAULT_BASE
-from embedders.template import MASK
 from generators.optiprompt import OptiPrompt
 from prompt_search.api.run import Run
 from prompt_search.searching.budget import Budget
@@ -58,7 +57,7 @@ def optiprompt(
         options["views"] = options.get("views") or "dropout"
 
     def lead(launch: Launch) -> Record:
-        start = launch.load(as_shipped=not options.get("readout") and MASK not in (template or ""))
+        start = launch.load()
         plan, source = launch.plan(start, corpus), launch.source
         recipe = replace(plan.method.recipe, prompt=None)
         if extra_vectors == 0 and not start.embedder.tokenizer.tunable(recipe):

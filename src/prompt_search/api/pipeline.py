@@ -15,18 +15,25 @@ from prompt_search.api.optiprompt import optiprompt
 from prompt_search.api.run import Run, open_run
 from prompt_search.api.search import search
 from prompt_search.api.train import train
-from prompt_search.data.settings import STAGES, Settings, StageName
+from prompt_search.data.settings import LATER, STAGES, Settings, StageName
 from prompt_search.data.sources import Sources
 from prompt_search.data.training import find_training_set
 from prompt_search.searching import folder
 from prompt_search.searching.budget import parse_duration
+from prompt_search.tasks.finding import listed
 from reports.record import Record, Stage, State, Status
 
 log = logging.getLogger("prompt_search")
 
 SETTINGS = "pipeline.toml"
 _SHARES = {"search": 4, "optiprompt": 3, "train": 3}  # of the time that is left
-_FREE = {"time_limit", "device", "cache", "data_dir"}  # may change when a pipeline is resumed
+_FREE = {
+    "time_limit",
+    "device",
+    "cache",
+    "data_dir",
+    "trust_remote_code",
+}  # may change when a pipeline is resumed
 _BUDGETS = {"max_candidates", "max_steps", "epochs", "seeds", "precision", "held_tokens"}
 
 
@@ -51,8 +58,10 @@ def pipeline(
     chosen = _choose(Settings.read(Path(config).expanduser() if config else None, settings), skip)
     limit = parse_duration(chosen.time_limit)
     _check_corpora(chosen)
-    named = chosen.model_dump(exclude=_FREE)
-    default = folder.default("pipeline", chosen.base, chosen.data or "dev", named)
+    named = chosen.model_dump(exclude=_FREE | {n for n in LATER if getattr(chosen, n) is None})
+    default = folder.default(
+        "pipeline", chosen.base, str(next(iter(listed(chosen.data)), "dev")), named
+    )
     path, runs = Path(out).expanduser() if out else default, dict[StageName, Run]()
 
     from prompt_search.searching.study import Study, quiet_optuna
@@ -120,16 +129,17 @@ def _run(stage: StageName, settings: Settings, best: Run | None, how: Mapping[st
 
 
 def _best(runs: Iterable[Run]) -> Run | None:
-    """By dev, and the earliest of equals."""
-    winners = (run for run in runs if run.record.winner)
-    return max(winners, key=lambda run: run.best.dev or 0.0, default=None)
+    """The last that beat what it started from. A trainer's dev may be a part of the search's."""
+    winners = [run for run in runs if run.record.winner]
+    better = [run for run in winners if not run.record.training or run.record.training.kept]
+    return better[-1] if better else next(iter(winners), None)
 
 
 def _write(path: Path, settings: Settings, runs: Mapping[StageName, Run], state: State) -> Record:
     best = _best(runs.values())
     if best:
         save_recipe(read_recipe(best.model), path / folder.MODEL)
-    shown = settings.model_dump(exclude={*STAGES, "data", "test_data"})
+    shown = settings.model_dump(exclude={*STAGES, "data", "test_data", "compare", "columns"})
     record = (best or next(iter(runs.values()))).record.model_copy(
         update={
             "state": state,

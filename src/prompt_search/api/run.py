@@ -6,6 +6,7 @@ from typing import Any
 
 from embedders.errors import RunError
 from prompt_search.searching import folder
+from reports import findings
 from reports.record import Record
 
 
@@ -74,8 +75,15 @@ class Run:
             "training": record.training and record.training.model_dump(),
             "stages": [stage.model_dump() for stage in record.stages],
             "baselines": {
-                line.kind: line.model_dump(exclude={"kind"}) for line in record.baselines
+                f"compare:{line.name}" if line.kind == "compare" else line.kind: line.model_dump(
+                    exclude={"kind"}
+                )
+                for line in record.baselines
             },
+            "metric": record.dev.metric,
+            "verdict": findings.verdict(record),
+            "warnings": findings.caveats(record),
+            "deployment": record.deployment and record.deployment.model_dump(),
         }
 
 

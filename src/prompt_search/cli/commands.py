@@ -41,12 +41,16 @@ _MODEL = "A run, a saved model, or a Hugging Face model."
 def evaluate(
     arguments: Annotated[list[str] | None, Argument(metavar="[MODEL]", help=_MODEL)] = None,
     base: Annotated[
-        str | None, Option(help="A masked model, in place of MODEL.", show_default=DEFAULT_BASE)
+        str | None,
+        Option(help="A Hugging Face model, in place of MODEL.", show_default=DEFAULT_BASE),
     ] = None,
     template: o.Template = None,
     max_length: o.OwnMaxLength = None,
     json: o.Json = False,
     data: o.ManyData = None,
+    task: o.Task = None,
+    columns: o.Columns = None,
+    pool: o.Pool = None,
     without: o.Without = None,
     data_dir: o.DataDir = None,
     encoding: o.Encoding = DEFAULT_ENCODING,
@@ -64,6 +68,7 @@ def evaluate(
     device: o.Device = "auto",
     precision: o.Precision = EXACT,
     cache: o.UseCache = True,
+    trust_remote_code: o.Trust = False,
 ) -> None:
     """Score one model or template."""
     from prompt_search.data.sources import is_data
@@ -97,6 +102,10 @@ def evaluate(
             corpus=corpus,
             whiten_dimensions=whiten_dimensions,
             whiten_power=whiten_power,
+            task=task,
+            columns=columns,
+            pool=pool,
+            trust_remote_code=trust_remote_code,
         )
     show(evaluation.to_json() if json else None, *views.evaluation(evaluation))
 
@@ -111,14 +120,16 @@ def _numbers(masks: str) -> list[int]:
 @app.command()
 def embed(
     model: Annotated[str, Argument(help=_MODEL)],
-    file: Annotated[Path, Argument(help="A text file, with one text a line.")],
-    output: Annotated[Path, Option(help="The .npy file to write, with one row a line.")],
+    file: Annotated[Path, Argument(help="A table, or a text file with one text a line.")],
+    output: Annotated[Path, Option(help="The .npy file to write, with one row a text.")],
     template: o.Template = None,
     role: Annotated[Role, Option(help="For a recipe with a template for each side.")] = "default",
+    columns: Annotated[str | None, Option(help="A table's column, by name or number.")] = None,
     json: o.Json = False,
     encoding: o.Encoding = DEFAULT_ENCODING,
     device: o.Device = "auto",
     precision: o.Precision = "auto",
+    trust_remote_code: o.Trust = False,
 ) -> None:
     """Turn a file of texts into vectors."""
     with session() as progress:
@@ -128,6 +139,8 @@ def embed(
             output,
             template=template,
             role=role,
+            columns=columns,
+            trust_remote_code=trust_remote_code,
             encoding=encoding,
             device=device,
             precision=precision,
@@ -153,8 +166,22 @@ def report(
 
 
 @app.command()
-def data(data_dir: o.DataDir = None, json: o.Json = False) -> None:
-    """List the named data sets, and where each comes from."""
+def data(
+    file: Annotated[str | None, Argument(help="A table, or a BEIR folder.")] = None,
+    task: o.Task = None,
+    columns: o.Columns = None,
+    encoding: o.Encoding = DEFAULT_ENCODING,
+    data_dir: o.DataDir = None,
+    json: o.Json = False,
+) -> None:
+    """Show what is understood of a file. Without one, list the named data sets."""
+    if file:
+        with session():
+            found = prompt_search.inspect_data(
+                file, task=task, columns=columns, encoding=encoding, data_dir=data_dir
+            )
+        show(found.to_json() if json else None, *views.inspection(found))
+        return
     with session():
         sets = prompt_search.list_data(data_dir)
     show({"data": {s.name: asdict(s) for s in sets}} if json else None, *views.listing(sets))

@@ -104,5 +104,5 @@ def _stage(status: Status) -> str:
 def _leader(status: Status) -> str:
     if status.leader is None:
         return ""
-    score = f"{status.leader_score:.2f} on {status.leader_items:,} pairs"
+    score = f"{status.leader_score:.2f} on {status.leader_items:,} {status.unit}"
     return f"Leader of {status.candidates:,} ({score}): {status.leader}"

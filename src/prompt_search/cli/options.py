@@ -3,29 +3,31 @@
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from embedders import precision, recipe
+from prompt_search.data.names import TaskName
 
 _DATA, _READOUT, BUDGET, MACHINE = "Data", "Read-out", "Budget", "Machine"
 
-Base = Annotated[str, Option(help="A masked model: its Hugging Face id, or its folder.")]
+Base = Annotated[
+    str, Option(help="A masked model, a decoder or a sentence embedder: its id, or its folder.")
+]
 _LENGTH = "The most tokens of a filled template. Only the sentence is cut."
-MaxLength = Annotated[int, Option(help=_LENGTH)]
 OwnMaxLength = Annotated[int | None, Option(help=_LENGTH, show_default="the model's own")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Out = Annotated[
     Path | None,
     Option(help="The run's folder. Give it again to resume.", show_default="under runs/"),
 ]
-Seed = Annotated[int, Option(help="Shuffles the pairs for the race.")]
+Seed = Annotated[int, Option(help="Draws the held-out part, and shuffles for the race.")]
 
 Data = Annotated[
-    str | None,
+    list[str] | None,
     Option(
-        help="What to choose on: a CSV or TSV of scored pairs, or NAME[:SPLIT].",
+        help="What to choose on: a table, a BEIR folder, or NAME[:SPLIT]. May be repeated.",
         show_default="stsb, or starter where that is out of reach",
         rich_help_panel=_DATA,
     ),
@@ -33,16 +35,17 @@ Data = Annotated[
 ManyData = Annotated[
     list[str] | None,
     Option(
-        help="A CSV or TSV of scored pairs, or NAME[:SPLIT]. May be repeated.",
+        help="A table, FILE:test for its held-out part, a BEIR folder, or NAME[:SPLIT]. "
+        "May be repeated.",
         show_default="stsb:test, or starter:test where that is out of reach",
         rich_help_panel=_DATA,
     ),
 ]
 TestData = Annotated[
-    str | None,
+    list[str] | None,
     Option(
-        help="What the winner is tested on.",
-        show_default="the test split of named data",
+        help="What the winner is tested on: one for each --data.",
+        show_default="a held-out part, or the test split of named data",
         rich_help_panel=_DATA,
     ),
 ]
@@ -56,6 +59,44 @@ DataDir = Annotated[
 ]
 Encoding = Annotated[str, Option(help="The encoding of your files.", rich_help_panel=_DATA)]
 
+
+def _data(text: str, default: str) -> Any:
+    return Option(help=text, show_default=default, rich_help_panel=_DATA)
+
+
+Task = Annotated[TaskName | None, _data("What a file is for.", "recognised")]
+Columns = Annotated[
+    str | None, _data("By name or number, in the task's order: query,answer or 3,1.", "recognised")
+]
+Holdout = Annotated[
+    float | None,
+    _data("The share of a file that is held out; may be 0.", "0.25, or folds if it is small"),
+]
+Pool = Annotated[str | None, _data("Labelled texts or answers to search in.", "the data's own")]
+Sample = Annotated[int | None, _data("The most items on each side; 0 takes all.", "5000")]
+
+
+def _yours(text: str) -> Any:
+    return Option(help=text, rich_help_panel="Your present model")
+
+
+Baseline = Annotated[str | None, _yours("Your present prompt: a prefix, or a template.")]
+DocumentBaseline = Annotated[str | None, _yours("The same for the documents in your index.")]
+Compare = Annotated[
+    list[str] | None, _yours("A sentence-transformers model to measure against. May be repeated.")
+]
+Domain = Annotated[str | None, Option(help="What your texts are about, such as banking.")]
+Sides = Annotated[
+    Literal["query", "both"] | None,
+    Option(
+        help="Whose template is searched, on retrieval.",
+        show_default="query for an embedder, else both",
+    ),
+]
+Trust = Annotated[
+    bool, Option("--trust-remote-code", help="Let a model's own code run.", rich_help_panel=MACHINE)
+]
+
 MaxCandidates = Annotated[
     int | None, Option(help="Stop after this many templates.", rich_help_panel=BUDGET)
 ]
@@ -64,7 +105,7 @@ TimeLimit = Annotated[
 ]
 Exhaustive = Annotated[
     bool,
-    Option("--exhaustive", help="Score every template on all pairs.", rich_help_panel=BUDGET),
+    Option("--exhaustive", help="Score every template on all of dev.", rich_help_panel=BUDGET),
 ]
 
 Device = Annotated[str, Option(help="auto, cpu, mps, cuda or cuda:N.", rich_help_panel=MACHINE)]
@@ -84,7 +125,7 @@ UseCache = Annotated[bool, Option(help="Keep scores across runs.", rich_help_pan
 
 Template = Annotated[str | None, Option(help="A template to use in place of the model's own.")]
 Without = Annotated[
-    str | None, Option(help="Leave out the pairs that this data has.", rich_help_panel=_DATA)
+    str | None, Option(help="Leave out the items that this data has.", rich_help_panel=_DATA)
 ]
 
 
@@ -93,7 +134,7 @@ def _reading(text: str, *names: str, **more: Any) -> Any:
 
 
 Readout = Annotated[
-    recipe.Readout | None, _reading("Read the mask's state, the mean, or the first token.")
+    recipe.Readout | None, _reading("Read the mask's state, the mean, the first token or the last.")
 ]
 Plain = Annotated[bool, _reading("Keep the model's template, and drop its read-out.", "--plain")]
 Layer = Annotated[int | None, _reading("Counted from 1.", show_default="the last")]

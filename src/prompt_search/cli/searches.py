@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import prompt_search
 from embedders.errors import RunError, SettingError
-from embedders.recipe import DEFAULT_BASE, DEFAULT_MAX_LENGTH
+from embedders.recipe import DEFAULT_BASE
 from generators.evolve import DEFAULT_GENERATIONS
 from generators.protocol import Generator
 from generators.t5 import DEFAULT_T5, DEFAULT_TEMPLATES
@@ -23,7 +23,7 @@ _FROM_A_RUN = 4
 def greedy(
     encoding: str,
     words: Annotated[
-        Path | None, Option(help="A TOML file of word lists, in place of the built-in ones.")
+        Path | None, Option(help="A TOML file of word lists, or de or zh, in place of the English.")
     ] = None,
 ) -> Generator:
     """Search word by word: the relation, the prefix, the quoting and the ending."""
@@ -83,14 +83,24 @@ def _shared(
     template: Annotated[
         str | None, Option(help="Your present template: a baseline, and where a climb starts.")
     ] = None,
-    max_length: o.MaxLength = DEFAULT_MAX_LENGTH,
+    baseline: o.Baseline = None,
+    document_baseline: o.DocumentBaseline = None,
+    compare: o.Compare = None,
+    domain: o.Domain = None,
+    sides: o.Sides = None,
+    max_length: o.OwnMaxLength = None,
     out: o.Out = None,
     seed: o.Seed = 0,
     json: o.Json = False,
     data: o.Data = None,
     test_data: o.TestData = None,
+    task: o.Task = None,
+    columns: o.Columns = None,
+    holdout: o.Holdout = None,
+    sample: o.Sample = None,
     data_dir: o.DataDir = None,
     encoding: o.Encoding = DEFAULT_ENCODING,
+    readout: o.Readout = None,
     readout_search: o.ReadoutSearch = True,
     corpus: o.Corpus = None,
     max_candidates: o.MaxCandidates = None,
@@ -99,6 +109,7 @@ def _shared(
     device: o.Device = "auto",
     precision: o.RacingPrecision = "auto",
     cache: o.UseCache = True,
+    trust_remote_code: o.Trust = False,
 ) -> None:
     """Only the signature is used."""
 

@@ -40,7 +40,7 @@ Corpus = Annotated[
     Option(
         help="A text a line; a table of pairs, triplets, NLI rows or scored pairs; or a name, "
         "such as simcse-wiki, simcse-nli or stsb:train.",
-        show_default="simcse-wiki, or else the data's training texts",
+        show_default="a part of your labelled file; for scored pairs, simcse-wiki",
     ),
 ]
 Unlabelled = Annotated[bool, Option("--unlabelled", help="Use only the corpus's texts.")]
@@ -48,7 +48,9 @@ Second = Annotated[
     str | None, Option(help="For a text's second view.", show_default="a runner-up, or the paper's")
 ]
 Views = Annotated[method.Views | None, _how(_VIEWS, "templates")]
-Readout = Annotated[recipe.Readout | None, _how("mean and cls train with no template.", "mask")]
+Readout = Annotated[
+    recipe.Readout | None, _how("mean and cls train with no template.", "the model's own")
+]
 Denoising = Annotated[recipe.Denoising | None, _how(_PAD, _BY_CORPUS)]
 Head = Annotated[bool | None, _how(_HEAD, _BY_CORPUS, "--head/--no-head")]
 BatchSize = Annotated[int | None, _how("Over all processes.", "the paper's; 64 in a short run")]
@@ -119,6 +121,10 @@ def _shared(
     json: o.Json = False,
     data: o.Data = None,
     test_data: o.TestData = None,
+    task: o.Task = None,
+    columns: o.Columns = None,
+    holdout: o.Holdout = None,
+    sample: o.Sample = None,
     data_dir: o.DataDir = None,
     encoding: o.Encoding = DEFAULT_ENCODING,
     readout: Readout = None,
@@ -131,6 +137,7 @@ def _shared(
     precision: Precision = "auto",
     held_tokens: HeldTokens = None,
     cache: o.UseCache = True,
+    trust_remote_code: o.Trust = False,
 ) -> None:
     """Only the signature is used."""
 
@@ -159,22 +166,32 @@ def pipeline(
     skip: Annotated[str | None, Option(help="Which not to run, such as optiprompt.")] = None,
     base: Base = None,
     template: Annotated[str | None, Option(help="Your present template.")] = None,
+    baseline: o.Baseline = None,
+    document_baseline: o.DocumentBaseline = None,
+    compare: o.Compare = None,
+    domain: o.Domain = None,
     corpus: Corpus = None,
     out: o.Out = None,
     seed: Annotated[int | None, Option(help="Of every stage.", show_default="0")] = None,
     json: o.Json = False,
     data: o.Data = None,
     test_data: o.TestData = None,
+    task: o.Task = None,
+    columns: o.Columns = None,
+    holdout: o.Holdout = None,
+    sample: o.Sample = None,
     data_dir: o.DataDir = None,
     encoding: Annotated[str | None, Option(help="The encoding of your files.")] = None,
     max_candidates: Annotated[int | None, _budget("Of the search for words.", "all")] = None,
     max_steps: MaxSteps = None,
     time_limit: o.TimeLimit = None,
     device: Annotated[str | None, Option(help="auto, cpu, mps, cuda or cuda:N.")] = None,
+    trust_remote_code: o.Trust = False,
 ) -> None:
     """Search, tune the winner as vectors, train it, and report what each stage gained."""
     options = {name: value for name, value in locals().items() if name != "json"}
     options |= {n: options[n].split(",") for n in ("stages", "skip") if options[n] is not None}
+    options |= {n: options[n][0] for n in ("data", "test_data") if len(options[n] or ()) == 1}
     with session(resumable=True) as progress:
         run = prompt_search.pipeline(progress=progress, **options)
     show_run(run, json)

@@ -12,6 +12,7 @@ from reports.terminal import table
 if TYPE_CHECKING:
     from prompt_search.api.embed import Embedded
     from prompt_search.api.evaluate import Evaluation
+    from prompt_search.api.inventory import Inspection
     from prompt_search.cache import CacheInfo
     from prompt_search.data.sources import Listing
 
@@ -24,21 +25,38 @@ def evaluation(result: "Evaluation") -> Iterator[Table | str]:
     if result.fit:
         yield wording.fitted_on(Fit(**result.fit))
     rows = [
-        [m.data, f"{m.score:.2f}", f"{m.low:.1f} to {m.high:.1f}", f"{m.items:,}", m.source]
+        [
+            m.data,
+            wording.METRICS[m.metric].name,
+            f"{m.score:.2f}",
+            f"{m.low:.1f} to {m.high:.1f}",
+            f"{m.items:,}",
+            m.source,
+        ]
         for m in scores
     ]
     if len(rows) > 1:
-        rows.append(["average", f"{result.average:.2f}"])
-    yield table(["data", "Spearman", "95% interval", "pairs", "source"], rows)
+        rows.append(["average", "", f"{result.average:.2f}"])
+    yield table(["data", "metric", "score", "95% interval", "items", "source"], rows)
     if cut := sum(m.cut_texts for m in scores):
         yield wording.cut(cut)
     if left_out := sum(m.left_out for m in scores):
-        yield f"Pairs left out by --without: {left_out:,}."
+        yield f"Items left out by --without: {left_out:,}."
 
 
 def embedded(done: "Embedded") -> str:
     cut = f" {wording.cut(done.cut_texts)}" if done.cut_texts else ""
     return f"Wrote {done.texts:,} × {done.dimensions} vectors to {done.output}.{cut}"
+
+
+def inspection(found: "Inspection") -> Iterator[Table | str]:
+    data, about = found.data, found.understood
+    yield wording.understood(about) if about else f"{data.name}: {data.source}."
+    pool = f", searched for in a pool of {data.pool:,}" * bool(data.pool)
+    line = f"It makes {data.items:,} {wording.unit(data)}{pool}, scored by {wording.metric(data)}."
+    yield f"{line} {data.note}".strip()
+    rows = [[str(cell)[:80] for cell in row] for row in found.first_rows]
+    yield table(list(about.columns)[: len(rows[0])] if about else ["", "", ""], rows)
 
 
 def listing(sets: Sequence["Listing"]) -> Iterator[Table | str]:

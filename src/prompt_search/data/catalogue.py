@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from prompt_search.data import BUNDLED, senteval
 from prompt_search.data.hub import HubFile
-from prompt_search.data.pairs import Pair, read_pairs
+from prompt_search.data.labelled import Pair, read_pairs
 
 Reader = Callable[[Path], list[Pair]]
 Content = TypeVar("Content")
@@ -53,7 +53,7 @@ def _split(credit: str, files: dict[str, Reader], hub: HubFile | None) -> Split:
 
 
 def _table(path: Path) -> list[Pair]:
-    return read_pairs(path).rows
+    return list(read_pairs(path).rows)
 
 
 def _senteval(path: str, read: Reader) -> dict[str, Reader]:

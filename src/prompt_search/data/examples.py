@@ -5,16 +5,14 @@ from pathlib import Path
 
 from embedders.errors import DataError
 from generators.t5 import Example
-from prompt_search.data import BUNDLED
-from prompt_search.data.table import Row, read_table
+from prompt_search.data import BUNDLED, names
+from prompt_search.data.table import read_table
 from prompt_search.data.text import DEFAULT_ENCODING
+from reports import wording
 
 log = logging.getLogger("prompt_search")
 
-_WORDS = {"word", "words", "term", "lemma", "label"}
-_DEFINITIONS = {"definition", "definitions", "gloss", "meaning", "sentence", "text"}
-_TITLES = 10  # the rows in which a header is looked for
-_SHAPE = "Each row needs a word and its definition, separated by a tab, a comma or a semicolon."
+_SHAPE = "Each row needs a word and its definition."
 
 
 def read_examples(
@@ -22,30 +20,23 @@ def read_examples(
 ) -> list[Example]:
     """A table of words and their definitions. Without one, the bundled list."""
     file = Path(path).expanduser() if path else BUNDLED / "examples.tsv"
-    table = read_table(file, encoding if path else DEFAULT_ENCODING, columns=2)
-    header = next((row for row in table.rows[:_TITLES] if _named_columns(row)), None)
-    named = _named_columns(header) if header else None
-    # With no header below it, a row of one cell is more likely a broken example than a title.
-    rows = [row for row in table.rows if not header or row.line > header.line]
-    if all(row.filled < 2 for row in rows):
+    table = read_table(file, encoding if path else DEFAULT_ENCODING)
+    if all(row.filled < 2 for row in table.rows):
         raise DataError(f"{str(file)!r} holds no examples. {_SHAPE}")
-    width = len(header.cells) if header else 2
-    word, definition = named or sorted((0, 1), key=lambda c: sum(len(r.cell(c)) for r in rows))
-    for row in rows:
-        if not (row.cell(word) and row.cell(definition)) or any(row.cells[width:]):
-            raise DataError(
-                f"{str(file)!r}, line {row.line}, is not an example. {_SHAPE} Further columns "
-                "need a header that names `word` and `definition`."
+    words = [c for c in table.columns if c.named(names.WORD, names.LABEL)]
+    definitions = [c for c in table.columns if c.named(names.DEFINITION, names.TEXT)]
+    named = words and definitions
+    columns = (
+        [words[0], definitions[0]] if named else sorted(table.columns[:2], key=lambda c: c.length)
+    )
+    for row in table.rows:
+        if not all(table.cells(row, columns)) or (not named and row.filled > 2):
+            raise table.error(
+                row,
+                f"this is not an example. {_SHAPE} Further columns need a header that names "
+                "`word` and `definition`.",
             )
     if path:
-        log.info("%s: %s examples, with the words in column %d.", file, f"{len(rows):,}", word + 1)
-    return [Example(row.cell(word), row.cell(definition)) for row in rows]
-
-
-def _named_columns(header: Row) -> tuple[int, int] | None:
-    names = [cell.lower() for cell in header.cells]
-    words, definitions = (
-        [column for column, name in enumerate(names) if name in known]
-        for known in (_WORDS, _DEFINITIONS)
-    )
-    return (words[0], definitions[0]) if words and definitions else None
+        roles = dict(zip(("word", "definition"), columns, strict=True))
+        log.info("%s", wording.understood(table.understood("examples", roles, len(table.rows))))
+    return [Example(*table.cells(row, columns)) for row in table.rows]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from embedders.errors import DataError, first_line
-from prompt_search.data.pairs import Pair
+from prompt_search.data.labelled import Pair
 
 _PATIENCE = 5  # seconds
 

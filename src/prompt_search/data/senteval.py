@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from embedders.errors import DataError
-from prompt_search.data.pairs import Pair
+from prompt_search.data.labelled import Pair
 from prompt_search.data.text import read_lines
 
 

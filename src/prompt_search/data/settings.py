@@ -11,10 +11,15 @@ from embedders.errors import SettingError
 from embedders.precision import Precision
 from embedders.recipe import DEFAULT_BASE, Denoising
 from embedders.training.method import Views
+from prompt_search.data.names import TaskName
 from prompt_search.data.text import DEFAULT_ENCODING, read_toml
 
 StageName = Literal["search", "optiprompt", "train"]
 STAGES: tuple[StageName, ...] = get_args(StageName)
+_OF_THE_SEARCH = {"baseline", "document_baseline", "domain", "compare"}
+_OF_FILES = {"task", "columns", "holdout", "sample"}
+LATER = _OF_THE_SEARCH | _OF_FILES
+"""Left out of a default folder's name while unset, so that older pipelines find theirs."""
 
 
 class _Table(BaseModel):
@@ -65,8 +70,17 @@ class Settings(_Table):
     stages: tuple[StageName, ...] = STAGES
     base: str = DEFAULT_BASE
     template: str | None = None
-    data: str | None = None
-    test_data: str | None = None
+    baseline: str | None = None
+    document_baseline: str | None = None
+    domain: str | None = None
+    compare: list[str] | None = None
+    data: str | list[str] | None = None
+    test_data: str | list[str] | None = None
+    task: TaskName | None = None
+    columns: str | list[str] | None = None
+    holdout: float | None = None
+    sample: int | None = None
+    trust_remote_code: bool | None = None
     data_dir: str | None = None
     encoding: str = DEFAULT_ENCODING
     seed: int = Field(default=0, ge=0)
@@ -86,6 +100,8 @@ class Settings(_Table):
         given = _plain(given)
         encoding = given.get("encoding", DEFAULT_ENCODING)
         values = read_toml(path, encoding, SettingError) if path else {}
+        if "trust_remote_code" in values:
+            raise SettingError(f"{str(path)!r} cannot allow remote code. Give --trust-remote-code.")
         for stage in STAGES:
             if isinstance(table := values.get(stage), dict):
                 own = {n: v for n, v in table.items() if n != "max_steps" or n not in given}
@@ -107,18 +123,23 @@ class Settings(_Table):
     def options(self, stage: StageName) -> dict[str, Any]:
         """The keyword arguments of a stage's function, but for its model, folder and time."""
         shared = {"data", "test_data", "data_dir", "encoding", "seed", "device", "cache"}
-        shared |= set() if stage == "search" else {"corpus", "max_steps"}
+        shared |= _OF_FILES | {"trust_remote_code"}
+        shared |= _OF_THE_SEARCH if stage == "search" else {"corpus", "max_steps"}
         own: dict[str, Any] = getattr(self, stage).model_dump(exclude_none=True)
         return self.model_dump(include=shared, exclude_none=True) | own
 
     def to_toml(self) -> str:
-        return tomli_w.dumps(self.model_dump(exclude_none=True), multiline_strings=True)
+        """Trust in remote code is given by a person each time, and never by a file."""
+        values = self.model_dump(exclude_none=True, exclude={"trust_remote_code"})
+        return tomli_w.dumps(values, multiline_strings=True)
 
 
 def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         if isinstance(value, Mapping):
             return _plain(value)
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
         return str(value) if isinstance(value, Path) else value
 
     return {name: plain(value) for name, value in values.items() if value is not None}

@@ -1,18 +1,22 @@
-"""From what a user wrote after --data to scored pairs."""
+"""From what a user wrote after --data to labelled rows."""
 
+import copy
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from embedders.errors import DataError
+from prompt_search.data import beir
 from prompt_search.data.catalogue import CATALOGUE, CORPORA, SEVEN, Content, Entry, Found
-from prompt_search.data.corpus import read_texts
-from prompt_search.data.pairs import Pairs, read_pairs
+from prompt_search.data.labelled import Labelled, read_labelled
+from prompt_search.data.names import TaskName
 from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.data.texts import read_texts
+from reports import wording
 
 log = logging.getLogger("prompt_search")
 
@@ -29,16 +33,28 @@ class Listing:
 
 class Sources:
     def __init__(
-        self, data_dir: str | Path | None = None, encoding: str = DEFAULT_ENCODING
+        self,
+        data_dir: str | Path | None = None,
+        encoding: str = DEFAULT_ENCODING,
+        quiet: bool = False,
     ) -> None:
+        """Unless it is `quiet`, it logs what it makes of a file."""
         given = data_dir or os.environ.get(DATA_VARIABLE)
         self.folder = Path(given).expanduser() if given else None
-        self.encoding = encoding
+        self.encoding, self._quiet = encoding, quiet
+        self._task: TaskName | None = None
+        self._columns: Sequence[str] = ()
         if self.folder and not self.folder.is_dir():
             raise DataError(
                 f"The data folder {str(self.folder)!r} does not exist. "
                 f"Correct --data-dir or {DATA_VARIABLE}."
             )
+
+    def reading(self, task: Any, columns: Sequence[str]) -> Self:
+        """With the task and the columns of users' files given, and not recognised."""
+        other = copy.copy(self)
+        other._task, other._columns = task, columns
+        return other
 
     def default(self, *splits: str) -> str:
         """STS-B where these splits of it can be had, and otherwise the starter set."""
@@ -50,20 +66,19 @@ class Sources:
         )
         return "starter"
 
-    def load(self, data: str | Path, split: str) -> dict[str, Pairs]:
-        """A file, NAME or NAME:SPLIT, under the name given. `sts` gives seven sets."""
+    def load(self, data: str | Path, split: str) -> dict[str, Labelled]:
+        """A file, a BEIR folder, NAME or NAME:SPLIT, under the name given. `sts` is seven sets."""
         if (named := _parse_name(data, split)) is None:
-            return {str(data): self._file(Path(data))}
+            return {str(data): self._own(data, split)}
         name, split = named
         if name == "sts":
             return {member: self._named(member, split) for member in SEVEN}
         return {str(data): self._named(name, split)}
 
     def dev_and_test(
-        self, data: str | Path | None, test_data: str | Path | None
-    ) -> tuple[Pairs, Pairs | None]:
+        self, data: str | Path, test_data: str | Path | None
+    ) -> tuple[Labelled, Labelled | None]:
         """What a search chooses on, and what its winner is then tested on."""
-        data = self.default("dev", "test") if data is None else data
         if named := _parse_name(data, "dev"):
             name, split = named
             if split == "test" or "dev" not in CATALOGUE.get(name, {}):
@@ -73,11 +88,20 @@ class Sources:
                 )
             test_data = test_data or name
         [dev] = self.load(data, "dev").values()
+        if (found := _parse_folder(data)) and not dev.name.endswith(":test"):
+            test_data = test_data or (found[0] if "test" in beir.splits(found[0]) else None)
+        elif found:  # its only judgements, of which a part will be held out
+            dev = replace(dev, name=str(found[0]))
         if test_data is None:
             return dev, None
-        tests = list(self.load(test_data, "test").values())
+        tests = list(self.reading(dev.task, self._columns).load(test_data, "test").values())
         if len(tests) > 1:
             raise DataError(f"{str(test_data)!r} is several sets. Give --test-data one of them.")
+        if tests[0].task != dev.task:
+            raise DataError(
+                f"{dev.name!r} is for {dev.task} and {tests[0].name!r} for {tests[0].task}. "
+                "Give --test-data of the same task."
+            )
         return dev, tests[0]
 
     def texts(self, corpus: str | Path) -> tuple[str, Iterable[str]]:
@@ -113,21 +137,32 @@ class Sources:
         with ThreadPoolExecutor(len(sets)) as pool:  # each may wait for the Hub
             return list(pool.map(describe, sets))
 
-    def _file(self, path: Path) -> Pairs:
-        if not path.expanduser().exists():
+    def _own(self, data: str | Path, split: str) -> Labelled:
+        if found := _parse_folder(data):
+            folder, given = found
+            splits = beir.splits(folder)
+            if given and given not in splits:
+                raise DataError(f"{folder} has no split {given!r}. It has: {', '.join(splits)}.")
+            split = given or (split if split in splits else splits[0])
+            labelled = beir.read_beir(folder, split, self.encoding)
+        elif (path := Path(data).expanduser()).exists():
+            labelled = read_labelled(path, self.encoding, self._task, self._columns)
+        else:
             raise DataError(
-                f"{str(path)!r} is neither a file nor the name of a data set. "
+                f"{str(data)!r} is neither a file nor the name of a data set. "
                 "Check the path, or see the names with `prompt-search data`."
             )
-        pairs = read_pairs(path.expanduser(), self.encoding)
-        log.info("%s: %s.", pairs.name, pairs.note)
-        return pairs
+        if (about := labelled.understood) and not self._quiet:
+            log.log(
+                logging.WARNING if about.lost else logging.INFO, "%s", wording.understood(about)
+            )
+        return labelled
 
-    def _named(self, name: str, split: str) -> Pairs:
+    def _named(self, name: str, split: str) -> Labelled:
         if (entry := CATALOGUE[name].get(split)) is None:
             raise DataError(f"{name} has no split {split!r}. It has: {', '.join(CATALOGUE[name])}.")
         found = self._find(f"{name}:{split}", entry)
-        return Pairs(f"{name}:{split}", f"{entry.credit}; {found.place}", found.read())
+        return Labelled(f"{name}:{split}", f"{entry.credit}; {found.place}", found.read())
 
     def _find(self, name: str, entry: Entry[Content]) -> Found[Content]:
         if (found := entry.find(self.folder)) is None:
@@ -146,7 +181,18 @@ def is_name(data: str | Path) -> bool:
 
 
 def is_data(word: str) -> bool:
-    return is_name(word) or Path(word).is_file()
+    file = word.removesuffix(":dev").removesuffix(":test")
+    return is_name(word) or Path(file).is_file() or Path(file, "qrels").is_dir()
+
+
+def _parse_folder(data: str | Path) -> tuple[Path, str | None] | None:
+    """FOLDER or FOLDER:SPLIT."""
+    folder, _, split = str(data).rpartition(":")
+    if Path(data).expanduser().is_dir() and not is_name(data):
+        return Path(data).expanduser(), None
+    if folder and Path(folder).expanduser().is_dir() and not is_name(data):
+        return Path(folder).expanduser(), split
+    return None
 
 
 def _parse_name(data: str | Path, default_split: str) -> tuple[str, str] | None:

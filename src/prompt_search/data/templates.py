@@ -1,21 +1,93 @@
 """Reading the files that generators work from: lists of templates, grids and word lists."""
 
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from embedders.errors import TemplateError
-from embedders.template import check_template
+from embedders.template import MASK, SENTENCE, check_template, unescaped
 from generators.greedy import Greedy
-from generators.grid import Grid
+from generators.grid import DOMAIN, Grid, in_domain
+from generators.protocol import Generator, Setting
 from prompt_search.data import BUNDLED
 from prompt_search.data.text import DEFAULT_ENCODING, read_lines, read_toml
+
+LANGUAGES = ("de", "zh")
+
+_INSTRUCT = re.compile(r"(Instruct: ).*(\nQuery: ?\[X\])")
+_TAG = re.compile(r"(\w+: )\[X\]")
+
+
+class _BundledGrid(Grid):
+    """The masked models' grid, which gives way to another for another kind of base."""
+
+    @property
+    def needs_mask(self) -> bool:
+        return False
+
+    def suited(self, setting: Setting) -> Generator:
+        if setting.kind == "embedder":
+            return _instructions(setting)
+        own = _toml_grid(BUNDLED / "grid-decoder.toml") if setting.kind == "decoder" else self
+        return Grid(own.templates).suited(setting)
+
+
+class _WordLists(Greedy):
+    """A user's lists, over the bundled ones for the kind of base."""
+
+    def __init__(self, own: Mapping[str, Sequence[str]], setting: Setting | None = None) -> None:
+        self._own, self.needs_mask = own, bool(own)
+        is_decoder, domain = setting and setting.kind == "decoder", setting and setting.domain
+        words = _bundled("words-decoder.toml" if is_decoder else "words.toml")
+        in_a_domain = words.pop("domain")
+        words["prefix"] += [in_domain(prefix, domain) for prefix in in_a_domain if domain]
+        words |= own
+        super().__init__({s: words[s] for s in words if not (is_decoder and s == "mask")})
+
+    def suited(self, setting: Setting) -> Generator:
+        """An embedder has no slots to climb through, so its instructions are raced as a grid."""
+        return (
+            _instructions(setting) if setting.kind == "embedder" else type(self)(self._own, setting)
+        )
 
 
 def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> Grid:
     """A file with one template a line, or a TOML file of slots. Without one, the built-in grid."""
-    path, encoding = (Path(path), encoding) if path else (BUNDLED / "grid.toml", DEFAULT_ENCODING)
-    if path.suffix.lower() != ".toml":
-        return Grid(_templates(path, encoding))
+    if not path:
+        return _BundledGrid(_toml_grid(BUNDLED / "grid.toml").templates)
+    is_toml = Path(path).suffix.lower() == ".toml"
+    return _toml_grid(Path(path), encoding) if is_toml else Grid(_templates(Path(path), encoding))
+
+
+def read_words(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> Greedy:
+    """The greedy generator, with the lists of a TOML file in place of the built-in ones.
+
+    "de" and "zh" name bundled files.
+    """
+    if path and str(path) in LANGUAGES and not Path(path).is_file():
+        return _WordLists(_bundled(f"words-{path}.toml"))
+    own = _word_lists(Path(path), read_toml(Path(path), encoding, TemplateError)) if path else {}
+    return _WordLists(own)
+
+
+def _instructions(setting: Setting) -> Grid:
+    lists = _bundled("instructions.toml")
+    written = [text for task in setting.tasks for text in lists["instructions"][task]]
+    texts = [in_domain(text, domain) for domain in (setting.domain, None) for text in written]
+    if wrapper := _INSTRUCT.fullmatch(setting.documented):
+        return Grid(dict.fromkeys(f"{wrapper[1]}{text}{wrapper[2]}" for text in texts))
+    tags = [tag[1] for tag in [_TAG.fullmatch(setting.documented)] if tag] or [""]
+    prefixes = [f"{tag}{text}: " for tag in tags for text in texts] + lists["prefixes"]
+    prefixes += [f"{tag}{setting.domain}: " for tag in tags if setting.domain]
+    return Grid(dict.fromkeys(prefix + SENTENCE for prefix in prefixes))
+
+
+def _bundled(name: str) -> dict[str, Any]:
+    return read_toml(BUNDLED / name, DEFAULT_ENCODING, TemplateError)
+
+
+def _toml_grid(path: Path, encoding: str = DEFAULT_ENCODING) -> Grid:
     grid = read_toml(path, encoding, TemplateError)
     pattern = grid.pop("template", None)
     if not isinstance(pattern, str):
@@ -23,29 +95,20 @@ def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) 
             f'{str(path)!r} needs a first line such as template = \'This {{noun}} : "[X]" means '
             "[MASK].', then [slots] with a list for each slot, such as noun = ['text', 'phrase']."
         )
-    slots = grid["slots"] if isinstance(grid.get("slots"), dict) else grid
-    return Grid.from_slots(pattern, _word_lists(path, slots))
-
-
-def read_words(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> Greedy:
-    """The greedy generator, with the lists of a TOML file in place of the built-in ones."""
-    words = read_toml(BUNDLED / "words.toml", DEFAULT_ENCODING, TemplateError)
-    if path:
-        words |= _word_lists(Path(path), read_toml(Path(path), encoding, TemplateError))
-    return Greedy(words)
+    slots = _word_lists(path, grid["slots"] if isinstance(grid.get("slots"), dict) else grid)
+    return Grid.from_slots(pattern, {"domain": [DOMAIN]} | slots if DOMAIN in pattern else slots)
 
 
 def _templates(path: Path, encoding: str) -> list[str]:
-    templates = []
-    for number, line in enumerate(map(str.strip, read_lines(path, encoding)), start=1):
-        if not line or (line.startswith("#") and "[X]" not in line):
-            continue
+    lines = enumerate(map(str.strip, read_lines(path, encoding)), start=1)
+    templates = {n: line for n, line in lines if SENTENCE in line or line[:1] not in ("", "#")}
+    masked = any(MASK in template for template in templates.values())
+    for number, template in templates.items():
         try:
-            check_template(line)
+            check_template(template, masked=masked)
         except TemplateError as error:
             raise TemplateError(f"{str(path)!r}, line {number}: {error}") from error
-        templates.append(line)
-    return templates
+    return list(map(unescaped, templates.values()))
 
 
 def _word_lists(path: Path, lists: dict[str, Any]) -> dict[str, list[str]]:

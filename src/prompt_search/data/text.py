@@ -1,15 +1,43 @@
-"""Opening a text file: the one place where bytes become text."""
+"""Opening a file, gzipped or not: the one place where bytes become text."""
 
 import codecs
+import gzip
+import io
 import tomllib
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO, cast
 
 from embedders.errors import DataError, PromptSearchError, SettingError
+from prompt_search.data.rows import MOST_BYTES
 
 DEFAULT_ENCODING = "utf-8"
+
+
+def ending(path: Path) -> str:
+    """That of the file's own format, under any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield cast(BinaryIO, file)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None)
+        raise DataError(
+            f"Cannot read {str(path)!r}: {cause or error}. Check the {'path' if cause else 'file'}."
+        ) from error
+
+
+def unpacked_size(path: Path) -> int:
+    """No more is unpacked than shows that a file is over the limit, and none of it is kept."""
+    with open_bytes(path) as file:
+        is_packed = isinstance(file, gzip.GzipFile)
+        return file.seek(MOST_BYTES + 1) if is_packed else path.stat().st_size
 
 
 @contextmanager
@@ -20,15 +48,13 @@ def open_text(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[TextIO]:
     except LookupError:
         raise SettingError(f"Unknown encoding {encoding!r}. Try cp1252 or utf-16.") from None
     try:
-        with path.open(encoding="utf-8-sig" if codec == "utf-8" else codec) as file:
-            yield file
+        with open_bytes(path) as file:
+            yield io.TextIOWrapper(file, "utf-8-sig" if codec == "utf-8" else codec)
     except UnicodeError as error:
         raise DataError(
             f"{str(path)!r} is not {encoding} text. Save it as UTF-8, or name its encoding, "
             "as in --encoding cp1252 or --encoding utf-16."
         ) from error
-    except OSError as error:
-        raise DataError(f"Cannot read {str(path)!r}: {error.strerror}. Check the path.") from error
 
 
 def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:

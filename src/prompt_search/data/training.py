@@ -14,6 +14,7 @@ from prompt_search.data.corpus import identity
 from prompt_search.data.related import Example, read_related
 from prompt_search.data.sources import Sources, is_name
 from prompt_search.data.text import DEFAULT_ENCODING
+from reports import wording
 from reports.record import TrainedOn
 
 log = logging.getLogger("prompt_search")
@@ -36,11 +37,15 @@ def find_training_set(
     unlabelled: bool,
     dev: Iterable[str],
     test: Iterable[str],
+    spare: Iterable[Example] | None = None,
 ) -> TrainingSet:
-    """`data` names what is scored: its train split stands in for a corpus that is out of reach."""
-    if corpus is None:
+    """`data` names what is scored. Without a corpus, its `spare` rows are trained on if it has any.
+
+    Otherwise its train split stands in for a default corpus that is out of reach.
+    """
+    if corpus is None and spare is None:
         corpus, unlabelled = _default(sources, data), True
-    name, examples = _read(sources, corpus)
+    name, examples = (data, spare or []) if corpus is None else _read(sources, corpus)
     if unlabelled:
         examples = (Example((text,)) for example in examples for text in example.texts)
     return _clean(name, examples, dev, test)
@@ -67,8 +72,9 @@ def _read(sources: Sources, corpus: str | Path | Iterable[str]) -> tuple[str, It
         sets = sources.load(corpus, "train").values()
         examples = (Example(pair[:2], pair.score) for pairs in sets for pair in pairs.rows)
         return ", ".join(pairs.name for pairs in sets), examples
-    read, note = read_related(*sources.corpus_file(corpus))
-    log.info("%s: %s.", corpus, note)
+    read, understood = read_related(*sources.corpus_file(corpus))
+    if understood:
+        log.info("%s", wording.understood(understood))
     return str(corpus), read
 
 

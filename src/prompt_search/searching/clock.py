@@ -29,6 +29,12 @@ class Clock:
     def left(self) -> float:
         return self._limit - self.elapsed - self.reporting
 
+    def share(self, part: float) -> "Clock":
+        """A clock for a piece of work that may take this part of the time that is left."""
+        if self._limit == math.inf:
+            return self
+        return Clock(time.perf_counter(), part * self.left, self._pace)
+
     def seconds_for(self, tokens: float) -> float:
         return _SAFETY * self._pace(tokens)
 

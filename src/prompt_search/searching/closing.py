@@ -2,36 +2,17 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Literal
+
+import numpy as np
 
 from embedders.errors import ScoreError
 from embedders.recipe import Recipe, digest
-from embedders.template import PAPER_TEMPLATE
 from prompt_search.scoring import Scorer, check_varied
 from prompt_search.searching.study import Study, pack, unpack
-from prompt_search.tasks.protocol import Outputs, Task
+from prompt_search.tasks.protocol import Embed, Outputs, Task, all_items
+from reports.record import BaselineKind
 
 log = logging.getLogger("prompt_search")
-
-
-@dataclass(frozen=True)
-class Reference:
-    """A baseline's recipe. Baselines are measured against, and never race."""
-
-    kind: Literal["present", "paper", "mean", "cls", "before"]
-    name: str
-    recipe: Recipe
-
-
-def references(recipe: Recipe, present: str | None) -> list[Reference]:
-    """In the order in which a short time limit should spend on them."""
-    own = [Reference("present", "your template", recipe.with_template(present))] if present else []
-    return [
-        *own,
-        Reference("paper", "the paper's template", recipe.with_template(PAPER_TEMPLATE)),
-        Reference("mean", "mean pooling", recipe.with_readout("mean")),
-        Reference("cls", "CLS pooling", recipe.with_readout("cls")),
-    ]
 
 
 @dataclass(frozen=True)
@@ -41,10 +22,19 @@ class Job:
     name: str
     recipe: Recipe
     task: Task
+    embed: Embed | None = None
+    """For a recipe of another base than the run's."""
 
     @property
     def title(self) -> str:
         return f"Scoring {self.name} on {self.task.data.name}"
+
+    def tokens(self, scorer: Scorer, own: Recipe) -> int:
+        """Another base is taken to be as costly as the run's `own` recipe."""
+        if self.embed is None:
+            return scorer.tokens_for(self.recipe, self.task)
+        needs = self.task.needs(all_items(self.task))
+        return sum(scorer.embedder.count_tokens(own, need.texts) for need in needs)
 
     def stored(self, study: Study) -> Outputs | None:
         packed = study.note(self._note)
@@ -52,7 +42,12 @@ class Job:
 
     def score(self, scorer: Scorer, study: Study) -> None:
         try:
-            outputs = scorer.outputs(self.recipe, self.task)
+            if self.embed is None:
+                outputs = scorer.outputs(self.recipe, self.task)
+            elif not np.isfinite(
+                outputs := self.task.outputs(all_items(self.task), self.embed)
+            ).all():
+                raise ScoreError("Its vectors are zero or not finite.")
             check_varied(outputs, self.recipe, self.task)
         except ScoreError as error:
             log.warning("No score for %s: %s", self.name, error)
@@ -62,3 +57,16 @@ class Job:
     @property
     def _note(self) -> str:
         return f"outputs {digest([self.recipe.to_json(), self.task.data.fingerprint])}"
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A baseline, which the winner is measured against."""
+
+    kind: BaselineKind
+    name: str
+    recipe: Recipe
+    embed: Embed | None = None
+
+    def job(self, task: Task) -> Job:
+        return Job(self.name, self.recipe, task, self.embed)

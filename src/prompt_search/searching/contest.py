@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,9 +21,11 @@ from prompt_search.searching.clock import Clock
 from prompt_search.searching.forecast import Forecast
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Race
+from prompt_search.searching.standings import Standings
 from prompt_search.searching.study import WORDS, Request, Study
 from prompt_search.searching.suggest import suggest
 from prompt_search.tasks.protocol import Outputs, all_items
+from reports.record import Status
 
 MayStart = Callable[[Request], bool]
 
@@ -36,28 +38,46 @@ class Venue:
     scorer: Scorer
     study: Study
     clock: Clock
+    standings: Standings
     forecast: Forecast
-    checkpoint: Callable[[], None]
+    notes: Study
+    """Where slow proposals are kept: the run's own study, for a fold too."""
+    checkpoint: Callable[[], None] = lambda: None
     cut_short: bool = False
     """Whether the time limit has left anything undone."""
+
+    @classmethod
+    def open(
+        cls,
+        plan: Plan,
+        scorer: Scorer,
+        study: Study,
+        clock: Clock,
+        show: Callable[[Status], None] | None,
+    ) -> Self:
+        standings = Standings(study, plan.track.data.items)
+        forecast = Forecast(plan, scorer, study, standings, clock, show)
+        return cls(plan, scorer, study, clock, standings, forecast, notes=study)
 
 
 class Contest:
     def __init__(self, venue: Venue, stage: str = WORDS) -> None:
         self.venue, self.stage = venue, stage
         self.precision: Precision = venue.plan.precision if stage == WORDS else EXACT
-        self.race = Race(venue.plan.dev, venue.plan.seed)
+        self.race = Race(venue.plan.track, venue.plan.seed)
         self.requests: dict[str, Request] = {}
         self.failed: dict[str, str] = {}
         self._candidates: dict[str, Candidate] = {}
-        self._out_of_time = False
+        self._out_of_time, self._rounds = False, count(1)
 
     def rounds(
         self, generator: Generator, room: float = math.inf
     ) -> Iterator[tuple[str, list[str]]]:
         """Each round's title and its new candidates, which are to be scored before the next."""
-        for number, proposals in enumerate(generator.propose(self._context()), start=1):
-            field = []
+        if self._out_of_time or len(self._candidates) >= room:
+            return
+        for proposals in generator.propose(self._context()):
+            number, field = next(self._rounds), []
             for candidate in proposals:
                 if len(self._candidates) < room and (key := self._admit(generator, candidate)):
                     field.append(key)
@@ -125,7 +145,7 @@ class Contest:
         )
 
     def _remember(self, name: str, work: Callable[[], Any]) -> Any:
-        study, note = self.venue.study, f"proposals {name}"
+        study, note = self.venue.notes, f"proposals {name}"
         if (value := study.note(note)) is None:
             value = work()
             if not self._out_of_time:  # hurried work is done again, in full, on resuming
@@ -170,10 +190,10 @@ class Contest:
         earlier = self.venue.study.deepest(request.key, request.precision)
         known = earlier.outputs if earlier else np.empty(0, np.float32)
         items = race.order[len(known) : request.items]
-        new = self.venue.scorer.outputs(request.recipe, plan.dev, items, request.precision)
+        new = self.venue.scorer.outputs(request.recipe, plan.track, items, request.precision)
         outputs = np.concatenate([known, new])
         if request.items == race.size:
-            check_varied(outputs, request.recipe, plan.dev)
+            check_varied(outputs, request.recipe, plan.track)
         raced = self.stage == WORDS and not plan.budget.exhaustive
         rungs = race.rungs if raced else [request.items]
         return outputs, {n: race.score(outputs[:n]) for n in rungs if n <= request.items}

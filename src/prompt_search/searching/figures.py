@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedders.recipe import Recipe
+from embedders.template import SENTENCE
+from prompt_search.scoring import count_cut
 from prompt_search.searching.closing import Job, Reference
+from prompt_search.searching.folds import HeldOut
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Race
 from prompt_search.searching.standings import Standings
@@ -14,7 +17,17 @@ from prompt_search.searching.study import SCREENING, Outcome, Study
 from prompt_search.searching.verdict import Verdict
 from prompt_search.tasks.bootstrap import interval, paired, resampled, result
 from prompt_search.tasks.protocol import Floats, Outputs, Task, all_items
-from reports.record import Baseline, Entry, Gain, ReadoutSearch, Result, Score, Step, Winner
+from reports.record import (
+    Baseline,
+    Entry,
+    Finalist,
+    Gain,
+    ReadoutSearch,
+    Result,
+    Score,
+    Step,
+    Winner,
+)
 
 if TYPE_CHECKING:
     from embedders.embedder import Embedder
@@ -29,8 +42,10 @@ Results = tuple[Result | None, Result | None]
 class Figures:
     def __init__(self, plan: Plan, embedder: "Embedder", study: Study) -> None:
         self._plan, self._embedder, self._study = plan, embedder, study
-        self._race = Race(plan.dev, plan.seed)
+        self._race = Race(plan.track, plan.seed)
         self._resampled = lru_cache(maxsize=64)(self._resample)
+        self._cut = lru_cache(maxsize=8)(lambda r: count_cut(embedder, r, [plan.dev, plan.test]))
+        self._results: dict[Job, Result] = {}
 
     def entry(self, outcome: Outcome, top: Outcome, standings: Standings) -> Entry:
         request = outcome.request
@@ -62,44 +77,58 @@ class Figures:
             leader = parent
         return list(reversed(steps.values()))
 
-    def winner(self, verdict: Verdict) -> Winner:
-        plan, recipe = self._plan, verdict.recipe
-        outputs = self._in_task_order(verdict.outcome.outputs)
-        texts = [t for task in (plan.dev, plan.test) if task for t in task.texts(all_items(task))]
-        cut_texts = self._embedder.count_cut(recipe, texts)
-        return make_winner(recipe, plan.dev, outputs, self._on_test(recipe), cut_texts)
+    def winner(self, verdict: Verdict, held_out: HeldOut | None) -> Winner:
+        dev, recipe = self._plan.dev, verdict.recipe
+        test = result(dev, held_out.outputs) if held_out else self._on_test(recipe)
+        outputs = self._on_dev(verdict, verdict.outcome)
+        return make_winner(recipe, dev, outputs, test, self._cut(recipe))
+
+    def finalists(self, verdict: Verdict) -> list[Finalist]:
+        return [
+            Finalist(recipe=o.request.recipe.to_json(), dev=result(self._plan.dev, outputs).score)
+            for o, outputs in verdict.finalists.items()
+        ]
 
     def baseline(self, line: Reference, winner: Winner) -> Baseline:
         return make_baseline(line, winner, *self._on_both(line))
 
-    def readout(self, verdict: Verdict, winner: Winner) -> ReadoutSearch | None:
+    def readout(self, verdict: Verdict, winner: Winner, raced: Outcome) -> ReadoutSearch | None:
         if (readouts := verdict.readouts) is None:
             return None
         ranked, start = readouts.ranked(), self._plan.references[0]
         screening = Standings(self._study, self._race.size, SCREENING)
         screening.update()
         words = verdict.words
-        dev = result(self._plan.dev, self._in_task_order(words.outputs))
+        if verdict.finalists and words not in verdict.finalists:  # time ran out
+            return None
+        dev = result(self._plan.dev, self._on_dev(verdict, words))
         plain, refined = (dev, self._on_test(words.request.recipe)), (winner.dev, winner.test)
         readout = _stage_gain(verdict.outcome, refined, "the words alone", plain)
         return ReadoutSearch(
             tried=len(ranked) + len(screening.best),
             seconds=readouts.seconds + screening.seconds,
             fit=self._plan.corpus.about if self._plan.corpus else None,
-            entries=[self.entry(each, words, readouts) for each in ranked[:_READOUTS]],
+            entries=[self.entry(each, raced, readouts) for each in ranked[:_READOUTS]],
             words=_stage_gain(words, plain, start.name, self._on_both(start)),
             readout=None if verdict.outcome is words else readout,
         )
 
+    def _on_dev(self, verdict: Verdict, outcome: Outcome) -> Outputs:
+        met = verdict.finalists
+        return met[outcome] if met else self._in_task_order(outcome.outputs)
+
     def _on_both(self, line: Reference) -> Results:
-        return self._result(Job(line.name, line.recipe, self._plan.dev)), self._on_test(line.recipe)
+        """A baseline was not chosen on dev, so in a cross-validation that is its test too."""
+        plan, dev = self._plan, self._result(line.job(self._plan.dev))
+        return dev, self._result(line.job(plan.test)) if plan.test else dev if plan.folds else None
 
     def _on_test(self, recipe: Recipe) -> Result | None:
         return next(map(self._result, self._plan.winner_jobs(recipe)), None)
 
     def _result(self, job: Job) -> Result | None:
-        outputs = job.stored(self._study)
-        return None if outputs is None else result(job.task, outputs)
+        if job not in self._results and (outputs := job.stored(self._study)) is not None:
+            self._results[job] = result(job.task, outputs)
+        return self._results.get(job)
 
     def _gain(self, outcome: Outcome, other: Outcome) -> Score:
         items = min(outcome.request.items, other.request.items)
@@ -131,14 +160,17 @@ def make_winner(
 def make_baseline(
     line: Reference, winner: Winner, dev: Result | None, test: Result | None
 ) -> Baseline:
+    is_worded = line.recipe.readout == "mask" or line.recipe.template != SENTENCE
+    shown = test if winner.test else dev
     return Baseline(
         kind=line.kind,
         name=line.name,
-        template=line.recipe.template if line.recipe.readout == "mask" else None,
+        template=line.recipe.template if is_worded and line.kind != "compare" else None,
         dev=dev.score if dev else None,
         test=test.score if test else None,
         dev_gain=paired(winner.dev, dev),
         test_gain=paired(winner.test, test),
+        parts=shown.parts if shown else [],
     )
 
 

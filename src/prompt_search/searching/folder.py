@@ -82,6 +82,13 @@ def write_views(record: Record, folder: Path) -> None:
     write_text(folder / TABLE, leaderboard_csv(record))
 
 
+def earlier_record(out: str | Path | None) -> Record | None:
+    """That of the run which `out` would resume. A damaged one is written again."""
+    with suppress(RunError):
+        return read_record(Path(out).expanduser()) if out else None
+    return None
+
+
 def read_record(folder: Path) -> Record:
     path = folder / RECORD
     if not path.is_file():

@@ -1,29 +1,39 @@
 """Everything that a search was asked to do, checked and loaded."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from embedders.memory import MOST_BYTES
 from embedders.precision import Precision
 from embedders.recipe import Recipe
 from generators.protocol import Generator
+from generators.sides import Given, Sides
 from prompt_search.data.corpus import Corpus
 from prompt_search.searching.budget import Budget
-from prompt_search.searching.closing import Job, Reference, references
+from prompt_search.searching.closing import Job, Reference
+from prompt_search.searching.start import Start
 from prompt_search.searching.study import COMMAND, SEARCH
-from prompt_search.tasks.similarity import SimilarityTask
+from prompt_search.tasks.protocol import Items, Task
+from reports import wording
+from reports.record import Selection
 
 
 @dataclass(frozen=True)
 class Plan:
     folder: Path
     generator: Generator
-    recipe: Recipe
+    start: Start
+    width: int
+    """Of the base's vectors."""
     template: str | None
-    """The user's present template."""
-    dev: SimilarityTask
-    test: SimilarityTask | None
-    seed: int
+    """Where a climb starts."""
+    rivals: list[Reference]
+    selection: Selection
+    dev: Task
+    test: Task | None
+    folds: list[Items]
     budget: Budget
     device: str
     precision: Precision
@@ -31,33 +41,74 @@ class Plan:
     readout_search: bool
     corpus: Corpus | None
     """What the read-out search fits a whitening on."""
+    closes: bool = True
+    """Whether the baselines are scored. They are not for a fold."""
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.start.recipe
+
+    @property
+    def seed(self) -> int:
+        return self.selection.seed
+
+    @property
+    def shares_documents(self) -> bool:
+        """Whether every candidate has the same vectors for the pool."""
+        return self.dev.has_documents and not (self.start.both_sides or self.dev.parts)
+
+    @cached_property
+    def track(self) -> Task:
+        """What candidates race on. A pool that they share is embedded once, if it can be kept."""
+        can_keep = 4 * self.width * self.dev.data.pool < MOST_BYTES * 0.9
+        return self.dev if self.shares_documents and can_keep else self.dev.for_racing(self.seed)
+
+    @property
+    def generators(self) -> list[Generator]:
+        start = self.start
+        given = [Given([line.recipe for line in start.references])] * (start.kind == "embedder")
+        return [*given, self.generator, *[Sides()] * start.both_sides]
+
+    @property
+    def proposals(self) -> list[str]:
+        return [self.generator.name, describe_generator(self.generator)]
 
     @property
     def identity(self) -> dict[str, Any]:
         """The settings that a resumed run must keep: its stored outputs depend on them."""
-        return identity(SEARCH, self.recipe, self.dev, self.test, self.seed)
+        return identity(SEARCH, self.recipe, self.dev, self.test, self.seed) | {
+            "--readout": self.recipe.readout,
+            "the documents' template": self.recipe.document_template,
+            "what is raced on": _describe(self.track),
+        }
 
     @property
     def references(self) -> list[Reference]:
-        return references(self.recipe, self.template)
-
-    def jobs(self, name: str, recipe: Recipe) -> list[Job]:
-        """Scoring `recipe` on dev, and on test if there is one."""
-        return [Job(name, recipe, task) for task in (self.dev, self.test) if task]
+        return [*self.start.references, *self.rivals] if self.closes else []
 
     def test_jobs(self, name: str, recipe: Recipe) -> list[Job]:
-        return self.jobs(name, recipe)[1:]
+        return [Job(name, recipe, self.test)] if self.test else []
 
     def winner_jobs(self, recipe: Recipe) -> list[Job]:
-        """The race has scored the winner on dev already."""
+        """The winner has been scored on dev already."""
         return self.test_jobs("the winner", recipe)
 
+    def finalist_job(self, number: int, recipe: Recipe) -> Job:
+        return Job(f"finalist {number}, with the whole pool,", recipe, self.dev)
+
     def baseline_jobs(self) -> list[Job]:
-        return [job for line in self.references for job in self.jobs(line.name, line.recipe)]
+        return [
+            line.job(task) for line in self.references for task in (self.dev, self.test) if task
+        ]
+
+
+def describe_generator(generator: Generator) -> str:
+    words = [getattr(generator, name, None) for name in ("words", "templates")]
+    return repr(words + list(filter(None, [getattr(generator, "report_settings", None)])))
 
 
 def identity(
-    command: str, recipe: Recipe, dev: SimilarityTask, test: SimilarityTask | None, seed: int
+    command: str, recipe: Recipe, dev: Task, test: Task | None, seed: int
 ) -> dict[str, Any]:
     return {
         COMMAND: command,
@@ -70,6 +121,8 @@ def identity(
     }
 
 
-def _describe(task: SimilarityTask | None) -> str:
+def _describe(task: Task | None) -> str:
     """By content, so that a file may move."""
-    return f"{task.data.items:,} pairs with hash {task.data.fingerprint[:12]}" if task else "none"
+    if task is None:
+        return "none"
+    return f"{task.data.items:,} {wording.unit(task.data)} with hash {task.data.fingerprint[:12]}"

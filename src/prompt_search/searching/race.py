@@ -48,10 +48,11 @@ class Rules:
 class Race:
     def __init__(self, task: Task, seed: int, rules: Rules | None = None) -> None:
         self.task = task
-        self.rules = rules or Rules()
+        self.rules = rules or Rules(first_rung=task.first_rung)
         self.size = task.data.items
         self.order = task.shuffled(np.random.default_rng(seed))
         self.rungs = self.rules.rungs(self.size)
+        self._round_items = max(self.rules.round_items, 4 * self.rules.first_rung)
         self._outputs: dict[str, Outputs] = {}
         self._scores: dict[str, float] = {}
 
@@ -88,7 +89,7 @@ class Race:
         """
         rules = self.rules
         errors, ceiling = (
-            (rules.errors, self.size) if final else (rules.round_errors, rules.round_items)
+            (rules.errors, self.size) if final else (rules.round_errors, self._round_items)
         )
         for rung in self.rungs:
             if wave := [key for key in field if self.seen(key) < rung]:

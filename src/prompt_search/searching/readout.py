@@ -26,8 +26,8 @@ def choose_readout(venue: Venue, ranked: Sequence[Outcome]) -> None:
     embedder, fitter, forecast = venue.scorer.embedder, venue.scorer.fitter, venue.forecast
     own, others = forecast.take_job(OWN_FORM), forecast.take_job(OTHER_FORMS)
     contest = Contest(venue, readout_stage(venue.plan, ranked[0]))
-    earlier = Choice.stored(venue.study, contest.stage)
-    if (earlier and earlier.whole) or ranked[0].request.recipe.readout != "mask":
+    earlier, readout = Choice.stored(venue.study, contest.stage), venue.plan.recipe.readout
+    if (earlier and earlier.whole) or ranked[0].request.recipe.readout != readout:
         return
 
     # Under a time limit the other forms give way first, and the closing scores last.
@@ -43,7 +43,7 @@ def choose_readout(venue: Venue, ranked: Sequence[Outcome]) -> None:
 
     forecast.begin_job("Searching the read-out", own + others * with_others)
     recipes = [outcome.request.recipe for outcome in ranked if not outcome.error]
-    leaders = [recipe for recipe in recipes if recipe.readout == "mask"][:_TEMPLATES]
+    leaders = [recipe for recipe in recipes if recipe.readout == readout][:_TEMPLATES]
     with embedder.remembering(searched_layers(embedder)):
         given = [leaders[0], *(_best_rival(venue, leaders, may_start) if with_others else [])]
         generator = Readouts.of_whitenings(embedder, given, fitter.fewest_texts if fitter else 0)

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 from embedders.recipe import Recipe
 from prompt_search.searching.clock import Clock
 from prompt_search.searching.figures import Figures
+from prompt_search.searching.folds import HeldOut
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.scribe import Scribe, versions
 from prompt_search.searching.standings import Standings
+from prompt_search.searching.start import deployment
 from prompt_search.searching.study import Outcome, Study
 from prompt_search.searching.verdict import find_verdict
-from reports.record import Entry, Record, State
+from reports.record import Data, Deployment, Entry, Record, State
 
 if TYPE_CHECKING:
     from embedders.embedder import Embedder
@@ -29,7 +31,7 @@ class Reporter(Scribe):
     ) -> None:
         standings.update()  # a killed run's last trials are later than its last note
         super().__init__(plan.folder, study, clock, at_least=standings.seconds)
-        self._plan, self._standings = plan, standings
+        self._plan, self._standings, self._embedder = plan, standings, embedder
         self._figures = Figures(plan, embedder, study)
         self._entries: dict[tuple[Outcome, Outcome], Entry] = {}  # by outcome and first row
 
@@ -41,13 +43,14 @@ class Reporter(Scribe):
         plan, standings, figures = self._plan, self._standings, self._figures
         verdict = find_verdict(plan, self._study, standings)
         ranked = standings.ranked()
-        winner = figures.winner(verdict) if verdict else None
+        held_out = HeldOut.stored(plan, self._study)
+        winner = figures.winner(verdict, held_out) if verdict else None
         rows = [(outcome, ranked[0]) for outcome in ranked]
         self._entries = {
             row: self._entries.get(row) or figures.entry(*row, standings) for row in rows
         }
         # With its read-out, a runner-up's template can be the one that wins.
-        own = (o for o in ranked if winner and o.request.recipe.template == winner.template)
+        own = (o for o in ranked if verdict and _same_words(o.request.recipe, verdict.recipe))
         record = Record(
             state=state,
             folder=str(plan.folder),
@@ -57,6 +60,7 @@ class Reporter(Scribe):
                 "base": plan.recipe.base,
                 "revision": plan.recipe.revision,
                 "template": plan.template,
+                "readout": plan.recipe.readout,
                 "max_length": plan.recipe.max_length,
                 "seed": plan.seed,
                 "max_candidates": plan.budget.max_candidates,
@@ -69,11 +73,11 @@ class Reporter(Scribe):
             },
             versions=versions(),
             dev=plan.dev.data,
-            test=plan.test.data if plan.test else None,
-            shared_items=int(plan.dev.shared(plan.test.pairs).sum()) if plan.test else 0,
+            test=plan.test.data if plan.test else self._folded(),
+            shared_items=int(plan.dev.shared(plan.test).sum()) if plan.test else 0,
             seconds=self.seconds,
             search_seconds=standings.seconds,
-            passes=standings.items_scored / plan.dev.data.items,
+            passes=standings.items_scored / plan.track.data.items,
             entries=list(self._entries.values()),
             leads=standings.leads,
             path=figures.path(next(own, standings.leader()), standings),
@@ -81,6 +85,26 @@ class Reporter(Scribe):
             baselines=[figures.baseline(line, winner) for line in plan.references]
             if winner
             else [],
-            readout=figures.readout(verdict, winner) if verdict and winner else None,
+            readout=figures.readout(verdict, winner, ranked[0]) if verdict and winner else None,
+            selection=plan.selection,
+            track=None if plan.track is plan.dev else plan.track.data,
+            finalists=figures.finalists(verdict) if verdict else [],
+            folds=held_out.templates if held_out else [] if plan.folds else None,
+            deployment=self._deployment(verdict.recipe) if verdict else None,
         )
         return record, verdict.recipe if verdict else None
+
+    def _folded(self) -> Data | None:
+        data, folds = self._plan.dev.data, len(self._plan.folds)
+        changes = {"name": f"{data.name}, cross-validated in {folds} folds", "note": ""}
+        return data.model_copy(update=changes) if folds else None
+
+    def _deployment(self, winner: Recipe) -> Deployment | None:
+        if (present := self._plan.start.present) is None:
+            return None
+        stored = {self._embedder.key(recipe.side("document")) for recipe in (winner, present)}
+        return deployment(winner, self._plan.dev, changes_vectors=len(stored) > 1)
+
+
+def _same_words(one: Recipe, other: Recipe) -> bool:
+    return (one.template, one.document_template) == (other.template, other.document_template)

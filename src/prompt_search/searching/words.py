@@ -25,8 +25,9 @@ def choose_words(venue: Venue) -> None:
     def may_finish(request: Request) -> bool:
         return clock.allows(forecast.tokens_for(request), for_winner=True)
 
-    for title, field in contest.rounds(plan.generator, plan.budget.max_candidates or math.inf):
-        hold(title, field, final=False)
+    for generator in plan.generators:
+        for title, field in contest.rounds(generator, plan.budget.max_candidates or math.inf):
+            hold(title, field, final=False)
     forecast.end_rounds()
     hold("Final race", _final_field(contest), final=True)
     for finalists in contest.race.confirmations():

@@ -28,7 +28,8 @@ def interval(scores: Floats, items: int) -> Score:
 def result(task: Task, outputs: Outputs) -> Result:
     """The score of outputs for all of a task's items, in the task's own order."""
     scores = resampled(task, all_items(task), outputs)
-    return Result(score=interval(scores, len(outputs)), resamples=scores[1:].tolist())
+    parts = [result(part, outputs[span]).score for part, span in task.parts]
+    return Result(score=interval(scores, len(outputs)), resamples=scores[1:].tolist(), parts=parts)
 
 
 def paired(one: Result | None, other: Result | None) -> Score | None:

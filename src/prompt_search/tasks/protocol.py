@@ -1,10 +1,17 @@
-"""What racing, the bootstrap and the report need of a task."""
+"""What racing, the bootstrap, a held-out part and the report need of a task."""
 
-from typing import TYPE_CHECKING, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence, Sized
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from embedders.errors import DataError
+from embedders.recipe import Role, digest
+from prompt_search.data.labelled import Labelled
+from prompt_search.data.related import Example
+from reports import wording
 from reports.record import Data, Mistake
 
 if TYPE_CHECKING:
@@ -15,37 +22,150 @@ Items = NDArray[np.intp]
 Outputs = NDArray[np.float32]
 """One number for each of some items."""
 Floats = NDArray[np.float64]
+Sides = Literal["query", "both"]
+"""Whose template a search on retrieval varies: the queries', or the documents' too."""
+
+_FEWEST_ITEMS = 3
 
 
-class Task(Protocol):
-    @property
-    def data(self) -> Data:
-        """Its name, source, metric, size and fingerprint."""
-        ...
+class Need(NamedTuple):
+    """Texts that are to be embedded."""
 
-    def shuffled(self, rng: np.random.Generator) -> Items:
-        """All the items, in the order in which a race is to see them."""
-        ...
+    texts: Sequence[str]
+    role: Role = "default"
+    block: int | None = None
+    """Of a pool, whose vectors are kept because other items will meet them too."""
 
+
+class Embed(Protocol):
+    def __call__(self, need: Need, /) -> "Tensor": ...
+
+
+class Task(ABC):
+    data: Data
+    first_rung = 32
+    """The fewest items on which it is worth comparing two candidates."""
+
+    @abstractmethod
     def texts(self, items: Items) -> list[str]:
-        """The texts that these items need embedded."""
-        ...
+        """The items' own, without any pool's."""
 
-    def outputs(self, items: Items, vectors: "Tensor") -> Outputs:
-        """From the vectors of `texts(items)` to one output an item."""
-        ...
+    @abstractmethod
+    def outputs(self, items: Items, embed: Embed) -> Outputs:
+        """One number an item. It is NaN if a vector is zero or not finite."""
 
+    @abstractmethod
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
         """The score ×100 for each row of `weights`, which says how often each item counts.
 
         It is 0 where the metric is undefined.
         """
-        ...
 
+    @abstractmethod
     def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
         """The worst cases, given the outputs of all items."""
-        ...
+
+    @abstractmethod
+    def identities(self) -> list[str]:
+        """For each item. Equal ones are the same pair or query, and are never parted."""
+
+    @abstractmethod
+    def subset(self, items: Items, hiding: Items | None = None) -> Self:
+        """`hiding` has items that are held out, whose labels must not show in a pool."""
+
+    @abstractmethod
+    def examples(self, items: Items) -> Iterable[Example]:
+        """What these items teach a model in training."""
+
+    @abstractmethod
+    def alike(self, items: Items) -> list[tuple[str, str]]:
+        """Texts that should be close together, of those that these items need."""
+
+    def needs(self, items: Items) -> list[Need]:
+        """All that `outputs` will ask for."""
+        return [Need(self.texts(items))]
+
+    def strata(self) -> list[str]:
+        """For each item. A held-out part gets its share of each kind."""
+        return [""] * self.data.items
+
+    def shuffled(self, rng: np.random.Generator) -> Items:
+        """All the items, in the order in which a race is to see them."""
+        return rng.permutation(self.data.items)
+
+    def for_racing(self, seed: int) -> Self:
+        """With a smaller pool, if it has a large one."""
+        return self
+
+    def against(self, known: "Task") -> Self:
+        """As a test of what was chosen on `known`, whose pool it then meets."""
+        return self
+
+    def is_varied(self, outputs: Outputs) -> bool:
+        """False for outputs that have no score."""
+        return True
+
+    def comparable(self, outputs: Outputs) -> Outputs:
+        """All items' outputs with their score unchanged, in a form to mix with another recipe's."""
+        return outputs
+
+    @property
+    def parts(self) -> Sequence[tuple["Task", slice]]:
+        """Of several data sets, each one's task and its items."""
+        return []
+
+    @property
+    def has_documents(self) -> bool:
+        return any(need.role == "document" for need in self.needs(np.arange(0)))
+
+    def shared(self, other: "Task") -> NDArray[np.bool_]:
+        """Which of these items `other` has too."""
+        theirs = set(other.identities())
+        return np.array([identity in theirs for identity in self.identities()])
+
+    def noting(self, note: str, name: str | None = None) -> Self:
+        changes = {"name": name or self.data.name, "note": f"{self.data.note} {note}".strip()}
+        self.data = self.data.model_copy(update=changes)
+        return self
+
+
+def describe(
+    labelled: Labelled, metric: str, items: int, content: object, pool: Sized = ()
+) -> Data:
+    """`content` is all that the outputs depend on."""
+    data = Data(
+        name=labelled.name,
+        source=labelled.source,
+        metric=metric,
+        items=items,
+        fingerprint=digest(content),
+        pool=len(pool),
+    )
+    if items < _FEWEST_ITEMS:
+        raise DataError(
+            f"{data.name!r} has too few {wording.unit(data)} to score: {items}. "
+            f"Give at least {_FEWEST_ITEMS}, and hundreds to tell templates apart."
+        )
+    return data
 
 
 def all_items(task: Task) -> Items:
     return np.arange(task.data.items)
+
+
+def mean(values: NDArray[np.generic], weights: Floats) -> Floats:
+    """×100, for each row of `weights`."""
+    scores: Floats = 100 * (weights @ values.astype(float)) / np.maximum(weights.sum(1), 1)
+    return scores
+
+
+def units(vectors: "Tensor") -> "Tensor":
+    """A zero vector gives NaN, where torch's `normalize` would hide it."""
+    scaled: Tensor = vectors / vectors.norm(dim=1, keepdim=True)
+    return scaled
+
+
+def cosines(one: "Tensor", other: "Tensor") -> Outputs:
+    """Row by row, in the form that gives equal texts exactly 1: rounding must not rank them."""
+    values: Outputs = (1 - (units(one) - units(other)).square().sum(1) / 2).cpu().numpy()
+    return values

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from embedders.arrays import Arrays
 from embedders.errors import ModelError, SettingError
 from embedders.recipe import Recipe
-from embedders.template import PAPER_PARTNER, PAPER_TEMPLATE
+from embedders.template import EOL_PARTNER, EOL_TEMPLATE, PAPER_PARTNER, PAPER_TEMPLATE, SENTENCE
 from embedders.training.examples import Kind
 from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method
 from prompt_search.training.options import Options
@@ -28,14 +28,17 @@ def choose_method(
     masked, contrasted = start.readout == "mask", kind in ("pairs", "triplets")
     # What was searched or fitted for the old weights' states says nothing of the new ones.
     recipe = replace(start, layer=None, top_k=None, whitening=None, denoising="none", head=None)
-    two = options.get("views") != "dropout" and masked and kind == "texts"
+    worded = masked or (start.readout == "last" and not start.template.endswith(SENTENCE))
+    # A decoder has no dropout to tell two views apart.
+    views = options.get("views") if masked or not worded else "templates"
+    two = views != "dropout" and worded and kind == "texts"
     if not two and (options.get("views") == "templates" or options.get("second_template")):
         raise SettingError(
             "Two templates are for unlabelled texts that are read at the mask. Drop "
             "--second-template and --views, or add --unlabelled."
         )
     denoising = options.get("denoising") or (
-        "template" if two or (masked and contrasted) else "none"
+        "template" if masked and (two or contrasted) else "none"
     )
     if denoising != "none" and not masked:
         raise SettingError(f"--denoising needs --readout mask, not {start.readout}.")
@@ -67,7 +70,10 @@ def clearly_different(template: str, rivals: Sequence[str]) -> list[str]:
 
 def _partner(embedder: "Embedder", recipe: Recipe, given: str | None, rivals: Sequence[str]) -> str:
     own = embedder.key(recipe.plain())
-    others = [*clearly_different(recipe.template, rivals), PAPER_TEMPLATE, PAPER_PARTNER]
+    published = (
+        (PAPER_TEMPLATE, PAPER_PARTNER) if recipe.readout == "mask" else (EOL_TEMPLATE, EOL_PARTNER)
+    )
+    others = [*clearly_different(recipe.template, rivals), *published]
     for template in [given] if given else others:
         if embedder.key(recipe.plain().with_template(template)) != own:
             return template

@@ -40,8 +40,9 @@ class Driver:
         self._team, self._scorer = team, scorer
         # Only a frozen model's weights can serve both the training and the scores.
         self._frozen = scorer.embedder if plan.method.frozen else None
-        items = study.settle("pairs to look at", None, count_items(scorer, plan.start, plan.dev))
-        self.monitor = Monitor(scorer, plan.dev, items)
+        track = plan.dev.for_racing(0)
+        items = study.settle("pairs to look at", None, count_items(scorer, plan.start, track))
+        self.monitor = Monitor(scorer, track, items)
         self.pacing = Pacing(plan, scorer, self.monitor, clock, show)
         self.reporter = Reporter(plan, schedule, team, items, scorer.embedder, study, clock)
 
@@ -110,7 +111,7 @@ class Driver:
             if job.stored(self.study) is not None:
                 continue
             if (weights := job.recipe.weights) not in loaded:
-                loaded[weights] = self._frozen or Embedder.of(job.recipe, self._team.device)
+                loaded[weights] = self._frozen or self._team.load(job.recipe)
             scorer.embedder = loaded[weights]
             tokens = scorer.tokens_for(job.recipe, job.task)
             if tokens and not self.clock.allows(tokens, for_winner=number == 0):

@@ -6,14 +6,15 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 from embedders.errors import RunError, SettingError
 from embedders.model import Model
-from embedders.shipped import shipped_recipe
+from embedders.recipe import Readout
 from embedders.training.learner import training_precision
 from embedders.training.method import Schedule
 from embedders.training.team import Team
-from prompt_search.api.load import load, saved_recipe
+from prompt_search.api.load import load
 from prompt_search.api.run import Run, open_run
 from prompt_search.cache import Cache
 from prompt_search.data.sources import Sources
@@ -23,15 +24,16 @@ from prompt_search.scoring import Scorer
 from prompt_search.searching import folder
 from prompt_search.searching.budget import parse_duration
 from prompt_search.searching.clock import Clock
+from prompt_search.searching.start import for_task
 from prompt_search.searching.study import Study, quiet_optuna
+from prompt_search.tasks.finding import FileOptions, find_tasks, listed, select, selection_of
 from prompt_search.tasks.protocol import all_items
-from prompt_search.tasks.similarity import SimilarityTask
 from prompt_search.training.choices import choose_method
 from prompt_search.training.driver import Driver
 from prompt_search.training.options import Options
 from prompt_search.training.plan import Plan
 from reports import wording
-from reports.record import Record
+from reports.record import Record, Selection
 
 log = logging.getLogger("prompt_search")
 
@@ -39,7 +41,7 @@ log = logging.getLogger("prompt_search")
 class Launch:
     def __init__(self, model: Model | Run | str | Path, options: Options, started: float) -> None:
         self._model, self._options, self._started = model, options, started
-        self._team = Team(options.get("device", "auto"))
+        self._team = Team(options.get("device", "auto"), options.get("trust_remote_code", False))
 
     def run(self, lead: Callable[["Launch"], Record]) -> Run:
         """Of several processes, the first one runs `lead`, and all get its result."""
@@ -60,27 +62,36 @@ class Launch:
         path = path.parent if path.name == folder.MODEL else path
         return open_run(path) if (path / folder.RECORD).is_file() else None
 
-    def load(self, *, as_shipped: bool = False) -> Model:
-        """With `as_shipped`, a base that is a sentence embedder already keeps its own pooling."""
+    def load(self) -> Model:
         given = self._model.model if isinstance(self._model, Run) else self._model
-        model, options = load(given, device=self._team.device), self._options
-        is_base = not isinstance(given, Model) and saved_recipe(given) is None
-        if as_shipped and is_base and (shipped := shipped_recipe(model.recipe)):
-            log.info("%s is a sentence embedder, and keeps its %s pooling.", given, shipped.readout)
-            model = replace(model, recipe=shipped)
-        template, readout = options.get("template"), options.get("readout")
-        return load(model, template=template, readout=readout, max_length=options.get("max_length"))
+        options = self._options
+        return load(
+            given,
+            template=options.get("template"),
+            readout=options.get("readout") or self._earlier_readout(),
+            max_length=options.get("max_length"),
+            device=self._team.device,
+            trust_remote_code=options.get("trust_remote_code", False),
+        )
 
     def plan(self, start: Model, corpus: str | Path | Iterable[str] | None) -> Plan:
         """Its folder is not chosen yet."""
         options, seed = self._options, self._options.get("seed", 0)
         sources = Sources(options.get("data_dir"), options.get("encoding", DEFAULT_ENCODING))
-        dev, test = self._tasks(sources)
+        tasks = find_tasks(sources, self._selection(), training=corpus is None)
+        dev, test = tasks.dev, tasks.test
         own, tested = (task.texts(all_items(task)) if task else [] for task in (dev, test))
-        unlabelled = options.get("unlabelled", False)
         found = find_training_set(
-            sources, corpus, dev.data.name, unlabelled=unlabelled, dev=own, test=tested
+            sources,
+            corpus,
+            dev.data.name,
+            unlabelled=options.get("unlabelled", False),
+            dev=own,
+            test=tested,
+            spare=tasks.spare,
         )
+        if start.recipe.readout != "mask" and not start.recipe.prompt:
+            start = replace(start, recipe=for_task(start.recipe, dev))
         rivals = self.source.templates if self.source else []
         self._scorer = Scorer(start.embedder, Cache(enabled=options.get("cache", True)))
         return Plan(
@@ -90,6 +101,7 @@ class Launch:
                 start.embedder, start.recipe, found.examples.kind, options, rivals
             ),
             corpus=found,
+            selection=tasks.selection,
             dev=dev,
             test=test,
             seeds=range(seed, seed + 1),
@@ -126,14 +138,30 @@ class Launch:
         settings += [repr(plan.prompting.generator)] if plan.prompting else []
         return folder.default(plan.command, plan.start.base, plan.corpus.about.name, settings)
 
-    def _tasks(self, sources: Sources) -> tuple[SimilarityTask, SimilarityTask | None]:
-        data, test_data = self._options.get("data"), self._options.get("test_data")
-        if data is None and self.source:
-            dev, test = self.source.record.dev, self.source.record.test
-            data, test_data = dev.name, test_data or (test.name if test else None)
-            log.info("The data is that of %s. --data names other.", self.source.path)
-        dev_pairs, test_pairs = sources.dev_and_test(data, test_data)
-        return SimilarityTask(dev_pairs), SimilarityTask(test_pairs) if test_pairs else None
+    def _selection(self) -> Selection:
+        """Data that is not given is that of the run which it starts from, divided as it was."""
+        options, earlier = self._options, folder.earlier_record(self._options.get("out"))
+        data, test_data, seed = (
+            options.get("data"),
+            options.get("test_data"),
+            options.get("seed", 0),
+        )
+        files = cast(FileOptions, {name: options.get(name) for name in FileOptions.__annotations__})
+        if self.source:
+            theirs = selection_of(self.source.record)
+            if not data:
+                data, test_data = theirs.data, test_data or theirs.test_data
+                log.info("The data is that of %s. --data names other.", self.source.path)
+            if list(map(str, listed(data))) == theirs.data:
+                earlier, seed = self.source.record, theirs.seed
+                if earlier.folds is not None:
+                    log.warning("Its template was chosen on all of it, which flatters the test.")
+        return select(data, test_data, seed, files, earlier)
+
+    def _earlier_readout(self) -> Readout | None:
+        """A run on a sentence embedder's mask goes on so."""
+        earlier = folder.earlier_record(self._options.get("out"))
+        return "mask" if earlier and earlier.settings.get("readout") == "mask" else None
 
     def _schedule(self, plan: Plan, study: Study) -> Schedule:
         """A resumed run keeps the batch and the rate that it began with, whatever its budget."""

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypedDict
 
 from embedders.errors import SettingError
 from embedders.precision import Precision
@@ -11,13 +10,14 @@ from embedders.recipe import Denoising, Readout, check_choice
 from embedders.template import check_template
 from embedders.training.method import Views
 from prompt_search.searching.budget import parse_duration
+from prompt_search.tasks.finding import FileOptions, Named
 from reports.record import Status
 
 _COUNTS = ("batch_size", "epochs", "max_steps", "sentence_tokens", "held_tokens")
 _RATES = ("learning_rate", "temperature")
 
 
-class Options(TypedDict, total=False):
+class Options(FileOptions, total=False):
     """docs/training.md says what each is when it is left out, or None."""
 
     # What is trained, and how.
@@ -39,8 +39,8 @@ class Options(TypedDict, total=False):
     time_limit: str | float | None
     seed: int
     # What is scored, and where the run goes.
-    data: str | Path | None
-    test_data: str | Path | None
+    data: Named
+    test_data: Named
     data_dir: str | Path | None
     encoding: str
     out: str | Path | None
@@ -49,6 +49,7 @@ class Options(TypedDict, total=False):
     precision: Precision
     held_tokens: int | None
     cache: bool
+    trust_remote_code: bool
     progress: Callable[[Status], None] | None
 
 
@@ -66,4 +67,4 @@ def check_options(options: Options) -> None:
     check_choice("kind of views", options.get("views") or "templates", Views)
     check_choice("denoising", options.get("denoising") or "none", Denoising)
     if (second := options.get("second_template")) is not None:
-        check_template(second)
+        check_template(second, masked=False)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from embedders.training.history import History, look_is_due
 from prompt_search.scoring import Scorer
 from prompt_search.searching.clock import Clock
-from prompt_search.tasks.protocol import all_items
+from prompt_search.tasks.protocol import Need, all_items
 from prompt_search.training.monitor import Monitor
 from prompt_search.training.plan import Plan
 from reports import wording
@@ -30,11 +30,15 @@ class Pacing:
         self._plan, self._scorer, self._clock = plan, scorer, clock
         self._show, self._announced = show, False
         embedder, recipe = scorer.embedder, plan.method.recipe
-        self._look = embedder.count_tokens(recipe, monitor.texts)
+
+        def count(needs: Sequence[Need]) -> int:
+            return sum(embedder.count_tokens(recipe, need.texts, need.role) for need in needs)
+
+        self._look = count(monitor.needs)
         self._closing = [
             scorer.tokens_for(plan.start, job.task)
             if job.recipe is plan.start
-            else embedder.count_tokens(recipe, job.task.texts(all_items(job.task)))
+            else count(job.task.needs(all_items(job.task)))
             for job in plan.jobs(recipe)
         ]
         self._weight_bytes = sum(p.nbytes for p in embedder.base.model.parameters())

@@ -11,8 +11,8 @@ from generators.optiprompt import OptiPrompt
 from prompt_search.data.training import TrainingSet
 from prompt_search.searching.closing import Job
 from prompt_search.searching.plan import identity
-from prompt_search.tasks.similarity import SimilarityTask
-from reports.record import Entry
+from prompt_search.tasks.protocol import Task
+from reports.record import Entry, Selection
 
 BEFORE = "the model before training"
 
@@ -45,8 +45,9 @@ class Plan:
     """The model as it was given, which training has to beat."""
     method: Method
     corpus: TrainingSet
-    dev: SimilarityTask
-    test: SimilarityTask | None
+    selection: Selection
+    dev: Task
+    test: Task | None
     seeds: range
     time_limit: float | None
     precision: Precision

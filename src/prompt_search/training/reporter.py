@@ -7,13 +7,15 @@ from embedders.prompts import describe
 from embedders.recipe import Recipe
 from embedders.training.history import History
 from embedders.training.method import Schedule
+from prompt_search.scoring import count_cut
 from prompt_search.searching.clock import Clock
 from prompt_search.searching.closing import Job, Reference
 from prompt_search.searching.figures import make_baseline, make_winner
 from prompt_search.searching.scribe import Scribe, versions
+from prompt_search.searching.start import deployment
 from prompt_search.searching.study import Study
 from prompt_search.tasks.bootstrap import paired, result
-from prompt_search.tasks.protocol import Task, all_items
+from prompt_search.tasks.protocol import Task
 from prompt_search.training.plan import BEFORE, Course, Plan
 from reports import record
 from reports.record import Baseline, Entry, Record, Result, Score, Spread, State, Winner
@@ -42,8 +44,7 @@ class Reporter(Scribe):
     ) -> None:
         super().__init__(plan.folder, study, clock)
         self._plan, self._schedule, self._team, self._look_items = plan, schedule, team, look_items
-        texts = [t for task in (plan.dev, plan.test) if task for t in task.texts(all_items(task))]
-        self._cut_texts = embedder.count_cut(plan.start, texts)
+        self._cut_texts = count_cut(embedder, plan.start, [plan.dev, plan.test])
         self._words = embedder if plan.prompting else None
         self._progress: dict[str, _Progress] = {}
         self._results: dict[tuple[Recipe, Task], Result] = {}
@@ -74,7 +75,7 @@ class Reporter(Scribe):
             versions=versions(),
             dev=plan.dev.data,
             test=plan.test.data if plan.test else None,
-            shared_items=int(plan.dev.shared(plan.test.pairs).sum()) if plan.test else 0,
+            shared_items=int(plan.dev.shared(plan.test).sum()) if plan.test else 0,
             seconds=self.seconds,
             search_seconds=sum(course.seconds for course in courses),
             passes=looks * self._look_items / plan.dev.data.items + len(scored),
@@ -83,6 +84,8 @@ class Reporter(Scribe):
             path=[],
             winner=winner,
             baselines=[self._before(winner)] if winner else [],
+            selection=plan.selection,
+            deployment=self._deployment(recipe) if recipe else None,
             training=record.Training(
                 corpus=plan.corpus.about,
                 steps=self._schedule.steps,
@@ -97,6 +100,14 @@ class Reporter(Scribe):
             ),
         )
         return made, recipe
+
+    def _deployment(self, recipe: Recipe) -> record.Deployment | None:
+        """Only an existing embedder, or a model of documents, is likely to have an index."""
+        plan = self._plan
+        if plan.start.readout == "mask" and not plan.dev.has_documents:
+            return None
+        changes = recipe.side("document") != plan.start.side("document")
+        return deployment(recipe, plan.dev, changes)
 
     def _settings(self) -> dict[str, str | int | float | bool | None]:
         plan, method = self._plan, self._plan.method

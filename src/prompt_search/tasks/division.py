@@ -1,0 +1,76 @@
+"""Dividing one file's items, by seed: a held-out part, a sample for the search, or folds."""
+
+from collections import Counter, defaultdict
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+
+from prompt_search.tasks.protocol import Floats, Items, Task
+from reports import wording
+
+HOLDOUT = 0.25
+SAMPLE = 5000
+FOLDS = 5
+FEWEST_TO_HOLD_OUT = 500
+"""With fewer items, a search is cross-validated."""
+FEWEST_TO_DIVIDE = 20
+
+_DEV_IN_TRAINING = 1 / 3  # of what is not held out
+
+
+class Division(NamedTuple):
+    dev: Task
+    test: Task | None
+    spare: Items
+    """The file's items that are in neither."""
+
+
+def divide(
+    task: Task, seed: int, holdout: float, sample: int, *, training: bool = False
+) -> Division:
+    """Each side has about `sample` items at most, unless that is 0. `training` leaves some over."""
+    size, places = task.data.items, _places(task, seed)
+    most = sample / size if sample else 1.0
+    start = min(holdout, most)
+    stop = start + min(most, (1 - start) * (_DEV_IN_TRAINING if training else 1))
+    held, spare = np.flatnonzero(places < start), np.flatnonzero(places >= stop)
+    if not (len(held) or len(spare)):
+        return Division(task, None, spare)
+    kept = np.flatnonzero((start <= places) & (places < stop))
+    of_all = f"of the file's {size:,} {wording.unit(task.data)}, drawn by seed {seed}."
+    what = "A sample of" if len(spare) else "Chosen on"
+    dev = task.subset(kept, held).noting(f"{what} {len(kept):,} {of_all}")
+    if not len(held):
+        return Division(dev, None, spare)
+    note = f"Held out: {len(held):,} {of_all}"
+    return Division(dev, task.subset(held, held).noting(note, f"{task.data.name}:test"), spare)
+
+
+def folds(task: Task, seed: int) -> list[Items]:
+    numbers = (_places(task, seed) * FOLDS).astype(int)
+    return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
+
+
+def _places(task: Task, seed: int) -> Floats:
+    """The share of the items that come before each, in an order that the file's has no say in.
+
+    Equal items share a place, and each stratum is spread evenly from 0 to 1.
+    """
+
+    def draw(text: str) -> float:
+        return int.from_bytes(blake2b(f"{seed} {text}".encode(), digest_size=6).digest()) / 2**48
+
+    identities, strata = task.identities(), defaultdict(list)
+    for identity, stratum in dict(sorted(zip(identities, task.strata(), strict=True))).items():
+        strata[stratum].append(identity)
+    spread = {
+        # The only one of its kind goes last, and so is not held out.
+        identity: (rank + draw(stratum)) / len(members) if members[1:2] else 1 + draw(identity)
+        for stratum, members in strata.items()
+        for rank, identity in enumerate(sorted(members, key=draw))
+    }
+    sizes, before, places = Counter(identities), 0, {}
+    for identity in sorted(spread, key=spread.__getitem__):
+        places[identity], before = before / len(identities), before + sizes[identity]
+    return np.array([places[identity] for identity in identities])

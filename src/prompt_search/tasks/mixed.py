@@ -1,0 +1,103 @@
+"""Several tasks as one, judged by the mean of their scores."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, pairwise
+from typing import Self
+
+import numpy as np
+
+from embedders.recipe import digest
+from prompt_search.data.related import Example
+from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task
+from reports.record import Data, Mistake
+
+
+def as_one(tasks: Sequence[Task]) -> Task:
+    return MixedTask(tasks) if tasks[1:] else tasks[0]
+
+
+class MixedTask(Task):
+    def __init__(self, tasks: Sequence[Task]) -> None:
+        self._tasks, each = tasks, [task.data for task in tasks]
+        self._spans = [slice(*s) for s in pairwise([0, *accumulate(data.items for data in each)])]
+        self.first_rung = len(tasks) * max(task.first_rung for task in tasks)
+        self.data = Data(
+            name=" + ".join(data.name for data in each),
+            source="; ".join(dict.fromkeys(data.source for data in each)),
+            metric="mean",
+            items=self._spans[-1].stop,
+            fingerprint=digest([data.fingerprint for data in each]),
+            parts=each,
+        )
+
+    @property
+    def parts(self) -> Sequence[tuple[Task, slice]]:
+        return list(zip(self._tasks, self._spans, strict=True))
+
+    def shuffled(self, rng: np.random.Generator) -> Items:
+        """The parts take turns, since each counts for as much, whatever its size."""
+        orders = [span.start + task.shuffled(rng) for task, span in self.parts]
+        turns = np.concatenate([np.arange(len(order)) for order in orders])
+        return np.concatenate(orders)[turns.argsort(kind="stable")]
+
+    def texts(self, items: Items) -> list[str]:
+        return [text for task, _, own in self._split(items) for text in task.texts(own)]
+
+    def needs(self, items: Items) -> list[Need]:
+        return [need for task, _, own in self._split(items) for need in task.needs(own)]
+
+    def outputs(self, items: Items, embed: Embed) -> Outputs:
+        outputs = np.empty(len(items), np.float32)
+        for task, places, own in self._split(items):
+            if len(own):
+                outputs[places] = task.outputs(own, embed)
+        return outputs
+
+    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
+        parts = (part for part in self._split(items) if len(part[2]))
+        scores: Floats = np.mean(
+            [t.metric(own, outputs[at], weights[:, at]) for t, at, own in parts], 0
+        )
+        return scores
+
+    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
+        return [
+            mistake.model_copy(update={"part": number})
+            for number, (task, span) in enumerate(self.parts)
+            for mistake in task.mistakes(outputs[span], max(1, count // 2))
+        ]
+
+    def identities(self) -> list[str]:
+        return list(chain.from_iterable(task.identities() for task in self._tasks))
+
+    def strata(self) -> list[str]:
+        return [f"{n} {kind}" for n, task in enumerate(self._tasks) for kind in task.strata()]
+
+    def subset(self, items: Items, hiding: Items | None = None) -> Self:
+        parts = zip(
+            self._split(items), self._split(items[:0] if hiding is None else hiding), strict=True
+        )
+        return type(self)([task.subset(own, hidden) for (task, _, own), (_, _, hidden) in parts])
+
+    def for_racing(self, seed: int) -> Self:
+        tasks = [task.for_racing(seed) for task in self._tasks]
+        return self if tasks == list(self._tasks) else type(self)(tasks)
+
+    def examples(self, items: Items) -> Iterable[Example]:
+        """Their kinds differ, so only their texts go together."""
+        return (Example((text,)) for text in self.texts(items))
+
+    def alike(self, items: Items) -> list[tuple[str, str]]:
+        return [two for task, _, own in self._split(items) if len(own) for two in task.alike(own)]
+
+    def is_varied(self, outputs: Outputs) -> bool:
+        return bool(np.ptp(outputs) > 0)
+
+    def comparable(self, outputs: Outputs) -> Outputs:
+        return np.concatenate([task.comparable(outputs[span]) for task, span in self.parts])
+
+    def _split(self, items: Items) -> Iterator[tuple[Task, Items, Items]]:
+        """Each part, the places of its items among these, and its own numbers for them."""
+        for task, span in self.parts:
+            places = np.flatnonzero((span.start <= items) & (items < span.stop))
+            yield task, places, items[places] - span.start

@@ -1,0 +1,155 @@
+"""Labelled texts, judged by how often the nearest other text has the same label."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from embedders.errors import DataError
+from prompt_search.data.corpus import identity
+from prompt_search.data.labelled import Labelled
+from prompt_search.data.related import Example
+from prompt_search.tasks import pools
+from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
+from reports.record import Mistake
+
+Row = tuple[str, str]
+"""A text and its label."""
+
+_PARTNERS = 4  # of its own label, that a text is paired with in training
+
+
+class NeighbourTask(Task):
+    first_rung = pools.FIRST_RUNG
+
+    def __init__(self, labelled: Labelled, pool: Sequence[Row] | None = None) -> None:
+        """Without a `pool`, each text is searched for among the others."""
+        distinct: dict[Row, Row] = {}
+        for text, label in labelled.rows:
+            distinct.setdefault((identity(text), label), (text, label))
+        self._labelled, self._rows = labelled, list(distinct.values())
+        self._pool = self._rows if pool is None else pool
+        content = self._rows, self._pool
+        self.data = describe(labelled, "neighbour_accuracy", len(self._rows), content, self._pool)
+        self._labels = _numbered([row[1] for row in self._rows], [row[1] for row in self._pool])
+        self._twins = _numbered(self.identities(), [identity(row[0]) for row in self._pool])
+        if len(set(self._labels[1])) < 2:
+            raise DataError(
+                f"Every text in {labelled.name!r} has the label {self._pool[0][1]!r}, so any "
+                "neighbour is right. Give texts of two labels or more."
+            )
+        if (lonely := self._count_lonely()) == len(self._rows):
+            raise DataError(
+                f"No text in {labelled.name!r} has another with its label to be near to. Check "
+                "the columns, or give --task retrieval for queries and their answers."
+            )
+        counts = {
+            "Repeated rows, which count once": len(labelled.rows) - len(self._rows),
+            "Texts with no other of their label to find, which count as wrong": lonely,
+        }
+        self.noting(" ".join(f"{what}: {count:,}." for what, count in counts.items() if count))
+
+    def texts(self, items: Items) -> list[str]:
+        return [self._rows[item][0] for item in items]
+
+    def needs(self, items: Items) -> list[Need]:
+        return [Need(self.texts(items), block=0), *self._blocks]  # they may be in the pool too
+
+    def outputs(self, items: Items, embed: Embed) -> Outputs:
+        """The place of the nearest text in the pool."""
+        own, *pool = self.needs(items)
+        found = pools.nearest(embed(own), pool, embed, 1, (self._twins[0][items], self._twins[1]))
+        return np.full(len(items), np.nan if found is None else found[:, 0], np.float32)
+
+    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
+        return mean(self._labels[0][items] == self._labels[1][outputs.astype(int)], weights)
+
+    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
+        """An example of each of the commonest confusions."""
+        confused: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
+        for (text, label), place in zip(self._rows, outputs.astype(int), strict=True):
+            if (neighbour := self._pool[place])[1] != label:
+                confused[label, neighbour[1]].append([text, neighbour[0]])
+        commonest = sorted(confused.items(), key=lambda each: -len(each[1]))[:count]
+        return [
+            Mistake(texts=cases[0], output=len(cases), wanted=wanted, found=found)
+            for (wanted, found), cases in commonest
+        ]
+
+    def identities(self) -> list[str]:
+        return [identity(text) for text, _ in self._rows]
+
+    def strata(self) -> list[str]:
+        return [label for _, label in self._rows]
+
+    def subset(self, items: Items, hiding: Items | None = None) -> Self:
+        hidden = np.isin(self._twins[1], [] if hiding is None else self._twins[0][hiding])
+        return self._with(items, np.flatnonzero(~hidden))
+
+    def against(self, known: Task) -> Self:
+        if not isinstance(known, NeighbourTask):
+            return self
+        return type(self)(self._labelled, known._pool)
+
+    def for_racing(self, seed: int) -> Self:
+        """A few texts of each label, and those of other labels that are spelled like a query."""
+        if len(self._pool) < pools.WORTH_RACING:
+            return self
+        rng, (ours, theirs) = np.random.default_rng(seed), self._labels
+        order, seen = rng.permutation(len(self._pool)), Counter[int]()
+        turns = []
+        for label in theirs[order]:
+            turns.append(seen[label])
+            seen[label] += 1
+        # Labels take turns, two texts at a time, so that a query in the pool has another to find.
+        order = order[np.lexsort((theirs[order], np.array(turns) // 2))]
+        kept, unused = np.split(order, [pools.RACING_POOL - pools.HARD_NEGATIVES])
+        asked = rng.permutation(np.flatnonzero(np.isin(ours, theirs[kept])))[: pools.RACING_QUERIES]
+        hard = pools.hard_negatives(
+            self.texts(asked),
+            [text for text, _ in self._pool],
+            rng.permutation(unused),
+            lambda query, place: ours[asked[query]] != theirs[place],
+            pools.HARD_NEGATIVES,
+        )
+        return self._with(np.sort(asked), np.sort([*kept, *hard]))
+
+    def examples(self, items: Items) -> Iterable[Example]:
+        for texts in _by_label(self._rows[item] for item in items).values():
+            for shift in range(1, min(len(texts), _PARTNERS + 1)):
+                yield from map(Example, zip(texts, texts[shift:] + texts[:shift], strict=True))
+
+    def alike(self, items: Items) -> list[tuple[str, str]]:
+        pool, rows = _by_label(self._pool), (self._rows[item] for item in items)
+        return [(text, other) for text, label in rows for other in pool[label][:2] if other != text]
+
+    @cached_property
+    def _blocks(self) -> list[Need]:
+        return pools.blocks([text for text, _ in self._pool], "default")
+
+    def _with(self, items: Items, places: Items) -> Self:
+        rows = [self._rows[item] for item in items]
+        return type(self)(replace(self._labelled, rows=rows), [self._pool[at] for at in places])
+
+    def _count_lonely(self) -> int:
+        sizes = Counter(self._labels[1].tolist())
+        own = set(zip(self._twins[1].tolist(), self._labels[1].tolist(), strict=True))
+        rows = zip(self._twins[0].tolist(), self._labels[0].tolist(), strict=True)
+        return sum(sizes[label] == ((twin, label) in own) for twin, label in rows)
+
+
+def _numbered(ours: Sequence[str], theirs: Sequence[str]) -> tuple[Items, Items]:
+    """Equal values get equal numbers."""
+    numbers: dict[str, int] = {}
+    one, other = ([numbers.setdefault(v, len(numbers)) for v in each] for each in (ours, theirs))
+    return np.array(one), np.array(other)
+
+
+def _by_label(rows: Iterable[Row]) -> dict[str, list[str]]:
+    texts = defaultdict(list)
+    for text, label in rows:
+        texts[label].append(text)
+    return texts

@@ -1,0 +1,90 @@
+"""Pools of texts that queries are searched in: a block at a time, and a small one for the race."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedders.recipe import Role
+from prompt_search.tasks.protocol import Embed, Items, Need, units
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+FIRST_RUNG = 128  # a candidate pays for the whole pool before its first query
+RACING_POOL, HARD_NEGATIVES, RACING_QUERIES = 384, 96, 1000
+WORTH_RACING = 600  # a pool of fewer texts is raced whole
+
+_BLOCK = 20_000
+_QUERIES_AT_ONCE = 512
+_MINED_FROM = 20_000
+_CHARACTERS = 400
+
+
+def blocks(pool: Sequence[str], role: Role) -> list[Need]:
+    starts = enumerate(range(0, len(pool), _BLOCK))
+    return [Need(pool[start : start + _BLOCK], role, number) for number, start in starts]
+
+
+def nearest(
+    queries: "Tensor",
+    pool: Sequence[Need],
+    embed: Embed,
+    count: int,
+    twins: tuple[Items, Items] | None = None,
+) -> Items | None:
+    """The places of each query's nearest texts, [queries, count]. None if a vector is not finite.
+
+    `twins` numbers the queries and the pool's texts, and a query never finds its own number.
+    """
+    import torch
+
+    queries, start = units(queries), 0
+    best, places = queries[:, :0], torch.zeros_like(queries[:, :0], dtype=torch.long)
+    for block in pool:
+        vectors = units(embed(block))
+        if not (vectors.isfinite().all() and queries.isfinite().all()):
+            return None
+        tops = []
+        for first in range(0, len(queries), _QUERIES_AT_ONCE):
+            rows = slice(first, first + _QUERIES_AT_ONCE)
+            cosines = queries[rows] @ vectors.T
+            if twins:
+                same = twins[0][rows, None] == twins[1][start : start + len(vectors)]
+                cosines.masked_fill_(torch.from_numpy(same).to(cosines.device), -torch.inf)
+            tops.append(cosines.topk(min(count, len(vectors))))
+        best = torch.cat([best, torch.cat([top.values for top in tops])], 1)
+        places = torch.cat([places, start + torch.cat([top.indices for top in tops])], 1)
+        best, kept = best.topk(min(count, best.shape[1]))
+        places, start = places.gather(1, kept), start + len(vectors)
+    found: Items = places.cpu().numpy()
+    return found
+
+
+def hard_negatives(
+    queries: Sequence[str],
+    pool: Sequence[str],
+    unused: Items,
+    is_wrong: Callable[[int, int], bool],
+    count: int,
+) -> list[int]:
+    """Places in `pool`, from `unused`: for each query in turn, the wrong text spelled most like it.
+
+    Spelling favours no candidate, costs no forward pass, and needs no spaces between words.
+    """
+    from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+
+    unused = unused[:_MINED_FROM]
+    texts = [*queries[:count], *(pool[place] for place in unused)]
+    grams = HashingVectorizer(analyzer="char", ngram_range=(3, 3), alternate_sign=False, norm=None)
+    vectors = TfidfTransformer().fit_transform(grams.transform(t[:_CHARACTERS] for t in texts))
+    asked = len(texts) - len(unused)
+    likeness: NDArray[np.float64] = (vectors[:asked] @ vectors[asked:].T).toarray()
+    ranked, chosen = unused[np.argsort(-likeness, kind="stable")], dict[int, None]()
+    for turn in range(count):
+        query = turn % asked
+        fresh = (int(p) for p in ranked[query] if p not in chosen and is_wrong(query, p))
+        chosen |= dict.fromkeys(islice(fresh, 1))
+    return list(chosen)

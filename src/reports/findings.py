@@ -1,0 +1,161 @@
+"""What a run comes to: its verdict, how to act on it, and what to know before trusting it."""
+
+import json
+
+from reports import wording
+from reports.record import Baseline, Record, Score
+
+_TOO_WIDE = 3.0  # points, on either side of a score
+
+
+def verdict(record: Record) -> str:
+    """The answer in a sentence or two, judged on test where there is a test score."""
+    if record.stages and record.winner:
+        return _pipeline_verdict(record)
+    if record.training and record.winner is None:
+        return "No checkpoint has been scored in full yet, so there is no model."
+    if record.training and record.training.kept is None:
+        return "Training did not improve the score on dev, so the model is kept as it was before."
+    if record.winner is None:
+        return "No template has been scored in full yet, so there is no winner."
+    split = wording.test_name(record) if record.winner.test else "dev"
+    gains = [(line, gain) for line in record.baselines if (gain := _gain(record, line))]
+    own = [
+        _compare(line, gain, split) for line, gain in gains if line.kind not in ("cls", "compare")
+    ]
+    if record.training and own:
+        return own[0].replace("The winner", "The trained model")
+    own = ["Keep your prompt.", own[0]] if keeps_the_prompt(record) else own
+    rivals = [_rival(line, gain, split) for line, gain in gains if line.kind == "compare"]
+    return " ".join(own + rivals) or "The winner has not been compared with the baselines yet."
+
+
+def present(record: Record) -> Baseline | None:
+    """The user's prompt, or else what their embedder comes with."""
+    return next((b for b in record.baselines if b.kind in ("present", "documented", "none")), None)
+
+
+def keeps_the_prompt(record: Record) -> bool:
+    gain = (line := present(record)) and _gain(record, line)
+    return bool(gain and gain.low <= 0)
+
+
+def deployment(record: Record) -> list[tuple[str, str]]:
+    """Sentences, each with any string that is to be pasted. It is quoted, to show its spaces."""
+    if (about := record.deployment) is None:
+        return []
+    lines, whose = [], "To use the winner all the same, put" if keeps_the_prompt(record) else "Put"
+    has_sides = about.document_prefix is not None
+    if about.prefix is not None:
+        side = "query" if has_sides else "text"
+        lines.append((f"{whose} this before each {side}:", _quoted(about.prefix)))
+        if about.document_prefix is not None and about.needs_reindexing:
+            lines.append(("And this before each document:", _quoted(about.document_prefix)))
+    if about.needs_reindexing:
+        return [*lines, ("The winner needs re-indexing: it changes your stored vectors.", "")]
+    return [*lines, ("Your index stays valid: the stored vectors do not change.", "")]
+
+
+def caveats(record: Record) -> list[str]:
+    """What a reader must know before trusting the figures."""
+    notes = []
+    if record.state != "finished":
+        cause = {
+            "running": "This run had not ended when the report was written.",
+            "interrupted": "This run was interrupted.",
+            "out of time": "The time limit cut this run short.",
+        }[record.state]
+        notes.append(f"{cause} Run the command again to go on from here.")
+    notes += _of_the_data(record)
+    if record.winner and record.winner.cut_texts:
+        notes.append(wording.cut(record.winner.cut_texts))
+    if training := record.training:
+        chosen = [c for c in training.courses if c.dev or not wording.is_tuning(record)]
+        notes += [wording.diverged(len(c.losses), c.kept_step) for c in chosen if c.diverged]
+        if training.whitening_dropped:
+            notes.append(
+                "The whitening was fitted before training, so it is dropped. "
+                "`prompt_search.whiten` fits a new one."
+            )
+    if wording.is_cross_fitted(record):
+        notes.append(
+            "The winner's dev score is cross-fitted: each item met a whitening that was fitted "
+            "without it. The saved one is fitted on all of dev, so `evaluate` scores it otherwise."
+        )
+    return notes
+
+
+def _of_the_data(record: Record) -> list[str]:
+    notes, dev, unit = [], record.dev, wording.unit(record.dev)
+    sets = [part for data in (dev, record.test) if data for part in data.parts or [data]]
+    if starter := next((data for data in sets if data.name.startswith("starter:")), None):
+        notes.append(f"Scored on `starter`, the bundled, model-labelled set ({starter.name}).")
+    notes += [
+        f"{d.name}: {d.note}" for d in dev.parts or [dev] if d.note and "Chosen" not in d.note[:6]
+    ]
+    if record.test is None:
+        notes.append(
+            "There is no test data. The winner was chosen on dev, which flatters its dev score: "
+            "give --test-data for a fair one."
+        )
+    if record.folds:
+        same = record.folds.count(record.winner.template) if record.winner else 0
+        notes.append(
+            f"The data is small, so the search was repeated without each of {len(record.folds)} "
+            f"folds, and scored on that fold. The winner's template won {same} of those searches."
+        )
+    if record.shared_items:
+        notes.append(f"Dev {unit} that are also in the test data: {record.shared_items:,}.")
+    if doubt := _doubt(record):
+        notes.append(
+            f"The data is too small to tell the leaders apart: on {dev.items:,} {unit} a score is "
+            f"good to about ±{doubt:.1f}, and the runner-up is within noise of the first."
+        )
+    return notes
+
+
+def _doubt(record: Record) -> float:
+    if record.training or record.winner is None or not record.entries[1:]:
+        return 0
+    score, gap = record.winner.dev.score, record.entries[1].gap
+    reach = (score.high - score.low) / 2
+    return reach if reach > _TOO_WIDE and gap and gap.high >= 0 else 0
+
+
+def _gain(record: Record, line: Baseline) -> Score | None:
+    return line.test_gain if record.winner and record.winner.test else line.dev_gain
+
+
+def _quoted(prefix: str) -> str:
+    return json.dumps(prefix, ensure_ascii=False)
+
+
+def _pipeline_verdict(record: Record) -> str:
+    sentences = []
+    for stage in record.stages:
+        gain, split = (stage.test_gain, "test") if stage.test_gain else (stage.dev_gain, "dev")
+        if gain:
+            judged = wording.judgement(gain)
+            sentences.append(f"{stage.name} {gain.score:+.2f} on {split} ({judged})")
+    return f"What each stage gained: {'; '.join(sentences)}." if sentences else "No gain is scored."
+
+
+def _compare(baseline: Baseline, gain: Score, split: str) -> str:
+    name = baseline.name
+    if gain.low > 0:
+        return f"The winner beats {name} by {gain.score:.2f} on {split}, which is more than noise."
+    if gain.high < 0:
+        return f"The winner loses to {name} by {-gain.score:.2f} on {split}: more than noise."
+    if gain.low == gain.high == 0:
+        return f"The winner scores exactly as {name} does."
+    return f"The winner's {gain.score:+.2f} against {name} on {split} is within noise."
+
+
+def _rival(rival: Baseline, gain: Score, split: str) -> str:
+    if gain.score >= 0:
+        return _compare(rival, gain, split)
+    sure = "more than noise" if gain.high < 0 else "within noise"
+    return (
+        f"Off the shelf, {rival.name} beats the winner by {-gain.score:.2f} on {split}, "
+        f"which is {sure}."
+    )
