@@ -111,7 +111,8 @@ def trained_run(train, tmp_path_factory):
 def optiprompt(files, corpus):
     def optiprompt(model=TINY, **options):
         small = {"batch_size": 8, "max_steps": 5, "max_candidates": 1, "corpus": corpus}
-        options = {"device": "cpu", "cache": False, "data": files["data"]} | small | options
+        data = {"data": files["data"], "holdout": 0}
+        options = {"device": "cpu", "cache": False} | data | small | options
         return prompt_search.optiprompt(model, **options)
 
     return optiprompt

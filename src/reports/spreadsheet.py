@@ -15,6 +15,7 @@ def leaderboard_csv(record: Record) -> str:
         return _stages_csv(record)
     header = ["rank", "template", "status", "items", *_names("dev", "gap", "test")]
     header += ["generator", "step", "precision", "data", "key", "parent", "error"]
+    header += ["document_template"]
     rows: list[list[object]] = []
     winner, search = record.winner, record.readout
     test = search.words.test if search else winner.test.score if winner and winner.test else None
@@ -27,16 +28,17 @@ def leaderboard_csv(record: Record) -> str:
         scores = _cells(entry.dev, entry.gap, tests.get(entry.key))
         about = [entry.generator, entry.step, entry.precision, record.dev.name]
         items = entry.dev.items if entry.dev else 0
-        identity = [entry.key, entry.parent, entry.error]
+        identity = [entry.key, entry.parent, entry.error, entry.recipe["document_template"]]
         rows.append([rank, entry.template, entry.status, items, *scores, *about, *identity])
     if winner and search and (gain := search.readout):
         scores = _cells(gain.dev, gain.dev_gain, gain.test)
         about = ["read-out", wording.refinements(winner.recipe), "float32", record.dev.name]
-        rows.append([None, gain.template, "read-out", gain.dev.items, *scores, *about, "", "", ""])
+        about += ["", "", "", winner.recipe["document_template"]]
+        rows.append([None, gain.template, "read-out", gain.dev.items, *scores, *about])
     for line in record.baselines:
         if line.dev:
             scores = _cells(line.dev, None, line.test)
-            about = ["", line.name, "float32", record.dev.name, "", "", ""]
+            about = ["", line.name, "float32", record.dev.name, "", "", "", ""]
             rows.append([None, line.template, "baseline", line.dev.items, *scores, *about])
     return _csv(header, rows)
 

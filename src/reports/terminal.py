@@ -65,7 +65,7 @@ def leaderboard(record: Record) -> Group:
         else:
             parts.append(text(f"Winner: {winner.template}", "bold"))
             if refined := wording.refinements(winner.recipe):
-                parts.append(text(f"Read-out: {refined}", "bold"))
+                parts.append(text(f"{'Read-out' if record.readout else 'With'}: {refined}", "bold"))
         parts.append(table(["", "dev", tested], rows))
         if record.dev.parts:
             parts += [Text(), _parts(record, winner)]

@@ -58,7 +58,8 @@ def test_name(record: Record) -> str:
     """What kind of fair figure a run has."""
     if record.folds is not None:
         return "cross-validation"
-    return "held-out data" if record.test and "Held out" in record.test.note else "test"
+    parts = record.test.parts or [record.test] if record.test else []
+    return "held-out data" if any("Held out" in part.note for part in parts) else "test"
 
 
 def understood(about: Understood) -> str:

@@ -11,7 +11,8 @@ import prompt_search
 from embedders.passes import Passes
 from embedders.tokens import HIDDEN
 from prompt_search import DataError
-from prompt_search.data.corpus import draw, read_texts
+from prompt_search.data.corpus import draw
+from prompt_search.data.texts import read_texts
 from prompt_search.fitting import FOLDS
 from tests.support import TEMPLATES, write_pairs
 

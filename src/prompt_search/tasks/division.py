@@ -38,7 +38,7 @@ def divide(
     if not (len(held) or len(spare)):
         return Division(task, None, spare)
     kept = np.flatnonzero((start <= places) & (places < stop))
-    of_all = f"of the file's {size:,} {wording.unit(task.data)}, drawn by seed {seed}."
+    of_all = f"of its {size:,} {wording.unit(task.data)}, drawn by seed {seed}."
     what = "A sample of" if len(spare) else "Chosen on"
     dev = task.subset(kept, held).noting(f"{what} {len(kept):,} {of_all}")
     if not len(held):

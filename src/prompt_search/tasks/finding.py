@@ -149,8 +149,10 @@ def tasks_to_score(
 def _divide(
     whole: Task, labelled: Labelled, selection: Selection, *, is_tested: bool, training: bool
 ) -> division.Division:
-    is_fixed = labelled.understood is None or whole.data.items < division.FEWEST_TO_DIVIDE
+    if whole.data.items < division.FEWEST_TO_DIVIDE:
+        return division.divide(whole, selection.seed, 0, 0)
+    is_named = labelled.understood is None  # it is used whole, to compare with papers
     holdout = division.HOLDOUT if selection.holdout is None else selection.holdout
-    sample = division.SAMPLE if selection.sample is None else selection.sample
-    shares = (0, 0) if is_fixed else (0 if is_tested else holdout, sample)
-    return division.divide(whole, selection.seed, *shares, training=training and not is_fixed)
+    sample = division.SAMPLE * (not is_named) if selection.sample is None else selection.sample
+    holdout = 0 if is_tested or is_named else holdout
+    return division.divide(whole, selection.seed, holdout, sample, training=training)
