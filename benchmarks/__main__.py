@@ -8,6 +8,7 @@ BENCHMARKS = [
     ["searching"],
     ["racing"],
     ["scaling"],
+    ["rows"],
     ["filling"],
     ["training"],
 ]

@@ -49,6 +49,7 @@ def main() -> None:
                 csv.writer(file).writerows(rows)
             run, _, megabytes = measure(
                 *("grid", "--base", args.base, "--templates", grid, "--data", data, "--no-cache"),
+                *("--holdout", 0, "--sample", 0),
                 *("--device", args.device, "--out", Path(scratch, f"{candidates}-{copies}")),
             )
             case = f"{candidates:,} candidates, {copies * len(pairs):,} pairs"

@@ -1,15 +1,18 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 import prompt_search
 from embedders.passes import Passes
 from prompt_search.data import BUNDLED
 from prompt_search.data.labelled import read_pairs
 from prompt_search.searching.clock import Clock
-from tests.support import TEMPLATES, TINY, write_pairs
+from tests.support import SMALL, TEMPLATES, TINY, write_pairs
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -37,6 +40,40 @@ def public_data(request):
 @pytest.fixture(scope="session")
 def tiny():
     return prompt_search.load(TINY, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def embedder_folder(tiny, tmp_path_factory):
+    """The small model as a sentence embedder: mean pooling, length 1, and a prompt a side."""
+    folder, base = tmp_path_factory.mktemp("embedder"), tiny.embedder.base
+    base.model.save_pretrained(folder)
+    base.tokenizer.save_pretrained(folder)
+    paths = {"Transformer": "", "Pooling": "Pooling", "Normalize": "Normalize"}
+    files = {
+        "modules.json": [
+            {"idx": n, "name": str(n), "path": path, "type": f"sentence_transformers.models.{kind}"}
+            for n, (kind, path) in enumerate(paths.items())
+        ],
+        "Pooling/config.json": {"word_embedding_dimension": 128, "pooling_mode_mean_tokens": True},
+        "sentence_bert_config.json": {"max_seq_length": 64},
+        "config_sentence_transformers.json": {
+            "prompts": {"query": "query: ", "document": "passage: "}
+        },
+    }
+    (folder / "Pooling").mkdir()
+    for name, value in files.items():
+        (folder / name).write_text(json.dumps(value))
+    return str(folder)
+
+
+@pytest.fixture(scope="session", params=["distilgpt2", "HuggingFaceTB/SmolLM2-135M"])
+def decoder(request, tmp_path_factory):
+    folder, config = tmp_path_factory.mktemp("decoder"), AutoConfig.from_pretrained(request.param)
+    config.update(SMALL | {"num_key_value_heads": 2, "head_dim": 8})
+    torch.manual_seed(0)
+    AutoModel.from_config(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(request.param).save_pretrained(folder)
+    return prompt_search.load(folder, device="cpu")
 
 
 @pytest.fixture(scope="session")

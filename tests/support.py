@@ -22,6 +22,12 @@ FAMILIES = {
     "xlm-roberta-base": True,
     "answerdotai/ModernBERT-base": False,  # whether it takes the packed pass
 }
+SMALL = {
+    "num_hidden_layers": 2,
+    "hidden_size": 32,
+    "num_attention_heads": 4,
+    "initializer_range": 0.2,
+}
 TEMPLATES = [
     f'{prefix} "[X]" {relation} [MASK].'
     for prefix in ("This text", "The phrase", "So")

@@ -3,16 +3,14 @@ import torch
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
 
 import prompt_search
-from tests.support import FAMILIES
-
-SMALL = {"num_hidden_layers": 2, "hidden_size": 32, "num_attention_heads": 4}
+from tests.support import FAMILIES, SMALL
 
 
 @pytest.fixture(scope="session", params=FAMILIES)
 def family(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("base")
     config = AutoConfig.from_pretrained(request.param)
-    config.update(SMALL | {"initializer_range": 0.2})
+    config.update(SMALL)
     if getattr(config, "layer_types", None):
         config.layer_types = config.layer_types[:2]
     torch.manual_seed(0)

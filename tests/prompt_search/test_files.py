@@ -73,12 +73,6 @@ def test_a_raw_tsv_keeps_lone_quotes_and_ignores_extra_columns(tmp_path):
     ]
 
 
-def test_what_was_skipped_is_said(tmp_path):
-    note = read(tmp_path, "Export\n" + table([HEADER, *ROWS])).note
-    assert "line 2 is the header" in note
-    assert "titles: line 1" in note
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -10,7 +10,9 @@ import pytest
 import prompt_search
 from embedders.embedder import Embedder
 from prompt_search import Grid
-from tests.support import TEMPLATES, TINY
+from prompt_search.data import BUNDLED
+from prompt_search.data.labelled import read_pairs
+from tests.support import TEMPLATES, TINY, write_pairs
 
 
 def unpack(number):
@@ -51,4 +53,22 @@ def test_a_format_2_run_resumes_without_work_and_is_not_taken_for_a_training(tra
     monkeypatch.delattr(Embedder, "embed")
     again = resume(old)
     assert "whitening" in again.best.recipe
+    assert again.best == old.best
+
+
+@pytest.mark.parametrize("name", ["3", "3-prompt"])
+def test_a_format_3_run_resumes_on_its_whole_file_as_scored_pairs(name, monkeypatch):
+    """A new run would take this file for duplicates, and divide it."""
+    dev, test = (read_pairs(BUNDLED / f"starter-{split}.csv").rows for split in ("dev", "test"))
+    write_pairs(Path("pairs.csv"), [(a, b, int(score > 2.5)) for a, b, score in dev[:40]])
+    old, options = unpack(name), {"data": "pairs.csv", "out": "old", "device": "cpu"}
+    scored = prompt_search.evaluate(old.model, "pairs.csv", task="similarity")
+    assert scored.average == pytest.approx(old.best.dev, abs=0.01)
+    monkeypatch.delattr(Embedder, "embed")
+    if old.record.training:
+        options |= {"batch_size": 8, "max_steps": 2, "max_candidates": 1}
+        again = prompt_search.optiprompt(TINY, [row.first for row in test[:16]], **options)
+    else:
+        options |= {"generator": Grid(TEMPLATES[:3]), "readout_search": False}
+        again = prompt_search.search(TINY, **options)
     assert again.best == old.best

@@ -6,7 +6,7 @@ import pytest
 from rich.console import Console
 
 import prompt_search
-from reports import terminal, wording
+from reports import findings, terminal, wording
 from reports.record import Score
 from tests.support import write_pairs
 
@@ -142,7 +142,7 @@ def test_runs_are_compared_in_pairs_only_on_the_same_data(visit, search, greedy_
 def test_the_verdict_follows_the_paired_interval_on_test(greedy_run, low, high, words):
     gain = Score(score=(low + high) / 2, low=low, high=high, items=75)
     paper = greedy_run.record.baselines[0].model_copy(update={"test_gain": gain})
-    assert words in wording.verdict(greedy_run.record.model_copy(update={"baselines": [paper]}))
+    assert words in findings.verdict(greedy_run.record.model_copy(update={"baselines": [paper]}))
 
 
 def test_a_trainings_page_has_its_curves_and_seeds(visit, trained_run):
