@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import settings
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 import prompt_search
 from embedders.passes import Passes
 from prompt_search.data import BUNDLED
 from prompt_search.data.labelled import read_pairs
 from prompt_search.searching.clock import Clock
-from tests.support import SMALL, TEMPLATES, TINY, write_pairs
+from tests.support import FAMILIES, SMALL, TEMPLATES, TINY, write_pairs
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -74,6 +74,19 @@ def decoder(request, tmp_path_factory):
     AutoModel.from_config(config).save_pretrained(folder)
     AutoTokenizer.from_pretrained(request.param).save_pretrained(folder)
     return prompt_search.load(folder, device="cpu")
+
+
+@pytest.fixture(scope="session", params=FAMILIES)
+def family(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("base")
+    config = AutoConfig.from_pretrained(request.param)
+    config.update(SMALL)
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:2]
+    torch.manual_seed(0)
+    AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(request.param, padding_side="left").save_pretrained(folder)
+    return request.param, prompt_search.load(folder, device="cpu")
 
 
 @pytest.fixture(scope="session")

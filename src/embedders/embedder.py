@@ -154,6 +154,14 @@ class Embedder:
             vectors = whiten(vectors, recipe.whitening) if recipe.whitening else vectors
             return torch.nn.functional.normalize(vectors) if recipe.unit else vectors
 
+    @torch.inference_mode()
+    def blanks(self, recipe: Recipe) -> Tensor:
+        """What denoising subtracts, by the number of tokens that a filled template has."""
+        frame, filler = self.tokenizer.frame(recipe), self.tokenizer.filler(recipe.denoising)
+        blanks = [frame.around([filler] * length) for length in range(frame.room + 1)]
+        vectors = self._read(recipe, frame, EXACT, lambda tokens: None, blanks)
+        return torch.nn.functional.pad(vectors, (0, 0, len(blanks[0]), 0))
+
     @contextmanager
     def remembering(self, layers: Sequence[int] = ()) -> Iterator[None]:
         """Within this, a text goes through a template once, however its states are then read.

@@ -53,29 +53,41 @@ def plain(
 
     `past` is a decoder's cache of the tokens that come before the batch's.
     """
-    longest, depth = max(map(len, batch)), model.config.num_hidden_layers
+    longest = max(map(len, batch))
     ids = _send([[*ids, *[HIDDEN] * (longest - len(ids))] for ids in batch], model)
     lengths = _send([len(ids) for ids in batch], model)[:, None]
     seen = ids != HIDDEN
-    earlier, cached = (
-        (0, {}) if past is None else (past.get_seq_length(), {"past_key_values": past})
-    )
-    with _adjusting(model, ids, prompt):
-        output = model(
-            inputs_embeds=_look_up(model, ids, prompt),
-            attention_mask=pad(seen.long(), (earlier, 0), value=1),
-            output_hidden_states=taps.layers != (depth,),
-            **cached,
-        )
-    layers = [
-        output.hidden_states[n] if n < depth else output.last_hidden_state for n in taps.layers
-    ]
+    layers = hidden_states(model, ids, seen.long(), taps.layers, prompt, past)
     states = torch.stack(layers, dim=2).float()  # [texts, tokens, layers, width]
     if taps.places is None:
         sums = states.masked_fill(~seen[..., None, None], 0).sum(1)
         return (sums / lengths[..., None])[:, :, None]
     texts = torch.arange(len(batch), device=model.device)[:, None]
     return states[texts, _send(taps.places, model) % lengths].transpose(1, 2)
+
+
+def hidden_states(
+    model: Any, ids: Tensor, seen: Tensor, layers: Sequence[int], prompt: Prompt, past: Any = None
+) -> list[Tensor]:
+    """For each of `layers`: [texts, tokens, width]."""
+    depth, cached = model.config.num_hidden_layers, {}
+    if past is not None:
+        renamed = "cache" in inspect.signature(model.forward).parameters  # in later transformers
+        cached = {"cache" if renamed else "past_key_values": past}
+        seen = pad(seen, (past.get_seq_length(), 0), value=1)
+    with _adjusting(model, ids, prompt):
+        output = model(
+            inputs_embeds=_look_up(model, ids, prompt),
+            attention_mask=seen,
+            output_hidden_states=min(layers) < depth,
+            **cached,
+        )
+    return [output.hidden_states[n] if n < depth else output.last_hidden_state for n in layers]
+
+
+def layer_list(model: Any) -> torch.nn.ModuleList | None:
+    lists = (module for module in model.modules() if isinstance(module, torch.nn.ModuleList))
+    return next((each for each in lists if len(each) == model.config.num_hidden_layers), None)
 
 
 def fast(
@@ -141,9 +153,7 @@ def _adjusting(model: Any, ids: Tensor, prompt: Prompt) -> Iterator[None]:
 
     with ExitStack() as hooks:
         if "offsets" in prompt:
-            lists = (m for m in model.modules() if isinstance(m, torch.nn.ModuleList))
-            layers = next((m for m in lists if len(m) == len(prompt["offsets"]) + 1), None)
-            if layers is None:
+            if (layers := layer_list(model)) is None:
                 raise ModelError("This model's layers cannot take a deep prompt. Use --no-deep.")
             for number, layer in enumerate(layers[1:], start=1):
                 hooks.enter_context(layer.register_forward_pre_hook(partial(hook, number)))

@@ -33,6 +33,14 @@ class SettingError(PromptSearchError):
     """An option has a value that it cannot take."""
 
 
+class ExportError(PromptSearchError):
+    """A format cannot express a recipe, or an export's vectors differ from the model's."""
+
+
+class MissingExtraError(PromptSearchError):
+    """An optional part is not installed."""
+
+
 def damaged(part: object) -> ModelError:
     return ModelError(f"{str(part)!r} is missing or damaged. Copy the model's whole folder again.")
 

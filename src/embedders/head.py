@@ -14,26 +14,28 @@ from embedders.loading import Base, load_masked_lm
 _STATES_AT_ONCE = 64  # each has a logit for every word, and the embeddings of its top k
 
 
-class Head:
+class Head(nn.Module):
     def __init__(self, base: Base) -> None:
+        super().__init__()
         # Each family wires its head in its own way, so the whole model is kept, less its encoder.
         self._model = load_masked_lm(base)
         setattr(self._model, self._model.base_model_prefix, _Bypass())
         self._model.to(base.model.device)
         self._words: Tensor = base.model.get_input_embeddings().weight
 
-    @torch.inference_mode()
     def logits(self, states: Tensor) -> Tensor:
         """[states, width] -> [states, vocabulary]"""
         logits: Tensor = self._model(inputs_embeds=states[None]).logits[0]
         return logits
 
-    def blend(self, states: Tensor, top_k: int) -> Tensor:
+    def forward(self, states: Tensor, top_k: int) -> Tensor:
         """The static embeddings of each state's likeliest tokens, weighted by their probability."""
-        blends = []
-        for block in states.flatten(0, -2).split(_STATES_AT_ONCE):
-            logits, ids = self.logits(block).topk(top_k)
-            blends.append(torch.einsum("sk,skw->sw", logits.softmax(1), self._words[ids]))
+        logits, ids = self.logits(states).topk(top_k)
+        return torch.einsum("sk,skw->sw", logits.softmax(1), self._words[ids])
+
+    def blend(self, states: Tensor, top_k: int) -> Tensor:
+        """The same, for any number of states in any shape."""
+        blends = [self(block, top_k) for block in states.flatten(0, -2).split(_STATES_AT_ONCE)]
         return torch.cat(blends).view(*states.shape[:-1], -1)
 
     def first_part(self) -> Arrays | None:

@@ -92,7 +92,8 @@ def load_weights(
 def loading(name: str, example: str) -> Iterator[None]:
     """Load quietly, and turn any failure into one message."""
     try:
-        with quietly(), torch.inference_mode(False):
+        # Weights that a checkpoint lacks, such as a pooler's, draw random numbers.
+        with quietly(), torch.inference_mode(False), torch.random.fork_rng([]):
             yield
     except ModelError:
         raise

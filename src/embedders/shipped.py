@@ -13,14 +13,12 @@ from embedders.loading import is_decoder, loading, read_config
 from embedders.recipe import DEFAULT_BASE, Kind, Readout, Recipe
 from embedders.template import EOL_TEMPLATE, SENTENCE
 
-_POOLINGS: dict[str, Readout] = {
+POOLING_FLAGS: dict[str, Readout] = {
     "pooling_mode_mean_tokens": "mean",
     "pooling_mode_cls_token": "cls",
     "pooling_mode_lasttoken": "last",
-    "mean": "mean",
-    "cls": "cls",
-    "lasttoken": "last",
 }
+_POOLINGS: dict[str, Readout] = {**POOLING_FLAGS, "mean": "mean", "cls": "cls", "lasttoken": "last"}
 _BGE = "Represent this sentence for searching relevant passages: "
 _BGE_ZH = "为这个句子生成表示以用于检索相关文章："
 _WEB = "Given a web search query, retrieve relevant passages that answer the query"

@@ -75,7 +75,7 @@ class TemplateTokenizer:
 
     def frame(self, recipe: Recipe, role: Role = "default") -> Frame:
         recipe = recipe.side(role)
-        frame, (prefix, suffix) = self._apart(recipe), recipe.template.split(SENTENCE)
+        frame, (prefix, suffix) = self.apart(recipe), recipe.template.split(SENTENCE)
         words = frame.before[len(self._head) :]
         if recipe.readout == "mask" or suffix or recipe.prompt or self._special & {*words}:
             return frame
@@ -100,7 +100,7 @@ class TemplateTokenizer:
 
     def tunable(self, recipe: Recipe) -> list[int]:
         """The template's tokens that a soft prompt stands in for: all but the special ones."""
-        frame = self._apart(replace(recipe.side("default"), prompt=None))
+        frame = self.apart(replace(recipe.side("default"), prompt=None))
         return [token for token in frame.before + frame.after if token not in self._special]
 
     def filler(self, denoising: Denoising) -> int:
@@ -111,7 +111,7 @@ class TemplateTokenizer:
             raise ModelError("This model has no padding token. Use --denoising template.")
         return int(self._tokenizer.pad_token_id)
 
-    def _apart(self, recipe: Recipe) -> Frame:
+    def apart(self, recipe: Recipe) -> Frame:
         """With the template's text tokenised apart from the sentence."""
         template = recipe.template_for("default")
         prefix, suffix = template.split(SENTENCE)

@@ -30,9 +30,18 @@ def fit_basis(vectors: Tensor) -> Arrays:
 
 
 def whiten(vectors: Tensor, whitening: Whitening) -> Tensor:
+    mean, matrix = _parts(whitening, vectors.device)
+    return (vectors - mean) @ matrix
+
+
+def as_affine(whitening: Whitening) -> tuple[Tensor, Tensor]:
+    """The weight and the bias of a linear layer that does the same."""
+    mean, matrix = _parts(whitening, torch.device("cpu"))
+    return matrix.T.contiguous(), -mean @ matrix
+
+
+def _parts(whitening: Whitening, device: torch.device) -> tuple[Tensor, Tensor]:
     if whitening.basis is None:
         raise ModelError("This recipe's whitening is not fitted. Use `prompt_search.whiten`.")
-    basis = whitening.basis.to_tensors(vectors.device)
-    mean, axes, variances = basis["mean"], basis["axes"], basis["variances"]
-    kept = slice(whitening.dimensions)
-    return (vectors - mean) @ (axes[:, kept] * variances[kept] ** -whitening.power)
+    basis, kept = whitening.basis.to_tensors(device), slice(whitening.dimensions)
+    return basis["mean"], basis["axes"][:, kept] * basis["variances"][kept] ** -whitening.power

@@ -65,7 +65,7 @@ class Greedy:
 
     def _split(self, template: str) -> dict[str, str]:
         """Read any template as slots. The sentence's and the mask's take their quotes along."""
-        found: list[tuple[int, int, str]] = []
+        found: list[tuple[str, re.Match[str]]] = []
         for slot, place in _PLACES.items():
             forms = [_QUOTED.format(re.escape(place)), re.escape(place)]
             forms += [rf"(?<!\w){re.escape(word)}" for word in self.words.get(slot, [])]

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from embedders.arrays import Arrays
 from embedders.recipe import Recipe, digest
 from prompt_search.data.corpus import FEWEST_TEXTS, Corpus, draw, identity
+from prompt_search.data.held import Texts
 from prompt_search.data.sources import Sources
 from prompt_search.tasks.protocol import Items, Task, all_items
 
@@ -27,13 +27,14 @@ Embed = Callable[[Recipe, Sequence[str]], "Tensor"]
 
 
 def fitting_texts(
-    sources: Sources, corpus: str | Path | None, dev: Task, test: Task | None, seed: int
+    sources: Sources, corpus: Texts | None, dev: Task, test: Task | None, seed: int
 ) -> Corpus | None:
     """From `corpus`, else from the train split, else from dev itself. Never from test."""
     own, tested = dev.texts(all_items(dev)), test.texts(all_items(test)) if test else []
-    if source := corpus or (not dev.parts and sources.training_split(dev.data.name)):
+    split = None if dev.parts or corpus is not None else sources.training_split(dev.data.name)
+    if (source := split if corpus is None else corpus) is not None:
         drawn = draw(*sources.texts(source), seed, test=tested, dev=own)
-        if corpus or len(drawn.texts) >= FEWEST_TEXTS:
+        if corpus is not None or len(drawn.texts) >= FEWEST_TEXTS:
             drawn.require()
             return drawn
     if not (crossed := cross_fitting_texts(dev, seed, tested)):

@@ -3,6 +3,8 @@
 from embedders.errors import (
     DataError,
     DeviceError,
+    ExportError,
+    MissingExtraError,
     ModelError,
     PromptSearchError,
     RunError,
@@ -10,7 +12,6 @@ from embedders.errors import (
     SettingError,
     TemplateError,
 )
-from embedders.model import Model
 from embedders.recipe import Recipe, Whitening
 from embedders.template import PAPER_TEMPLATE
 from generators.evolve import Evolve
@@ -20,6 +21,7 @@ from generators.protocol import Candidate, Context, Generator, Setting, Trial
 from generators.t5 import T5Generate
 from prompt_search.api.embed import embed
 from prompt_search.api.evaluate import Evaluation, evaluate
+from prompt_search.api.export import export
 from prompt_search.api.inventory import cache_info, clear_cache, inspect_data, list_data
 from prompt_search.api.load import load
 from prompt_search.api.optiprompt import optiprompt
@@ -31,6 +33,7 @@ from prompt_search.api.train import train
 from prompt_search.api.whiten import whiten
 from prompt_search.data.examples import read_examples
 from prompt_search.data.templates import read_grid, read_words
+from prompt_search.model import Model
 from reports.record import Status
 
 __all__ = [
@@ -41,9 +44,11 @@ __all__ = [
     "DeviceError",
     "Evaluation",
     "Evolve",
+    "ExportError",
     "Generator",
     "Greedy",
     "Grid",
+    "MissingExtraError",
     "Model",
     "ModelError",
     "PromptSearchError",
@@ -62,6 +67,7 @@ __all__ = [
     "clear_cache",
     "embed",
     "evaluate",
+    "export",
     "inspect_data",
     "list_data",
     "load",

@@ -37,7 +37,7 @@ class Scorer:
         self.tokens_done = 0
         self.on_batch: Callable[[], None] = lambda: None
         self.fitter: Fitter | None = None
-        self._cache = cache
+        self.cache = cache
         self._paces: dict[Precision, tuple[int, float]] = {}  # tokens, and the seconds they took
 
     def fit_on(self, corpus: Corpus | None, task: Task) -> None:
@@ -141,14 +141,14 @@ class Scorer:
 
     def _recall(self, key: str, task: Task) -> Outputs:
         """An output for each item, NaN where the cache has none."""
-        stored = np.frombuffer(self._cache.get(key) or b"", _STORED)
+        stored = np.frombuffer(self.cache.get(key) or b"", _STORED)
         known = np.full(task.data.items, np.nan, np.float32)
         known[stored["item"]] = stored["output"]
         return known
 
     def _remember(self, key: str, known: Outputs) -> None:
         items = np.flatnonzero(~np.isnan(known))
-        self._cache.put(key, np.rec.fromarrays([items, known[items]], dtype=_STORED).tobytes())
+        self.cache.put(key, np.rec.fromarrays([items, known[items]], dtype=_STORED).tobytes())
 
 
 def check_varied(outputs: Outputs, recipe: Recipe, task: Task) -> None:

@@ -1,6 +1,7 @@
 """Leaderboards as single HTML files that need no network."""
 
 from collections.abc import Sequence
+from html import escape
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -31,6 +32,12 @@ def leaderboard_html(record: Record) -> str:
         return _pages.get_template("training.html").render(about)
     about |= {"entries": {entry.key: entry for entry in record.entries}, "plot": lay_out(record)}
     return _pages.get_template("leaderboard.html").render(about, spread=lay_out_spread(record))
+
+
+def notebook_html(record: Record) -> str:
+    """In a frame, so that the page's styles and the notebook's leave each other alone."""
+    frame = '<iframe sandbox="allow-scripts" width="100%" height="720" srcdoc="{}"></iframe>'
+    return frame.format(escape(leaderboard_html(record)))
 
 
 def comparison_html(runs: Sequence[Compared]) -> str:

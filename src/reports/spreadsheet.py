@@ -10,9 +10,17 @@ from reports.record import Compared, Record, Score
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
+Rows = tuple[list[str], Sequence[Sequence[object]]]
+"""A header, and the rows below it."""
+
+
 def leaderboard_csv(record: Record) -> str:
+    return _csv(*leaderboard_rows(record))
+
+
+def leaderboard_rows(record: Record) -> Rows:
     if record.stages:
-        return _stages_csv(record)
+        return _stages(record)
     header = ["rank", "template", "status", "items", *_names("dev", "gap", "test")]
     header += ["generator", "step", "precision", "data", "key", "parent", "error"]
     header += ["document_template"]
@@ -40,17 +48,17 @@ def leaderboard_csv(record: Record) -> str:
             scores = _cells(line.dev, None, line.test)
             about = ["", line.name, "float32", record.dev.name, "", "", "", ""]
             rows.append([None, line.template, "baseline", line.dev.items, *scores, *about])
-    return _csv(header, rows)
+    return header, rows
 
 
-def _stages_csv(record: Record) -> str:
+def _stages(record: Record) -> Rows:
     header = ["stage", "template", "readout", "seconds", "over"]
     rows = []
     for s in record.stages:
         recipe = [s.recipe["template"], wording.refinements(s.recipe)] if s.recipe else ["", ""]
         scores = _cells(s.dev, s.test, s.dev_gain, s.test_gain)
         rows.append([s.name, *recipe, round(s.seconds, 1), s.over, *scores])
-    return _csv([*header, *_names("dev", "test", "dev_gain", "test_gain")], rows)
+    return [*header, *_names("dev", "test", "dev_gain", "test_gain")], rows
 
 
 def comparison_csv(runs: Sequence[Compared]) -> str:

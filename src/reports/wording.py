@@ -213,6 +213,12 @@ def effort(record: Record) -> str:
     )
 
 
+def origin(record: Record) -> str:
+    line = f"`prompt-search {record.generator}`: {effort(record)}"
+    about = record.training and record.training.corpus
+    return f"{line}, on {about.examples:,} {about.kind}" if about else line
+
+
 def readout_effort(search: ReadoutSearch) -> str:
     line = f"{search.tried:,} read-outs were tried, in {duration(search.seconds)}."
     if search.readout is None:

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import prompt_search
 from embedders import encoders
-from embedders.model import Model
 from prompt_search import DataError, DeviceError, ModelError, SettingError, TemplateError
+from prompt_search.model import Model
 from tests.support import PAPER, TINY, plain_vector
 
 TEXTS = ["A dog runs.", "It is raining in the hills again", "Who knows?", "Wow!", "A dog runs."]

@@ -76,15 +76,15 @@ def test_a_raw_tsv_keeps_lone_quotes_and_ignores_extra_columns(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "no scored pairs"),
-        ("a,b\nc,d\n", "no scored pairs"),
+        ("", "no rows of data"),
+        ("a,b\nc,d\n", "lacks the columns"),
         ("a,b,1\nc,d,high\ne,f,2\n", "line 2: the score 'high'"),
         ("a,b,1\nc,d,nan\ne,f,2\n", "line 2: the score 'nan'"),
         ("a,b,1\nc,d\ne,f,2\n", "line 2: the score ''"),
         ("a,b,\nc,d,1\ne,f,2\n", "line 1: the score ''"),
         ("A dog runs.,It runs.,n/a\nc,d,1\ne,f,2\n", "line 1: the score 'n/a'"),
         ("id,s1,s2,score\n1,a,b,4/5\n2,c,d,1/5\n", "line 2: the score '4/5'"),
-        ("1,a dog,a cat,yes\n2,a cow,a hen,no\n", "plainly the score"),
+        ("1,a dog,a cat,yes\n2,a cow,a hen,no\n", "line 1: the score 'yes'"),
         ("s1,s2,gold,predicted_similarity\na,b,1,0.3\nc,d,2,0.1\n", "columns 3 and 4"),
         ("a,b,1\n,d,3\ne,f,2\n", "line 2: a text is missing"),
         ("1.5,a,b\n2.5,c, and so,d\n3,e,f\n", "line 2: 4 cells"),

@@ -178,7 +178,7 @@ def test_shared_pairs_are_counted_and_missing_test_data_is_said(search, pairs, t
     swapped = [(b.upper(), a, score) for a, b, score in pairs[:7]]
     test = write_pairs(tmp_path / "test.csv", [*swapped, ("new", "pair", 1.5)])
     assert search(test_data=test, max_candidates=1).record.shared_items == 7
-    alone = search(test_data=None, max_candidates=1)
+    alone = search(test_data=None, holdout=0, max_candidates=1)
     assert alone.best.test is None
     assert "no test data" in alone.report.read_text()
 

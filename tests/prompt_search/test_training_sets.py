@@ -78,7 +78,6 @@ def test_repeats_and_scored_texts_are_removed_and_counted():
         ("same.txt", "A cat.\na cat.\n" * 50, "1, beside 99 that are repeats"),
         ("gap.csv", "anchor,positive\na b,c d\ne f,\ng h,i j\n", "line 3: a text is missing"),
         ("wide.csv", "anchor,positive\na b,c d\ne,f,g\nh i,j k\n", "line 3: 3 cells where 2"),
-        ("yes.csv", "text1,text2,label\na b,c d,yes\ne f,g h,no\n", "Write it as 1 and 0"),
         ("odd.csv", "premise,hypothesis,label\na b,c d,0\ne f,g h,so\n", "line 3: 'so' is not"),
         ("flat.csv", "".join(f"a {n},b {n},2.5\n" for n in range(9)), "no ranking to learn"),
         ("numbers.csv", "1,2\n3,4\n", "no columns of text"),

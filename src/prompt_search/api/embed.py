@@ -12,10 +12,9 @@ import numpy as np
 
 from embedders.errors import DataError, RunError
 from embedders.files import writing
-from embedders.model import Model
 from embedders.precision import Precision
 from embedders.recipe import Role, check_choice
-from prompt_search.api.load import load
+from prompt_search.api.load import Loadable, load
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.data.texts import read_column
 from prompt_search.tasks.finding import column_names
@@ -39,7 +38,7 @@ class Embedded:
 
 
 def embed(
-    model: Model | str | Path,
+    model: Loadable,
     file: str | Path,
     output: str | Path,
     *,

@@ -9,20 +9,20 @@ from typing import Any, Unpack
 import numpy as np
 
 from embedders.errors import SettingError
-from embedders.model import Model
 from embedders.precision import EXACT, Precision
 from embedders.recipe import Readout, Whitening
-from prompt_search.api.load import Reading, load
+from prompt_search.api.load import Loadable, Reading, load, run_of
 from prompt_search.api.whiten import whitened
 from prompt_search.cache import Cache
 from prompt_search.data.corpus import Corpus, draw
+from prompt_search.data.held import Named, Texts
 from prompt_search.data.names import TaskName
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.scoring import Scorer, check_varied, count_cut
-from prompt_search.searching.folder import MODEL, earlier_record
 from prompt_search.tasks.bootstrap import result
-from prompt_search.tasks.finding import Named, listed, make_task, select, tasks_to_score
+from prompt_search.tasks.division import check_sample, divide
+from prompt_search.tasks.finding import make_task, select, tasks_to_score
 from prompt_search.tasks.protocol import Task, all_items
 from reports.record import Status
 
@@ -61,7 +61,7 @@ class Evaluation:
 
 
 def evaluate(
-    model: Model | str | Path,
+    model: Loadable,
     data: Named = None,
     *,
     template: str | None = None,
@@ -73,14 +73,15 @@ def evaluate(
     precision: Precision = EXACT,
     cache: bool = True,
     progress: Callable[[Status], None] | None = None,
-    without: str | Path | None = None,
+    without: Named = None,
     plain: bool = False,
-    corpus: str | Path | None = None,
+    corpus: Texts | None = None,
     whiten_dimensions: int | None = None,
     whiten_power: float | None = None,
     task: TaskName | None = None,
     columns: str | Sequence[str | int] | None = None,
-    pool: str | Path | None = None,
+    pool: Named = None,
+    sample: int | None = None,
     trust_remote_code: bool = False,
     **reading: Unpack[Reading],
 ) -> Evaluation:
@@ -88,21 +89,27 @@ def evaluate(
 
     `without` names data whose pairs are left out. `corpus` fits a whitening, on none of the scored
     texts. `whiten_dimensions` and `whiten_power` adjust that one, or the model's own. `pool` names
-    further data for labelled texts or queries to be searched in.
+    further data for labelled texts or queries to be searched in. `sample` is the most items that
+    are scored of each data set.
     """
     sources, store = Sources(data_dir, encoding), Cache(enabled=cache)
-    wanted, given = (
-        listed(data) or [f"{sources.default('test')}:test"],
-        select(None, None, 0, {"task": task, "columns": columns}),
-    )
-    run = None if isinstance(model, Model) else earlier_record(str(model).removesuffix(f"/{MODEL}"))
-    tasks = {n: t for each in wanted for n, t in tasks_to_score(sources, each, given, run).items()}
-    for known in tasks_to_score(sources, pool, given, run).values() if pool else ():
+    wanted = sources.hold(data) or [f"{sources.default('test')}:test"]
+    given, source = select(None, None, 0, {"task": task, "columns": columns}), run_of(model)
+    record = source.record if source else None
+    check_sample(sample)
+
+    def find(names: Iterable[str | Path]) -> dict[str, Task]:
+        found = (tasks_to_score(sources, name, given, record) for name in names)
+        return {name: task for each in found for name, task in each.items()}
+
+    tasks = {name: divide(each, 0, 0, sample or 0).dev for name, each in find(wanted).items()}
+    for known in find(sources.hold(pool)).values():
         tasks = {name: each.against(known) for name, each in tasks.items()}
-    unwanted = list(map(make_task, sources.load(without, "dev").values())) if without else []
+    others = (sources.load(name, "dev").values() for name in sources.hold(without))
+    unwanted = [make_task(labelled) for each in others for labelled in each]
     asked: dict[str, Any] = {"dimensions": whiten_dimensions, "power": whiten_power}
     asked = {name: value for name, value in asked.items() if value is not None}
-    drawn = _draw(sources, corpus, tasks.values()) if corpus else None
+    drawn = _draw(sources, corpus, tasks.values()) if corpus is not None else None
     options: dict[str, Any] = {"readout": readout, "max_length": max_length, "plain": plain}
     options["trust_remote_code"] = trust_remote_code
     loaded = load(model, template=template, device=device, **options, **reading)
@@ -148,7 +155,7 @@ def evaluate(
     return Evaluation(scores, recipe.to_json(), precision, fit)
 
 
-def _draw(sources: Sources, corpus: str | Path, tasks: Iterable[Task]) -> Corpus:
+def _draw(sources: Sources, corpus: Texts, tasks: Iterable[Task]) -> Corpus:
     scored = (text for task in tasks for text in task.texts(all_items(task)))
     drawn = draw(*sources.texts(corpus), seed=0, test=scored)
     drawn.require()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from prompt_search.cache import Cache, CacheInfo
+from prompt_search.data.held import Texts
 from prompt_search.data.layout import ROLES
 from prompt_search.data.names import TaskName
 from prompt_search.data.sources import Listing, Sources
@@ -30,7 +31,7 @@ class Inspection:
 
 
 def inspect_data(
-    data: str | Path,
+    data: Texts,
     *,
     task: TaskName | None = None,
     columns: str | Sequence[str | int] | None = None,
@@ -38,9 +39,9 @@ def inspect_data(
     data_dir: str | Path | None = None,
 ) -> Inspection:
     """What a command would make of a file: its task, its columns, and the rows read and skipped."""
-    given = select(data, None, 0, {"task": task, "columns": columns})
+    given = select(None, None, 0, {"task": task, "columns": columns})
     sources = Sources(data_dir, encoding, quiet=True).reading(given.task, given.columns)
-    labelled, *_ = sources.load(data, "dev").values()
+    labelled, *_ = sources.load(sources.hold(data)[0], "dev").values()
     first = [list(row)[: len(ROLES[labelled.task])] for row in labelled.rows[:3]]
     return Inspection(make_task(labelled).data, labelled.understood, first)
 

@@ -7,14 +7,18 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from embedders.errors import ModelError
-from embedders.model import Model
 from embedders.precision import Precision
 from embedders.recipe import OF_THE_MASK, Denoising, Readout, Recipe
 from embedders.saving import RECIPE_FILE, read_recipe
 from embedders.template import MASK, check_template
-from prompt_search.searching.folder import MODEL, STUDY
+from prompt_search.api.run import Run, open_run
+from prompt_search.model import Model
+from prompt_search.searching.folder import MODEL, RECORD, is_run
 
 log = logging.getLogger("prompt_search")
+
+
+Loadable = Model | Run | str | Path
 
 
 class Reading(TypedDict, total=False):
@@ -29,7 +33,7 @@ class Reading(TypedDict, total=False):
 
 
 def load(
-    model: Model | str | Path,
+    model: Loadable,
     *,
     template: str | None = None,
     readout: Readout | None = None,
@@ -37,7 +41,7 @@ def load(
     device: str = "auto",
     precision: Precision | None = None,
     plain: bool = False,
-    base: Model | str | Path | None = None,
+    base: Loadable | None = None,
     trust_remote_code: bool = False,
     **reading: Unpack[Reading],
 ) -> Model:
@@ -50,6 +54,9 @@ def load(
     `base` is a loaded model whose weights are to be shared in the same way, or the place that a
     saved recipe's base has moved to. It must be the very model that the recipe names.
     """
+    if not isinstance(model, Loadable):
+        raise ModelError(f"A {type(model).__name__} is no model. Give a run, a folder or a Hub id.")
+    model = model.model if isinstance(model, Run) else model
     if template is not None:
         check_template(template, masked=False)
     recipe = model.recipe if isinstance(model, Model) else saved_recipe(model)
@@ -101,12 +108,21 @@ def _on_base(recipe: Recipe, base: Model, precision: Precision | None) -> Model:
     return Model(base.embedder, pinned, precision or base.precision)
 
 
+def run_of(model: Loadable) -> Run | None:
+    """The run that `model` is, or is the winner of."""
+    if not isinstance(model, str | Path):
+        return model if isinstance(model, Run) else None
+    path = Path(model).expanduser()
+    path = path.parent if path.name == MODEL else path
+    return open_run(path) if (path / RECORD).is_file() else None
+
+
 def saved_recipe(model: str | Path) -> Recipe | None:
     """That of a saved model or of a run's winner. None for anything else."""
     path = Path(model).expanduser()
     for folder in (path, path / MODEL):
         if (folder / RECIPE_FILE).is_file():
             return read_recipe(folder)
-    if (path / STUDY).is_file():
+    if is_run(path):
         raise ModelError(f"The run {str(model)!r} has no winner yet. Run its command again.")
     return None

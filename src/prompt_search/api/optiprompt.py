@@ -2,16 +2,15 @@
 
 import math
 import time
-from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 from embedders.errors import SettingError
-from embedders.model import Model
 from embedders.recipe import DEFAULT_BASE
 from generators.optiprompt import OptiPrompt
+from prompt_search.api.load import Loadable
 from prompt_search.api.run import Run
+from prompt_search.data.held import Texts
 from prompt_search.searching.budget import Budget
 from prompt_search.training.choices import clearly_different
 from prompt_search.training.options import Options, check_options
@@ -22,8 +21,8 @@ _DISCRETE = 5  # of a run's, to show beside the prompts
 
 
 def optiprompt(
-    model: Model | Run | str | Path = DEFAULT_BASE,
-    corpus: str | Path | Iterable[str] | None = None,
+    model: Loadable = DEFAULT_BASE,
+    corpus: Texts | None = None,
     *,
     freeze_lm: bool = True,
     deep: bool | None = None,

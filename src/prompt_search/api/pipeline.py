@@ -10,17 +10,17 @@ from typing import Any
 from embedders.errors import SettingError
 from embedders.files import write_text
 from embedders.recipe import check_choice
-from embedders.saving import read_recipe, save_recipe
+from embedders.saving import read_recipe
 from prompt_search.api.optiprompt import optiprompt
 from prompt_search.api.run import Run, open_run
 from prompt_search.api.search import search
 from prompt_search.api.train import train
+from prompt_search.data.held import listed
 from prompt_search.data.settings import LATER, STAGES, Settings, StageName
 from prompt_search.data.sources import Sources
 from prompt_search.data.training import find_training_set
 from prompt_search.searching import folder
 from prompt_search.searching.budget import parse_duration
-from prompt_search.tasks.finding import listed
 from reports.record import Record, Stage, State, Status
 
 log = logging.getLogger("prompt_search")
@@ -67,7 +67,7 @@ def pipeline(
     from prompt_search.searching.study import Study, quiet_optuna
 
     with folder.claim(path):
-        with quiet_optuna(), closing(Study(path / folder.STUDY, _identity(chosen), 0)):
+        with quiet_optuna(), closing(Study.in_file(path / folder.STUDY, _identity(chosen), 0)):
             write_text(path / SETTINGS, chosen.to_toml())
         try:
             for number, stage in enumerate(chosen.stages):
@@ -112,7 +112,7 @@ def _check_corpora(settings: Settings) -> None:
 
 
 def _identity(settings: Settings) -> dict[str, Any]:
-    from prompt_search.searching.study import COMMAND
+    from prompt_search.searching.identity import COMMAND
 
     kept = settings.model_dump(mode="json", exclude=_FREE | _BUDGETS)
     tables = {stage: kept.pop(stage) for stage in STAGES}
@@ -137,8 +137,6 @@ def _best(runs: Iterable[Run]) -> Run | None:
 
 def _write(path: Path, settings: Settings, runs: Mapping[StageName, Run], state: State) -> Record:
     best = _best(runs.values())
-    if best:
-        save_recipe(read_recipe(best.model), path / folder.MODEL)
     shown = settings.model_dump(exclude={*STAGES, "data", "test_data", "compare", "columns"})
     record = (best or next(iter(runs.values()))).record.model_copy(
         update={
@@ -151,7 +149,7 @@ def _write(path: Path, settings: Settings, runs: Mapping[StageName, Run], state:
             "stages": [_stage(name, run) for name, run in runs.items()],
         }
     )
-    folder.write_record(record, path)
+    folder.write_run(record, read_recipe(best.model) if best else None, path)
     return record
 
 

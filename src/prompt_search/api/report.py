@@ -27,17 +27,33 @@ class Report:
         return alone | {"report": str(self.path), "runs": runs}
 
 
-def report(*runs: Run | str | Path, out: str | Path | None = None) -> Report:
-    """Write `report.html` and a CSV into `out`: by default the run's folder, or one under runs/."""
+def report(
+    *runs: Run | str | Path,
+    out: str | Path | None = None,
+    storage: str | None = None,
+    study: str | None = None,
+) -> Report:
+    """Write `report.html` and a CSV into `out`: by default the run's folder, or one under runs/.
+
+    With `storage`, a database's URL, `out` becomes a whole run: that `study`'s, with its model.
+    """
+    if len(runs) == 1 and storage is None and "://" in str(runs[0]):
+        storage, runs = str(runs[0]), runs[1:]
+    if any("://" in str(run) for run in runs) or (runs and (storage or study)):
+        raise SettingError(
+            "Report on a --storage alone, and then compare the folder that it gives."
+        )
+    if storage is not None:
+        runs, out = (_fetch(storage, study, out),), None
     if not runs:
-        raise SettingError("There is no run to report on. Give one or more.")
+        raise SettingError("There is no run to report on. Give one or more, or a --storage.")
     records = [(run if isinstance(run, Run) else open_run(run)).record for run in runs]
     compared = [_compare(record, records[0]) for record in records]
     folders = [Path(record.folder).resolve() for record in records]
     alone = len(records) == 1
     default = records[0].folder if alone else folder.RUNS / f"compare-{digest(str(folders))[:6]}"
     target = Path(out or default).expanduser()
-    if (target / folder.STUDY).exists() and [target.resolve()] != folders:
+    if folder.is_run(target) and [target.resolve()] != folders:
         raise RunError(f"{str(target)!r} holds a run with its own report. Choose another --out.")
     if alone:
         folder.write_views(records[0], target)
@@ -45,6 +61,22 @@ def report(*runs: Run | str | Path, out: str | Path | None = None) -> Report:
         write_text(target / folder.REPORT, comparison_html(compared))
         write_text(target / folder.TABLE, comparison_csv(compared))
     return Report(target / folder.REPORT, compared)
+
+
+def _fetch(storage: str, study: str | None, out: str | Path | None) -> Run:
+    from prompt_search.searching.database import Database
+    from prompt_search.searching.shared import read_shared
+    from prompt_search.searching.study import NAME
+
+    database, study = Database.at(storage), study or NAME
+    record, winner = read_shared(database, study)
+    default = folder.default(study, record.base, record.dev.name, database.shown)
+    path = Path(out or default).expanduser()
+    folder.check_free(path, database.shown, study)
+    folder.mark(path, database.shown, study)
+    record = record.model_copy(update={"folder": str(path)})
+    folder.write_run(record, winner, path)
+    return Run(record)
 
 
 def _compare(record: Record, first: Record) -> Compared:

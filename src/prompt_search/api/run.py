@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from embedders.errors import RunError
 from prompt_search.searching import folder
 from reports import findings
+from reports.html import notebook_html
 from reports.record import Record
+from reports.spreadsheet import leaderboard_rows
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,9 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}, {self.best})"
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.record)
 
     @property
     def path(self) -> Path:
@@ -54,6 +62,14 @@ class Run:
     def templates(self) -> list[str]:
         """Those that have a score, best first."""
         return list(dict.fromkeys(entry.template for entry in self.record.entries if entry.dev))
+
+    @property
+    def leaderboard(self) -> "DataFrame":
+        """The rows of `leaderboard.csv`: the candidates, best first, and then the baselines."""
+        from pandas import DataFrame
+
+        header, rows = leaderboard_rows(self.record)
+        return DataFrame(list(map(list, rows)), columns=header).convert_dtypes()
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""

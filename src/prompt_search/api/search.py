@@ -3,32 +3,32 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from embedders.errors import PromptSearchError, SettingError
+from embedders.errors import SettingError
 from embedders.precision import Precision
 from embedders.recipe import DEFAULT_BASE, Readout, Recipe, check_choice
 from embedders.template import MASK, as_template, check_template
 from generators.protocol import Generator, Setting
 from prompt_search.api.run import Run
 from prompt_search.cache import Cache
+from prompt_search.data.held import Named, Texts, listed
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.fitting import fitting_texts
 from prompt_search.plugins import find_generator
 from prompt_search.scoring import Scorer
 from prompt_search.searching.budget import Budget, parse_duration
-from prompt_search.searching.clock import Clock
-from prompt_search.searching.folder import STUDY, claim, default, discard, earlier_record
-from prompt_search.tasks.finding import FileOptions, Named, find_tasks, listed, select
+from prompt_search.searching.folder import default, earlier_record
+from prompt_search.tasks.finding import FileOptions, find_tasks, select
 from prompt_search.tasks.protocol import Sides, Task
 from reports.record import Status
 
 if TYPE_CHECKING:
     from embedders.shipped import Shipped
+    from prompt_search.searching.hosting import Host
     from prompt_search.searching.plan import Plan
 
 log = logging.getLogger("prompt_search")
@@ -59,8 +59,11 @@ def search(
     seed: int = 0,
     cache: bool = True,
     readout_search: bool = True,
-    corpus: str | Path | None = None,
+    corpus: Texts | None = None,
     trust_remote_code: bool = False,
+    storage: str | None = None,
+    study: str | None = None,
+    workers: int = 1,
     progress: Callable[[Status], None] | None = None,
     **files: Unpack[FileOptions],
 ) -> Run:
@@ -68,6 +71,7 @@ def search(
 
     `baseline` is your present prompt: a template, or a prefix. `template` is where `greedy` and
     `evolve` start, and each stands in for the other. Calling again with the same `out` resumes.
+    Calls with the same `storage`, a database's URL, and the same `study` share one search.
     The other arguments are the command line's options.
     """
     started = time.perf_counter()
@@ -79,11 +83,12 @@ def search(
     for given in {template, present, documents} - {None}:
         check_template(given or "", masked=False)
     _check(precision, sides, readout, seed)
-    if corpus and not readout_search:
+    if corpus is not None and not readout_search:
         raise SettingError("--corpus is for the read-out search, which is turned off. Drop one.")
     sources, earlier = Sources(data_dir, encoding), earlier_record(out)
-    tasks = find_tasks(sources, select(data, test_data, seed, files, earlier), may_fold=True)
-    dev, test = tasks.dev, tasks.test
+    selection = select(sources.hold(data), sources.hold(test_data), seed, files, earlier)
+    tasks = find_tasks(sources, selection, may_fold=True)
+    dev, test, host = tasks.dev, tasks.test, _find_host(storage, study, workers)
 
     from embedders.embedder import Embedder
     from prompt_search.searching.plan import Plan
@@ -93,7 +98,7 @@ def search(
     masked = getattr(proposer, "needs_mask", True) or MASK in (present or "") + (template or "")
     masked |= bool(earlier and earlier.settings.get("readout", "mask") == "mask")
     shipped = _find_base(str(base), readout, masked, max_length, trust_remote_code)
-    if corpus and shipped.kind == "embedder":
+    if corpus is not None and shipped.kind == "embedder":
         raise SettingError("--corpus is for a whitening, and an embedder keeps its own pooling.")
     readout_search &= shipped.kind != "embedder"
     drawn = fitting_texts(sources, corpus, dev, test, seed) if readout_search else None
@@ -125,10 +130,11 @@ def search(
         readout_search=readout_search,
         corpus=drawn,
     )
-    extras: list[Any] = [drawn.texts] if corpus and drawn else []
+    extras: list[Any] = [drawn.texts] if corpus is not None and drawn else []
     extras += [[present, documents, sides]] if present != template or documents or sides else []
+    extras += [[host.database.shown, host.study]] if host.database else []
     folder = Path(out).expanduser() if out else _default_folder(plan, shipped.recipe, extras)
-    return _run(replace(plan, folder=folder), Scorer(embedder, store), started, progress)
+    return Run(host.run(replace(plan, folder=folder), Scorer(embedder, store), started, progress))
 
 
 def _check(precision: Precision, sides: Sides | None, readout: Readout | None, seed: int) -> None:
@@ -165,27 +171,17 @@ def _families(dev: Task) -> list[str]:
     return list(dict.fromkeys(own.get(d.metric, "pairs") for d in dev.data.parts or [dev.data]))
 
 
-def _run(
-    plan: "Plan", scorer: Scorer, started: float, show: Callable[[Status], None] | None
-) -> Run:
-    from prompt_search.searching.driver import drive
-    from prompt_search.searching.study import WORDS, Study, quiet_optuna
+def _find_host(storage: str | None, study: str | None, workers: int) -> "Host":
+    if study is not None and not (storage and study):
+        raise SettingError("--study takes a name, and needs the --storage that holds it.")
+    if workers < 1:
+        raise SettingError(f"--workers {workers} must be at least 1.")
 
-    folder, data, limit = plan.folder, plan.dev.data, plan.budget.seconds
-    with claim(folder):
-        log.info("Searching on %s (%s), in %s.", data.name, data.source, folder)
-        scorer.fit_on(plan.corpus, plan.track)
-        if limit:
-            scorer.find_pace(plan.recipe, plan.dev)
-        clock, size = Clock(started, limit, scorer.seconds_for), plan.track.data.items
-        with quiet_optuna(), closing(Study(folder / STUDY, plan.identity, size)) as study:
-            try:
-                return Run(drive(plan, scorer, study, clock, show))
-            except PromptSearchError:
-                if not study.outcomes(WORDS):
-                    study.close()
-                    discard(folder)
-                raise
+    from prompt_search.searching.database import Database
+    from prompt_search.searching.hosting import Host
+    from prompt_search.searching.study import NAME
+
+    return Host(None if storage is None else Database.at(storage), study or NAME, workers)
 
 
 def _default_folder(plan: "Plan", recipe: Recipe, extras: list[Any]) -> Path:

@@ -1,22 +1,21 @@
 """Training a model's weights."""
 
 import time
-from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 from embedders.errors import SettingError
-from embedders.model import Model
 from embedders.recipe import DEFAULT_BASE
+from prompt_search.api.load import Loadable
 from prompt_search.api.run import Run
+from prompt_search.data.held import Texts
 from prompt_search.training.options import Options, check_options
 from reports.record import Record
 
 
 def train(
-    model: Model | Run | str | Path = DEFAULT_BASE,
-    corpus: str | Path | Iterable[str] | None = None,
+    model: Loadable = DEFAULT_BASE,
+    corpus: Texts | None = None,
     *,
     seeds: int = 1,
     **options: Unpack[Options],

@@ -4,17 +4,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from embedders.model import Model
 from embedders.recipe import Whitening
-from prompt_search.api.load import load
+from prompt_search.api.load import Loadable, load
 from prompt_search.data.corpus import FEWEST_TEXTS, Corpus, draw
+from prompt_search.data.held import Texts
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.model import Model
 
 
 def whiten(
-    model: Model | str | Path,
-    corpus: str | Path | Iterable[str],
+    model: Loadable,
+    corpus: Texts,
     *,
     dimensions: int | None = Whitening.dimensions,
     power: float = Whitening.power,
@@ -25,13 +26,10 @@ def whiten(
 ) -> Model:
     """`model` with a whitening, fitted on up to 3,000 texts of `corpus` and none of `held_out`.
 
-    `corpus` is a file, the name of a data set, or the texts themselves.
+    `corpus` is a file, the name of a data set, a table in memory, or the texts themselves.
     """
     whitening = Whitening(dimensions, power)
-    if isinstance(corpus, str | Path):
-        drawn = draw(*Sources(data_dir, encoding).texts(corpus), seed, test=held_out)
-    else:
-        drawn = draw("the corpus", corpus, seed, test=held_out)
+    drawn = draw(*Sources(data_dir, encoding).texts(corpus), seed, test=held_out)
     drawn.require()
     return whitened(load(model), whitening, drawn)
 

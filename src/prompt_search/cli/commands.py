@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 
 import prompt_search
 from embedders.errors import SettingError
+from embedders.exporting.formats import ExportPrecision, Format
 from embedders.precision import EXACT
 from embedders.recipe import DEFAULT_BASE, Role
 from prompt_search.cli import options as o
@@ -51,6 +52,7 @@ def evaluate(
     task: o.Task = None,
     columns: o.Columns = None,
     pool: o.Pool = None,
+    sample: o.ScoredSample = None,
     without: o.Without = None,
     data_dir: o.DataDir = None,
     encoding: o.Encoding = DEFAULT_ENCODING,
@@ -105,6 +107,7 @@ def evaluate(
             task=task,
             columns=columns,
             pool=pool,
+            sample=sample,
             trust_remote_code=trust_remote_code,
         )
     show(evaluation.to_json() if json else None, *views.evaluation(evaluation))
@@ -150,16 +153,43 @@ def embed(
 
 
 @app.command()
+def export(
+    model: Annotated[str, Argument(help=_MODEL)],
+    output: Annotated[Path, Option(help="The folder to write.")],
+    format: Annotated[Format, Option(help="What is to run it.")] = "sentence-transformers",
+    precision: Annotated[ExportPrecision, Option(help="int8 is for onnx.")] = "float32",
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the folder.")] = False,
+    template: o.Template = None,
+    nearest: Annotated[
+        bool, Option("--nearest", help="Drop what the format cannot express.")
+    ] = False,
+    corpus: Annotated[str | None, Option(help="Texts to refit its whitening on.")] = None,
+    data: Annotated[list[str] | None, Option(help="Further scores for the model card.")] = None,
+    json: o.Json = False,
+    data_dir: o.DataDir = None,
+    encoding: o.Encoding = DEFAULT_ENCODING,
+    trust_remote_code: o.Trust = False,
+) -> None:
+    """Write a model that runs without prompt-search, and check it."""
+    options = {name: value for name, value in locals().items() if name != "json"}
+    with session():
+        done = prompt_search.export(**options)
+    show(done.to_json() if json else None, views.exported(done))
+
+
+@app.command()
 def report(
-    runs: Annotated[list[Path], Argument(help="One run, or several to compare.")],
+    runs: Annotated[list[str] | None, Argument(help="One run, or several to compare.")] = None,
     out: Annotated[
         Path | None, Option(help="The folder to write to.", show_default="the run, or under runs/")
     ] = None,
     json: o.Json = False,
+    storage: o.Storage = None,
+    study: o.Study = None,
 ) -> None:
     """Write a run's leaderboard again, or compare runs."""
     with session():
-        done = prompt_search.report(*runs, out=out)
+        done = prompt_search.report(*runs or [], out=out, storage=storage, study=study)
     alone = len(done.runs) == 1
     view = terminal.leaderboard(done.runs[0].record) if alone else terminal.comparison(done.runs)
     show(done.to_json() if json else None, view, f"Report: {done.path}")

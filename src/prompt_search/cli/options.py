@@ -74,6 +74,7 @@ Holdout = Annotated[
 ]
 Pool = Annotated[str | None, _data("Labelled texts or answers to search in.", "the data's own")]
 Sample = Annotated[int | None, _data("The most items on each side; 0 takes all.", "5000")]
+ScoredSample = Annotated[int | None, _data("The most items to score of each data set.", "all")]
 
 
 def _yours(text: str) -> Any:
@@ -122,6 +123,20 @@ RacingPrecision = Annotated[
     ),
 ]
 UseCache = Annotated[bool, Option(help="Keep scores across runs.", rich_help_panel=MACHINE)]
+
+
+def _sharing(text: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="Many workers", **more)
+
+
+Workers = Annotated[int, _sharing("How many processes search on this machine: one for each GPU.")]
+Storage = Annotated[
+    str | None, _sharing("A database that workers share: postgresql://USER@HOST/DATABASE.")
+]
+Study = Annotated[
+    str | None,
+    _sharing("The search's name in it.", "--study", "--study-name", show_default="prompt-search"),
+]
 
 Template = Annotated[str | None, Option(help="A template to use in place of the model's own.")]
 Without = Annotated[

@@ -110,6 +110,9 @@ def _shared(
     precision: o.RacingPrecision = "auto",
     cache: o.UseCache = True,
     trust_remote_code: o.Trust = False,
+    workers: o.Workers = 1,
+    storage: o.Storage = None,
+    study: o.Study = None,
 ) -> None:
     """Only the signature is used."""
 

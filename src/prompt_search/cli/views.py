@@ -12,6 +12,7 @@ from reports.terminal import table
 if TYPE_CHECKING:
     from prompt_search.api.embed import Embedded
     from prompt_search.api.evaluate import Evaluation
+    from prompt_search.api.export import Exported
     from prompt_search.api.inventory import Inspection
     from prompt_search.cache import CacheInfo
     from prompt_search.data.sources import Listing
@@ -47,6 +48,13 @@ def evaluation(result: "Evaluation") -> Iterator[Table | str]:
 def embedded(done: "Embedded") -> str:
     cut = f" {wording.cut(done.cut_texts)}" if done.cut_texts else ""
     return f"Wrote {done.texts:,} × {done.dimensions} vectors to {done.output}.{cut}"
+
+
+def exported(done: "Exported") -> str:
+    return (
+        f"Wrote {done.output}, for {done.format} in {done.precision}. Its vectors have a cosine of "
+        f"at least {done.cosine:.5f} with the model's. Its README.md says how to load it."
+    )
 
 
 def inspection(found: "Inspection") -> Iterator[Table | str]:

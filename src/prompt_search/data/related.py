@@ -28,12 +28,16 @@ def read_related(path: Path, encoding: str) -> tuple[Iterable[Example], Understo
     """The examples, and what was understood of a table. A text file is read as it is used."""
     if not is_table(path) and not _has_tabbed_header(path, encoding):
         return (Example((line,)) for line in read_lines(path, encoding)), None
-    if not (table := read_table(path, encoding)).rows:
+    return related_from(read_table(path, encoding))
+
+
+def related_from(table: Table) -> tuple[Iterable[Example], Understood | None]:
+    if not table.rows:
         return [], None
     if not 1 <= len(columns := find_texts(table.columns)) <= 3:
         raise DataError(
-            f"{str(path)!r} has {len(columns) or 'no'} columns of text. Give it a header that "
-            "names those to train on: text; or anchor, positive and perhaps negative."
+            f"{str(table.path)!r} has {len(columns) or 'no'} columns of text. Give it a header "
+            "that names those to train on: text; or anchor, positive and perhaps negative."
         )
     if len(columns) == 1:
         texts = [Example(table.cells(row, columns)) for row in table.rows]

@@ -56,6 +56,7 @@ def as_cell(value: object) -> str:
     """A typed value, as a CSV of the same table would have it."""
     if isinstance(value, str):
         return value.replace("\r\n", "\n").replace("\r", "\n").strip()
+    value = value.tolist() if hasattr(value, "tolist") else value  # numpy's
     if isinstance(value, list) and len(value) < 2:
         return as_cell(next(iter(value), None))
     if isinstance(value, list | dict | bytes):

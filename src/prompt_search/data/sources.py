@@ -6,16 +6,21 @@ import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
 from embedders.errors import DataError
+from embedders.recipe import digest
 from prompt_search.data import beir
 from prompt_search.data.catalogue import CATALOGUE, CORPORA, SEVEN, Content, Entry, Found
-from prompt_search.data.labelled import Labelled, read_labelled
+from prompt_search.data.held import IN_MEMORY, Named, Texts, as_sheet, is_frame, is_row, listed
+from prompt_search.data.labelled import Labelled, labelled_from, read_labelled
 from prompt_search.data.names import TaskName
+from prompt_search.data.rows import Sheet
+from prompt_search.data.table import Table, table_of
 from prompt_search.data.text import DEFAULT_ENCODING
-from prompt_search.data.texts import read_texts
+from prompt_search.data.texts import read_texts, texts_from
 from reports import wording
 
 log = logging.getLogger("prompt_search")
@@ -44,11 +49,26 @@ class Sources:
         self.encoding, self._quiet = encoding, quiet
         self._task: TaskName | None = None
         self._columns: Sequence[str] = ()
+        self._held: dict[str, Sheet] = {}
         if self.folder and not self.folder.is_dir():
             raise DataError(
                 f"The data folder {str(self.folder)!r} does not exist. "
                 f"Correct --data-dir or {DATA_VARIABLE}."
             )
+
+    def hold(self, data: Named) -> list[str | Path]:
+        """Each data set by its path or its name. One in memory gets a name, from its content."""
+        return [each if isinstance(each, str | Path) else self._keep(each) for each in listed(data)]
+
+    def table(self, corpus: Texts) -> Table | Iterable[str]:
+        """What is in memory: a table, or mere texts, which are gone through only once."""
+        if not is_frame(corpus):
+            rest = iter(corpus) if isinstance(corpus, Iterable) else iter([corpus])
+            first = list(islice(rest, 1))
+            corpus = chain(first, rest)
+            if not any(map(is_row, first)):
+                return map(_text, corpus)
+        return table_of(Path(IN_MEMORY), as_sheet(corpus))
 
     def reading(self, task: Any, columns: Sequence[str]) -> Self:
         """With the task and the columns of users' files given, and not recognised."""
@@ -104,8 +124,11 @@ class Sources:
             )
         return dev, tests[0]
 
-    def texts(self, corpus: str | Path) -> tuple[str, Iterable[str]]:
-        """The name and the texts of a file, or of named data, which defaults to its train split."""
+    def texts(self, corpus: Texts) -> tuple[str, Iterable[str]]:
+        """A corpus's name and its texts. Named data defaults to its train split."""
+        if not isinstance(corpus, str | Path):
+            held = self.table(corpus)
+            return "the corpus", texts_from(held) if isinstance(held, Table) else held
         if not is_name(corpus):
             return str(corpus), read_texts(*self.corpus_file(corpus))
         sets = self.load(corpus, "train").values()
@@ -137,8 +160,19 @@ class Sources:
         with ThreadPoolExecutor(len(sets)) as pool:  # each may wait for the Hub
             return list(pool.map(describe, sets))
 
+    def _keep(self, data: object) -> str:
+        sheet = as_sheet(data)
+        name = f"{IN_MEMORY} {digest([sheet.names, sheet.rows])[:8]}"
+        self._held[name] = sheet
+        return name
+
     def _own(self, data: str | Path, split: str) -> Labelled:
-        if found := _parse_folder(data):
+        if sheet := self._held.get(str(data)):
+            labelled = labelled_from(table_of(Path(data), sheet), self._task, self._columns)
+            labelled = replace(labelled, source="your table")
+        elif str(data).startswith(IN_MEMORY):
+            raise DataError("The run's data was in memory, and is not stored. Give it as `data`.")
+        elif found := _parse_folder(data):
             folder, given = found
             splits = beir.splits(folder)
             if given and given not in splits:
@@ -173,6 +207,12 @@ class Sources:
                 + ("." if self.folder else f", and give --data-dir DIR or set {DATA_VARIABLE}.")
             )
         return found
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise DataError(f"The corpus holds {value!r}, not a string. Give strings, rows or a file.")
+    return value
 
 
 def is_name(data: str | Path) -> bool:

@@ -24,10 +24,10 @@ def read_json(path: Path, encoding: str) -> Sheet:
         if isinstance(error, json.JSONDecodeError) and _spans_lines(lines):
             raise _not_json(path, error.lineno, error) from error
         check_size(path, rows=len(lines))
-        return _sheet("line", [_json_line(path, *each) for each in enumerate(lines, start=1)])
+        return sheet_of("line", [_json_line(path, *each) for each in enumerate(lines, start=1)])
     records = _records(value)
     check_size(path, rows=len(records))
-    return _sheet("row", records)
+    return sheet_of("row", records)
 
 
 def read_parquet(path: Path, _: str) -> Sheet:
@@ -108,13 +108,13 @@ def _is_row(value: object) -> bool:
     return isinstance(value, list | dict)
 
 
-def _sheet(unit: str, records: list[Any]) -> Sheet:
+def sheet_of(unit: str, records: list[Any]) -> Sheet:
     names = list(dict.fromkeys(key for each in records if isinstance(each, dict) for key in each))
 
     def values(record: Any) -> Iterable[object]:
         if isinstance(record, dict):
             return map(record.get, names)
-        return record if isinstance(record, list) else [record]
+        return record if isinstance(record, list | tuple) else [record]
 
     return Sheet(unit, names=list(map(as_cell, names)) or None).fill(map(values, records))
 

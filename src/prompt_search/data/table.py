@@ -10,7 +10,7 @@ from embedders.errors import DataError
 from prompt_search.data import names
 from prompt_search.data.columns import Column, count_words, is_prose, number, verdict
 from prompt_search.data.delimited import read_delimited
-from prompt_search.data.rows import Nested, Row, check_size
+from prompt_search.data.rows import Nested, Row, Sheet, check_size
 from prompt_search.data.structured import READERS
 from prompt_search.data.text import DEFAULT_ENCODING, ending, unpacked_size
 from reports.record import Skipped, Understood
@@ -109,8 +109,11 @@ def read_table(path: Path, encoding: str = DEFAULT_ENCODING, wanted: Sequence[st
     if ending(path) in (".xls", ".ods", ".zip"):
         raise DataError(f"{str(path)!r} is in a format that is not read. Save it as CSV or xlsx.")
     check_size(path, size=unpacked_size(path))
-    sheet = READERS.get(ending(path), read_delimited)(path, encoding)
-    rows, skipped = sheet.rows, {"blank": sheet.blank}
+    return table_of(path, READERS.get(ending(path), read_delimited)(path, encoding), wanted)
+
+
+def table_of(path: Path, sheet: Sheet, wanted: Sequence[str] = ()) -> Table:
+    rows, skipped = sheet.rows, {"blank": [*sheet.blank]}
     if (header := sheet.names) is None:
         at, has_header = _find_top(rows, wanted)
         header = rows[at].cells if has_header else []

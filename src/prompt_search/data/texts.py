@@ -18,7 +18,10 @@ def read_texts(path: Path, encoding: str) -> Iterator[str]:
     """Of all its columns of text."""
     if not is_table(path):
         return read_lines(path, encoding)
-    table = read_table(path, encoding)
+    return texts_from(read_table(path, encoding))
+
+
+def texts_from(table: Table) -> Iterator[str]:
     return _cells(table, find_texts(table.columns))
 
 

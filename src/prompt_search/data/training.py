@@ -11,8 +11,10 @@ from embedders.training.examples import Examples
 from prompt_search.data import BUNDLED
 from prompt_search.data.catalogue import CORPORA, WIKIPEDIA
 from prompt_search.data.corpus import identity
-from prompt_search.data.related import Example, read_related
+from prompt_search.data.held import Texts
+from prompt_search.data.related import Example, read_related, related_from
 from prompt_search.data.sources import Sources, is_name
+from prompt_search.data.table import Table
 from prompt_search.data.text import DEFAULT_ENCODING
 from reports import wording
 from reports.record import TrainedOn
@@ -31,7 +33,7 @@ class TrainingSet:
 
 def find_training_set(
     sources: Sources,
-    corpus: str | Path | Iterable[str] | None,
+    corpus: Texts | None,
     data: str,
     *,
     unlabelled: bool,
@@ -63,9 +65,11 @@ def _default(sources: Sources, data: str) -> str:
     return split or SAMPLE
 
 
-def _read(sources: Sources, corpus: str | Path | Iterable[str]) -> tuple[str, Iterable[Example]]:
+def _read(sources: Sources, corpus: Texts) -> tuple[str, Iterable[Example]]:
     if not isinstance(corpus, str | Path):
-        return "the texts given", map(_given, corpus)
+        if isinstance(held := sources.table(corpus), Table):
+            return "the table given", related_from(held)[0]
+        return "the texts given", (Example((text,)) for text in held)
     if corpus == SAMPLE:
         return SAMPLE, read_related(BUNDLED / "sample.txt", DEFAULT_ENCODING)[0]
     if is_name(corpus):
@@ -76,12 +80,6 @@ def _read(sources: Sources, corpus: str | Path | Iterable[str]) -> tuple[str, It
     if understood:
         log.info("%s", wording.understood(understood))
     return str(corpus), read
-
-
-def _given(text: object) -> Example:
-    if not isinstance(text, str):
-        raise DataError(f"The corpus holds {text!r}, not a string. Give strings, or a file.")
-    return Example((text,))
 
 
 def _clean(

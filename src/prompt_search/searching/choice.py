@@ -1,13 +1,12 @@
 """What the read-out search chose. The study keeps it, with its arrays, as a note."""
 
-import base64
 from dataclasses import dataclass
 from typing import Self
 
-from embedders.arrays import Arrays
 from embedders.recipe import Recipe, digest
 from prompt_search.searching.plan import Plan
-from prompt_search.searching.study import Outcome, Study
+from prompt_search.searching.study import Study
+from prompt_search.searching.trial import Outcome, pack_recipe, unpack_recipe
 
 
 def readout_stage(plan: Plan, winner: Outcome) -> str:
@@ -28,12 +27,7 @@ class Choice:
     def stored(cls, study: Study, stage: str) -> Self | None:
         if (note := study.note(stage)) is None:
             return None
-        recipe = Recipe.from_json(
-            note["recipe"], lambda name: Arrays.from_bytes(base64.b64decode(note["arrays"][name]))
-        )
-        return cls(note["key"], recipe, note["whole"])
+        return cls(note["key"], unpack_recipe(note), note["whole"])
 
     def store(self, study: Study, stage: str) -> None:
-        arrays = {a.hash: base64.b64encode(a.to_bytes()).decode() for a in self.recipe.arrays}
-        about = {"key": self.key, "whole": self.whole}
-        study.set_note(stage, about | {"recipe": self.recipe.to_json(), "arrays": arrays})
+        study.set_note(stage, {"key": self.key, "whole": self.whole} | pack_recipe(self.recipe))

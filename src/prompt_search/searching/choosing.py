@@ -15,7 +15,8 @@ def choose(venue: Venue) -> Verdict | None:
     study.start_clock()
     choose_words(venue)
     if plan.readout_search and standings.winner():
-        choose_readout(venue, standings.ranked())
+        with study.alone("read-out"):  # its trials reread states that only one worker has
+            choose_readout(venue, standings.ranked())
     finalists = finalist_jobs(plan, study, standings)
     with venue.scorer.embedder.remembering():  # a whitening and its plain template share a pass
         score_jobs(venue, finalists[:1], for_winner=True)
@@ -24,7 +25,7 @@ def choose(venue: Venue) -> Verdict | None:
 
 
 def score_jobs(venue: Venue, jobs: Sequence[Job], *, for_winner: bool = False) -> None:
-    for job in jobs:
+    for job in venue.study.turns({job.note: job for job in jobs}):
         if job.stored(venue.study) is not None:
             continue
         tokens = job.tokens(venue.scorer, venue.plan.recipe)

@@ -8,7 +8,8 @@ import numpy as np
 from embedders.errors import ScoreError
 from embedders.recipe import Recipe, digest
 from prompt_search.scoring import Scorer, check_varied
-from prompt_search.searching.study import Study, pack, unpack
+from prompt_search.searching.study import Study
+from prompt_search.searching.trial import pack, unpack
 from prompt_search.tasks.protocol import Embed, Outputs, Task, all_items
 from reports.record import BaselineKind
 
@@ -37,7 +38,7 @@ class Job:
         return sum(scorer.embedder.count_tokens(own, need.texts) for need in needs)
 
     def stored(self, study: Study) -> Outputs | None:
-        packed = study.note(self._note)
+        packed = study.note(self.note)
         return None if packed is None else unpack(packed)
 
     def score(self, scorer: Scorer, study: Study) -> None:
@@ -52,10 +53,10 @@ class Job:
         except ScoreError as error:
             log.warning("No score for %s: %s", self.name, error)
         else:
-            study.set_note(self._note, pack(outputs))
+            study.set_note(self.note, pack(outputs))
 
     @property
-    def _note(self) -> str:
+    def note(self) -> str:
         return f"outputs {digest([self.recipe.to_json(), self.task.data.fingerprint])}"
 
 

@@ -22,8 +22,9 @@ from prompt_search.searching.forecast import Forecast
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Race
 from prompt_search.searching.standings import Standings
-from prompt_search.searching.study import WORDS, Request, Study
+from prompt_search.searching.study import Study
 from prompt_search.searching.suggest import suggest
+from prompt_search.searching.trial import WORDS, Request
 from prompt_search.tasks.protocol import Outputs, all_items
 from reports.record import Status
 
@@ -146,10 +147,11 @@ class Contest:
 
     def _remember(self, name: str, work: Callable[[], Any]) -> Any:
         study, note = self.venue.notes, f"proposals {name}"
-        if (value := study.note(note)) is None:
-            value = work()
-            if not self._out_of_time:  # hurried work is done again, in full, on resuming
-                study.set_note(note, value)
+        with study.alone(note):
+            if (value := study.note(note)) is None:
+                value = work()
+                if not self._out_of_time:  # hurried work is done again, in full, on resuming
+                    study.set_note(note, value)
         return value
 
     def _proceed(self, title: str, share: float) -> bool:

@@ -14,26 +14,36 @@ from reports.record import Record, Status
 
 _BEFORE_THE_FOLDS = 0.4  # of a time limit
 
+Show = Callable[[Status], None] | None
 
-def drive(
-    plan: Plan, scorer: Scorer, study: Study, clock: Clock, show: Callable[[Status], None] | None
-) -> Record:
+
+def drive(plan: Plan, scorer: Scorer, study: Study, clock: Clock, show: Show) -> Record:
     """Whatever ends it, the report so far is written."""
-    scorer.keeps_all = bool(plan.folds)
-    first = clock.share(_BEFORE_THE_FOLDS) if plan.folds else clock
-    venue = Venue.open(plan, scorer, study, first, show)
+    venue = open_venue(plan, scorer, study, clock, show)
     reporter = Reporter(plan, scorer.embedder, study, venue.standings, clock)
     venue.checkpoint = reporter.checkpoint
     try:
         reporter.write("running")
-        verdict = choose(venue)
-        venue.clock = clock
-        if verdict:
-            with scorer.embedder.remembering():  # a whitening and its plain template share a pass
-                score_jobs(venue, verdict.jobs(plan))
-            score_jobs(venue, plan.baseline_jobs())
-            cross_validate(venue, show)
+        work(venue, clock, show)
     except BaseException:
         reporter.write("interrupted")
         raise
     return reporter.write("out of time" if venue.cut_short else "finished")
+
+
+def open_venue(plan: Plan, scorer: Scorer, study: Study, clock: Clock, show: Show) -> Venue:
+    scorer.fit_on(plan.corpus, plan.track)
+    if plan.budget.seconds:
+        scorer.find_pace(plan.recipe, plan.dev)
+    scorer.keeps_all = bool(plan.folds)
+    first = clock.share(_BEFORE_THE_FOLDS) if plan.folds else clock
+    return Venue.open(plan, scorer, study, first, show)
+
+
+def work(venue: Venue, clock: Clock, show: Show) -> None:
+    verdict, venue.clock = choose(venue), clock
+    if verdict:
+        with venue.scorer.embedder.remembering():  # a whitening and its plain template share a pass
+            score_jobs(venue, verdict.jobs(venue.plan))
+        score_jobs(venue, venue.plan.baseline_jobs())
+        cross_validate(venue, show)

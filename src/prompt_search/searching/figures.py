@@ -13,7 +13,8 @@ from prompt_search.searching.folds import HeldOut
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Race
 from prompt_search.searching.standings import Standings
-from prompt_search.searching.study import SCREENING, Outcome, Study
+from prompt_search.searching.study import Study
+from prompt_search.searching.trial import SCREENING, Outcome
 from prompt_search.searching.verdict import Verdict
 from prompt_search.tasks.bootstrap import interval, paired, resampled, result
 from prompt_search.tasks.protocol import Floats, Outputs, Task, all_items

@@ -10,13 +10,17 @@ from filelock import FileLock, Timeout
 
 from embedders.errors import RunError, first_line
 from embedders.files import unwritable, write_text
-from embedders.recipe import digest
+from embedders.recipe import Recipe, digest
+from embedders.saving import save_recipe
+from prompt_search.searching.identity import check_format
 from reports.html import leaderboard_html
-from reports.record import FORMAT, Record
+from reports.record import Record
 from reports.spreadsheet import leaderboard_csv
 
 RUNS = Path("runs")
 STUDY = "study.db"
+SHARED = "shared.json"
+"""In the place of the study, where that is in a database: it says which."""
 RECORD = "run.json"
 REPORT = "report.html"
 TABLE = "leaderboard.csv"
@@ -45,7 +49,8 @@ def claim(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise unwritable(folder, error) from error
     try:
-        _check_ours(folder)
+        if not (folder / STUDY).exists():
+            _check_empty(folder)
         yield
     finally:
         lock.release()
@@ -55,24 +60,46 @@ def claim(folder: Path) -> Iterator[None]:
                 folder.rmdir()
 
 
+def is_run(folder: Path) -> bool:
+    return (folder / STUDY).exists() or (folder / SHARED).exists()
+
+
 def discard(folder: Path) -> None:
     """Take away a run that was refused before its first trial."""
-    for name in (RECORD, REPORT, TABLE, STUDY):
+    for name in (RECORD, REPORT, TABLE, STUDY, SHARED):
         (folder / name).unlink(missing_ok=True)
 
 
-def _check_ours(folder: Path) -> None:
-    taken = [
-        name for name in (RECORD, REPORT, TABLE, MODEL, CHECKPOINTS) if (folder / name).exists()
-    ]
-    if taken and not (folder / STUDY).exists():
+def check_free(folder: Path, storage: str, study: str) -> None:
+    """For a shared study, whose workers may all write to the same folder."""
+    with suppress(OSError):
+        if (folder / SHARED).read_text(encoding="utf-8") == _marker(storage, study):
+            return
+    _check_empty(folder)
+
+
+def mark(folder: Path, storage: str, study: str) -> None:
+    write_text(folder / SHARED, _marker(storage, study))
+
+
+def _marker(storage: str, study: str) -> str:
+    return json.dumps({"storage": storage, "study": study})
+
+
+def _check_empty(folder: Path) -> None:
+    if is_run(folder):
+        raise RunError(f"{str(folder)!r} holds the run of another study. Choose another --out.")
+    names = (RECORD, REPORT, TABLE, MODEL, CHECKPOINTS)
+    if taken := [name for name in names if (folder / name).exists()]:
         raise RunError(
             f"{str(folder)!r} is not a run, and a run would overwrite its {taken[0]}. "
             "Choose another --out."
         )
 
 
-def write_record(record: Record, folder: Path) -> None:
+def write_run(record: Record, winner: Recipe | None, folder: Path) -> None:
+    if winner:
+        save_recipe(winner, folder / MODEL)
     write_text(folder / RECORD, record.model_dump_json())
     write_views(record, folder)
 
@@ -95,8 +122,7 @@ def read_record(folder: Path) -> Record:
         raise RunError(f"{str(folder)!r} is not a run: it has no {RECORD}. Give a search's --out.")
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] > FORMAT:
-            raise RunError(f"{str(folder)!r} is a run of a later version. Upgrade prompt-search.")
+        check_format(repr(str(folder)), stored)
         if stored["format"] == 1 and stored["winner"]:  # it was always the first entry
             stored["winner"]["recipe"] = stored["entries"][0]["recipe"]
         return Record.model_validate(stored | {"folder": str(folder)})

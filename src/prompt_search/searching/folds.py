@@ -20,7 +20,8 @@ from prompt_search.searching.clock import Clock
 from prompt_search.searching.contest import Venue
 from prompt_search.searching.folder import STUDY
 from prompt_search.searching.plan import Plan
-from prompt_search.searching.study import Study, pack, unpack
+from prompt_search.searching.study import Study
+from prompt_search.searching.trial import pack, unpack
 from prompt_search.tasks.protocol import Items, Outputs, all_items
 from reports.record import Status
 
@@ -44,7 +45,8 @@ class HeldOut:
 
 def cross_validate(venue: Venue, show: Callable[[Status], None] | None) -> None:
     plan, study = venue.plan, venue.study
-    for number, fold in enumerate(plan.folds):
+    numbered = {_note(plan, number): (number, fold) for number, fold in enumerate(plan.folds)}
+    for number, fold in study.turns(numbered):
         if (earlier := study.note(_note(plan, number))) and earlier["whole"]:
             continue
 
@@ -74,7 +76,7 @@ def _search(
     scorer.fit_on(corpus, plan.track)
     with (
         TemporaryDirectory() as scratch,
-        closing(Study(Path(scratch, STUDY), plan.identity, plan.track.data.items)) as study,
+        closing(Study.in_file(Path(scratch, STUDY), plan.identity, plan.track.data.items)) as study,
     ):
         own = Venue.open(plan, scorer, study, clock, show)
         own.notes = venue.study

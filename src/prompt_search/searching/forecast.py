@@ -9,7 +9,8 @@ from prompt_search.searching.clock import Clock
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Rules
 from prompt_search.searching.standings import Standings
-from prompt_search.searching.study import Request, Study
+from prompt_search.searching.study import Study
+from prompt_search.searching.trial import Request
 from prompt_search.tasks.protocol import Task, all_items
 from reports import wording
 from reports.record import Status

@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from embedders.memory import MOST_BYTES
 from embedders.precision import Precision
-from embedders.recipe import Recipe
+from embedders.recipe import Recipe, digest
 from generators.protocol import Generator
 from generators.sides import Given, Sides
 from prompt_search.data.corpus import Corpus
 from prompt_search.searching.budget import Budget
 from prompt_search.searching.closing import Job, Reference
+from prompt_search.searching.identity import COMMAND, SEARCH
 from prompt_search.searching.start import Start
-from prompt_search.searching.study import COMMAND, SEARCH
 from prompt_search.tasks.protocol import Items, Task
 from reports import wording
 from reports.record import Selection
@@ -80,6 +81,23 @@ class Plan:
             "--readout": self.recipe.readout,
             "the documents' template": self.recipe.document_template,
             "what is raced on": _describe(self.track),
+        }
+
+    @property
+    def shared_identity(self) -> dict[str, Any]:
+        """Workers must also come to the same waves, and to the same report."""
+        lines = [line.recipe.to_json() for line in self.references]
+        return self.identity | {
+            "the generator": f"{self.generator.name} with hash {digest(self.proposals)[:12]}",
+            "--template": self.template,
+            "the baselines' hash": digest([lines, self.start.both_sides])[:12],
+            "--max-candidates": self.budget.max_candidates,
+            "--exhaustive": self.budget.exhaustive,
+            "--precision": self.precision,
+            "--readout-search": self.readout_search,
+            "the corpus's hash": self.corpus and digest(self.corpus.texts)[:12],
+            "the number of folds": len(self.folds),
+            "prompt-search's version": version("prompt-search"),
         }
 
     @property

@@ -12,7 +12,7 @@ from generators.readouts import Readouts, form_of, searched_layers
 from prompt_search.searching.choice import Choice, readout_stage
 from prompt_search.searching.contest import Contest, MayStart, Venue
 from prompt_search.searching.forecast import OTHER_FORMS, OWN_FORM
-from prompt_search.searching.study import SCREENING, Outcome, Request
+from prompt_search.searching.trial import SCREENING, Outcome, Request
 from prompt_search.tasks.protocol import all_items
 
 log = logging.getLogger("prompt_search")

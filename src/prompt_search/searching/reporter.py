@@ -10,7 +10,8 @@ from prompt_search.searching.plan import Plan
 from prompt_search.searching.scribe import Scribe, versions
 from prompt_search.searching.standings import Standings
 from prompt_search.searching.start import deployment
-from prompt_search.searching.study import Outcome, Study
+from prompt_search.searching.study import Study
+from prompt_search.searching.trial import Outcome
 from prompt_search.searching.verdict import find_verdict
 from reports.record import Data, Deployment, Entry, Record, State
 

@@ -1,16 +1,18 @@
 """Other sentence embedders, scored as they are shipped, for --compare."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from torch import Tensor
 
+from embedders import extras
 from embedders.embedder import Embedder
 from embedders.errors import ModelError
+from embedders.exporting.stock import encode_as
 from embedders.loading import find_revision, loading
 from embedders.memory import Memory
-from embedders.recipe import Recipe, Role
+from embedders.recipe import Recipe
 from embedders.shipped import UnknownModuleError, find_shipped
 from prompt_search.searching.closing import Reference
 from prompt_search.tasks.protocol import Need
@@ -33,9 +35,9 @@ class _Kept:
 def find_rival(name: str, device: str, trust_remote_code: bool) -> Reference:
     try:
         shipped = find_shipped(name, trust_remote_code=trust_remote_code)
-    except UnknownModuleError as error:
+    except UnknownModuleError:
         recipe = Recipe(name, find_revision(name))
-        embed = _through_the_library(name, device, trust_remote_code, error)
+        embed = _through_the_library(name, device, trust_remote_code)
     else:
         if shipped.kind != "embedder":
             raise ModelError(
@@ -48,22 +50,10 @@ def find_rival(name: str, device: str, trust_remote_code: bool) -> Reference:
     return Reference("compare", name, recipe, _Kept(embed, Memory()))
 
 
-def _through_the_library(
-    name: str, device: str, trust_remote_code: bool, cause: Exception
-) -> Callable[..., Tensor]:
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError:
-        raise ModelError(
-            f"{name!r} has modules that only sentence-transformers can run. To compare with it, "
-            "install prompt-search[compare]."
-        ) from cause
+def _through_the_library(name: str, device: str, trust_remote_code: bool) -> Callable[..., Tensor]:
+    extras.require("sentence-transformers", f"Comparing with {name!r}")
+    from sentence_transformers import SentenceTransformer
+
     with loading(name, _EXAMPLE):
         model = SentenceTransformer(name, device=device, trust_remote_code=trust_remote_code)
-
-    def embed(texts: Sequence[str], role: Role) -> Tensor:
-        sides = {"query": model.encode_query, "document": model.encode_document}
-        encode: Callable[..., Tensor] = sides.get(role, model.encode)
-        return encode(list(texts), convert_to_tensor=True, show_progress_bar=False).float()
-
-    return embed
+    return partial(encode_as, model)

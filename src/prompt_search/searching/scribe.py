@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from embedders.recipe import Recipe
-from embedders.saving import save_recipe
 from prompt_search.searching import folder
 from prompt_search.searching.clock import Clock
 from prompt_search.searching.study import Study
@@ -36,11 +35,10 @@ class Scribe(ABC):
 
     def write(self, state: State) -> Record:
         began = time.perf_counter()
-        record, winner = self._record(state)
-        if winner:
-            save_recipe(winner, self._path / folder.MODEL)
-        folder.write_record(record, self._path)
-        self._study.set_note("seconds", record.seconds)
+        with self._study.alone("record"):
+            record, winner = self._record(state)
+            if self._study.publish(record, winner):
+                folder.write_run(record, winner, self._path)
         now = time.perf_counter()
         self._due = now + max(_QUIET_SECONDS, _QUIET_FACTOR * (now - began))
         return record

@@ -1,7 +1,8 @@
 """Who is ahead, going by every trial that a study holds of one stage."""
 
 from embedders.precision import EXACT
-from prompt_search.searching.study import WORDS, Outcome, Study
+from prompt_search.searching.study import Study
+from prompt_search.searching.trial import WORDS, Outcome
 from reports.record import Lead
 
 

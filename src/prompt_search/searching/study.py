@@ -1,91 +1,68 @@
 """The Optuna study of a run. It holds every trial's per-item outputs, so a run can be replayed."""
 
-import base64
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import optuna
+from optuna.storages import RDBStorage
 from optuna.trial import FrozenTrial, TrialState
-from sqlalchemy import URL
 
 from embedders.errors import RunError, ScoreError, first_line
 from embedders.files import writing
 from embedders.precision import EXACT, Precision
 from embedders.recipe import Recipe
+from prompt_search.searching.database import Database, Value
+from prompt_search.searching.identity import check_identity, check_same
+from prompt_search.searching.trial import Outcome, Request, Scoring
 from prompt_search.tasks.protocol import Outputs
-from reports.record import FORMAT
+from reports.record import FORMAT, Record
 
 NAME = "prompt-search"
-WORDS, SCREENING = "words", "read-out screening"
-"""The stages, beside those of `choice.readout_stage`."""
-COMMAND, SEARCH = "the command", "a search"
-"""A part of a run's identity, and what it is for the runs that were stored without it."""
-_QUEUE = 32  # Optuna reads every waiting trial to start one, so few wait at a time
-_LOCK_PATIENCE = 3600  # seconds that a reader, such as optuna-dashboard, may hold the file
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a trial is to do: score a candidate on the first `items` of the race's order."""
-
-    key: str
-    recipe: Recipe
-    generator: str
-    parent: str | None
-    step: str
-    items: int
-    precision: Precision
-    stage: str = WORDS
-
-    @property
-    def job(self) -> tuple[str, int, Precision]:
-        return self.key, self.items, self.precision
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    request: Request
-    outputs: Outputs
-    """Empty if the trial failed."""
-    score: float
-    seconds: float
-    error: str = ""
-
-
-Scoring = Callable[[Request], tuple[Outputs, Mapping[int, float]]]
-"""Gives a request's outputs, and its score at each rung up to the last."""
+QUEUE = 32  # Optuna reads every waiting trial to start one, so few wait at a time
 
 
 class Study:
-    def __init__(self, path: Path, identity: Mapping[str, Any], size: int) -> None:
-        """Open or create the study. The caller holds the run's lock."""
-        self._size, self._folder = size, path.parent
+    """That of one process. `shared.SharedStudy` is for several."""
+
+    def __init__(self, storage: RDBStorage, name: str, place: str, size: int) -> None:
+        """`place` names the study in messages, and a full trial has `size` items."""
+        self._storage, self._place, self._size = storage, place, size
+        # Generators propose and the race prunes, so Optuna's own sampler and pruner stay idle.
+        sampler, pruner = optuna.samplers.RandomSampler(0), optuna.pruners.NopPruner()
+        self._study = optuna.load_study(
+            study_name=name, storage=storage, sampler=sampler, pruner=pruner
+        )
+        self._id, self._notes = storage.get_study_id_from_name(name), self._study.user_attrs
         self._by_stage: dict[str, list[Outcome]] = defaultdict(list)
         self._by_key: dict[str, list[Outcome]] = defaultdict(list)
+        self._heard: set[int] = set()
+        self._waiting: dict[int, Request] = {}
+        self._seconds = self._began = 0.0
+
+    @classmethod
+    def in_file(cls, path: Path, identity: Mapping[str, Any], size: int) -> "Study":
+        """Open or create it. The caller holds the run's lock."""
         if not path.exists():
             _create(path, identity)
         try:
-            self._storage = _storage(path)
-            self._study = _load(self._storage)
+            study = cls(_storage(path), NAME, repr(str(path.parent)), size)
         except Exception as error:  # SQLAlchemy's, Alembic's or Optuna's
             raise RunError(
                 f"{str(path)!r} is not a readable study ({first_line(error)}). Use another --out."
             ) from error
-        self._notes = self._study.user_attrs
-        _check_identity(path.parent, self._notes, identity)
-        if self._notes["format"] < FORMAT:  # its trials read as they are, but not the reverse
-            self.set_note("format", FORMAT)
-        self._waiting: dict[int, Request] = {}
-        for trial in self._study.get_trials(deepcopy=False):
-            if "request" in trial.user_attrs:
-                self._recover(trial)
-        self.start_clock()
+        check_identity(study._place, study._notes, identity)
+        if study.note("format") < FORMAT:  # its trials read as they are, but not the reverse
+            study.set_note("format", FORMAT)
+        for trial in study._read():  # nobody else holds the lock, so their process died
+            study._bury(trial)
+        study.start_clock()
+        return study
 
     def close(self) -> None:
         self._storage.remove_session()
@@ -93,13 +70,13 @@ class Study:
 
     def start_clock(self) -> None:
         """A trial's seconds run from the end of the one before, so they add up to the search's."""
-        self._mark = time.perf_counter()
+        self._began = time.perf_counter() - self._seconds
 
     def note(self, name: str) -> Any:
         return self._notes.get(name)
 
     def set_note(self, name: str, value: Any) -> None:
-        self._study.set_user_attr(name, value)
+        self._do(partial(self._study.set_user_attr, name, value))
         self._notes[name] = value
 
     def settle(self, name: str, given: Any, default: Any) -> Any:
@@ -107,8 +84,27 @@ class Study:
         if (stored := self.note(name)) is None:
             self.set_note(name, default if given is None else given)
         elif given is not None:
-            _check_same(self._folder, {name: stored}, {name: given})
+            check_same(self._place, {name: stored}, {name: given})
         return self.note(name)
+
+    @contextmanager
+    def alone(self, name: str, *, wait: bool = True) -> Iterator[bool]:
+        """For work that is no trial, and that only one worker is to do. Says whether it may."""
+        yield True
+
+    def turns(self, works: Mapping[str, Value]) -> Iterator[Value]:
+        """Each, `alone` under its name. What another worker is busy with comes last."""
+        left = dict(works)
+        for wait in (False, True):
+            for name in list(left):
+                with self.alone(name, wait=wait) as is_free:
+                    if is_free:
+                        yield left.pop(name)
+
+    def publish(self, record: Record, winner: Recipe | None) -> bool:
+        """Note what the run's folder is about to show. False if it is not to be written."""
+        self.set_note("seconds", record.seconds)
+        return True
 
     def keep_training(self, name: str, trial: FrozenTrial) -> None:
         """Add a prompt's finished trial, once. It is for Optuna's own tools to show."""
@@ -132,33 +128,47 @@ class Study:
         self, wave: Sequence[Request], score: Scoring, may_start: Callable[[Request], bool]
     ) -> None:
         """Queue the requests that have no answer yet, and run them while `may_start` agrees."""
-        for start in range(0, len(wave), _QUEUE):
-            for request in self._queue(wave[start : start + _QUEUE]):
+        for start in range(0, len(wave), QUEUE):
+            wanted = [
+                request for request in wave[start : start + QUEUE] if not self.answer(request)
+            ]
+            for request in self._queue(wanted) if wanted else ():
                 if not may_start(request):
                     return
                 self._run_next(score)
 
+    def _do(self, work: Callable[[], Value]) -> Value:
+        """Every write that holds a result goes through this."""
+        return work()
+
+    def _read(self) -> list[FrozenTrial]:
+        """Take in what is new of the trials, and give those that are running."""
+        trials = [t for t in self._study.get_trials(deepcopy=False) if "request" in t.user_attrs]
+        for trial in trials:
+            if trial.number not in self._heard and "outcome" in trial.user_attrs:
+                self._add(trial.number, Outcome.of(trial.user_attrs))
+        waiting = (trial for trial in trials if trial.state == TrialState.WAITING)
+        self._waiting = {trial.number: Request.of(trial.user_attrs) for trial in waiting}
+        return [trial for trial in trials if trial.state == TrialState.RUNNING]
+
     def _queue(self, requests: Sequence[Request]) -> list[Request]:
-        """Make the waiting trials these requests, less those answered, and give them in order."""
-        wanted = {request.job: request for request in requests if not self.answer(request)}
-        if not wanted:
-            return []
+        """Make the waiting trials these requests, and give them in order."""
+        wanted = {request.job: request for request in requests}
         for number, request in list(self._waiting.items()):
             if not wanted.pop(request.job, None):  # left by a search with other budgets
                 self._abandon(number)
         for request in wanted.values():
-            stored = vars(request) | {"recipe": request.recipe.to_json()}
-            about = {"template": request.recipe.template, "request": stored}
-            self._study.enqueue_trial({}, about)
-        waiting = self._study.get_trials(deepcopy=False, states=[TrialState.WAITING])
-        self._waiting = {trial.number: _request(trial) for trial in waiting}
+            self._study.enqueue_trial({}, request.to_attributes())
+        if wanted:
+            self._read()
         return list(self._waiting.values())
 
     def _run_next(self, score: Scoring) -> None:
         try:
             self._study.optimize(lambda t: self._objective(t, score), n_trials=1, catch=ScoreError)
-        except UnboundLocalError as error:  # Optuna's answer to Ctrl-C while it stores a result
-            raise (error.__context__ or error) from None
+        except UnboundLocalError as error:  # Optuna's answer to a failure while it stores a result
+            first = error.__context__ or error
+            raise first from first.__cause__
 
     def _objective(self, trial: optuna.Trial, score: Scoring) -> float:
         request = self._waiting.pop(trial.number)
@@ -168,7 +178,7 @@ class Study:
             self._finish(trial, request, np.empty(0, np.float32), 0.0, str(error))
             raise
         for rung, value in rungs.items():
-            trial.report(value, step=rung)
+            self._do(partial(trial.report, value, rung))
         self._finish(trial, request, outputs, rungs[request.items])
         if request.items < self._size:
             raise optuna.TrialPruned
@@ -177,46 +187,36 @@ class Study:
     def _finish(
         self, trial: optuna.Trial, request: Request, outputs: Outputs, score: float, error: str = ""
     ) -> None:
-        seconds = time.perf_counter() - self._mark
-        self.start_clock()
-        result = {"outputs": pack(outputs), "score": score, "seconds": seconds, "error": error}
-        trial.set_user_attr("outcome", result)
-        self._add(Outcome(request, outputs, score, seconds, error))
+        seconds = max(0.0, time.perf_counter() - self._began - self._seconds)
+        outcome = Outcome(request, outputs, score, seconds, error)
+        self._do(partial(trial.set_user_attr, "outcome", outcome.to_json()))
+        self._add(trial.number, outcome)
 
-    def _recover(self, trial: FrozenTrial) -> None:
-        request, result = _request(trial), trial.user_attrs.get("outcome")
-        if result:
-            self._add(Outcome(request, **(result | {"outputs": unpack(result["outputs"])})))
-        if trial.state == TrialState.WAITING:
-            self._waiting[trial.number] = request
-        elif trial.state == TrialState.RUNNING:  # nobody else holds the lock, so its process died
-            if not result or result["error"]:
-                self._abandon(trial.number)
-            elif request.items < self._size:
-                self._study.tell(trial.number, state=TrialState.PRUNED)
-            else:
-                self._study.tell(trial.number, result["score"])
+    def _bury(self, trial: FrozenTrial) -> None:
+        """End a trial that nobody is running, as its outcome says if it has one."""
+        result = trial.user_attrs.get("outcome")
+        if not result or result["error"]:
+            self._abandon(trial.number)
+        elif trial.user_attrs["request"]["items"] < self._size:
+            self._study.tell(trial.number, state=TrialState.PRUNED)
+        else:
+            self._study.tell(trial.number, result["score"])
 
     def _abandon(self, number: int) -> None:
-        study_id = self._storage.get_study_id_from_name(NAME)
-        trial_id = self._storage.get_trial_id_from_study_id_trial_number(study_id, number)
-        self._storage.set_trial_state_values(trial_id, TrialState.FAIL)
+        self._storage.set_trial_state_values(self._trial_id(number), TrialState.FAIL)
         self._waiting.pop(number, None)
 
-    def _add(self, outcome: Outcome) -> None:
+    def _trial_id(self, number: int) -> int:
+        return self._storage.get_trial_id_from_study_id_trial_number(self._id, number)
+
+    def _add(self, number: int, outcome: Outcome) -> None:
+        self._heard.add(number)
+        self._seconds += outcome.seconds
         self._by_stage[outcome.request.stage].append(outcome)
         self._by_key[outcome.request.key].append(outcome)
 
     def _usable(self, key: str, precision: Precision) -> list[Outcome]:
         return [o for o in self._by_key[key] if o.request.precision in (precision, EXACT)]
-
-
-def pack(outputs: Outputs) -> str:
-    return base64.b64encode(outputs.astype("<f4").tobytes()).decode()
-
-
-def unpack(packed: str) -> Outputs:
-    return np.frombuffer(base64.b64decode(packed), "<f4")
 
 
 @contextmanager
@@ -229,49 +229,22 @@ def quiet_optuna() -> Iterator[None]:
         optuna.logging.set_verbosity(verbosity)
 
 
-def _request(trial: FrozenTrial) -> Request:
-    stored = trial.user_attrs["request"]
-    return Request(**(stored | {"recipe": Recipe.from_json(stored["recipe"])}))
+def start_study(storage: RDBStorage, name: str, identity: Mapping[str, Any]) -> None:
+    study = optuna.create_study(
+        storage=storage, study_name=name, direction="maximize", load_if_exists=True
+    )
+    if "identity" not in study.user_attrs and not study.get_trials(deepcopy=False):
+        study.set_user_attr("format", FORMAT)
+        study.set_user_attr("identity", identity)
 
 
-def _storage(path: Path) -> optuna.storages.RDBStorage:
-    url = URL.create("sqlite", database=str(path)).render_as_string()
-    settings = {"connect_args": {"timeout": _LOCK_PATIENCE}}
-    return optuna.storages.RDBStorage(url, engine_kwargs=settings)
-
-
-def _load(storage: optuna.storages.RDBStorage) -> optuna.Study:
-    # Generators propose and the race prunes, so Optuna's own sampler and pruner stay idle.
-    sampler, pruner = optuna.samplers.RandomSampler(0), optuna.pruners.NopPruner()
-    return optuna.load_study(study_name=NAME, storage=storage, sampler=sampler, pruner=pruner)
+def _storage(path: Path) -> RDBStorage:
+    database = Database.of_file(path)
+    return RDBStorage(database.url.render_as_string(), database.settings())
 
 
 def _create(path: Path, identity: Mapping[str, Any]) -> None:
     with writing(path) as scratch:
-        storage = _storage(scratch)
-        study = optuna.create_study(storage=storage, study_name=NAME, direction="maximize")
-        study.set_user_attr("format", FORMAT)
-        study.set_user_attr("identity", identity)
+        start_study(storage := _storage(scratch), NAME, identity)
         storage.remove_session()
         storage.engine.dispose()
-
-
-def _check_identity(folder: Path, notes: Mapping[str, Any], given: Mapping[str, Any]) -> None:
-    if notes["format"] > FORMAT:
-        raise RunError(f"{str(folder)!r} is a run of a later version. Upgrade prompt-search.")
-    stored = {COMMAND: SEARCH} | notes["identity"]
-    _check_same(folder, {COMMAND: stored[COMMAND]}, given)
-    _check_same(folder, stored, given)
-
-
-def _check_same(folder: Path, stored: Mapping[str, Any], given: Mapping[str, Any]) -> None:
-    conflicts = [
-        f"{name} was {stored[name]} and is now {given[name]}"
-        for name in stored
-        if stored[name] != given[name]
-    ]
-    if conflicts:
-        raise RunError(
-            f"{str(folder)!r} holds a run with other settings: {'; '.join(conflicts)}. "
-            "Repeat its settings to resume it, or choose another --out."
-        )

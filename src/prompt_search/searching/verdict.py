@@ -10,7 +10,8 @@ from prompt_search.searching.closing import Job
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Rules
 from prompt_search.searching.standings import Standings
-from prompt_search.searching.study import Outcome, Study
+from prompt_search.searching.study import Study
+from prompt_search.searching.trial import Outcome
 from prompt_search.tasks.protocol import Outputs, all_items
 
 _LEAST_GAIN = 0.01  # below this, a read-out only differs by rounding

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from embedders.errors import SettingError
 from prompt_search.tasks.protocol import Floats, Items, Task
 from reports import wording
 
@@ -26,10 +27,17 @@ class Division(NamedTuple):
     """The file's items that are in neither."""
 
 
+def check_sample(sample: int | None) -> None:
+    if sample and sample < FEWEST_TO_DIVIDE:
+        raise SettingError(f"--sample {sample} must be 0, or {FEWEST_TO_DIVIDE} or more.")
+
+
 def divide(
     task: Task, seed: int, holdout: float, sample: int, *, training: bool = False
 ) -> Division:
     """Each side has about `sample` items at most, unless that is 0. `training` leaves some over."""
+    if not (holdout or sample or training):
+        return Division(task, None, np.arange(0))
     size, places = task.data.items, _places(task, seed)
     most = sample / size if sample else 1.0
     start = min(holdout, most)

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 
 from embedders.errors import DataError, SettingError
 from embedders.recipe import check_choice
+from prompt_search.data.held import Named, listed
 from prompt_search.data.labelled import Labelled
 from prompt_search.data.names import TaskName
 from prompt_search.data.related import Example
@@ -22,9 +23,6 @@ from prompt_search.tasks.triplets import TripletTask
 from reports.record import Record, Selection
 
 log = logging.getLogger("prompt_search")
-
-Named = str | Path | Sequence[str | Path] | None
-"""Files, BEIR folders or NAME[:SPLIT]: one, several or none."""
 
 _TASKS: dict[TaskName, Callable[[Labelled], Task]] = {
     "similarity": SimilarityTask,
@@ -61,10 +59,6 @@ def make_task(labelled: Labelled) -> Task:
     return _TASKS[labelled.task](labelled)
 
 
-def listed(data: Named) -> list[str | Path]:
-    return [data] if isinstance(data, str | Path) else list(data or [])
-
-
 def column_names(columns: str | Sequence[str | int] | None) -> list[str]:
     names = columns.split(",") if isinstance(columns, str) else columns or []
     return [str(name).strip() for name in names]
@@ -80,8 +74,7 @@ def select(
     check_choice("task", given.get("task", "similarity"), TaskName)
     if not 0 <= given.get("holdout", 0) < 1:
         raise SettingError(f"--holdout {given['holdout']} must be a share, from 0 to under 1.")
-    if (sample := given.get("sample", 0)) and sample < division.FEWEST_TO_DIVIDE:
-        raise SettingError(f"--sample {sample} must be 0, or {division.FEWEST_TO_DIVIDE} or more.")
+    division.check_sample(given.get("sample"))
     if "columns" in given:
         given["columns"] = column_names(given["columns"])
     # A path keeps a folder in front, so that it is not taken for a data set's name.

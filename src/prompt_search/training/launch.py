@@ -1,7 +1,7 @@
 """From a user's arguments to a training under way: its processes, data, plan and folder."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
@@ -9,24 +9,25 @@ from pathlib import Path
 from typing import cast
 
 from embedders.errors import RunError, SettingError
-from embedders.model import Model
 from embedders.recipe import Readout
 from embedders.training.learner import training_precision
 from embedders.training.method import Schedule
 from embedders.training.team import Team
-from prompt_search.api.load import load
-from prompt_search.api.run import Run, open_run
+from prompt_search.api.load import Loadable, load, run_of
+from prompt_search.api.run import Run
 from prompt_search.cache import Cache
+from prompt_search.data.held import Texts
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.data.training import find_training_set
+from prompt_search.model import Model
 from prompt_search.scoring import Scorer
 from prompt_search.searching import folder
 from prompt_search.searching.budget import parse_duration
 from prompt_search.searching.clock import Clock
 from prompt_search.searching.start import for_task
 from prompt_search.searching.study import Study, quiet_optuna
-from prompt_search.tasks.finding import FileOptions, find_tasks, listed, select, selection_of
+from prompt_search.tasks.finding import FileOptions, find_tasks, select, selection_of
 from prompt_search.tasks.protocol import all_items
 from prompt_search.training.choices import choose_method
 from prompt_search.training.driver import Driver
@@ -39,7 +40,7 @@ log = logging.getLogger("prompt_search")
 
 
 class Launch:
-    def __init__(self, model: Model | Run | str | Path, options: Options, started: float) -> None:
+    def __init__(self, model: Loadable, options: Options, started: float) -> None:
         self._model, self._options, self._started = model, options, started
         self._team = Team(options.get("device", "auto"), options.get("trust_remote_code", False))
 
@@ -55,18 +56,12 @@ class Launch:
 
     @cached_property
     def source(self) -> Run | None:
-        """The run that the model is, or is the winner of."""
-        if isinstance(self._model, Model | Run):
-            return self._model if isinstance(self._model, Run) else None
-        path = Path(self._model).expanduser()
-        path = path.parent if path.name == folder.MODEL else path
-        return open_run(path) if (path / folder.RECORD).is_file() else None
+        return run_of(self._model)
 
     def load(self) -> Model:
-        given = self._model.model if isinstance(self._model, Run) else self._model
         options = self._options
         return load(
-            given,
+            self._model,
             template=options.get("template"),
             readout=options.get("readout") or self._earlier_readout(),
             max_length=options.get("max_length"),
@@ -74,11 +69,11 @@ class Launch:
             trust_remote_code=options.get("trust_remote_code", False),
         )
 
-    def plan(self, start: Model, corpus: str | Path | Iterable[str] | None) -> Plan:
+    def plan(self, start: Model, corpus: Texts | None) -> Plan:
         """Its folder is not chosen yet."""
         options, seed = self._options, self._options.get("seed", 0)
         sources = Sources(options.get("data_dir"), options.get("encoding", DEFAULT_ENCODING))
-        tasks = find_tasks(sources, self._selection(), training=corpus is None)
+        tasks = find_tasks(sources, self._selection(sources), training=corpus is None)
         dev, test = tasks.dev, tasks.test
         own, tested = (task.texts(all_items(task)) if task else [] for task in (dev, test))
         found = find_training_set(
@@ -116,7 +111,9 @@ class Launch:
         with (
             folder.claim(plan.folder),
             quiet_optuna(),
-            closing(Study(plan.folder / folder.STUDY, plan.identity, plan.dev.data.items)) as study,
+            closing(
+                Study.in_file(plan.folder / folder.STUDY, plan.identity, plan.dev.data.items)
+            ) as study,
         ):
             schedule = self._schedule(plan, study)
             log.info(
@@ -138,21 +135,18 @@ class Launch:
         settings += [repr(plan.prompting.generator)] if plan.prompting else []
         return folder.default(plan.command, plan.start.base, plan.corpus.about.name, settings)
 
-    def _selection(self) -> Selection:
+    def _selection(self, sources: Sources) -> Selection:
         """Data that is not given is that of the run which it starts from, divided as it was."""
         options, earlier = self._options, folder.earlier_record(self._options.get("out"))
-        data, test_data, seed = (
-            options.get("data"),
-            options.get("test_data"),
-            options.get("seed", 0),
-        )
+        data, test_data = sources.hold(options.get("data")), sources.hold(options.get("test_data"))
+        seed = options.get("seed", 0)
         files = cast(FileOptions, {name: options.get(name) for name in FileOptions.__annotations__})
         if self.source:
             theirs = selection_of(self.source.record)
             if not data:
-                data, test_data = theirs.data, test_data or theirs.test_data
+                data, test_data = [*theirs.data], test_data or [*theirs.test_data]
                 log.info("The data is that of %s. --data names other.", self.source.path)
-            if list(map(str, listed(data))) == theirs.data:
+            if list(map(str, data)) == theirs.data:
                 earlier, seed = self.source.record, theirs.seed
                 if earlier.folds is not None:
                     log.warning("Its template was chosen on all of it, which flatters the test.")

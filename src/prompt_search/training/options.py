@@ -9,8 +9,9 @@ from embedders.precision import Precision
 from embedders.recipe import Denoising, Readout, check_choice
 from embedders.template import check_template
 from embedders.training.method import Views
+from prompt_search.data.held import Named
 from prompt_search.searching.budget import parse_duration
-from prompt_search.tasks.finding import FileOptions, Named
+from prompt_search.tasks.finding import FileOptions
 from reports.record import Status
 
 _COUNTS = ("batch_size", "epochs", "max_steps", "sentence_tokens", "held_tokens")

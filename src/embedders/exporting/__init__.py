@@ -1,0 +1,1 @@
+"""A model for other runtimes: stock sentence-transformers, or onnxruntime."""

@@ -1,0 +1,49 @@
+"""An export's own test: its vectors against ours, on texts that tend to go wrong."""
+
+from collections.abc import Callable, Sequence
+from typing import get_args
+
+from torch import Tensor
+from torch.nn.functional import cosine_similarity
+
+from embedders.embedder import Embedder
+from embedders.errors import ExportError
+from embedders.exporting.formats import ExportPrecision, sides
+from embedders.recipe import Recipe, Role
+
+LEAST_COSINE = {"float32": 0.9999, "int8": 0.98}
+_NOTHING = 1e-3  # of a usual vector's length. Denoising leaves no more of an empty text.
+
+
+def least_cosine(
+    embedder: Embedder,
+    recipe: Recipe,
+    encode: Callable[[Sequence[str], Role], Tensor],
+    precision: ExportPrecision,
+) -> float:
+    """An `ExportError` if it is too low, or if a vector's length differs as much."""
+    limit, least, bar = min(recipe.max_length, embedder.base.limit), 1.0, LEAST_COSINE[precision]
+    texts = {
+        "a short text": "A man plays a guitar.",
+        "a text with no end punctuation": "how do I reset my PIN",
+        "an over-long text": "Rain fell all day. " * (limit // 4 + 1),
+        "an empty text": "",
+        "a Chinese text": "他在弹吉他。",
+        "a Russian text": "Мужчина играет на гитаре",
+        "a text with [MASK] in it": "It says [MASK] here.",
+    }
+    for role in get_args(Role)[: None if len(sides(recipe)) > 1 else 1]:
+        ours = embedder.embed(recipe, list(texts.values()), role=role)
+        theirs, usual = encode(list(texts.values()), role), ours[0].norm()
+        for what, one, other in zip(texts, ours, theirs, strict=True):
+            if one.norm() < _NOTHING * usual and other.norm() < (2 - 2 * bar) ** 0.5 * usual:
+                continue
+            cosine, ratio = float(cosine_similarity(one, other, 0)), other.norm() / one.norm()
+            if not (cosine >= bar and (ratio - 1) ** 2 <= 2 - 2 * bar):
+                raise ExportError(
+                    f"The export differs from the model on {what}: its vector has a cosine of "
+                    f"{cosine:.5f} with ours, where {bar} is needed, and {ratio:.3f} times the "
+                    "length. Nothing is written. Try the other --format, or float32."
+                )
+            least = min(least, cosine)
+    return least

@@ -1,0 +1,43 @@
+"""The formats, and what each can express."""
+
+from dataclasses import replace
+from typing import Literal, get_args
+
+from embedders.recipe import Recipe, Role
+from embedders.template import SENTENCE
+
+Format = Literal["sentence-transformers", "onnx"]
+ExportPrecision = Literal["float32", "int8"]
+
+
+def sides(recipe: Recipe) -> dict[Role, Recipe]:
+    """The default one, and any that differs from it."""
+    every = {role: recipe.side(role) for role in get_args(Role)}
+    return {r: side for r, side in every.items() if r == "default" or side != every["default"]}
+
+
+def prefixes(recipe: Recipe) -> dict[Role, str] | None:
+    """Each role's, if all that the recipe does to a text is to put one before it."""
+    templates = {role: recipe.template_for(role) for role in get_args(Role)}
+    is_more = recipe.readout == "mask" or recipe.prompt or recipe.end_punctuation
+    if is_more or not all(template.endswith(SENTENCE) for template in templates.values()):
+        return None
+    return {role: template.removesuffix(SENTENCE) for role, template in templates.items()}
+
+
+def nearest_for_stock_modules(recipe: Recipe) -> tuple[Recipe, list[str]]:
+    """What sentence-transformers can express of `recipe`, and why it cannot the rest.
+
+    If anything is taken away, a whitening is left to be fitted again.
+    """
+    nearest, reasons = recipe, []
+    if recipe.denoising != "none":
+        nearest = replace(nearest, denoising="none")
+        reasons.append("denoising subtracts a vector that depends on the text's length")
+    if recipe.top_k:
+        nearest = replace(nearest, top_k=None)
+        reasons.append("the top k tokens come from the MLM head")
+    if recipe.prompt and "offsets" in recipe.prompt.values:
+        nearest = replace(nearest, prompt=None, head=None)
+        reasons.append("a deep prompt changes the states between the layers")
+    return nearest.with_basis(None) if reasons else recipe, reasons

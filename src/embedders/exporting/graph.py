@@ -1,0 +1,166 @@
+"""An ONNX graph from token ids to the sentence embedding, with a tokenizer for each side."""
+
+import io
+import logging
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from torch.nn.functional import linear, normalize
+from torch.nn.utils.rnn import pad_sequence
+
+from embedders.embedder import Embedder
+from embedders.encoders import hidden_states
+from embedders.errors import ExportError, first_line
+from embedders.exporting import tokenizer as tokens
+from embedders.exporting.formats import ExportPrecision, sides
+from embedders.head import transform
+from embedders.loading import quietly
+from embedders.recipe import Recipe, Role
+from embedders.tokens import FIRST_SLOT
+from embedders.whitening import as_affine
+
+GRAPH = "model.onnx"
+_INT8_BLOCK = 32  # weights and activations each get a scale for so many values
+
+
+class Graph(nn.Module):
+    """`Embedder.embed`, as one function of a right-padded batch."""
+
+    blanks: Tensor
+
+    def __init__(self, embedder: Embedder, recipe: Recipe) -> None:
+        super().__init__()
+        self.model, self.recipe = embedder.base.model, recipe
+        self.mlm = embedder.head if recipe.top_k else None
+        self._first, self._layer = tokens.first_new_id(embedder), recipe.layer or embedder.depth
+        self._mask = embedder.base.tokenizer.mask_token_id or 0
+        self.prompt, self.head = (
+            _parameters(arrays.to_tensors(embedder.device) if arrays else {})
+            for arrays in (recipe.prompt, recipe.head)
+        )
+        affine = as_affine(recipe.whitening) if recipe.whitening else ()
+        self.whitening = _parameters(dict(zip(("weight", "bias"), affine, strict=False)))
+        if recipe.denoising != "none":  # [sides, tokens, width]
+            tables = [embedder.blanks(side) for side in sides(recipe).values()]
+            self.register_buffer("blanks", pad_sequence(tables, batch_first=True).clone())
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        new = input_ids - self._first
+        is_slot, is_read = new >= tokens.READ_IDS, (new >= 0) & (new < tokens.READ_IDS)
+        ids = torch.where(is_read, self._mask, input_ids)
+        ids = torch.where(is_slot, FIRST_SLOT + tokens.READ_IDS - new, ids)
+        [states] = hidden_states(self.model, ids, attention_mask, (self._layer,), dict(self.prompt))
+        vectors = self._pool(states, attention_mask, is_read)
+        if self.head:
+            vectors = transform(vectors, dict(self.head))
+        if self.recipe.denoising != "none":
+            vectors = vectors - self.blanks[(new * is_read).amax(1), attention_mask.sum(1)]
+        if self.whitening:
+            vectors = linear(vectors, self.whitening["weight"], self.whitening["bias"])
+        return normalize(vectors) if self.recipe.unit else vectors
+
+    def _pool(self, states: Tensor, seen: Tensor, is_read: Tensor) -> Tensor:
+        recipe, lengths = self.recipe, seen.sum(1, keepdim=True)
+        if recipe.readout == "mean":
+            return (states * seen[..., None]).sum(1) / lengths
+        if recipe.readout == "mask":
+            places = is_read.float().topk(len(recipe.masks) or 1).indices
+        else:
+            places = lengths - 1 if recipe.readout == "last" else lengths * 0
+        read = states.gather(1, places[..., None].expand(-1, -1, states.shape[2]))
+        if self.mlm:
+            read = self.mlm(read.flatten(0, 1), recipe.top_k).unflatten(0, read.shape[:2])
+        return read.mean(1)
+
+
+def write(embedder: Embedder, recipe: Recipe, folder: Path, precision: ExportPrecision) -> None:
+    for number, (role, side) in enumerate(sides(recipe).items()):
+        text = tokens.without_special_tokens(tokens.with_template(embedder, side, number))
+        (folder / tokenizer_file(role)).write_text(text, encoding="utf-8")
+    example = _inputs(folder, ["Two texts.", "They differ in length."], "default")
+    axes = {0: "texts", 1: "tokens"}
+    try:
+        with _hushed():
+            program: Any = torch.onnx.export(
+                Graph(embedder, recipe).eval(),
+                kwargs={name: torch.from_numpy(value) for name, value in example.items()},
+                output_names=["sentence_embedding"],
+                dynamic_shapes=dict.fromkeys(example, axes),
+                dynamo=True,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = first_line(error.__cause__ or error).rstrip(".")
+        raise ExportError(
+            f"torch cannot turn {recipe.base!r} into a graph: {cause}. "
+            "Use --format sentence-transformers."
+        ) from error
+    for node in program.model.graph.all_nodes():  # they hold this machine's paths
+        node.metadata_props.clear()
+    program.save(folder / GRAPH)
+    if precision == "int8":
+        _quantise(folder / GRAPH)
+
+
+def tokenizer_file(role: Role) -> str:
+    return "tokenizer.json" if role == "default" else f"tokenizer-{role}.json"
+
+
+def opened(folder: Path) -> Callable[[Sequence[str], Role], Tensor]:
+    """The folder, as a user would load and call it."""
+    from onnxruntime import InferenceSession
+
+    session = InferenceSession(str(folder / GRAPH), providers=["CPUExecutionProvider"])
+    return lambda texts, role: torch.from_numpy(session.run(None, _inputs(folder, texts, role))[0])
+
+
+def _inputs(folder: Path, texts: Sequence[str], role: Role) -> dict[str, Any]:
+    own = folder / tokenizer_file(role)
+    file = own if own.exists() else folder / tokenizer_file("default")
+    batch = Tokenizer.from_file(str(file)).encode_batch(list(texts))
+    return {
+        "input_ids": np.array([each.ids for each in batch], np.int64),
+        "attention_mask": np.array([each.attention_mask for each in batch], np.int64),
+    }
+
+
+def _quantise(path: Path) -> None:
+    """By blocks: the usual one scale for a whole batch wrecks the mask's state."""
+    import onnx
+
+    with _hushed():
+        from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+        quantiser = MatMulNBitsQuantizer(
+            onnx.load(path), bits=8, block_size=_INT8_BLOCK, is_symmetric=True, accuracy_level=4
+        )
+        quantiser.process()
+    outside = path.with_name(f"{GRAPH}.data")  # for a graph of over 2 GB
+    was_large = outside.exists()
+    outside.unlink(missing_ok=True)
+    quantiser.model.save_model_to_file(str(path), use_external_data_format=was_large)
+
+
+def _parameters(tensors: dict[str, Tensor]) -> nn.ParameterDict:
+    return nn.ParameterDict(tensors).requires_grad_(False)
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """The exporter and the quantiser log and warn freely, and one sets up the root logger."""
+    before, guard = logging.root.manager.disable, logging.NullHandler()
+    logging.disable(logging.WARNING)
+    logging.root.addHandler(guard)
+    try:
+        with quietly(), warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.root.removeHandler(guard)
+        logging.disable(before)

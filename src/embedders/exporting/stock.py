@@ -1,0 +1,189 @@
+"""A folder for sentence-transformers, of its stock modules alone.
+
+The files are in the library's long-standing layout, which its later versions and other servers all
+read. What its own `save` writes is only for the version that wrote it, or a later one.
+"""
+
+import copy
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import torch
+from safetensors.torch import save_file
+from torch import Tensor
+
+from embedders.embedder import Embedder
+from embedders.encoders import layer_list
+from embedders.errors import ExportError
+from embedders.exporting import tokenizer as tokens
+from embedders.exporting.formats import prefixes, sides
+from embedders.loading import quietly
+from embedders.recipe import Recipe, Role
+from embedders.shipped import POOLING_FLAGS
+from embedders.whitening import as_affine
+
+_TYPE = "sentence_transformers.models."
+_READ = "<read>"
+
+
+class _Module(NamedTuple):
+    kind: str
+    config: Mapping[str, Any] | None = None
+    weights: Mapping[str, Tensor] | None = None
+
+
+def write(embedder: Embedder, recipe: Recipe, folder: Path) -> list[str]:
+    """Gives the kinds of module that a server must know."""
+    if type(embedder.base.model).__module__.startswith("transformers_modules"):
+        raise ExportError(
+            f"{recipe.base!r} runs code from its own repository, and so would this export. "
+            "Use --format onnx."
+        )
+    settings: dict[str, Any] = {"similarity_fn_name": "cosine"}
+    if prompts := prefixes(recipe):
+        default = "default" if prompts["default"] else None
+        settings |= {"prompts": prompts, "default_prompt_name": default}
+    if prompts or len(sides(recipe)) == 1:
+        modules = _write_side(embedder, recipe.side("default"), folder, templated=not prompts)
+        kinds = list(modules.values())
+    else:
+        modules, kinds = {"": "Router"}, ["Router", *_write_router(embedder, recipe, folder)]
+    listed = [
+        {"idx": number, "name": str(number), "path": path, "type": _TYPE + kind}
+        for number, (path, kind) in enumerate(modules.items())
+    ]
+    _write_json(folder / "modules.json", listed)
+    _write_json(folder / "config_sentence_transformers.json", settings)
+    return list(dict.fromkeys(kinds))
+
+
+def opened(folder: Path) -> Callable[[Sequence[str], Role], Tensor]:
+    """The folder, as a user would load and call it."""
+    from sentence_transformers import SentenceTransformer
+
+    with quietly():
+        model = SentenceTransformer(str(folder), device="cpu", local_files_only=True)
+    return lambda texts, role: encode_as(model, texts, role)
+
+
+def encode_as(model: Any, texts: Sequence[str], role: Role) -> Tensor:
+    encode = model.encode if role == "default" else getattr(model, f"encode_{role}")
+    vectors: Tensor = encode(list(texts), convert_to_tensor=True, show_progress_bar=False)
+    return vectors.float()
+
+
+def _write_router(embedder: Embedder, recipe: Recipe, folder: Path) -> list[str]:
+    """A whole model for each side, since each needs a tokenizer of its own."""
+    routes = {}
+    for role, side in sides(recipe).items():
+        written = _write_side(embedder, side, folder / role, templated=True)
+        routes[role] = {Path(role, path).as_posix(): kind for path, kind in written.items()}
+    kinds = {path: kind for route in routes.values() for path, kind in route.items()}
+    config = {
+        "types": {path: _TYPE + kind for path, kind in kinds.items()},
+        "structure": {role: list(routes.get(role, routes["default"])) for role in get_args(Role)},
+        "parameters": {"default_route": "default", "allow_empty_key": True},
+    }
+    _write_json(folder / "router_config.json", config)
+    return list(kinds.values())
+
+
+def _write_side(
+    embedder: Embedder, recipe: Recipe, folder: Path, *, templated: bool
+) -> dict[str, str]:
+    """Each module's kind, by its path."""
+    model, paths = _transformer(embedder, recipe), {"": "Transformer"}
+    with quietly():
+        model.save_pretrained(folder)
+    _write_tokenizer(embedder, recipe, folder, templated=templated)
+    for number, module in enumerate(_after(embedder, recipe, model), start=1):
+        (path := folder / f"{number}_{module.kind}").mkdir()
+        if module.config:
+            _write_json(path / "config.json", module.config)
+        if module.weights:
+            weights = {name: value.contiguous() for name, value in module.weights.items()}
+            save_file(weights, path / "model.safetensors")
+        paths[path.name] = module.kind
+    return paths
+
+
+def _transformer(embedder: Embedder, recipe: Recipe) -> Any:
+    """With a row for each new id, and no layer that is not needed."""
+    model = copy.deepcopy(embedder.base.model)
+    words = model.get_input_embeddings()
+    if recipe.readout == "mask" or recipe.prompt:
+        mask = embedder.base.tokenizer.mask_token_id or 0
+        rows = [words.weight, words.weight[[mask] * tokens.READ_IDS]]
+        rows += [recipe.prompt.to_tensors(model.device)["vectors"]] if recipe.prompt else []
+        words.weight = torch.nn.Parameter(torch.cat(rows))
+        model.config.vocab_size = len(words.weight)
+    if (layer := recipe.layer or embedder.depth) < embedder.depth:
+        # Other models end in a normalisation, which the layer that is read must not go through.
+        model.config.output_hidden_states = not embedder.packed
+        if layers := layer_list(model):
+            del layers[layer + (not embedder.packed) :]
+            model.config.num_hidden_layers = len(layers)
+            if kinds := getattr(model.config, "layer_types", None):
+                model.config.layer_types = kinds[: len(layers)]
+    return model
+
+
+def _write_tokenizer(embedder: Embedder, recipe: Recipe, folder: Path, *, templated: bool) -> None:
+    own = tokens.with_template(embedder, recipe) if templated else tokens.own_tokenizer(embedder)
+    own.save(str(folder / "tokenizer.json"))
+    limit = min(recipe.max_length, embedder.base.limit)
+    config = {
+        # A model's own class would rebuild the post-processor on loading, and drop the template.
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "model_input_names": ["input_ids", "attention_mask"],
+        "model_max_length": limit,
+        "pad_token": tokens.padding(embedder)[1],
+        "padding_side": "right",
+        "split_special_tokens": True,
+    }
+    _write_json(folder / "tokenizer_config.json", config)
+    settings: dict[str, Any] = {"max_seq_length": limit, "do_lower_case": False}
+    if hasattr(embedder.base.model, "pooler"):  # else its absent weights are warned of
+        settings["model_args"] = {"add_pooling_layer": False}
+    _write_json(folder / "sentence_bert_config.json", settings)
+
+
+def _after(embedder: Embedder, recipe: Recipe, model: Any) -> Iterator[_Module]:
+    width = {"word_embedding_dimension": embedder.width}
+    if model.config.output_hidden_states and recipe.layer:
+        depth = model.config.num_hidden_layers
+        config = width | {"num_hidden_layers": depth, "layer_start": recipe.layer}
+        only_the_first = torch.eye(depth + 1 - recipe.layer)[0]
+        yield _Module("WeightedLayerPooling", config, {"layer_weights": only_the_first})
+    if recipe.readout == "mask":  # the mean, with a weight on nothing but the masks that are read
+        vocabulary = [""] * model.config.vocab_size
+        vocabulary[tokens.first_new_id(embedder)] = _READ
+        weights = {"vocab": vocabulary, "word_weights": {_READ: 1}, "unknown_word_weight": 0}
+        yield _Module("WordWeights", weights)
+    pooling = "mean" if recipe.readout == "mask" else recipe.readout
+    yield _Module("Pooling", width | {flag: of == pooling for flag, of in POOLING_FLAGS.items()})
+    if recipe.head:
+        head = recipe.head.to_tensors(model.device)
+        yield _dense(head["weight"], head["bias"], "activation.GELU")
+        norm = {"norm.weight": head["gain"], "norm.bias": head["shift"]}
+        yield _Module("LayerNorm", {"dimension": embedder.width}, norm)
+    if recipe.whitening:
+        yield _dense(*as_affine(recipe.whitening), "linear.Identity")
+    if recipe.unit:
+        yield _Module("Normalize")
+
+
+def _dense(weight: Tensor, bias: Tensor, activation: str) -> _Module:
+    config = {
+        "in_features": weight.shape[1],
+        "out_features": weight.shape[0],
+        "bias": True,
+        "activation_function": f"torch.nn.modules.{activation}",
+    }
+    return _Module("Dense", config, {"linear.weight": weight, "linear.bias": bias})
+
+
+def _write_json(path: Path, value: object) -> None:
+    path.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")

@@ -1,0 +1,99 @@
+"""A tokenizer that adds the template itself, for runtimes that know nothing of templates.
+
+The template's ids go into the post-processor, so truncation spares them. What is read, and a soft
+prompt's slots, get ids beyond the vocabulary, which no text can produce.
+"""
+
+import json
+import sys
+from functools import cache
+from typing import Any, get_args
+
+from tokenizers import Regex, Tokenizer, normalizers, processors
+
+from embedders.embedder import Embedder
+from embedders.errors import ExportError
+from embedders.recipe import Recipe, Role
+from embedders.tokens import FIRST_SLOT, is_ended
+
+READ_IDS = len(get_args(Role))
+"""The first new ids each stand for the mask that one side reads. The slots' ids follow."""
+_UNWRITTEN = "\U0010fffd"  # a private character
+
+
+def first_new_id(embedder: Embedder) -> int:
+    return int(embedder.base.model.get_input_embeddings().num_embeddings)
+
+
+def own_tokenizer(embedder: Embedder) -> Tokenizer:
+    """A copy of the base's."""
+    if (backend := getattr(embedder.base.tokenizer, "backend_tokenizer", None)) is None:
+        raise ExportError(
+            f"The tokenizer of {embedder.base.name!r} runs in Python alone, so it cannot be "
+            "exported. Use a base that has a tokenizer.json."
+        )
+    return Tokenizer.from_str(backend.to_str())
+
+
+def padding(embedder: Embedder) -> tuple[int, str]:
+    """A decoder may have no token for it. Any will do, since it is masked."""
+    tokenizer = embedder.base.tokenizer
+    token = str(tokenizer.pad_token or tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0))
+    return tokenizer.convert_tokens_to_ids(token), token
+
+
+def with_template(embedder: Embedder, recipe: Recipe, side: int = 0) -> Tokenizer:
+    """For a recipe of one side."""
+    frame, first = embedder.tokenizer.apart(recipe), first_new_id(embedder)
+    ids = [t if t >= 0 else first + READ_IDS + FIRST_SLOT - t for t in frame.before + frame.after]
+    for place in frame.read_at if frame.read_at and frame.masks else ():
+        ids[place] = first + side
+    tokenizer, parts = own_tokenizer(embedder), []
+    for name, part in [("before", ids[: len(frame.before)]), ("after", ids[len(frame.before) :])]:
+        tokens = [tokenizer.id_to_token(token) or f"<template {token}>" for token in part]
+        parts.append({"id": name, "ids": part, "tokens": tokens})
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single=["before", "$A", "after"], special_tokens=parts
+    )
+    steps = _spelling(tokenizer, frame.space, recipe.end_punctuation)
+    tokenizer.normalizer = normalizers.Sequence([*steps, *filter(None, [tokenizer.normalizer])])
+    tokenizer.enable_truncation(len(ids) + frame.room)
+    pad_id, pad_token = padding(embedder)
+    tokenizer.enable_padding(pad_id=pad_id, pad_token=pad_token)
+    return tokenizer
+
+
+def without_special_tokens(tokenizer: Tokenizer) -> str:
+    """Its JSON, in which "[MASK]" in a text is text. The library's own switch is not saved."""
+    saved = json.loads(tokenizer.to_str())
+    size = tokenizer.get_vocab_size(with_added_tokens=False)
+
+    def disguised(token: dict[str, Any]) -> dict[str, Any]:
+        # Ids beyond the vocabulary are dealt out in order, so such a token has to keep its place.
+        return token | {"content": token["content"] + _UNWRITTEN * token["special"]}
+
+    added = [t for t in saved["added_tokens"] if t["id"] >= size or not t["special"]]
+    return json.dumps(saved | {"added_tokens": list(map(disguised, added))}, ensure_ascii=False)
+
+
+def _spelling(tokenizer: Tokenizer, space: str, end: str) -> list[normalizers.Normalizer]:
+    """Strips a text, and puts `space` before it and any end punctuation after it.
+
+    Added tokens go through this too, so those that are runs of spaces must come out as they are.
+    """
+    added = tokenizer.get_added_tokens_decoder().values()
+    has_blanks = any(token.content.isspace() for token in added)
+    edits = {
+        r"\A\s+(?=\S)": space,
+        r"(?<=\S)\s+\z": "",
+        r"\A (?=\s*\z)" if has_blanks else r"\A\s+\z": "",
+    }
+    edits |= {_open_end(): end} if end else {}
+    return [normalizers.Prepend(" "), *(normalizers.Replace(Regex(a), b) for a, b in edits.items())]
+
+
+@cache
+def _open_end() -> str:
+    """Matches at the end of a text that has no end punctuation."""
+    stops = "".join(filter(is_ended, map(chr, range(sys.maxunicode // 8))))
+    return rf"(?<=[^\s{stops}])\z"

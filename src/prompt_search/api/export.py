@@ -1,0 +1,200 @@
+"""Writing a model for another runtime."""
+
+import logging
+import shutil
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from embedders import extras
+from embedders.errors import ExportError, RunError, SettingError
+from embedders.exporting.formats import (
+    ExportPrecision,
+    Format,
+    nearest_for_stock_modules,
+    prefixes,
+    sides,
+)
+from embedders.files import scratch_folder
+from embedders.recipe import Recipe, check_choice
+from prompt_search.api.load import Loadable, load, run_of
+from prompt_search.api.whiten import whiten
+from prompt_search.cache import Cache
+from prompt_search.data.held import Named, Texts
+from prompt_search.data.sources import Sources
+from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.model import Model
+from prompt_search.scoring import Scorer
+from prompt_search.searching.folder import is_run
+from prompt_search.tasks.bootstrap import result
+from prompt_search.tasks.finding import select, tasks_to_score
+from prompt_search.tasks.protocol import Task, all_items
+from reports import wording
+from reports.card import Card, model_card
+from reports.record import Data, Record, Score
+
+log = logging.getLogger("prompt_search")
+
+CARD = "README.md"
+
+
+@dataclass(frozen=True)
+class Exported:
+    output: str
+    format: str
+    precision: str
+    dimensions: int
+    cosine: float
+    """The least between its vectors and ours, on the check's texts."""
+    recipe: dict[str, Any]
+
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return asdict(self)
+
+
+def export(
+    model: Loadable,
+    output: str | Path,
+    format: Format = "sentence-transformers",
+    *,
+    precision: ExportPrecision = "float32",
+    overwrite: bool = False,
+    template: str | None = None,
+    nearest: bool = False,
+    corpus: Texts | None = None,
+    data: Named = None,
+    data_dir: str | Path | None = None,
+    encoding: str = DEFAULT_ENCODING,
+    trust_remote_code: bool = False,
+) -> Exported:
+    """Write a folder that gives `model`'s vectors without prompt-search, and check that it does.
+
+    `nearest` drops what the format cannot express, and `corpus` then fits the whitening again.
+    The card has the run's scores, and those on `data`. `output` appears only once it is checked.
+    """
+    _check(format, precision, nearest=nearest, has_corpus=corpus is not None)
+    target, run = Path(output).expanduser().resolve(), run_of(model)
+    _check_target(target, overwrite, [run.path] if run else [])
+    record = run.record if run else None
+    sources, given = Sources(data_dir, encoding), select(None, None, 0, {})
+    found = (tasks_to_score(sources, d, given, record) for d in sources.hold(data))
+    tasks = [task for each in found for task in each.values()]
+    loaded = load(model, template=template, device="cpu", trust_remote_code=trust_remote_code)
+    loaded = _on_the_cpu(loaded)
+    parts = [model, loaded.recipe.base, loaded.recipe.weights and loaded.recipe.weights.folder]
+    _check_target(target, overwrite, [Path(p) for p in parts if isinstance(p, str | Path)])
+    if format == "sentence-transformers":
+        loaded = _expressible(loaded, nearest, corpus, tasks, sources)
+
+    recipe, scorer = loaded.recipe, Scorer(loaded.embedder, Cache())
+    scores = _recorded(run.record, recipe) if run else []
+    scores += [("test", t.data, result(t, scorer.outputs(recipe, t)).score) for t in tasks]
+    with scratch_folder(target.parent) as scratch:
+        (folder := scratch / "new").mkdir()
+        modules, cosine = _write(loaded, folder, format, precision)
+        card = Card(
+            *(recipe.to_json(), format, precision, loaded.dimensions, cosine, scores),
+            origin=wording.origin(run.record) if run and template is None else "",
+            sides=list(sides(recipe))[1:],
+            modules=modules,
+            has_prompts=bool(prefixes(recipe)),
+        )
+        (folder / CARD).write_text(model_card(card), encoding="utf-8")
+        for file in folder.rglob("*.safetensors"):  # else only their owner could serve them
+            shutil.copymode(folder / CARD, file)
+        _check_target(target, overwrite, [])
+        if target.exists():
+            target.rename(scratch / "old")
+        folder.rename(target)
+    return Exported(str(output), format, precision, loaded.dimensions, cosine, recipe.to_json())
+
+
+def _check(format: Format, precision: ExportPrecision, *, nearest: bool, has_corpus: bool) -> None:
+    check_choice("format", format, Format)
+    check_choice("precision", precision, ExportPrecision)
+    if precision == "int8" and format != "onnx":
+        raise SettingError("--precision int8 needs --format onnx.")
+    if has_corpus and not nearest:
+        raise SettingError("--corpus fits the whitening of the nearest recipe. Add --nearest.")
+    extras.require(format, f"--format {format}")
+
+
+def _check_target(target: Path, overwrite: bool, sources: list[Path]) -> None:
+    if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+        return
+    needed = [path.expanduser().resolve() for path in [Path.cwd(), Path.home(), *sources]]
+    if not target.is_dir() or is_run(target) or any(p.is_relative_to(target) for p in needed):
+        raise RunError(
+            f"{str(target)!r} is a file or a run, or holds the model or your work, so it is never "
+            "replaced. Name a new folder."
+        )
+    if not overwrite:
+        raise RunError(
+            f"{str(target)!r} is not empty. Name a new folder, or give --overwrite to replace it."
+        )
+
+
+def _on_the_cpu(model: Model) -> Model:
+    from embedders.embedder import Embedder
+
+    if model.embedder.device.type == "cpu":
+        return model
+    return Model(Embedder.of(model.recipe, "cpu", model.embedder.base.trusted), model.recipe)
+
+
+def _expressible(
+    model: Model, may_change: bool, corpus: Texts | None, tasks: list[Task], sources: Sources
+) -> Model:
+    recipe, reasons = nearest_for_stock_modules(model.recipe)
+    if not reasons:
+        return model
+    whitening, model = recipe.whitening, replace(model, recipe=replace(recipe, whitening=None))
+    if not may_change:
+        refit = ", with a --corpus to fit its whitening again" * bool(whitening)
+        raise ExportError(
+            f"sentence-transformers has no stock module for this recipe: {'; '.join(reasons)}. "
+            f"The nearest that it can run is {wording.whole_recipe(recipe.to_json())}: give "
+            f"--nearest{refit}. --format onnx takes the recipe as it is."
+        )
+    if whitening and corpus is not None:
+        scored = [text for task in tasks for text in task.texts(all_items(task))]
+        how: dict[str, Any] = {"dimensions": whitening.dimensions, "power": whitening.power}
+        model = whiten(model, list(sources.texts(corpus)[1]), held_out=scored, **how)
+    log.warning(
+        "Exporting %s, whose vectors and scores are not the model's. --data scores it.",
+        wording.whole_recipe(model.recipe.to_json()),
+    )
+    return model
+
+
+def _recorded(record: Record, recipe: Recipe) -> list[tuple[str, Data, Score]]:
+    """A run's scores for this very recipe: its winner, or the winning words alone."""
+    winner, words = record.winner, record.readout and record.readout.words
+    if winner and winner.recipe == recipe.to_json():
+        dev, test = winner.dev.score, winner.test.score if winner.test else None
+    elif words and record.entries[0].recipe == recipe.to_json() and not record.finalists:
+        dev, test = words.dev, words.test
+    else:
+        return []
+    tested = [(wording.test_name(record), record.test, test)] if record.test and test else []
+    return [*tested, ("dev, to choose on", record.dev, dev)]
+
+
+def _write(
+    model: Model, folder: Path, format: Format, precision: ExportPrecision
+) -> tuple[list[str], float]:
+    """The kinds of sentence-transformers module, and the check's cosine."""
+    import torch
+
+    from embedders.exporting import graph, stock
+    from embedders.exporting.check import least_cosine
+
+    embedder, recipe, modules = model.embedder, model.recipe, []
+    with torch.random.fork_rng([]):
+        if format == "onnx":
+            graph.write(embedder, recipe, folder, precision)
+        else:
+            modules = stock.write(embedder, recipe, folder)
+        encode = (graph if format == "onnx" else stock).opened(folder)
+    return modules, least_cosine(embedder, recipe, encode, precision)

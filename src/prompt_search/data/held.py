@@ -1,0 +1,61 @@
+"""Data that is given in memory: a DataFrame, a list of tuples or a Hugging Face dataset."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from embedders.errors import DataError
+from prompt_search.data.rows import Sheet, check_size
+from prompt_search.data.structured import sheet_of
+
+Named = str | Path | Iterable[Any] | None
+"""Files, BEIR folders, NAME[:SPLIT] or tables in memory: one, a list of them, or none."""
+Texts = str | Path | Iterable[Any]
+"""A file, NAME[:SPLIT], a table in memory, or the texts themselves."""
+IN_MEMORY = "table in memory"
+
+
+def listed(data: Named) -> list[Any]:
+    """Each data set, where a list of rows is one."""
+    if data is None:
+        return []
+    if not isinstance(data, Iterable):
+        return [data]
+    if isinstance(data, str) or is_frame(data):
+        return [data]
+    items = list(data)
+    return [items] if items and is_row(items[0]) else items
+
+
+def is_frame(data: object) -> bool:
+    """A table with named columns. Neither pandas nor datasets is imported to find out."""
+    return isinstance(data, Mapping) or hasattr(data, "columns") or hasattr(data, "column_names")
+
+
+def is_row(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return any(isinstance(cell, str) for cell in value.values())
+    return isinstance(value, tuple | list) and any(isinstance(cell, str) for cell in value)
+
+
+def as_sheet(data: Any) -> Sheet:
+    """Its first row is data, and never a header."""
+    if isinstance(getattr(data, "column_names", None), Mapping):
+        raise DataError(f"This dataset has the splits {', '.join(data)}. Give one of them.")
+    if isinstance(data, Mapping) and len({len(column) for column in data.values()}) == 1:
+        names, rows = list(data), list(zip(*data.values(), strict=True))
+    elif hasattr(data, "iloc"):
+        split = data.to_dict("split")
+        names, rows = split["columns"], split["data"]
+    elif isinstance(data, Iterable) and not isinstance(data, Mapping):
+        rows = list(data.with_format(None) if hasattr(data, "with_format") else data)
+        names = list(getattr(next(iter(rows), None), "_fields", []))
+    else:
+        raise DataError(
+            f"This {type(data).__name__} is not a table. Give a path, a DataFrame, a list of "
+            "tuples, a dict of equally long columns or a Hugging Face dataset."
+        )
+    check_size(Path(IN_MEMORY), rows=len(rows))
+    sheet = sheet_of("row", rows)
+    sheet.names = sheet.names or (names if all(isinstance(name, str) for name in names) else [])
+    return sheet

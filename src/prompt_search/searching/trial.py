@@ -1,0 +1,87 @@
+"""What a trial is to do and what came of it, and how Optuna stores the two."""
+
+import base64
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from embedders.arrays import Arrays
+from embedders.precision import Precision
+from embedders.recipe import Recipe
+from prompt_search.tasks.protocol import Outputs
+
+WORDS, SCREENING = "words", "read-out screening"
+"""The stages, beside those of `choice.readout_stage`."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """Score a candidate on the first `items` of the race's order."""
+
+    key: str
+    recipe: Recipe
+    generator: str
+    parent: str | None
+    step: str
+    items: int
+    precision: Precision
+    stage: str = WORDS
+
+    @property
+    def job(self) -> tuple[str, int, Precision]:
+        return self.key, self.items, self.precision
+
+    def to_attributes(self) -> dict[str, Any]:
+        stored = vars(self) | {"recipe": self.recipe.to_json()}
+        return {"template": self.recipe.template, "request": stored}
+
+    @classmethod
+    def of(cls, attributes: Mapping[str, Any]) -> Self:
+        stored = attributes["request"]
+        return cls(**(stored | {"recipe": Recipe.from_json(stored["recipe"])}))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    request: Request
+    outputs: Outputs
+    """Empty if the trial failed."""
+    score: float
+    seconds: float
+    error: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        stored = vars(self) | {"outputs": pack(self.outputs)}
+        return {name: value for name, value in stored.items() if name != "request"}
+
+    @classmethod
+    def of(cls, attributes: Mapping[str, Any]) -> Self:
+        stored = attributes["outcome"]
+        return cls(Request.of(attributes), **(stored | {"outputs": unpack(stored["outputs"])}))
+
+
+Scoring = Callable[[Request], tuple[Outputs, Mapping[int, float]]]
+"""Gives a request's outputs, and its score at each rung up to the last."""
+
+
+def pack(outputs: Outputs) -> str:
+    return base64.b64encode(outputs.astype("<f4").tobytes()).decode()
+
+
+def unpack(packed: str) -> Outputs:
+    return np.frombuffer(base64.b64decode(packed), "<f4")
+
+
+def pack_recipe(recipe: Recipe) -> dict[str, Any]:
+    """With its arrays."""
+    arrays = {each.hash: base64.b64encode(each.to_bytes()).decode() for each in recipe.arrays}
+    return {"recipe": recipe.to_json(), "arrays": arrays}
+
+
+def unpack_recipe(note: Mapping[str, Any]) -> Recipe:
+    arrays = note["arrays"]
+    return Recipe.from_json(
+        note["recipe"], lambda n: Arrays.from_bytes(base64.b64decode(arrays[n]))
+    )

@@ -1,0 +1,140 @@
+"""An export's model card, in Markdown."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+from reports import wording
+from reports.record import Data, Score
+
+_TEI_MODULES = {"Transformer", "Pooling", "Dense", "Normalize"}
+_STOCK = """\
+from sentence_transformers import SentenceTransformer
+
+model = SentenceTransformer("path/to/this/folder")
+vectors = model.encode(["A man plays a guitar."])"""
+_SIDES = """
+queries = model.encode_query(["Who plays?"])
+index = model.encode_document(["A man plays."])"""
+_ONNX = """\
+from onnxruntime import InferenceSession
+from tokenizers import Tokenizer
+
+tokenizer = Tokenizer.from_file("path/to/this/folder/tokenizer.json")
+session = InferenceSession("path/to/this/folder/model.onnx")
+batch = tokenizer.encode_batch(["A man plays a guitar."])
+inputs = {"input_ids": [e.ids for e in batch], "attention_mask": [e.attention_mask for e in batch]}
+[vectors] = session.run(["sentence_embedding"], inputs)"""
+
+
+@dataclass(frozen=True)
+class Card:
+    recipe: dict[str, Any]
+    format: str
+    precision: str
+    dimensions: int
+    cosine: float
+    scores: Sequence[tuple[str, Data, Score]]
+    """Each with what its data was used for."""
+    origin: str
+    sides: Sequence[str]
+    """The roles that have a template of their own."""
+    modules: Sequence[str]
+    has_prompts: bool
+    """Whether sentence-transformers adds the template, and not the tokenizer."""
+
+
+def model_card(card: Card) -> str:
+    recipe, is_onnx = card.recipe, card.format == "onnx"
+    on_the_hub = not PurePath(recipe["base"]).is_absolute()
+    base = recipe["base"] if on_the_hub else PurePath(recipe["base"]).name
+    about = {"library_name": card.format, "pipeline_tag": "sentence-similarity"}
+    about |= {"base_model": base} if on_the_hub else {}
+    facts = {
+        "Base": f"{_code(base)}, at revision {_code(recipe['revision'])}. Its licence applies",
+        "Template": f"{_code(recipe['template'])}, where `[X]` is the text",
+        "Read-out": _code(
+            "; ".join(filter(None, [recipe["readout"], wording.refinements(recipe)]))
+        ),
+        "Vectors": f"{card.dimensions} dimensions, to be compared by cosine",
+        "Origin": card.origin,
+    }
+    sections = [
+        "\n".join(["---", *(f"{name}: {json.dumps(v)}" for name, v in about.items()), "---"]),
+        "# A sentence embedder, exported by prompt-search",
+        "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items() if fact),
+        "## Scores",
+        _scores(card),
+        "## Use",
+        "Give it raw text: the template is added for you.",
+        f"```python\n{_ONNX if is_onnx else _STOCK + _SIDES * bool(card.sides)}\n```",
+        *(f"For a {role}, use `tokenizer-{role}.json`." for role in card.sides if is_onnx),
+        f"In {card.precision}, its vectors have a cosine of at least {card.cosine:.5f} with "
+        "prompt-search's own, on short, over-long, empty and non-Latin texts, and on one that "
+        "holds `[MASK]`.",
+        "## Servers",
+        "\n".join(f"- {line}" for line in (_onnx_servers if is_onnx else _stock_servers)(card)),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _scores(card: Card) -> str:
+    if not card.scores:
+        return "This recipe has not been scored. `prompt-search export --data` adds scores."
+    rows = [
+        f"| {_code(PurePath(data.name).name).replace('|', '¦')} | {use} | {wording.metric(data)} "
+        f"| {wording.size(data)} | {wording.figure(score)} | {wording.interval(score)} |"
+        for use, data, score in card.scores
+    ]
+    header = ["| data | used as | metric | on | score ×100 | 95% interval |", "|---" * 6 + "|"]
+    credits = dict.fromkeys(data.source.split(";")[0] for _, data, _ in card.scores)
+    named = "".join(f" Data: {credit}." for credit in credits if not credit.startswith("your "))
+    return "\n".join([*header, *rows, "", f"Scored by prompt-search, in float32.{named}"])
+
+
+def _stock_servers(card: Card) -> list[str]:
+    lines = [
+        "**Can run it:** whatever loads it through sentence-transformers"
+        + " 5 or later" * ("Router" in card.modules)
+        + ", such as MTEB, LangChain and LlamaIndex. It needs no `trust_remote_code`."
+    ]
+    if unknown := [kind for kind in card.modules if kind not in _TEI_MODULES]:
+        return [
+            *lines,
+            "**Cannot run it:** Text Embeddings Inference, and any other server that does its own "
+            f"pooling, such as vLLM or llama.cpp. They would pass over {' and '.join(unknown)}, "
+            "and return other vectors with no error.",
+        ]
+    caveat = (
+        "must be given the prefix, which is in `config_sentence_transformers.json`"
+        if card.has_prompts
+        else "must use this folder's `tokenizer.json` as it is, or the template is lost"
+    )
+    return [
+        *lines,
+        "**Untested:** Text Embeddings Inference, and other servers that do their own pooling. "
+        f"Such a server must know the modules {', '.join(card.modules)}, and {caveat}.",
+    ]
+
+
+def _onnx_servers(card: Card) -> list[str]:
+    runtime = (
+        "onnxruntime 1.22 or later, for its `MatMulNBits`"
+        if card.precision == "int8"
+        else "onnxruntime, or a server that is built on it"
+    )
+    return [
+        f"**Can run it:** {runtime}, with any binding of `tokenizers`. Pad on the right.",
+        "**Cannot run it:** whatever expects hidden states and pools them itself, such as Text "
+        "Embeddings Inference or the ONNX back end of sentence-transformers.",
+    ]
+
+
+def _code(text: str) -> str:
+    """A span that nothing in `text` can end."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    flat = re.sub(r"[\x00-\x1f]", lambda found: repr(found[0])[1:-1], text)
+    return f"{fence} {flat} {fence}" if "`" in flat else f"{fence}{flat}{fence}"
