@@ -1,5 +1,6 @@
 import json
 import os
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -183,6 +184,22 @@ def tune(optiprompt, greedy_run):
 @pytest.fixture(scope="session")
 def tuned_run(tune, tmp_path_factory):
     return tune(tmp_path_factory.mktemp("tuned"))
+
+
+@pytest.fixture(scope="session")
+def tickets(pairs):
+    """Texts whose label a model can learn."""
+    topics = {"weather": "It rains.", "money": "Pay the bank.", "007": "A spy hides."}
+    labelled = zip(pairs[:90], cycle(topics.items()))
+    return [(f"{pair.first} {hint}", label) for pair, (label, hint) in labelled]
+
+
+@pytest.fixture(scope="session")
+def analysis(tuned_run, files, tmp_path_factory):
+    texts = ["A man plays <script>window.ran=1</script>"]
+    options = {"sample": 60, "texts": texts, "cache": False, "device": "cpu"}
+    out = tmp_path_factory.mktemp("analysis")
+    return prompt_search.analyze(tuned_run, files["data"], out=out, **options)
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ from embedders.passes import Passes
 from embedders.precision import EXACT, Precision
 from embedders.probes import CALIBRATION, CHECK, PROBE_TEMPLATE
 from embedders.recipe import Recipe, Role, Weights, check_choice, digest
+from embedders.static import Static
 from embedders.tokens import Frame, Ids, TemplateTokenizer
 from embedders.whitening import whiten
 
@@ -45,6 +46,7 @@ class Embedder:
         sample = partial(self.tokenizer.sequences, self._probe, CALIBRATION)
         with needing_memory(self.device):
             self.passes = Passes(self.base, self.device, sample)
+        self.static = Static(self.base, self.tokenizer)
         self._memory: Memory | None = None
 
     @classmethod
@@ -79,7 +81,9 @@ class Embedder:
         if recipe.whitening and recipe.whitening.dimensions:
             return recipe.whitening.dimensions
         words = self.base.model.get_input_embeddings()
-        return int(words.embedding_dim) if recipe.top_k else self.width
+        return (
+            int(words.embedding_dim) if recipe.top_k or recipe.readout == "static" else self.width
+        )
 
     def pin(self, recipe: Recipe) -> Recipe:
         """`recipe`, naming exactly the model that is loaded."""
@@ -147,7 +151,8 @@ class Embedder:
             return torch.empty(0, self.width_of(recipe), device=self.device)
         read = partial(self._read, recipe, frame, precision, on_tokens)
         with needing_memory(self.device):
-            vectors = read(sequences)
+            is_static = recipe.readout == "static"
+            vectors = self.static.embed(recipe, texts) if is_static else read(sequences)
             if recipe.denoising != "none":
                 filler = self.tokenizer.filler(recipe.denoising)
                 vectors -= read([frame.blank(ids, filler) for ids in sequences])
@@ -183,7 +188,8 @@ class Embedder:
         sequences: Sequence[Ids],
     ) -> Tensor:
         memory = self._memory or Memory()
-        wanted = Taps((recipe.layer or self.depth,), frame.read_at)
+        first = (0,) * (recipe.readout == "first-last")
+        wanted = Taps((*first, recipe.layer or self.depth), frame.read_at)
         taps = memory.widen(wanted, frame)
         run = partial(self.passes.run, taps=taps, precision=precision, on_tokens=on_tokens)
         if recipe.prompt:

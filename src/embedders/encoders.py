@@ -24,13 +24,13 @@ class Taps:
     """Where a forward pass is read."""
 
     layers: tuple[int, ...]
-    """Counted from 1, and in order."""
+    """In order. 0 is the first layer's input."""
     places: tuple[int, ...] | None
     """As in `Frame.read_at`. The mean counts as one place."""
 
     def pick(self, states: Tensor, wanted: "Taps") -> Tensor:
-        """From the states of these taps, those of `wanted`'s one layer: [texts, places, width]."""
-        states = states[:, self.layers.index(*wanted.layers)]
+        """From the states of these taps, the mean of `wanted`'s layers: [texts, places, width]."""
+        states = states[:, list(map(self.layers.index, wanted.layers))].mean(1)
         if self.places is None or wanted.places is None:
             return states
         return states[:, [self.places.index(place) for place in wanted.places]]

@@ -100,6 +100,8 @@ def forward(
     `adjust` turns the states after a layer, counted from 1, into the next one's input.
     """
     wanted, top, found = slice(None) if rows is None else rows, read[-1], []
+    if 0 in read:
+        found.append(states[wanted])
     with sdpa_kernel(_ATTENTION):
         for number, layer in enumerate(layers[: top - 1], start=1):
             states = _apply(layer, heads, shapes, states, states)

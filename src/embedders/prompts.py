@@ -44,7 +44,7 @@ def describe(embedder: "Embedder", recipe: Recipe) -> list[Slot]:
     if recipe.prompt is None:
         return []
     tokenizer, ids = embedder.base.tokenizer, embedder.tokenizer.tunable(recipe)
-    words = embedder.base.model.get_input_embeddings().weight[: len(tokenizer)]
+    words = embedder.static.words
     vectors = recipe.prompt.to_tensors(embedder.device)["vectors"]
     extra = len(vectors) - len(ids)
     origins = words[_origins(embedder, recipe, extra)]
@@ -55,6 +55,13 @@ def describe(embedder: "Embedder", recipe: Recipe) -> list[Slot]:
         Slot(token, tokenizer.convert_ids_to_tokens(near), distance)
         for token, near, distance in zip(tokens, nearest, moved.tolist(), strict=True)
     ]
+
+
+def snapped(embedder: "Embedder", recipe: Recipe) -> Recipe:
+    """With each vector its nearest word's, and no offsets."""
+    tokens = [slot.nearest[0] for slot in describe(embedder, recipe)]
+    vectors = embedder.static.words[embedder.base.tokenizer.convert_tokens_to_ids(tokens)]
+    return replace(recipe, prompt=Arrays.of_tensors({"vectors": vectors}))
 
 
 def _origins(embedder: "Embedder", recipe: Recipe, extra: int) -> list[int]:

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from embedders.arrays import Arrays
 
 Readout = Literal["mask", "mean", "cls", "last"]
+AnyReadout = Literal[Readout, "static", "first-last"]
+"""With the paper's two further baselines, which are scored, and never searched or trained."""
+Removal = Literal["frequent", "subwords", "case", "punctuation", "special"]
 Kind = Literal["masked", "decoder", "embedder"]
 """Of a base: a language model, or a sentence embedder that pools in its own way."""
 Role = Literal["default", "query", "document"]
@@ -23,8 +26,9 @@ DEFAULT_BASE = "bert-base-uncased"
 DEFAULT_MAX_LENGTH = 512
 
 OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
-_ARRAYS = ("head", "prompt")
-_REFINEMENTS = (*OF_THE_MASK, *_ARRAYS, "layer", "whitening")
+_ARRAYS = ("head", "prompt", "classifier")
+_LISTS = ("masks", "remove", "frequent", "labels")
+_REFINEMENTS = (*OF_THE_MASK, *_ARRAYS, *_LISTS, "layer", "whitening")
 # Left out of the JSON while at their defaults, so that a plain recipe keeps its format 1 hash.
 _OPTIONAL = (*_REFINEMENTS, "weights", "unit")
 
@@ -74,7 +78,7 @@ class Recipe:
     template: str = PAPER_TEMPLATE
     query_template: str | None = None
     document_template: str | None = None
-    readout: Readout = "mask"
+    readout: AnyReadout = "mask"
     end_punctuation: str = "."
     """Appended to a sentence that has none."""
     max_length: int = DEFAULT_MAX_LENGTH
@@ -99,10 +103,27 @@ class Recipe:
     A side with a template of its own goes without them."""
     unit: bool = False
     """Whether vectors are scaled to length 1, last of all."""
+    remove: tuple[Removal, ...] = ()
+    """What a static mean leaves out."""
+    frequent: tuple[int, ...] = ()
+    """The ids that count as "frequent"."""
+    classifier: "Arrays | None" = None
+    """A linear layer from the vectors to `labels`."""
+    labels: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "masks", tuple(sorted(set(self.masks))))
-        check_choice("read-out", self.readout, Readout)
+        for name in _LISTS:
+            values = getattr(self, name)
+            object.__setattr__(self, name, tuple(values if name == "labels" else sorted({*values})))
+        check_choice("read-out", self.readout, AnyReadout)
+        for removal in self.remove:
+            check_choice("kind of token to remove", removal, Removal)
+        if self.remove and self.readout != "static":
+            raise SettingError(f"--remove needs --readout static, not {self.readout}.")
+        if self.layer and self.readout not in get_args(Readout):
+            raise SettingError(f"--readout {self.readout} has its own layers. Drop --layer.")
+        if self.classifier and self.whitening:
+            raise SettingError("A classifier cannot read whitened vectors. Add --plain to drop it.")
         check_choice("denoising", self.denoising, Denoising)
         counts = {"length limit": self.max_length, "layer": self.layer, "top k": self.top_k}
         for name, count in counts.items():
@@ -127,7 +148,7 @@ class Recipe:
     @property
     def arrays(self) -> "list[Arrays]":
         basis = self.whitening.basis if self.whitening else None
-        return list(filter(None, [self.head, self.prompt, basis]))
+        return list(filter(None, [self.head, self.prompt, self.classifier, basis]))
 
     def template_for(self, role: Role) -> str:
         """All the text around the sentence, the second stage included."""
@@ -150,17 +171,20 @@ class Recipe:
     def changed(self, **changes: Any) -> Self:
         """With other values. A whitening that was fitted to the old ones is to be fitted again.
 
-        A soft prompt goes with its template's text.
+        A soft prompt goes with its template's text, and a classifier with any change.
         """
         new = replace(self, **changes)
         if new.template_for("default") != self.template_for("default"):
             new = replace(new, prompt=None)
-        return self if new == self else new.with_basis(None)
+        return self if new == self else new.as_embedder().with_basis(None)
+
+    def as_embedder(self) -> Self:
+        return replace(self, classifier=None, labels=())
 
     def with_template(self, template: str) -> Self:
         return self.changed(template=template)
 
-    def with_readout(self, readout: Readout, template: str | None = None) -> Self:
+    def with_readout(self, readout: AnyReadout, template: str | None = None) -> Self:
         """Pooling reads the bare sentence, as published baselines do, unless given a template."""
         if readout == "mask":
             return self if template is None else self.with_template(template)
@@ -183,8 +207,7 @@ class Recipe:
             if f.name not in _OPTIONAL or getattr(self, f.name) != f.default
         }
         values |= {name: values[name].hash for name in ("weights", *_ARRAYS) if name in values}
-        if self.masks:
-            values["masks"] = list(self.masks)
+        values |= {name: list(values[name]) for name in _LISTS if name in values}
         if self.whitening:
             values["whitening"] = self.whitening.to_json()
         return values

@@ -17,7 +17,7 @@ _SENTENCE_END = regex.compile(r"""(?!!)[\p{Sentence_Terminal}"'」』]""")
 # No tokenizer gets more than this into a token, so the rest of a huge text need not be read.
 _CHARACTERS_PER_TOKEN = 100
 _REMEMBERED_TOKENS = 1_000_000
-_POOLED_AT = {"mean": None, "cls": (0,), "last": (-1,)}
+_POOLED_AT = {"cls": (0,), "last": (-1,)}
 
 Ids = tuple[int, ...]
 HIDDEN = -1
@@ -66,7 +66,7 @@ class TemplateTokenizer:
     def __init__(self, tokenizer: Any, limit: int) -> None:
         self._tokenizer = tokenizer
         self._limit = limit
-        self._special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+        self.special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
         wrapped, bare = tokenizer("a")["input_ids"], self._template_ids("a")
         start = wrapped.index(bare[0])
         self._head, self._tail = wrapped[:start], wrapped[start + len(bare) :]
@@ -77,7 +77,7 @@ class TemplateTokenizer:
         recipe = recipe.side(role)
         frame, (prefix, suffix) = self.apart(recipe), recipe.template.split(SENTENCE)
         words = frame.before[len(self._head) :]
-        if recipe.readout == "mask" or suffix or recipe.prompt or self._special & {*words}:
+        if recipe.readout == "mask" or suffix or recipe.prompt or self.special & {*words}:
             return frame
         return replace(frame, before=self._head, space=prefix, room=frame.room + len(words))
 
@@ -101,7 +101,12 @@ class TemplateTokenizer:
     def tunable(self, recipe: Recipe) -> list[int]:
         """The template's tokens that a soft prompt stands in for: all but the special ones."""
         frame = self.apart(replace(recipe.side("default"), prompt=None))
-        return [token for token in frame.before + frame.after if token not in self._special]
+        return [token for token in frame.before + frame.after if token not in self.special]
+
+    def after_a_word(self, token: int) -> str:
+        """A token as it is written there: after a space, unless it goes on from the word."""
+        anchor, decode = self._template_ids("a"), self._tokenizer.decode
+        return str(decode([*anchor, token])).removeprefix(decode(anchor))
 
     def filler(self, denoising: Denoising) -> int:
         """What takes the sentence's place in a blank template."""
@@ -130,19 +135,19 @@ class TemplateTokenizer:
             raise template_error(template, f"has a {MASK}, and a decoder has none", EOL_TEMPLATE)
         if recipe.readout != "mask":
             nothing = (self._tokenizer.eos_token_id or 0,)
-            return Frame(before, after, space, _POOLED_AT[recipe.readout], room, (), nothing)
+            return Frame(before, after, space, _POOLED_AT.get(recipe.readout), room, (), nothing)
         masks = self._find_masks(recipe, template, before, after)
         read_at = tuple(masks[number - 1] for number in recipe.masks) or masks[-1:]
         return Frame(before, after, space, read_at, room, masks)
 
     def _slotted(self, before: list[int], after: list[int], size: int) -> list[list[int]]:
         """With a slot for each place, and not each token. Extra slots go in front."""
-        extra = size - sum(token not in self._special for token in before + after)
+        extra = size - sum(token not in self.special for token in before + after)
         if extra < 0:
             raise ModelError("The soft prompt was not made for this template. Save it again.")
         slots, start = count(FIRST_SLOT, -1), len(self._head)
         before = [*before[:start], *[FIRST_SLOT] * extra, *before[start:]]
-        return [[t if t in self._special else next(slots) for t in ids] for ids in (before, after)]
+        return [[t if t in self.special else next(slots) for t in ids] for ids in (before, after)]
 
     def _spell(self, text: str, space: str, end_punctuation: str) -> str:
         text = text.strip()[: self._limit * _CHARACTERS_PER_TOKEN]
@@ -156,13 +161,13 @@ class TemplateTokenizer:
 
     def _as_text(self, ids: list[int]) -> list[int]:
         """Spell out special tokens: a unigram vocabulary finds them even when told not to."""
-        if self._special.isdisjoint(ids):
+        if self.special.isdisjoint(ids):
             return ids
         tokens = self._tokenizer.convert_ids_to_tokens(ids)
         spelled = [
             part
             for token, token_id in zip(tokens, ids, strict=True)
-            for part in (token if token_id in self._special else [token])
+            for part in (token if token_id in self.special else [token])
         ]
         return list(self._tokenizer.convert_tokens_to_ids(spelled))
 

@@ -45,8 +45,7 @@ def _spell(embedder: "Embedder", token: int) -> str:
     tokenizer = embedder.base.tokenizer
     if token in tokenizer.all_special_ids or token >= len(tokenizer):
         return ""
-    anchor = tokenizer("a", add_special_tokens=False)["input_ids"]
-    word = str(tokenizer.decode([*anchor, token])).removeprefix(tokenizer.decode(anchor))
+    word = embedder.tokenizer.after_a_word(token)
     continues = word[:1].lower() != word[:1].upper()  # a letter of a script that uses spaces
     broken = "\ufffd" in word or not word.isprintable() or not word.strip()
     return "" if continues or broken else word

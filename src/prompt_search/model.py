@@ -107,6 +107,18 @@ class Model:
     def encode_document(self, texts: Inputs, **options: Any) -> Any:
         return self.encode(texts, role="document", **options)
 
+    def predict(self, texts: Inputs) -> Any:
+        """A list with each text's label; or one label, for one string. It needs `finetune`."""
+        found = np.array(self.recipe.labels, object)[self.predict_proba(texts).argmax(-1)]
+        return found if isinstance(texts, str) else found.tolist()
+
+    def predict_proba(self, texts: Inputs) -> Vectors:
+        """[texts, labels], in the order of `recipe.labels`."""
+        from embedders.classifier import classify
+
+        vectors = self.encode(texts, convert_to_tensor=True)
+        return classify(vectors, self.recipe).softmax(-1).cpu().numpy()
+
     def similarity(self, embeddings1: ArrayLike, embeddings2: ArrayLike) -> "Tensor":
         """The cosine of each vector of one with each of the other."""
         one, other = _units(embeddings1, embeddings2)

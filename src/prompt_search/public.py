@@ -19,14 +19,17 @@ from generators.greedy import Greedy
 from generators.grid import Grid
 from generators.protocol import Candidate, Context, Generator, Setting, Trial
 from generators.t5 import T5Generate
+from prompt_search.api.analyze import analyze
 from prompt_search.api.embed import embed
 from prompt_search.api.evaluate import Evaluation, evaluate
 from prompt_search.api.export import export
+from prompt_search.api.finetune import finetune
 from prompt_search.api.inventory import cache_info, clear_cache, inspect_data, list_data
 from prompt_search.api.load import load
 from prompt_search.api.optiprompt import optiprompt
 from prompt_search.api.pipeline import pipeline
 from prompt_search.api.report import report
+from prompt_search.api.reproduce import reproduce
 from prompt_search.api.run import Run, open_run
 from prompt_search.api.search import search
 from prompt_search.api.train import train
@@ -63,11 +66,13 @@ __all__ = [
     "TemplateError",
     "Trial",
     "Whitening",
+    "analyze",
     "cache_info",
     "clear_cache",
     "embed",
     "evaluate",
     "export",
+    "finetune",
     "inspect_data",
     "list_data",
     "load",
@@ -78,6 +83,7 @@ __all__ = [
     "read_grid",
     "read_words",
     "report",
+    "reproduce",
     "search",
     "train",
     "whiten",

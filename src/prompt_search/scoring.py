@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from embedders.embedder import Embedder
+    from prompt_search.tasks.probes import Probe
 
 _STORED = np.dtype([("item", "<u4"), ("output", "<f4")])
 _ITEMS_AT_ONCE = 20_000  # bounds the vectors in memory
@@ -76,9 +77,18 @@ class Scorer:
         missing = items[np.isnan(known[items])]
         for start in range(0, len(missing), _ITEMS_AT_ONCE):
             part = missing[start : start + _ITEMS_AT_ONCE]
-            known[part] = self._compute(recipe, task, part, precision)
+            known[part] = _finite(self._embed(recipe, task, part, precision), recipe, precision)
             self._remember(key, known)
         return known[items]
+
+    def probed(self, recipe: Recipe, probe: "Probe", precision: Precision = EXACT) -> Outputs:
+        def embed(texts: Sequence[str]) -> Outputs:
+            vectors = self.vectors(recipe, texts, precision).cpu().numpy()
+            return _finite(vectors, recipe, precision)
+
+        if np.isnan(known := self._recall(key := self._key(recipe, probe, precision), probe)).any():
+            self._remember(key, known := probe.outputs(embed))
+        return known
 
     def vectors(
         self,
@@ -108,6 +118,10 @@ class Scorer:
 
     def _meet(self, recipe: Recipe, precision: Precision, need: Need) -> "Tensor":
         compute = partial(self.vectors, recipe, precision=precision, role=need.role)
+        if need.classified:
+            from embedders.classifier import classify
+
+            return classify(compute(need.texts), recipe)
         if need.block is None and not self.keeps_all:
             return compute(need.texts)
         return self._kept.recall(self._shelf(recipe, need, precision), need.texts, compute)
@@ -124,22 +138,13 @@ class Scorer:
             outputs[places] = self._embed(fitted, task, items[places], precision)
         return outputs
 
-    def _compute(self, recipe: Recipe, task: Task, items: Items, precision: Precision) -> Outputs:
-        outputs = self._embed(recipe, task, items, precision)
-        if not np.isfinite(outputs).all():
-            raise ScoreError(
-                f"The template {recipe.template!r} gives vectors that are zero or not finite in "
-                f"{precision}. Check the model's weights, or use another --precision."
-            )
-        return outputs
-
-    def _key(self, recipe: Recipe, task: Task, precision: Precision) -> str:
+    def _key(self, recipe: Recipe, task: "Task | Probe", precision: Precision) -> str:
         data = task.data
         fit = [self.fitter.fingerprint] if recipe.needs_fitting and self.fitter else []
         key = self.embedder.key(recipe)
         return digest([_RULES, key, data.metric, data.fingerprint, precision, *fit])
 
-    def _recall(self, key: str, task: Task) -> Outputs:
+    def _recall(self, key: str, task: "Task | Probe") -> Outputs:
         """An output for each item, NaN where the cache has none."""
         stored = np.frombuffer(self.cache.get(key) or b"", _STORED)
         known = np.full(task.data.items, np.nan, np.float32)
@@ -149,6 +154,15 @@ class Scorer:
     def _remember(self, key: str, known: Outputs) -> None:
         items = np.flatnonzero(~np.isnan(known))
         self.cache.put(key, np.rec.fromarrays([items, known[items]], dtype=_STORED).tobytes())
+
+
+def _finite(numbers: Outputs, recipe: Recipe, precision: Precision) -> Outputs:
+    if not np.isfinite(numbers).all():
+        raise ScoreError(
+            f"The template {recipe.template!r} gives vectors that are zero or not finite in "
+            f"{precision}. Check the model's weights, or use another --precision."
+        )
+    return numbers
 
 
 def check_varied(outputs: Outputs, recipe: Recipe, task: Task) -> None:

@@ -72,6 +72,8 @@ def caveats(record: Record) -> list[str]:
     if training := record.training:
         chosen = [c for c in training.courses if c.dev or not wording.is_tuning(record)]
         notes += [wording.diverged(len(c.losses), c.kept_step) for c in chosen if c.diverged]
+        if record.generator == "finetune":
+            notes.append("The model before training is a logistic regression on frozen vectors.")
         if training.whitening_dropped:
             notes.append(
                 "The whitening was fitted before training, so it is dropped. "

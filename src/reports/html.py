@@ -1,4 +1,4 @@
-"""Leaderboards as single HTML files that need no network."""
+"""Reports as single HTML files that need no network."""
 
 from collections.abc import Sequence
 from html import escape
@@ -6,6 +6,8 @@ from html import escape
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reports import findings, wording
+from reports.analysis import Findings, summarise
+from reports.charts import layer_charts, token_charts
 from reports.curves import draw_curves
 from reports.plot import lay_out
 from reports.record import Compared, Record
@@ -34,10 +36,16 @@ def leaderboard_html(record: Record) -> str:
     return _pages.get_template("leaderboard.html").render(about, spread=lay_out_spread(record))
 
 
-def notebook_html(record: Record) -> str:
-    """In a frame, so that the page's styles and the notebook's leave each other alone."""
+def analysis_html(analysis: Findings) -> str:
+    charts = {"tokens": token_charts(analysis.token_bias.tokens), "layers": layer_charts(analysis)}
+    summary = summarise(analysis)
+    return _pages.get_template("analysis.html").render(charts, it=analysis, summary=summary)
+
+
+def in_a_frame(page: str) -> str:
+    """For a notebook, so that its styles and the page's leave each other alone."""
     frame = '<iframe sandbox="allow-scripts" width="100%" height="720" srcdoc="{}"></iframe>'
-    return frame.format(escape(leaderboard_html(record)))
+    return frame.format(escape(page))
 
 
 def comparison_html(runs: Sequence[Compared]) -> str:

@@ -30,6 +30,8 @@ METRICS = {
     "average_precision": Metric("average precision", "pairs"),
     "accuracy": Metric("accuracy", "triplets"),
     "neighbour_accuracy": Metric("nearest-neighbour accuracy", "texts"),
+    "label_accuracy": Metric("accuracy", "texts"),
+    "probe_accuracy": Metric("a probe's accuracy", "items"),
     "ndcg@10": Metric("nDCG@10", "queries"),
     "mean": Metric("the mean of each data set's own metric", "items"),
 }
@@ -105,6 +107,10 @@ def refinements(recipe: Mapping[str, Any]) -> str:
     """How a recipe is read, where that is not as the paper reads its template."""
     trained = {"weights": "trained weights", "prompt": "a soft prompt", "head": "a head"}
     parts = [what for name, what in trained.items() if name in recipe]
+    if labels := recipe.get("labels"):
+        parts.append(f"a classifier of {len(labels):,} labels")
+    if removed := recipe.get("remove"):
+        parts.append(f"without {', '.join(removed)}")
     for side in ("query", "document"):
         if (own := recipe.get(f"{side}_template")) and own != recipe["template"]:
             parts.append(f"a {side} as “{own}”")

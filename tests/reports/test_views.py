@@ -29,7 +29,10 @@ def visit(browser):
     """Opens a report, and fails on a script error or a request for anything else."""
     page, trouble = browser.new_page(), []
     page.on("pageerror", lambda error: trouble.append(error))
-    page.on("request", lambda r: r.url.endswith("report.html") or trouble.append(r.url))
+    page.on(
+        "request",
+        lambda r: r.url.endswith(("report.html", "analysis.html")) or trouble.append(r.url),
+    )
 
     def visit(path):
         page.goto(path.resolve().as_uri())
@@ -169,3 +172,19 @@ def test_a_tunings_page_has_each_prompts_curve_and_what_its_vectors_became(visit
     assert page.locator("#dev-curve polyline").count() == len(training.courses)
     assert "words, untrained" in page.text_content("#candidates-tuned")
     assert page.locator("#slots tbody tr").count() == len(training.slots) > 0
+
+
+def test_an_analysis_has_its_plots_and_tables(visit, analysis):
+    page, found = visit(analysis.report), analysis.findings
+    assert page.locator("#tokens circle").count() == 3 * len(found.token_bias.tokens) > 3000
+    tones = "dots => new Set(dots.map(dot => getComputedStyle(dot).fill)).size"
+    assert page.locator("#tokens figure").last.locator("circle").evaluate_all(tones) == 3
+    assert page.locator("#layers figure").last.locator("circle").count() == len(found.readings)
+    page.click("#readings th:has-text('Anisotropy')")
+    highest = max(reading.anisotropy for reading in found.readings)
+    assert page.text_content("#readings tbody td:nth-child(4)") == f"{highest:.3f}"
+    assert page.locator("#drops tbody tr").count() == page.locator("#slots tbody tr").count() > 0
+    assert "<script>" in page.text_content("#predictions")
+    assert page.evaluate("window.ran") is None
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360

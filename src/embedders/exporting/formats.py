@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal, get_args
 
-from embedders.recipe import Recipe, Role
+from embedders.recipe import Readout, Recipe, Role
 from embedders.template import SENTENCE
 
 Format = Literal["sentence-transformers", "onnx"]
@@ -25,19 +25,25 @@ def prefixes(recipe: Recipe) -> dict[Role, str] | None:
     return {role: template.removesuffix(SENTENCE) for role, template in templates.items()}
 
 
-def nearest_for_stock_modules(recipe: Recipe) -> tuple[Recipe, list[str]]:
-    """What sentence-transformers can express of `recipe`, and why it cannot the rest.
+def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
+    """What `format` can express of `recipe`, and why it cannot the rest.
 
     If anything is taken away, a whitening is left to be fitted again.
     """
-    nearest, reasons = recipe, []
-    if recipe.denoising != "none":
+    nearest, reasons, is_stock = recipe, [], format == "sentence-transformers"
+    if recipe.classifier:
+        nearest = nearest.as_embedder()
+        reasons.append("an export gives vectors, and not a classifier's labels")
+    if recipe.readout not in get_args(Readout):
+        nearest = nearest.with_readout("mean")
+        reasons.append(f"the {recipe.readout} mean is only a baseline to score")
+    if is_stock and recipe.denoising != "none":
         nearest = replace(nearest, denoising="none")
         reasons.append("denoising subtracts a vector that depends on the text's length")
-    if recipe.top_k:
+    if is_stock and recipe.top_k:
         nearest = replace(nearest, top_k=None)
         reasons.append("the top k tokens come from the MLM head")
-    if recipe.prompt and "offsets" in recipe.prompt.values:
+    if is_stock and recipe.prompt and "offsets" in recipe.prompt.values:
         nearest = replace(nearest, prompt=None, head=None)
         reasons.append("a deep prompt changes the states between the layers")
     return nearest.with_basis(None) if reasons else recipe, reasons

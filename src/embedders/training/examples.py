@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Kind = Literal["texts", "pairs", "triplets", "scored pairs"]
+Kind = Literal["texts", "pairs", "triplets", "scored pairs", "labelled texts"]
 
 
 @dataclass(frozen=True)
@@ -17,18 +17,23 @@ class Examples:
     """Texts alone; or anchors, their positives, and perhaps their hard negatives."""
     scores: Sequence[float] | None = None
     """How alike the texts of two columns are."""
+    labels: Sequence[str] | None = None
+    """Of the texts of one column."""
 
     def __len__(self) -> int:
         return len(self.columns[0])
 
     @property
     def kind(self) -> Kind:
+        if self.labels:
+            return "labelled texts"
         kinds: tuple[Kind, ...] = ("texts", "pairs", "triplets")
         return kinds[len(self.columns) - 1] if self.scores is None else "scored pairs"
 
     def take(self, rows: Sequence[int]) -> "Examples":
         columns = [[column[row] for row in rows] for column in self.columns]
-        return Examples(columns, self.scores and [self.scores[row] for row in rows])
+        scores = self.scores and [self.scores[row] for row in rows]
+        return Examples(columns, scores, self.labels and [self.labels[row] for row in rows])
 
     def batch(self, step: int, size: int, seed: int) -> "Examples":
         """That of a step, counted from 1. Each epoch is shuffled anew, and has no short batch."""

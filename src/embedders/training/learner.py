@@ -9,8 +9,10 @@ from itertools import groupby
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
 from embedders.arrays import Arrays
+from embedders.classifier import logits
 from embedders.embedder import Embedder
 from embedders.encoders import Taps
 from embedders.errors import SettingError
@@ -40,9 +42,9 @@ class Learner(nn.Module):
         self.embedder, self.method, self.precision = embedder, method, precision
         self.held_tokens = held_tokens or caching.affordable_tokens(embedder, method.frozen)
         self.model = embedder.base.model.requires_grad_(not method.frozen)
-        self.head, self.prompt = (
+        self.head, self.prompt, self.classifier = (
             nn.ParameterDict(arrays.to_tensors(embedder.device) if arrays else {})
-            for arrays in (method.recipe.head, method.recipe.prompt)
+            for arrays in (method.recipe.head, method.recipe.prompt, method.recipe.classifier)
         )
         with seeded(embedder.device, seed):
             self.projection = _projection(embedder.width) if method.projection else nn.Identity()
@@ -55,8 +57,9 @@ class Learner(nn.Module):
     @property
     def recipe(self) -> Recipe:
         """What `embedder` embeds with at this step."""
-        head, prompt = (Arrays.of_tensors(dict(p)) if p else None for p in (self.head, self.prompt))
-        return replace(self.method.recipe, head=head, prompt=prompt)
+        parts = (self.head, self.prompt, self.classifier)
+        head, prompt, classifier = (Arrays.of_tensors(dict(p)) if p else None for p in parts)
+        return replace(self.method.recipe, head=head, prompt=prompt, classifier=classifier)
 
     def vectors(self, batch: Examples) -> Tensor:
         """What the loss compares, [examples, views, width]."""
@@ -72,6 +75,9 @@ class Learner(nn.Module):
 
     def loss(self, batch: Examples, vectors: Tensor) -> Tensor:
         device, temperature = vectors.device, self.method.temperature
+        if batch.labels:
+            wanted = torch.tensor(list(map(self.method.recipe.labels.index, batch.labels)))
+            return cross_entropy(logits(vectors[:, 0], dict(self.classifier)), wanted.to(device))
         if batch.scores is not None:
             return cosent(vectors, torch.tensor(batch.scores, device=device), temperature)
         # Texts are equal if the model cannot tell them apart: by their tokens, once cut.

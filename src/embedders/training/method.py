@@ -12,7 +12,7 @@ Views = Literal["templates", "dropout"]
 """What makes the two views of an unlabelled text differ."""
 
 TEMPERATURE = 0.05
-SENTENCE_TOKENS = 32
+SENTENCE_TOKENS, LABELLED_TOKENS = 32, 128
 PROMPT_RATE = 0.001
 
 _LONG_RUN = 1000  # steps; the paper's runs take about 3,900 and 1,600
@@ -27,11 +27,12 @@ class _Defaults(NamedTuple):
     epochs: int
 
 
-_DEFAULTS: dict["Kind", _Defaults] = {
+DEFAULTS: dict["Kind", _Defaults] = {
     "texts": _Defaults(256, 1e-5, 1),
     "pairs": _Defaults(512, 5e-5, 3),
     "triplets": _Defaults(512, 5e-5, 3),
     "scored pairs": _Defaults(64, 2e-5, 3),  # not in the paper
+    "labelled texts": _Defaults(32, 3e-5, 3),  # as BERT was fine-tuned
 }
 
 
@@ -81,7 +82,7 @@ class Schedule:
         hurried: bool = False,
     ) -> Self:
         """What is not given is the paper's. A short run trades its batch's size for more steps."""
-        paper, count = _DEFAULTS[examples.kind], len(examples)
+        paper, count = DEFAULTS[examples.kind], len(examples)
 
         def steps(size: int) -> int:
             epoch = count // size

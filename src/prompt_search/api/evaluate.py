@@ -1,6 +1,6 @@
 """Scoring one model on some data."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
@@ -10,21 +10,25 @@ import numpy as np
 
 from embedders.errors import SettingError
 from embedders.precision import EXACT, Precision
-from embedders.recipe import Readout, Whitening
+from embedders.recipe import AnyReadout, Whitening
 from prompt_search.api.load import Loadable, Reading, load, run_of
 from prompt_search.api.whiten import whitened
 from prompt_search.cache import Cache
+from prompt_search.data import transfer
 from prompt_search.data.corpus import Corpus, draw
 from prompt_search.data.held import Named, Texts
 from prompt_search.data.names import TaskName
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.model import Model
+from prompt_search.removing import counting_texts, with_removals
 from prompt_search.scoring import Scorer, check_varied, count_cut
-from prompt_search.tasks.bootstrap import result
+from prompt_search.tasks.bootstrap import interval, resampled
 from prompt_search.tasks.division import check_sample, divide
 from prompt_search.tasks.finding import make_task, select, tasks_to_score
+from prompt_search.tasks.probes import Probe, find_probes
 from prompt_search.tasks.protocol import Task, all_items
-from reports.record import Status
+from reports.record import Record, Selection, Status
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def evaluate(
     data: Named = None,
     *,
     template: str | None = None,
-    readout: Readout | None = None,
+    readout: AnyReadout | None = None,
     max_length: int | None = None,
     data_dir: str | Path | None = None,
     encoding: str = DEFAULT_ENCODING,
@@ -82,6 +86,9 @@ def evaluate(
     columns: str | Sequence[str | int] | None = None,
     pool: Named = None,
     sample: int | None = None,
+    probe: bool = False,
+    remove: str | Sequence[str] | None = None,
+    count_in: Texts | None = None,
     trust_remote_code: bool = False,
     **reading: Unpack[Reading],
 ) -> Evaluation:
@@ -89,74 +96,118 @@ def evaluate(
 
     `without` names data whose pairs are left out. `corpus` fits a whitening, on none of the scored
     texts. `whiten_dimensions` and `whiten_power` adjust that one, or the model's own. `pool` names
-    further data for labelled texts or queries to be searched in. `sample` is the most items that
-    are scored of each data set.
+    further data for labelled texts or queries to be searched in, or for a `probe` to be fitted on.
+    `sample` is the most items that are scored of each data set. `remove` lists what a static mean
+    leaves out, and its frequent tokens are counted in `count_in`.
     """
     sources, store = Sources(data_dir, encoding), Cache(enabled=cache)
     wanted = sources.hold(data) or [f"{sources.default('test')}:test"]
     given, source = select(None, None, 0, {"task": task, "columns": columns}), run_of(model)
-    record = source.record if source else None
     check_sample(sample)
-
-    def find(names: Iterable[str | Path]) -> dict[str, Task]:
-        found = (tasks_to_score(sources, name, given, record) for name in names)
-        return {name: task for each in found for name, task in each.items()}
-
-    tasks = {name: divide(each, 0, 0, sample or 0).dev for name, each in find(wanted).items()}
-    for known in find(sources.hold(pool)).values():
-        tasks = {name: each.against(known) for name, each in tasks.items()}
+    finder = _Finder(sources, given, source.record if source else None, sources.hold(pool), sample)
+    tasks = {n: t for name in wanted for n, t in finder.find(name, probe=probe).items()}
     others = (sources.load(name, "dev").values() for name in sources.hold(without))
     unwanted = [make_task(labelled) for each in others for labelled in each]
     asked: dict[str, Any] = {"dimensions": whiten_dimensions, "power": whiten_power}
     asked = {name: value for name, value in asked.items() if value is not None}
-    drawn = _draw(sources, corpus, tasks.values()) if corpus is not None else None
-    options: dict[str, Any] = {"readout": readout, "max_length": max_length, "plain": plain}
-    options["trust_remote_code"] = trust_remote_code
+    scored = [t for each in tasks.values() for t in _texts(each)]
+    drawn = _draw(sources, corpus, scored) if corpus is not None else None
+    options: dict[str, Any] = {"max_length": max_length, "trust_remote_code": trust_remote_code}
+    options |= {"readout": readout or ("static" if remove else None), "plain": plain}
     loaded = load(model, template=template, device=device, **options, **reading)
+    if remove:
+        loaded = with_removals(loaded, remove, counting_texts(sources, count_in, scored)[1])
     whitening = replace(loaded.recipe.whitening or Whitening(), **asked)
     if asked and not (drawn or whitening.basis):
-        drawn = _draw(sources, _training_split(sources, wanted[0]), tasks.values())
+        drawn = _draw(sources, _training_split(sources, wanted[0]), scored)
     if drawn:
         if progress:
             progress(Status(stage=f"Fitting a whitening on {drawn.about.name}", done=0, total=1))
         loaded = whitened(loaded, whitening, drawn)
     elif asked:
         loaded = replace(loaded, recipe=replace(loaded.recipe, whitening=whitening))
-    recipe, embedder = loaded.recipe, loaded.embedder
-    precision = embedder.resolve(precision)
-    scorer = Scorer(embedder, store)
-    total = sum(scorer.tokens_for(recipe, task, precision) for task in tasks.values())
+    if (labels := loaded.recipe.labels) and pool is None:
+        tasks = {
+            n: t.for_classifier(labels) if isinstance(t, Task) else t for n, t in tasks.items()
+        }
+    loaded = replace(loaded, precision=loaded.embedder.resolve(precision))
+    scores = _measure(loaded, Scorer(loaded.embedder, store), tasks, unwanted, progress)
+    fit = drawn.about.model_dump() if drawn else None
+    return Evaluation(scores, loaded.recipe.to_json(), loaded.precision, fit)
 
-    def measure(task: Task) -> Measurement:
+
+@dataclass(frozen=True)
+class _Finder:
+    sources: Sources
+    given: Selection
+    run: Record | None
+    pool: Sequence[str | Path]
+    sample: int | None
+
+    def find(self, data: str | Path, *, probe: bool) -> Mapping[str, Task | Probe]:
+        if probe or transfer.named(data):
+            sources = self.sources.reading(self.given.task, self.given.columns)
+            return find_probes(sources, data, self.pool, self.sample)
+        tasks = {n: divide(t, 0, 0, self.sample or 0).dev for n, t in self._tasks(data).items()}
+        for known in (task for name in self.pool for task in self._tasks(name).values()):
+            tasks = {name: task.against(known) for name, task in tasks.items()}
+        return tasks
+
+    def _tasks(self, data: str | Path) -> dict[str, Task]:
+        return tasks_to_score(self.sources, data, self.given, self.run)
+
+
+def _measure(
+    model: Model,
+    scorer: Scorer,
+    tasks: Mapping[str, Task | Probe],
+    unwanted: Sequence[Task],
+    progress: Callable[[Status], None] | None,
+) -> dict[str, Measurement]:
+    recipe, embedder, precision = model.recipe, model.embedder, model.precision
+    total = sum(
+        scorer.tokens_for(recipe, task, precision)
+        if isinstance(task, Task)
+        else embedder.count_tokens(recipe, task.texts)
+        for task in tasks.values()
+    )
+
+    def measure(task: Task | Probe) -> Measurement:
         def tell() -> None:
             if progress:
                 done, stage = min(scorer.tokens_done, total), f"Scoring {task.data.name}"
                 left = scorer.seconds_for(total - done)
                 progress(Status(stage=stage, done=done, total=total, seconds_left=left))
 
-        scorer.on_batch = tell
-        outputs = scorer.outputs(recipe, task, precision=precision)
-        left_out = 0
-        if unwanted:
-            kept = np.flatnonzero(~np.any([task.shared(other) for other in unwanted], 0))
-            task, outputs, left_out = task.subset(kept), outputs[kept], len(outputs) - len(kept)
-        check_varied(outputs, recipe, task)
+        scorer.on_batch, size = tell, task.data.items
+        if isinstance(task, Probe):
+            outputs = scorer.probed(recipe, task, precision)
+            cut = embedder.count_cut(recipe, task.texts)
+        else:
+            outputs = scorer.outputs(recipe, task, precision=precision)
+            if unwanted:
+                kept = np.flatnonzero(~np.any([task.shared(other) for other in unwanted], 0))
+                task, outputs = task.subset(kept), outputs[kept]
+            check_varied(outputs, recipe, task)
+            cut = count_cut(embedder, recipe, [task])
+        score = interval(resampled(task, np.arange(len(outputs)), outputs), len(outputs))
         return Measurement(
             metric=task.data.metric,
             data=task.data.name,
             source=task.data.source,
-            cut_texts=count_cut(embedder, recipe, [task]),
-            left_out=left_out,
-            **result(task, outputs).score.model_dump(),
+            cut_texts=cut,
+            left_out=size - len(outputs),
+            **score.model_dump(),
         )
 
-    scores = {name: measure(task) for name, task in tasks.items()}
-    fit = drawn.about.model_dump() if drawn else None
-    return Evaluation(scores, recipe.to_json(), precision, fit)
+    return {name: measure(task) for name, task in tasks.items()}
 
 
-def _draw(sources: Sources, corpus: Texts, tasks: Iterable[Task]) -> Corpus:
-    scored = (text for task in tasks for text in task.texts(all_items(task)))
+def _texts(task: Task | Probe) -> list[str]:
+    return task.texts if isinstance(task, Probe) else task.texts(all_items(task))
+
+
+def _draw(sources: Sources, corpus: Texts, scored: Iterable[str]) -> Corpus:
     drawn = draw(*sources.texts(corpus), seed=0, test=scored)
     drawn.require()
     return drawn

@@ -11,7 +11,7 @@ from embedders.errors import ExportError, RunError, SettingError
 from embedders.exporting.formats import (
     ExportPrecision,
     Format,
-    nearest_for_stock_modules,
+    nearest_in,
     prefixes,
     sides,
 )
@@ -84,8 +84,7 @@ def export(
     loaded = _on_the_cpu(loaded)
     parts = [model, loaded.recipe.base, loaded.recipe.weights and loaded.recipe.weights.folder]
     _check_target(target, overwrite, [Path(p) for p in parts if isinstance(p, str | Path)])
-    if format == "sentence-transformers":
-        loaded = _expressible(loaded, nearest, corpus, tasks, sources)
+    loaded = _expressible(loaded, format, nearest, corpus, tasks, sources)
 
     recipe, scorer = loaded.recipe, Scorer(loaded.embedder, Cache())
     scores = _recorded(run.record, recipe) if run else []
@@ -144,18 +143,24 @@ def _on_the_cpu(model: Model) -> Model:
 
 
 def _expressible(
-    model: Model, may_change: bool, corpus: Texts | None, tasks: list[Task], sources: Sources
+    model: Model,
+    format: Format,
+    may_change: bool,
+    corpus: Texts | None,
+    tasks: list[Task],
+    sources: Sources,
 ) -> Model:
-    recipe, reasons = nearest_for_stock_modules(model.recipe)
+    recipe, reasons = nearest_in(format, model.recipe)
     if not reasons:
         return model
+    other = "" if nearest_in("onnx", model.recipe)[1] else " --format onnx takes it as it is."
     whitening, model = recipe.whitening, replace(model, recipe=replace(recipe, whitening=None))
     if not may_change:
         refit = ", with a --corpus to fit its whitening again" * bool(whitening)
         raise ExportError(
-            f"sentence-transformers has no stock module for this recipe: {'; '.join(reasons)}. "
+            f"{format} cannot express this recipe: {'; '.join(reasons)}. "
             f"The nearest that it can run is {wording.whole_recipe(recipe.to_json())}: give "
-            f"--nearest{refit}. --format onnx takes the recipe as it is."
+            f"--nearest{refit}.{other}"
         )
     if whitening and corpus is not None:
         scored = [text for task in tasks for text in task.texts(all_items(task))]

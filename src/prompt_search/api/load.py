@@ -8,7 +8,7 @@ from typing import TypedDict, Unpack
 
 from embedders.errors import ModelError
 from embedders.precision import Precision
-from embedders.recipe import OF_THE_MASK, Denoising, Readout, Recipe
+from embedders.recipe import OF_THE_MASK, AnyReadout, Denoising, Recipe
 from embedders.saving import RECIPE_FILE, read_recipe
 from embedders.template import MASK, check_template
 from prompt_search.api.run import Run, open_run
@@ -36,7 +36,7 @@ def load(
     model: Loadable,
     *,
     template: str | None = None,
-    readout: Readout | None = None,
+    readout: AnyReadout | None = None,
     max_length: int | None = None,
     device: str = "auto",
     precision: Precision | None = None,
@@ -67,7 +67,7 @@ def load(
         pooled = not (readout or masked)
         recipe = find_shipped(str(model), pooled=pooled, trust_remote_code=trust_remote_code).recipe
         recipe = recipe if template is None else replace(recipe, query_template=None)
-    had_prompt = recipe.prompt and not plain
+    had_prompt, had_classifier = recipe.prompt and not plain, recipe.classifier and not plain
     if plain:
         recipe = recipe.plain()
     if readout is not None and readout != recipe.readout:
@@ -79,6 +79,8 @@ def load(
     recipe = recipe.changed(**{name: v for name, v in reading.items() if v is not None})
     if had_prompt and not recipe.prompt:
         log.warning("The model's soft prompt stands for another template, so it is left out.")
+    if had_classifier and not recipe.classifier:
+        log.warning("The model's classifier was trained on another recipe, so it is left out.")
     if recipe.needs_fitting:
         log.warning("The model's whitening was fitted to another recipe, so it is left out.")
         recipe = replace(recipe, whitening=None)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from embedders.errors import RunError
 from prompt_search.searching import folder
 from reports import findings
-from reports.html import notebook_html
+from reports.html import in_a_frame, leaderboard_html
 from reports.record import Record
 from reports.spreadsheet import leaderboard_rows
 
@@ -34,7 +34,7 @@ class Run:
         return f"Run({str(self.path)!r}, {self.best})"
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.record)
+        return in_a_frame(leaderboard_html(self.record))
 
     @property
     def path(self) -> Path:

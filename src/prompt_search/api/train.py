@@ -1,10 +1,8 @@
 """Training a model's weights."""
 
 import time
-from dataclasses import replace
 from typing import Unpack
 
-from embedders.errors import SettingError
 from embedders.recipe import DEFAULT_BASE
 from prompt_search.api.load import Loadable
 from prompt_search.api.run import Run
@@ -26,16 +24,12 @@ def train(
     `out` resumes. The other arguments are the command line's options.
     """
     started = time.perf_counter()
-    check_options(options)
-    if seeds < 1:
-        raise SettingError(f"--seeds {seeds} must be at least 1.")
+    check_options(options, seeds)
 
     from prompt_search.training.driver import train_seeds
     from prompt_search.training.launch import Launch
 
     def lead(launch: Launch) -> Record:
-        plan = launch.plan(launch.load(), corpus)
-        plan = replace(plan, seeds=range(plan.seeds[0], plan.seeds[0] + seeds))
-        return launch.drive(plan, train_seeds)
+        return launch.drive(launch.plan(launch.load(), corpus).repeated(seeds), train_seeds)
 
     return Launch(model, options, started).run(lead)

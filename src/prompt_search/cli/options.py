@@ -1,19 +1,26 @@
 """The options that commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from embedders import precision, recipe
+from embedders.errors import SettingError
 from prompt_search.data.names import TaskName
 
 _DATA, _READOUT, BUDGET, MACHINE = "Data", "Read-out", "Budget", "Machine"
 
 Base = Annotated[
     str, Option(help="A masked model, a decoder or a sentence embedder: its id, or its folder.")
+]
+MODEL = "A run, a saved model, or a Hugging Face model."
+Model = Annotated[str | None, Argument(help=MODEL)]
+OtherBase = Annotated[
+    str | None,
+    Option(help="A Hugging Face model, in place of MODEL.", show_default=recipe.DEFAULT_BASE),
 ]
 _LENGTH = "The most tokens of a filled template. Only the sentence is cut."
 OwnMaxLength = Annotated[int | None, Option(help=_LENGTH, show_default="the model's own")]
@@ -35,8 +42,8 @@ Data = Annotated[
 ManyData = Annotated[
     list[str] | None,
     Option(
-        help="A table, FILE:test for its held-out part, a BEIR folder, or NAME[:SPLIT]. "
-        "May be repeated.",
+        help="A table, FILE:test for its held-out part, a BEIR folder, NAME[:SPLIT], sts or "
+        "transfer. May be repeated.",
         show_default="stsb:test, or starter:test where that is out of reach",
         rich_help_panel=_DATA,
     ),
@@ -72,7 +79,13 @@ Holdout = Annotated[
     float | None,
     _data("The share of a file that is held out; may be 0.", "0.25, or folds if it is small"),
 ]
-Pool = Annotated[str | None, _data("Labelled texts or answers to search in.", "the data's own")]
+OneData = Annotated[str | None, _data("A table, a BEIR folder, or NAME[:SPLIT].", "stsb:dev")]
+Pool = Annotated[str | None, _data("Data to search in, or to fit --probe on.", "the data's own")]
+Probe = Annotated[
+    bool, Option("--probe", help="Score by a logistic regression.", rich_help_panel=_DATA)
+]
+CountIn = Annotated[str | None, _data("Texts to count tokens' frequencies in.", "stsb:train")]
+AnalysedSample = Annotated[int | None, _data("How many items; 0 takes all.", "a third, 200 to 500")]
 Sample = Annotated[int | None, _data("The most items on each side; 0 takes all.", "5000")]
 ScoredSample = Annotated[int | None, _data("The most items to score of each data set.", "all")]
 
@@ -151,6 +164,14 @@ def _reading(text: str, *names: str, **more: Any) -> Any:
 Readout = Annotated[
     recipe.Readout | None, _reading("Read the mask's state, the mean, the first token or the last.")
 ]
+AnyReadout = Annotated[
+    recipe.AnyReadout | None,
+    _reading("The mask's state, a mean, the first token or the last; static reads no layer."),
+]
+Remove = Annotated[
+    str | None,
+    _reading("From the static mean: all, or some of frequent,subwords,case,punctuation,special."),
+]
 Plain = Annotated[bool, _reading("Keep the model's template, and drop its read-out.", "--plain")]
 Layer = Annotated[int | None, _reading("Counted from 1.", show_default="the last")]
 TopK = Annotated[int | None, _reading("Average the static embeddings of the likeliest k tokens.")]
@@ -177,6 +198,17 @@ Corpus = Annotated[
     ),
 ]
 ReadoutSearch = Annotated[bool, _reading("End by searching how the best templates are read.")]
+
+
+def others(given: Mapping[str, Any], *own: str) -> dict[str, Any]:
+    """Those of a command's options that its function takes as they are."""
+    return {name: value for name, value in given.items() if name not in ("json", *own)}
+
+
+def one_model(*given: str | None) -> str:
+    if len(models := list(filter(None, given))) > 1:
+        raise SettingError(f"Both {models[0]!r} and {models[1]!r} name a model. Give one.")
+    return next(iter(models), recipe.DEFAULT_BASE)
 
 
 def command_of(

@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -18,6 +18,9 @@ from prompt_search.cli import options as o
 from prompt_search.cli.console import session, show_run
 from prompt_search.data.text import DEFAULT_ENCODING
 
+if TYPE_CHECKING:
+    from prompt_search.api.run import Run
+
 
 def _how(text: str, default: object, *names: str) -> Any:
     return Option(*names, help=text, show_default=str(default), rich_help_panel="Method")
@@ -27,6 +30,7 @@ def _budget(text: str, default: str) -> Any:
     return Option(help=text, show_default=default, rich_help_panel=o.BUDGET)
 
 
+_LABELLED = method.DEFAULTS["labelled texts"]
 _BY_CORPUS = "the paper's, for the kind of corpus"
 _VIEWS = "What makes a text's two views differ."
 _PAD = "pad is CoT-BERT's."
@@ -43,6 +47,7 @@ Corpus = Annotated[
         show_default="a part of your labelled file; for scored pairs, simcse-wiki",
     ),
 ]
+Seed = Annotated[int, Option(help="For the data's order and the dropout.")]
 Unlabelled = Annotated[bool, Option("--unlabelled", help="Use only the corpus's texts.")]
 Second = Annotated[
     str | None, Option(help="For a text's second view.", show_default="a runner-up, or the paper's")
@@ -117,7 +122,7 @@ def _shared(
     second_template: Second = None,
     max_length: o.OwnMaxLength = None,
     out: o.Out = None,
-    seed: Annotated[int, Option(help="For the data's order and the dropout.")] = 0,
+    seed: Seed = 0,
     json: o.Json = False,
     data: o.Data = None,
     test_data: o.TestData = None,
@@ -149,11 +154,52 @@ def training_command(own: Callable[..., None]) -> Callable[..., None]:
         with session(resumable=True) as progress:
             trainer = getattr(prompt_search, own.__name__)
             run = trainer(_model(base, source), progress=progress, **options)
-        if os.environ.get("RANK", "0") == "0":  # of several processes, the first speaks for all
-            show_run(run, json)
+        _show(run, json)
 
     options = [p for each in (own, _shared) for p in inspect.signature(each).parameters.values()]
     return o.command_of(command, own, options)
+
+
+def finetune(
+    model: o.Model = None,
+    data: Annotated[str | None, Option(help="A table of texts and their labels.")] = None,
+    test_data: Annotated[
+        str | None, Option(help="Another, to test on.", show_default="a held-out part")
+    ] = None,
+    base: o.OtherBase = None,
+    template: o.Template = None,
+    max_length: o.OwnMaxLength = None,
+    out: o.Out = None,
+    seed: Seed = 0,
+    json: o.Json = False,
+    columns: o.Columns = None,
+    holdout: Annotated[
+        float | None, Option(help="The share to test on.", show_default="0.25")
+    ] = None,
+    encoding: o.Encoding = DEFAULT_ENCODING,
+    readout: Readout = None,
+    batch_size: Annotated[int | None, _how("Over all processes.", _LABELLED.batch_size)] = None,
+    learning_rate: Annotated[
+        float | None, _how("At the first step.", _LABELLED.learning_rate)
+    ] = None,
+    sentence_tokens: Annotated[
+        int | None, _how("Where training cuts a text.", method.LABELLED_TOKENS)
+    ] = None,
+    epochs: Annotated[int | None, _budget("Passes over the data.", str(_LABELLED.epochs))] = None,
+    max_steps: MaxSteps = None,
+    seeds: Seeds = 1,
+    time_limit: o.TimeLimit = None,
+    device: o.Device = "auto",
+    precision: Precision = "auto",
+    held_tokens: HeldTokens = None,
+    cache: o.UseCache = True,
+    trust_remote_code: o.Trust = False,
+) -> None:
+    """Train a classifier on the mask's state, with the whole model."""
+    options = o.others(locals(), "model", "base")
+    with session(resumable=True) as progress:
+        run = prompt_search.finetune(o.one_model(model, base), progress=progress, **options)
+    _show(run, json)
 
 
 def pipeline(
@@ -189,12 +235,17 @@ def pipeline(
     trust_remote_code: o.Trust = False,
 ) -> None:
     """Search, tune the winner as vectors, train it, and report what each stage gained."""
-    options = {name: value for name, value in locals().items() if name != "json"}
+    options = o.others(locals())
     options |= {n: options[n].split(",") for n in ("stages", "skip") if options[n] is not None}
     options |= {n: options[n][0] for n in ("data", "test_data") if len(options[n] or ()) == 1}
     with session(resumable=True) as progress:
         run = prompt_search.pipeline(progress=progress, **options)
     show_run(run, json)
+
+
+def _show(run: "Run", as_json: bool) -> None:
+    if os.environ.get("RANK", "0") == "0":  # of several processes, the first speaks for all
+        show_run(run, as_json)
 
 
 def _model(base: str | None, source: Path | None) -> str | Path:

@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 from rich.table import Table
 
 from reports import wording
+from reports.analysis import summarise
 from reports.record import Fit
+from reports.reproduction import Reproduction
 from reports.terminal import table
 
 if TYPE_CHECKING:
+    from prompt_search.api.analyze import Analysis
     from prompt_search.api.embed import Embedded
     from prompt_search.api.evaluate import Evaluation
     from prompt_search.api.export import Exported
@@ -45,6 +48,31 @@ def evaluation(result: "Evaluation") -> Iterator[Table | str]:
         yield f"Items left out by --without: {left_out:,}."
 
 
+def analysis(done: "Analysis") -> Iterator[str]:
+    found = done.findings
+    yield f"{found.recipe['base']}: {wording.whole_recipe(found.recipe)}"
+    yield f"{wording.metric(found.data)} ×100, on {wording.size(found.data)} of {found.data.name}."
+    yield from summarise(found)
+    yield f"Report: {done.report}"
+
+
+def reproduction(done: Reproduction) -> Iterator[Table | str]:
+    def number(value: float | None, style: str = ".2f") -> str:
+        return "–" if value is None else format(value, style)
+
+    for name, figures in done.tables.items():
+        rows = [
+            (f.name, f.data, number(f.ours), published, number(f.difference, "+.2f"), f.note)
+            for f in figures
+            for published in [number(f.published) + "†" * f.second_hand]
+        ]
+        yield table([name, "data", "ours", "published", "difference", ""], rows)
+        yield ""
+    yield "† is quoted by others, and was not seen in the paper. – has no published figure at hand."
+    if done.reduced:
+        yield "REDUCED: on samples and short runs, so the differences are no test of the paper."
+
+
 def embedded(done: "Embedded") -> str:
     cut = f" {wording.cut(done.cut_texts)}" if done.cut_texts else ""
     return f"Wrote {done.texts:,} × {done.dimensions} vectors to {done.output}.{cut}"
@@ -76,6 +104,7 @@ def listing(sets: Sequence["Listing"]) -> Iterator[Table | str]:
             missing.append(each.name)
     yield table(["name", "what", "from"], rows)
     yield "`sts` stands for the seven test sets: sts12 to sts16, stsb and sickr."
+    yield "`transfer` stands for mr, cr, subj, mpqa, sst2, trec and mrpc."
     if missing:
         yield f"Neither in a data folder (--data-dir) nor from the Hub: {', '.join(missing)}."
 

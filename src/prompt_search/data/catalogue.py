@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from prompt_search.data import BUNDLED, senteval
+from prompt_search.data import BUNDLED, senteval, transfer
 from prompt_search.data.hub import HubFile
 from prompt_search.data.labelled import Pair, read_pairs
 
@@ -31,7 +31,7 @@ class Entry(Generic[Content]):
     files: dict[str, Callable[[Path], Content]]
     """Paths within a data folder, best first."""
     hub: HubFile | None
-    from_hub: Callable[[HubFile], Content]
+    from_hub: Callable[[HubFile], Content] | None = None
     bundled: bool = False
 
     def find(self, folder: Path | None) -> Found[Content] | None:
@@ -39,7 +39,7 @@ class Entry(Generic[Content]):
             for name, read in self.files.items():
                 if (path := root / name).exists():
                     return Found("bundled" if self.bundled else str(path), partial(read, path))
-        if self.hub and ((cached := self.hub.cached()) or self.hub.reachable()):
+        if self.hub and self.from_hub and ((cached := self.hub.cached()) or self.hub.reachable()):
             place = f"{self.hub.repository} on the Hugging Face Hub{', cached' if cached else ''}"
             return Found(place + self.hub.caveat, partial(self.from_hub, self.hub))
         return None
@@ -56,7 +56,7 @@ def _table(path: Path) -> list[Pair]:
     return list(read_pairs(path).rows)
 
 
-def _senteval(path: str, read: Reader) -> dict[str, Reader]:
+def _senteval(path: str, read: Callable[[Path], Content]) -> dict[str, Callable[[Path], Content]]:
     """SentEval's files, in a folder of ours, in SentEval's `data`, or in its `downstream`."""
     return {f"{root}{path}": read for root in ("senteval/", "downstream/", "")}
 
@@ -107,12 +107,17 @@ def _simcse(what: str, file: str) -> Entry[Path]:
     return Entry(f"SimCSE's {what} (Gao et al. 2021)", files, hub, HubFile.fetch)
 
 
-WIKIPEDIA = "simcse-wiki"
+WIKIPEDIA, NLI = "simcse-wiki", "simcse-nli"
 CORPORA = {
     WIKIPEDIA: _simcse("Wikipedia sentences", "wiki1m_for_simcse.txt"),
-    "simcse-nli": _simcse("SNLI and MultiNLI triplets", "nli_for_simcse.csv"),
+    NLI: _simcse("SNLI and MultiNLI triplets", "nli_for_simcse.csv"),
 }
 """Files to train on, which have no scores."""
+
+TRANSFER = {
+    name: Entry(credit, _senteval(path, read), None)
+    for name, (credit, path, read) in transfer.TASKS.items()
+}
 
 CATALOGUE: dict[str, dict[str, Split]] = {
     "starter": {split: _starter(split) for split in ("dev", "test")},

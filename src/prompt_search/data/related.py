@@ -22,6 +22,7 @@ _NO_LABEL = ("-", "-1")  # where the annotators did not agree
 class Example(NamedTuple):
     texts: tuple[str, ...]
     score: float | None = None
+    label: str | None = None
 
 
 def read_related(path: Path, encoding: str) -> tuple[Iterable[Example], Understood | None]:

@@ -12,8 +12,8 @@ from typing import Any, Self
 
 from embedders.errors import DataError
 from embedders.recipe import digest
-from prompt_search.data import beir
-from prompt_search.data.catalogue import CATALOGUE, CORPORA, SEVEN, Content, Entry, Found
+from prompt_search.data import beir, transfer
+from prompt_search.data.catalogue import CATALOGUE, CORPORA, SEVEN, TRANSFER, Content, Entry, Found
 from prompt_search.data.held import IN_MEMORY, Named, Texts, as_sheet, is_frame, is_row, listed
 from prompt_search.data.labelled import Labelled, labelled_from, read_labelled
 from prompt_search.data.names import TaskName
@@ -21,6 +21,7 @@ from prompt_search.data.rows import Sheet
 from prompt_search.data.table import Table, table_of
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.data.texts import read_texts, texts_from
+from prompt_search.data.transfer import Probed
 from reports import wording
 
 log = logging.getLogger("prompt_search")
@@ -135,6 +136,11 @@ class Sources:
         texts = (text for pairs in sets for pair in pairs.rows for text in pair[:2])
         return ", ".join(pairs.name for pairs in sets), texts
 
+    def probed(self, name: str) -> tuple[str, Probed]:
+        """One of SentEval's transfer tasks, after its source."""
+        found = self._find(name, TRANSFER[name])
+        return f"{TRANSFER[name].credit}; {found.place}", found.read()
+
     def corpus_file(self, corpus: str | Path) -> tuple[Path, str]:
         """A user's file or a named corpus's, with its encoding."""
         if isinstance(corpus, str) and (name := corpus.removesuffix(":train")) in CORPORA:
@@ -151,6 +157,7 @@ class Sources:
         sets: dict[str, dict[str, Entry[Any]]] = CATALOGUE | {
             name: {"train": entry} for name, entry in CORPORA.items()
         }
+        sets |= {name: {"test": entry} for name, entry in TRANSFER.items()}
 
         def describe(name: str) -> Listing:
             found = {split: entry.find(self.folder) for split, entry in sets[name].items()}
@@ -179,6 +186,8 @@ class Sources:
                 raise DataError(f"{folder} has no split {given!r}. It has: {', '.join(splits)}.")
             split = given or (split if split in splits else splits[0])
             labelled = beir.read_beir(folder, split, self.encoding)
+        elif transfer.named(data):
+            raise DataError(f"{str(data)!r} is for `evaluate` alone. Give other --data.")
         elif (path := Path(data).expanduser()).exists():
             labelled = read_labelled(path, self.encoding, self._task, self._columns)
         else:
@@ -200,10 +209,10 @@ class Sources:
 
     def _find(self, name: str, entry: Entry[Content]) -> Found[Content]:
         if (found := entry.find(self.folder)) is None:
+            hub = ", and the Hugging Face Hub did not supply it" * bool(entry.hub)
             path = Path(self.folder or "DIR", next(iter(entry.files)))
             raise DataError(
-                f"{name} is not in a data folder, and the Hugging Face Hub did not supply "
-                f"it. Put it at {path}"
+                f"{name} is not in a data folder{hub}. Put it at {path}"
                 + ("." if self.folder else f", and give --data-dir DIR or set {DATA_VARIABLE}.")
             )
         return found
@@ -222,7 +231,12 @@ def is_name(data: str | Path) -> bool:
 
 def is_data(word: str) -> bool:
     file = word.removesuffix(":dev").removesuffix(":test")
-    return is_name(word) or Path(file).is_file() or Path(file, "qrels").is_dir()
+    return (
+        is_name(word)
+        or bool(transfer.named(word))
+        or Path(file).is_file()
+        or Path(file, "qrels").is_dir()
+    )
 
 
 def _parse_folder(data: str | Path) -> tuple[Path, str | None] | None:

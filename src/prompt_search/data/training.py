@@ -21,7 +21,7 @@ from reports.record import TrainedOn
 
 log = logging.getLogger("prompt_search")
 
-SAMPLE = "the bundled sample"
+SAMPLE, SAMPLE_FILE = "the bundled sample", BUNDLED / "sample.txt"
 _FEWEST = 8  # a batch with fewer has hardly a negative
 
 
@@ -50,7 +50,7 @@ def find_training_set(
     name, examples = (data, spare or []) if corpus is None else _read(sources, corpus)
     if unlabelled:
         examples = (Example((text,)) for example in examples for text in example.texts)
-    return _clean(name, examples, dev, test)
+    return clean(name, examples, dev, test)
 
 
 def _default(sources: Sources, data: str) -> str:
@@ -71,7 +71,7 @@ def _read(sources: Sources, corpus: Texts) -> tuple[str, Iterable[Example]]:
             return "the table given", related_from(held)[0]
         return "the texts given", (Example((text,)) for text in held)
     if corpus == SAMPLE:
-        return SAMPLE, read_related(BUNDLED / "sample.txt", DEFAULT_ENCODING)[0]
+        return SAMPLE, read_related(SAMPLE_FILE, DEFAULT_ENCODING)[0]
     if is_name(corpus):
         sets = sources.load(corpus, "train").values()
         examples = (Example(pair[:2], pair.score) for pairs in sets for pair in pairs.rows)
@@ -82,16 +82,16 @@ def _read(sources: Sources, corpus: Texts) -> tuple[str, Iterable[Example]]:
     return str(corpus), read
 
 
-def _clean(
+def clean(
     name: str, read: Iterable[Example], dev: Iterable[str], test: Iterable[str]
 ) -> TrainingSet:
     """Without blanks, repeats, and examples with a scored text. Only the texts are held."""
     scored = dict.fromkeys(map(identity, dev), "dev") | dict.fromkeys(map(identity, test), "test")
     columns: list[list[str]] = []
-    scores: list[float] = []
+    scores, labels = list[float](), list[str]()
     seen, content = set[int](), blake2b(digest_size=12)
     removed = {"dev": 0, "test": 0, "repeat": 0}
-    for texts, score in read:
+    for texts, score, label in read:
         if not all(same := tuple(map(identity, texts))):
             continue
         if splits := [scored[text] for text in same if text in scored]:
@@ -101,14 +101,16 @@ def _clean(
         else:
             seen.add(key)
             texts = tuple(map(str.strip, texts))
-            content.update(repr((texts, score)).encode())
+            content.update((repr((texts, score)) + (label or "")).encode())
             columns = columns or [[] for _ in texts]
             for column, text in zip(columns, texts, strict=True):
                 column.append(text)
             if score is not None:
                 scores.append(score)
+            if label is not None:
+                labels.append(label)
     _check(name, len(seen), scores, removed)
-    examples = Examples(columns, scores or None)
+    examples = Examples(columns, scores or None, labels or None)
     about = TrainedOn(
         name=name,
         kind=examples.kind,

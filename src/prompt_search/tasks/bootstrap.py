@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from prompt_search.tasks.protocol import Floats, Items, Outputs, Task, all_items
+from prompt_search.tasks.protocol import Floats, Items, Judge, Outputs, Task, all_items
 from reports.record import Result, Score
 
 RESAMPLES = 1000
@@ -13,7 +13,7 @@ _INTERVAL = (2.5, 97.5)
 _BLOCK = 2_000_000  # weights held at once
 
 
-def resampled(task: Task, items: Items, outputs: Outputs, resamples: int = RESAMPLES) -> Floats:
+def resampled(task: Judge, items: Items, outputs: Outputs, resamples: int = RESAMPLES) -> Floats:
     """The score on the items as they are, followed by the score on each resample."""
     blocks = _weights(len(items), resamples)
     return np.concatenate([task.metric(items, outputs, weights) for weights in blocks])

@@ -17,7 +17,7 @@ FEWEST_TO_HOLD_OUT = 500
 """With fewer items, a search is cross-validated."""
 FEWEST_TO_DIVIDE = 20
 
-_DEV_IN_TRAINING = 1 / 3  # of what is not held out
+DEV_IN_TRAINING = 1 / 3  # of what is not held out
 
 
 class Division(NamedTuple):
@@ -32,16 +32,17 @@ def check_sample(sample: int | None) -> None:
         raise SettingError(f"--sample {sample} must be 0, or {FEWEST_TO_DIVIDE} or more.")
 
 
-def divide(
-    task: Task, seed: int, holdout: float, sample: int, *, training: bool = False
-) -> Division:
-    """Each side has about `sample` items at most, unless that is 0. `training` leaves some over."""
-    if not (holdout or sample or training):
+def divide(task: Task, seed: int, holdout: float, sample: int, dev_share: float = 1) -> Division:
+    """Each side has about `sample` items at most, unless that is 0.
+
+    Dev takes `dev_share` of what is not held out, and leaves the rest to train on.
+    """
+    if not (holdout or sample or dev_share < 1):
         return Division(task, None, np.arange(0))
     size, places = task.data.items, _places(task, seed)
     most = sample / size if sample else 1.0
     start = min(holdout, most)
-    stop = start + min(most, (1 - start) * (_DEV_IN_TRAINING if training else 1))
+    stop = start + min(most, (1 - start) * dev_share)
     held, spare = np.flatnonzero(places < start), np.flatnonzero(places >= stop)
     if not (len(held) or len(spare)):
         return Division(task, None, spare)

@@ -148,4 +148,5 @@ def _divide(
     holdout = division.HOLDOUT if selection.holdout is None else selection.holdout
     sample = division.SAMPLE * (not is_named) if selection.sample is None else selection.sample
     holdout = 0 if is_tested or is_named else holdout
-    return division.divide(whole, selection.seed, holdout, sample, training=training)
+    dev_share = division.DEV_IN_TRAINING if training else 1
+    return division.divide(whole, selection.seed, holdout, sample, dev_share)

@@ -1,6 +1,6 @@
 """Labelled texts, judged by how often the nearest other text has the same label."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -13,11 +13,15 @@ from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled
 from prompt_search.data.related import Example
 from prompt_search.tasks import pools
+from prompt_search.tasks.classifying import (
+    ClassifierTask,
+    Row,
+    by_label,
+    commonest_confusions,
+    distinct_rows,
+)
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
 from reports.record import Mistake
-
-Row = tuple[str, str]
-"""A text and its label."""
 
 _PARTNERS = 4  # of its own label, that a text is paired with in training
 
@@ -27,10 +31,7 @@ class NeighbourTask(Task):
 
     def __init__(self, labelled: Labelled, pool: Sequence[Row] | None = None) -> None:
         """Without a `pool`, each text is searched for among the others."""
-        distinct: dict[Row, Row] = {}
-        for text, label in labelled.rows:
-            distinct.setdefault((identity(text), label), (text, label))
-        self._labelled, self._rows = labelled, list(distinct.values())
+        self._labelled, self._rows = labelled, distinct_rows(labelled.rows)
         self._pool = self._rows if pool is None else pool
         content = self._rows, self._pool
         self.data = describe(labelled, "neighbour_accuracy", len(self._rows), content, self._pool)
@@ -68,16 +69,9 @@ class NeighbourTask(Task):
         return mean(self._labels[0][items] == self._labels[1][outputs.astype(int)], weights)
 
     def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
-        """An example of each of the commonest confusions."""
-        confused: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
-        for (text, label), place in zip(self._rows, outputs.astype(int), strict=True):
-            if (neighbour := self._pool[place])[1] != label:
-                confused[label, neighbour[1]].append([text, neighbour[0]])
-        commonest = sorted(confused.items(), key=lambda each: -len(each[1]))[:count]
-        return [
-            Mistake(texts=cases[0], output=len(cases), wanted=wanted, found=found)
-            for (wanted, found), cases in commonest
-        ]
+        found = zip(self._rows, (self._pool[place] for place in outputs.astype(int)), strict=True)
+        cases = (([text, other], label, theirs) for (text, label), (other, theirs) in found)
+        return commonest_confusions(cases, count)
 
     def identities(self) -> list[str]:
         return [identity(text) for text, _ in self._rows]
@@ -93,6 +87,9 @@ class NeighbourTask(Task):
         if not isinstance(known, NeighbourTask):
             return self
         return type(self)(self._labelled, known._pool)
+
+    def for_classifier(self, labels: Sequence[str]) -> Task:
+        return ClassifierTask(self._labelled).noting("", self.data.name).for_classifier(labels)
 
     def for_racing(self, seed: int) -> Self:
         """A few texts of each label, and those of other labels that are spelled like a query."""
@@ -118,12 +115,12 @@ class NeighbourTask(Task):
         return self._with(np.sort(asked), np.sort([*kept, *hard]))
 
     def examples(self, items: Items) -> Iterable[Example]:
-        for texts in _by_label(self._rows[item] for item in items).values():
+        for texts in by_label(self._rows[item] for item in items).values():
             for shift in range(1, min(len(texts), _PARTNERS + 1)):
                 yield from map(Example, zip(texts, texts[shift:] + texts[:shift], strict=True))
 
     def alike(self, items: Items) -> list[tuple[str, str]]:
-        pool, rows = _by_label(self._pool), (self._rows[item] for item in items)
+        pool, rows = by_label(self._pool), (self._rows[item] for item in items)
         return [(text, other) for text, label in rows for other in pool[label][:2] if other != text]
 
     @cached_property
@@ -146,10 +143,3 @@ def _numbered(ours: Sequence[str], theirs: Sequence[str]) -> tuple[Items, Items]
     numbers: dict[str, int] = {}
     one, other = ([numbers.setdefault(v, len(numbers)) for v in each] for each in (ours, theirs))
     return np.array(one), np.array(other)
-
-
-def _by_label(rows: Iterable[Row]) -> dict[str, list[str]]:
-    texts = defaultdict(list)
-    for text, label in rows:
-        texts[label].append(text)
-    return texts

@@ -35,10 +35,18 @@ class Need(NamedTuple):
     role: Role = "default"
     block: int | None = None
     """Of a pool, whose vectors are kept because other items will meet them too."""
+    classified: bool = False
+    """Whether the logits of the recipe's classifier are wanted, and not the vectors."""
 
 
 class Embed(Protocol):
     def __call__(self, need: Need, /) -> "Tensor": ...
+
+
+class Judge(Protocol):
+    """The part of a task that the bootstrap needs."""
+
+    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats: ...
 
 
 class Task(ABC):
@@ -99,6 +107,10 @@ class Task(ABC):
 
     def against(self, known: "Task") -> Self:
         """As a test of what was chosen on `known`, whose pool it then meets."""
+        return self
+
+    def for_classifier(self, labels: Sequence[str]) -> "Task":
+        """As a test of a classifier with these labels, if its items are labelled texts."""
         return self
 
     def is_varied(self, outputs: Outputs) -> bool:

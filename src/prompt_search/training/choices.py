@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from embedders.arrays import Arrays
 from embedders.errors import ModelError, SettingError
-from embedders.recipe import Recipe
+from embedders.recipe import Readout, Recipe, check_choice
 from embedders.template import EOL_PARTNER, EOL_TEMPLATE, PAPER_PARTNER, PAPER_TEMPLATE, SENTENCE
 from embedders.training.examples import Kind
 from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method
@@ -26,8 +26,7 @@ def choose_method(
 ) -> Method:
     """`start` is the model as given, and `rivals` are its search's templates, best first."""
     masked, contrasted = start.readout == "mask", kind in ("pairs", "triplets")
-    # What was searched or fitted for the old weights' states says nothing of the new ones.
-    recipe = replace(start, layer=None, top_k=None, whitening=None, denoising="none", head=None)
+    recipe = for_new_weights(start)
     worded = masked or (start.readout == "last" and not start.template.endswith(SENTENCE))
     # A decoder has no dropout to tell two views apart.
     views = options.get("views") if masked or not worded else "templates"
@@ -56,6 +55,13 @@ def choose_method(
         temperature=options.get("temperature") or TEMPERATURE,
         sentence_tokens=options.get("sentence_tokens") or SENTENCE_TOKENS,
     )
+
+
+def for_new_weights(recipe: Recipe) -> Recipe:
+    """What was searched or fitted for the old weights' states says nothing of the new ones."""
+    check_choice("read-out to train", recipe.readout, Readout)
+    recipe = recipe.as_embedder()
+    return replace(recipe, layer=None, top_k=None, whitening=None, denoising="none", head=None)
 
 
 def clearly_different(template: str, rivals: Sequence[str]) -> list[str]:

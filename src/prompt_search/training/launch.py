@@ -11,7 +11,7 @@ from typing import cast
 from embedders.errors import RunError, SettingError
 from embedders.recipe import Readout
 from embedders.training.learner import training_precision
-from embedders.training.method import Schedule
+from embedders.training.method import Method, Schedule
 from embedders.training.team import Team
 from prompt_search.api.load import Loadable, load, run_of
 from prompt_search.api.run import Run
@@ -19,7 +19,7 @@ from prompt_search.cache import Cache
 from prompt_search.data.held import Texts
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
-from prompt_search.data.training import find_training_set
+from prompt_search.data.training import TrainingSet, find_training_set
 from prompt_search.model import Model
 from prompt_search.scoring import Scorer
 from prompt_search.searching import folder
@@ -27,7 +27,7 @@ from prompt_search.searching.budget import parse_duration
 from prompt_search.searching.clock import Clock
 from prompt_search.searching.start import for_task
 from prompt_search.searching.study import Study, quiet_optuna
-from prompt_search.tasks.finding import FileOptions, find_tasks, select, selection_of
+from prompt_search.tasks.finding import FileOptions, Tasks, find_tasks, select, selection_of
 from prompt_search.tasks.protocol import all_items
 from prompt_search.training.choices import choose_method
 from prompt_search.training.driver import Driver
@@ -41,7 +41,7 @@ log = logging.getLogger("prompt_search")
 
 class Launch:
     def __init__(self, model: Loadable, options: Options, started: float) -> None:
-        self._model, self._options, self._started = model, options, started
+        self._model, self.options, self._started = model, options, started
         self._team = Team(options.get("device", "auto"), options.get("trust_remote_code", False))
 
     def run(self, lead: Callable[["Launch"], Record]) -> Run:
@@ -58,8 +58,12 @@ class Launch:
     def source(self) -> Run | None:
         return run_of(self._model)
 
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.options.get("data_dir"), self.options.get("encoding", DEFAULT_ENCODING))
+
     def load(self) -> Model:
-        options = self._options
+        options = self.options
         return load(
             self._model,
             template=options.get("template"),
@@ -70,35 +74,37 @@ class Launch:
         )
 
     def plan(self, start: Model, corpus: Texts | None) -> Plan:
-        """Its folder is not chosen yet."""
-        options, seed = self._options, self._options.get("seed", 0)
-        sources = Sources(options.get("data_dir"), options.get("encoding", DEFAULT_ENCODING))
-        tasks = find_tasks(sources, self._selection(sources), training=corpus is None)
+        """For contrastive training."""
+        tasks = find_tasks(self.sources, self.selection(), training=corpus is None)
         dev, test = tasks.dev, tasks.test
         own, tested = (task.texts(all_items(task)) if task else [] for task in (dev, test))
         found = find_training_set(
-            sources,
+            self.sources,
             corpus,
             dev.data.name,
-            unlabelled=options.get("unlabelled", False),
+            unlabelled=self.options.get("unlabelled", False),
             dev=own,
             test=tested,
             spare=tasks.spare,
         )
-        if start.recipe.readout != "mask" and not start.recipe.prompt:
-            start = replace(start, recipe=for_task(start.recipe, dev))
-        rivals = self.source.templates if self.source else []
+        recipe, rivals = start.recipe.as_embedder(), self.source.templates if self.source else []
+        if recipe.readout != "mask" and not recipe.prompt:
+            recipe = for_task(recipe, dev)
+        method = choose_method(start.embedder, recipe, found.examples.kind, self.options, rivals)
+        return self.assemble(replace(start, recipe=recipe), method, found, tasks)
+
+    def assemble(self, start: Model, method: Method, corpus: TrainingSet, tasks: Tasks) -> Plan:
+        """Its folder is not chosen yet."""
+        options, seed = self.options, self.options.get("seed", 0)
         self._scorer = Scorer(start.embedder, Cache(enabled=options.get("cache", True)))
         return Plan(
             folder=Path(),
             start=start.recipe,
-            method=choose_method(
-                start.embedder, start.recipe, found.examples.kind, options, rivals
-            ),
-            corpus=found,
+            method=method,
+            corpus=corpus,
             selection=tasks.selection,
-            dev=dev,
-            test=test,
+            dev=tasks.dev,
+            test=tasks.test,
             seeds=range(seed, seed + 1),
             time_limit=parse_duration(options.get("time_limit")),
             precision=training_precision(options.get("precision", "auto"), self._team.device),
@@ -106,7 +112,7 @@ class Launch:
         )
 
     def drive(self, plan: Plan, work: Callable[[Driver], bool]) -> Record:
-        out, about = self._options.get("out"), plan.corpus.about
+        out, about = self.options.get("out"), plan.corpus.about
         plan = replace(plan, folder=Path(out).expanduser() if out else self._default_folder(plan))
         with (
             folder.claim(plan.folder),
@@ -125,20 +131,20 @@ class Launch:
                 log.info("The first template:  %s", plan.start.template)
                 log.info("The second template: %s", partner)
             clock = Clock(self._started, plan.time_limit, self._scorer.seconds_for)
-            show = self._options.get("progress")
+            show = self.options.get("progress")
             return Driver(plan, schedule, self._team, self._scorer, study, clock, show).drive(work)
 
     def _default_folder(self, plan: Plan) -> Path:
         """The same command finds the same folder again, however long it is given."""
         names = ("batch_size", "learning_rate", "epochs", "max_steps")
-        settings = [plan.identity, [self._options.get(name) for name in names]]
+        settings = [plan.identity, [self.options.get(name) for name in names]]
         settings += [repr(plan.prompting.generator)] if plan.prompting else []
         return folder.default(plan.command, plan.start.base, plan.corpus.about.name, settings)
 
-    def _selection(self, sources: Sources) -> Selection:
+    def selection(self) -> Selection:
         """Data that is not given is that of the run which it starts from, divided as it was."""
-        options, earlier = self._options, folder.earlier_record(self._options.get("out"))
-        data, test_data = sources.hold(options.get("data")), sources.hold(options.get("test_data"))
+        options, earlier = self.options, folder.earlier_record(self.options.get("out"))
+        data, test_data = map(self.sources.hold, (options.get("data"), options.get("test_data")))
         seed = options.get("seed", 0)
         files = cast(FileOptions, {name: options.get(name) for name in FileOptions.__annotations__})
         if self.source:
@@ -154,12 +160,12 @@ class Launch:
 
     def _earlier_readout(self) -> Readout | None:
         """A run on a sentence embedder's mask goes on so."""
-        earlier = folder.earlier_record(self._options.get("out"))
+        earlier = folder.earlier_record(self.options.get("out"))
         return "mask" if earlier and earlier.settings.get("readout") == "mask" else None
 
     def _schedule(self, plan: Plan, study: Study) -> Schedule:
         """A resumed run keeps the batch and the rate that it began with, whatever its budget."""
-        options, examples, team = self._options, plan.corpus.examples, self._team
+        options, examples, team = self.options, plan.corpus.examples, self._team
         size, rate = options.get("batch_size"), options.get("learning_rate")
         budget = options.get("epochs"), options.get("max_steps")
         hurried = bool(plan.time_limit) and team.device == "cpu"

@@ -1,8 +1,9 @@
-"""The options that `train` and `optiprompt` share."""
+"""The options that `train`, `optiprompt` and `finetune` share."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from embedders.errors import SettingError
 from embedders.precision import Precision
@@ -18,19 +19,13 @@ _COUNTS = ("batch_size", "epochs", "max_steps", "sentence_tokens", "held_tokens"
 _RATES = ("learning_rate", "temperature")
 
 
-class Options(FileOptions, total=False):
+class SharedOptions(FileOptions, total=False):
     """docs/training.md says what each is when it is left out, or None."""
 
-    # What is trained, and how.
+    # What is trained.
     template: str | None
-    second_template: str | None
     readout: Readout | None
     max_length: int | None
-    unlabelled: bool
-    views: Views | None
-    denoising: Denoising | None
-    head: bool | None
-    temperature: float | None
     sentence_tokens: int | None
     # The schedule.
     batch_size: int | None
@@ -40,7 +35,6 @@ class Options(FileOptions, total=False):
     time_limit: str | float | None
     seed: int
     # What is scored, and where the run goes.
-    data: Named
     test_data: Named
     data_dir: str | Path | None
     encoding: str
@@ -54,8 +48,22 @@ class Options(FileOptions, total=False):
     progress: Callable[[Status], None] | None
 
 
-def check_options(options: Options) -> None:
-    if unknown := sorted(options.keys() - Options.__annotations__.keys()):
+class Options(SharedOptions, total=False):
+    """Those of contrastive training."""
+
+    data: Named
+    second_template: str | None
+    unlabelled: bool
+    views: Views | None
+    denoising: Denoising | None
+    head: bool | None
+    temperature: float | None
+
+
+def check_options(options: Mapping[str, Any], seeds: int = 1, known: type = Options) -> None:
+    if seeds < 1:
+        raise SettingError(f"--seeds {seeds} must be at least 1.")
+    if unknown := sorted(options.keys() - known.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     for name in (*_COUNTS, *_RATES):
         value, least = options.get(name), 1 if name == "batch_size" else 0

@@ -1,8 +1,8 @@
 """Everything that a training was asked to do, checked and loaded."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from embedders.precision import Precision
 from embedders.recipe import Recipe, digest
@@ -57,7 +57,12 @@ class Plan:
 
     @property
     def command(self) -> str:
-        return self.prompting.generator.name if self.prompting else "train"
+        if self.prompting:
+            return self.prompting.generator.name
+        return "finetune" if self.method.recipe.classifier else "train"
+
+    def repeated(self, seeds: int) -> Self:
+        return replace(self, seeds=range(self.seeds[0], self.seeds[0] + seeds))
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -66,7 +71,7 @@ class Plan:
         return identity(self.command, self.start, self.dev, self.test, self.seeds[0]) | {
             "--template": self.start.template,
             "--readout": self.start.readout,
-            "the starting recipe's hash": digest(self.start.to_json())[:12],
+            "the starting recipe's hash": digest(self.start.as_embedder().to_json())[:12],
             "--corpus": f"{corpus.examples:,} {corpus.kind} with hash {corpus.fingerprint[:12]}",
             "--second-template": method.partner,
             "--denoising": method.denoising,

@@ -104,7 +104,7 @@ class Reporter(Scribe):
     def _deployment(self, recipe: Recipe) -> record.Deployment | None:
         """Only an existing embedder, or a model of documents, is likely to have an index."""
         plan = self._plan
-        if plan.start.readout == "mask" and not plan.dev.has_documents:
+        if recipe.classifier or (plan.start.readout == "mask" and not plan.dev.has_documents):
             return None
         changes = recipe.side("document") != plan.start.side("document")
         return deployment(recipe, plan.dev, changes)
@@ -134,6 +134,9 @@ class Reporter(Scribe):
             "processes": self._team.size,
             "precision": plan.precision,
         }
+        if method.recipe.classifier:
+            contrastive = ("second_template", "denoising", "head", "temperature")
+            settings = {name: v for name, v in settings.items() if name not in contrastive}
         if prompting := plan.prompting:  # each prompt has a rate and a temperature of its own
             rate, _ = settings.pop("learning_rate"), settings.pop("temperature")
             settings["freeze_lm"] = method.frozen

@@ -1,0 +1,36 @@
+"""What the parts of an analysis share: one model, one task, and the showing of progress."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from embedders.embedder import Embedder
+from embedders.recipe import Recipe
+from prompt_search.scoring import Scorer
+from prompt_search.tasks.bootstrap import paired, result
+from prompt_search.tasks.protocol import Task
+from reports.analysis import Variant
+from reports.record import Result, Status
+
+
+@dataclass(frozen=True)
+class Bench:
+    scorer: Scorer
+    recipe: Recipe
+    task: Task
+    show: Callable[[Status], None] | None
+
+    @property
+    def embedder(self) -> Embedder:
+        return self.scorer.embedder
+
+    def tell(self, stage: str, done: int, total: int) -> None:
+        if self.show:
+            self.show(Status(stage=stage, done=done, total=total))
+
+    def result(self, recipe: Recipe) -> Result:
+        return result(self.task, self.scorer.outputs(recipe, self.task))
+
+    def variant(self, name: str, recipe: Recipe, before: Recipe | None) -> Variant:
+        after = self.result(recipe)
+        gain = paired(after, self.result(before)) if before else None
+        return Variant(name=name, score=after.score, gain=gain)

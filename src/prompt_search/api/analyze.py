@@ -1,0 +1,131 @@
+"""Explaining a model's template, in one page."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from embedders.errors import DataError, SettingError
+from embedders.files import check_writable, write_text
+from embedders.recipe import DEFAULT_BASE, Readout, check_choice
+from prompt_search.api.load import Loadable, load, run_of
+from prompt_search.cache import Cache
+from prompt_search.data.held import Named, Texts
+from prompt_search.data.names import TaskName
+from prompt_search.data.sources import Sources, is_name
+from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.removing import counting_texts
+from prompt_search.scoring import Scorer
+from prompt_search.searching import folder
+from prompt_search.tasks.division import check_sample, divide
+from prompt_search.tasks.finding import select, tasks_to_score
+from prompt_search.tasks.protocol import Task, all_items
+from reports.analysis import Findings
+from reports.html import analysis_html, in_a_frame
+from reports.record import Status
+
+PAGE, RECORD = "analysis.html", "analysis.json"
+# An analysis takes a dozen passes or so, and on a third of the data that is the cost of four.
+_FEWEST_ITEMS, _MOST_ITEMS = 200, 500
+_SAMPLE_TEXTS, _MOST_TEXTS = 8, 100
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis:
+    report: Path
+    findings: Findings
+
+    def __repr__(self) -> str:
+        return f"Analysis({str(self.report)!r})"
+
+    def _repr_html_(self) -> str:
+        return in_a_frame(analysis_html(self.findings))
+
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints. The plot's tokens are only in `analysis.json`."""
+        found = self.findings.model_dump(exclude={"token_bias": {"tokens"}})
+        return {"report": str(self.report), **found}
+
+
+def analyze(
+    model: Loadable = DEFAULT_BASE,
+    data: Named = None,
+    *,
+    template: str | None = None,
+    texts: Texts | None = None,
+    sample: int | None = None,
+    count_in: Texts | None = None,
+    out: str | Path | None = None,
+    task: TaskName | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    data_dir: str | Path | None = None,
+    encoding: str = DEFAULT_ENCODING,
+    device: str = "auto",
+    cache: bool = True,
+    trust_remote_code: bool = False,
+    progress: Callable[[Status], None] | None = None,
+) -> Analysis:
+    """Write `analysis.html` into `out`, from a `sample` of `data`. Names default to dev.
+
+    The words at the mask are shown for `texts`. Tokens' frequencies are counted in `count_in`.
+    """
+    started, sources = time.perf_counter(), Sources(data_dir, encoding)
+    check_sample(sample)
+    scored = _find_task(sources, model, data, {"task": task, "columns": columns}, sample)
+    own = list(dict.fromkeys(scored.texts(all_items(scored))))
+    shown = own[:: 1 + len(own) // _SAMPLE_TEXTS] if texts is None else _read(sources, texts)
+    counted_in, counted = counting_texts(sources, count_in, own)
+    loaded = load(model, template=template, device=device, trust_remote_code=trust_remote_code)
+    recipe, embedder = loaded.recipe.as_embedder(), loaded.embedder
+    check_choice("read-out to analyse", recipe.readout, Readout)
+
+    from prompt_search.analysis import bias, holdings, layers
+    from prompt_search.analysis.bench import Bench
+    from prompt_search.searching.scribe import versions
+
+    settings = [recipe.to_json(), scored.data.fingerprint]
+    path = Path(out or folder.default("analyze", recipe.base, scored.data.name, settings))
+    page = path.expanduser() / PAGE
+    check_writable(page)
+    bench = Bench(Scorer(embedder, Cache(enabled=cache)), recipe, scored, progress)
+    token_bias = bias.token_bias(bench, counted_in, list(counted))
+    with embedder.remembering(range(embedder.depth + 1)):
+        readings, score = layers.readings(bench), bench.result(recipe).score
+        prompt = holdings.holdings(bench, shown)
+    findings = Findings(
+        recipe=recipe.to_json(),
+        data=scored.data,
+        score=score,
+        token_bias=token_bias,
+        readings=readings,
+        correlation=layers.correlation(readings),
+        prompt=prompt,
+        seconds=time.perf_counter() - started,
+        versions=versions(),
+    )
+    write_text(page.with_name(RECORD), findings.model_dump_json())
+    write_text(page, analysis_html(findings))
+    return Analysis(page, findings)
+
+
+def _find_task(
+    sources: Sources, model: Loadable, data: Named, files: Any, sample: int | None
+) -> Task:
+    names, run = sources.hold(data) or [sources.default("dev")], run_of(model)
+    names = [f"{n}:dev" if is_name(n) and ":" not in str(n) else n for n in names]
+    given, record = select(None, None, 0, files), run.record if run else None
+    tasks = [t for name in names for t in tasks_to_score(sources, name, given, record).values()]
+    if len(tasks) > 1:
+        raise SettingError("`analyze` takes one data set. Give one --data.")
+    if sample is None:
+        sample = min(_MOST_ITEMS, max(_FEWEST_ITEMS, tasks[0].data.items // 3))
+    return divide(tasks[0], 0, 0, sample).dev.for_racing(0)
+
+
+def _read(sources: Sources, texts: Texts) -> list[str]:
+    name, read = sources.texts(texts)
+    if not (found := list(islice(filter(str.strip, read), _MOST_TEXTS))):
+        raise DataError(f"{name!r} has no text to predict words for. Give a text a line.")
+    return found

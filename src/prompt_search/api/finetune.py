@@ -1,0 +1,35 @@
+"""Fine-tuning a model as a classifier."""
+
+import time
+from typing import Unpack, cast
+
+from embedders.recipe import DEFAULT_BASE
+from prompt_search.api.load import Loadable
+from prompt_search.api.run import Run
+from prompt_search.data.held import Named
+from prompt_search.training.options import Options, SharedOptions, check_options
+from reports.record import Record
+
+
+def finetune(
+    model: Loadable = DEFAULT_BASE,
+    data: Named = None,
+    *,
+    seeds: int = 1,
+    **options: Unpack[SharedOptions],
+) -> Run:
+    """Train a copy of `model`, with a classifier on its vector, on `data`: texts and their labels.
+
+    `load(run).predict(texts)` then gives labels. The other arguments are those of `train`.
+    """
+    started = time.perf_counter()
+    check_options(options, seeds, SharedOptions)
+
+    from prompt_search.training.classifying import plan_classifier
+    from prompt_search.training.driver import train_seeds
+    from prompt_search.training.launch import Launch
+
+    def lead(launch: Launch) -> Record:
+        return launch.drive(plan_classifier(launch).repeated(seeds), train_seeds)
+
+    return Launch(model, cast(Options, {**options, "data": data}), started).run(lead)

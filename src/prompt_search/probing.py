@@ -1,0 +1,94 @@
+"""Logistic regression on frozen vectors, by SentEval's protocol (Conneau and Kiela 2018)."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+Labels = NDArray[Any]
+
+_FOLDS, _SEED = 10, 1111
+# The inverse strengths of regularisation that are tried.
+_COSTS = [2.0**power for power in range(-2, 4)]
+_COSTS_FOR_A_TEST_SET = [2.0**power for power in range(-1, 6)]
+
+
+class Part(NamedTuple):
+    features: Vectors
+    labels: Labels
+
+    def take(self, rows: NDArray[np.intp]) -> "Part":
+        return Part(self.features[rows], self.labels[rows])
+
+
+def pair_features(first: Vectors, second: Vectors) -> Vectors:
+    return np.hstack([abs(first - second), first * second])
+
+
+def predictions(train: Part, dev: Part | None, test: Part | None) -> Labels:
+    """For `test`; or without one, for `train`, each fold from a classifier that never saw it.
+
+    The regularisation is chosen on `dev`, or else by cross-validation on what is trained on.
+    """
+    with _hushed():
+        if test:
+            costs = _COSTS if dev else _COSTS_FOR_A_TEST_SET
+            return _predict(train, dev, test.features, costs)
+        found = np.empty_like(train.labels)
+        for kept, held in _folds(train):
+            found[held] = _predict(train.take(kept), None, train.features[held], _COSTS)
+        return found
+
+
+def fit_linear(features: Vectors, numbers: Labels) -> tuple[Vectors, Vectors]:
+    """The weight and the bias that give a logit for each label, the labels being 0, 1 and so on."""
+    centre = features.mean(0)
+    with _hushed():
+        fitted = _classifier().fit(features - centre, numbers)
+    weight, bias = fitted.coef_, fitted.intercept_ - fitted.coef_ @ centre
+    if len(weight) == 1:  # of two labels, scikit-learn keeps only the difference
+        return np.vstack([-weight, weight]) / 2, np.hstack([-bias, bias]) / 2
+    return weight, bias
+
+
+def _predict(train: Part, dev: Part | None, features: Vectors, costs: Sequence[float]) -> Labels:
+    splits = [(train, dev)] if dev else ((train.take(a), train.take(b)) for a, b in _folds(train))
+    accuracies = [
+        [(found == held.labels).mean() for found in _along(kept, held.features, costs)]
+        for kept, held in splits
+    ]
+    best = costs[int(np.mean(accuracies, 0).argmax())]
+    return next(_along(train, features, [best]))
+
+
+def _along(train: Part, features: Vectors, costs: Sequence[float]) -> Iterator[Labels]:
+    """Centring and a warm start leave each solution as it is, and find it several times sooner."""
+    centre, classifier = train.features.mean(0), _classifier()
+    centred = train.features - centre
+    for cost in costs:
+        yield classifier.set_params(C=cost).fit(centred, train.labels).predict(features - centre)
+
+
+def _classifier() -> Any:
+    from sklearn.linear_model import LogisticRegression
+
+    return LogisticRegression(warm_start=True, random_state=_SEED)
+
+
+def _folds(part: Part) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    from sklearn.model_selection import StratifiedKFold
+
+    largest = np.unique(part.labels, return_counts=True)[1].max()
+    folds = StratifiedKFold(min(_FOLDS, largest), shuffle=True, random_state=_SEED)
+    yield from folds.split(part.features, part.labels)
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Of classes that are smaller than the number of folds, and of SentEval's iteration limit."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        yield

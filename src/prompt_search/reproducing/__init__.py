@@ -1,0 +1,1 @@
+"""The paper's tables, declared over the public functions."""

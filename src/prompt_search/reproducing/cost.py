@@ -1,0 +1,39 @@
+"""Roughly how long some rows will take on this machine."""
+
+import time
+from collections.abc import Sequence
+
+from embedders.probes import CALIBRATION, CHECK
+from prompt_search.model import Model
+from prompt_search.reproducing.tables import Row
+
+REDUCED_ITEMS, REDUCED_STEPS = 200, 20
+_PASS = 72_000  # tokens
+# For the data of a row: its passes in full, and its number of sets.
+_DATA = {"stsb:dev": (1.0, 1), "sts": (8.0, 7), "transfer": (45.0, 10)}
+_ONE_SET = (8 / 7, 1)
+_REDUCED_RUN = 6.0
+_BARE = 0.6  # a sentence, against the same in a template
+
+
+def count_passes(rows: Sequence[Row], reduced: bool) -> float:
+    """What rows have in common counts once."""
+    work: dict[object, float] = {}
+    has_the_seven = any(row.data == "sts" and not (row.making or row.reading) for row in rows)
+    for row in rows:
+        if making := row.making:
+            work[making.name] = _REDUCED_RUN if reduced else making.passes
+        readout, (passes, sets) = row.reading.get("readout"), _DATA.get(row.data, _ONE_SET)
+        if readout != "static" and (row.data in _DATA or not has_the_seven):
+            passes = sets * REDUCED_ITEMS / 1500 if reduced else passes
+            what = making and making.name, row.data, row.reading.get("template"), bool(readout)
+            work[what] = passes * (_BARE if readout else 1)
+    return sum(work.values())
+
+
+def seconds_a_pass(model: Model) -> float:
+    texts = [f"{one} {other}" for one in CALIBRATION[:6] for other in CHECK]
+    model.encode(texts[:2])  # the first call is slow
+    began = time.perf_counter()
+    model.encode(texts, precision="float32")
+    return (time.perf_counter() - began) * _PASS / model.embedder.count_tokens(model.recipe, texts)

@@ -1,0 +1,107 @@
+"""The tables of PromptBERT (Jiang et al. 2022), as what to run and what it published."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from embedders.recipe import DEFAULT_BASE
+from embedders.template import PAPER_PARTNER, PAPER_TEMPLATE
+
+TableName = Literal["pooling", "token-bias", "greedy", "generators", "ablation", "sts", "transfer"]
+
+
+@dataclass(frozen=True)
+class Making:
+    """A run that a row scores the winner of. Rows that name the same one share it."""
+
+    name: str
+    function: Literal["search", "optiprompt", "train"]
+    options: dict[str, Any]
+    passes: float
+    """Its rough cost, in passes of a template over STS-B dev."""
+    corpus: Literal["texts", "triplets"] | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    data: str
+    published: float | None
+    second_hand: bool = False
+    """Whether the figure is only known as others quote it."""
+    reading: dict[str, Any] = field(default_factory=dict)
+    """For `evaluate`."""
+    making: Making | None = None
+    base: str = DEFAULT_BASE
+
+
+def _texts(name: str, **options: Any) -> Making:
+    return Making(name, "train", {"template": PAPER_PARTNER, **options}, 3500, "texts")
+
+
+def _static(base: str, every: float, fewer: float) -> list[Row]:
+    plain, less = {"readout": "static"}, {"readout": "static", "remove": "all"}
+    return [
+        Row(f"{base}, static mean", "sts", every, True, plain, base=base),
+        Row(f"{base}, without biased tokens", "sts", fewer, True, less, base=base),
+    ]
+
+
+def _step(template: str, published: float, second_hand: bool = False) -> Row:
+    return Row(template, "stsb:dev", published, second_hand, {"template": template})
+
+
+_UNSUPERVISED = _texts("unsupervised")
+_SUPERVISED = Making("supervised", "train", {}, 3000, "triplets")
+_T5 = {"generator": "t5-generate", "readout_search": False}
+_OPTIPROMPT = {"max_candidates": 1, "learning_rate": 3e-5, "epochs": 5, "head": True}
+_SETS = {"sts12": 60.96, "sts13": 73.83, "sts14": 62.18, "sts15": 71.54, "sts16": 68.68}
+_SETS |= {"stsb": 70.60, "sickr": 67.16}
+
+TABLES: dict[TableName, list[Row]] = {
+    "pooling": [
+        Row("last-layer mean", "sts", 52.57, reading={"readout": "mean"}),
+        Row("first-last mean", "sts", 56.70, reading={"readout": "first-last"}),
+        Row("static mean", "sts", 56.02, True, {"readout": "static"}),
+    ],
+    "token-bias": [
+        *_static(DEFAULT_BASE, 56.02, 63.10),
+        *_static("bert-base-cased", 56.93, 66.05),
+        *_static("roberta-base", 55.88, 67.64),
+    ],
+    "greedy": [
+        _step("[X] [MASK].", 39.34, second_hand=True),
+        _step("[X] is [MASK].", 47.26, second_hand=True),
+        _step("[X] mean [MASK].", 53.94, second_hand=True),
+        _step("[X] means [MASK].", 63.56, second_hand=True),
+        _step("This [X] means [MASK].", 64.19, second_hand=True),
+        _step("This sentence of [X] means [MASK].", 68.97),
+        _step(PAPER_PARTNER, 70.19),
+        _step(PAPER_TEMPLATE, 73.44),
+    ],
+    "generators": [
+        Row("manual", "stsb:dev", 73.44),
+        Row("T5", "stsb:dev", 64.75, True, making=Making("t5", "search", _T5, 15)),
+        Row(
+            "OptiPrompt",
+            "stsb:dev",
+            None,
+            making=Making("optiprompt", "optiprompt", _OPTIPROMPT, 11_000, "texts"),
+        ),
+    ],
+    "ablation": [
+        Row("one template, dropout", "sts", None, making=_texts("dropout", views="dropout")),
+        Row("two templates", "sts", None, making=_texts("undenoised", denoising="none")),
+        Row("two templates, denoised", "sts", 78.54, making=_UNSUPERVISED),
+    ],
+    "sts": [
+        *(Row(f"untrained, {name}", name, published) for name, published in _SETS.items()),
+        Row("untrained, mean", "sts", 67.85),
+        Row("unsupervised, mean", "sts", 78.54, making=_UNSUPERVISED),
+        Row("supervised, mean", "sts", 81.97, making=_SUPERVISED),
+    ],
+    "transfer": [
+        Row("untrained", "transfer", None),
+        Row("unsupervised", "transfer", None, making=_UNSUPERVISED),
+        Row("supervised", "transfer", None, reading={"plain": True}, making=_SUPERVISED),
+    ],
+}

@@ -1,0 +1,142 @@
+"""Labelled texts, judged by how often a recipe's own classifier gives their label."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from embedders.errors import DataError
+from prompt_search.data.corpus import identity
+from prompt_search.data.labelled import Labelled
+from prompt_search.data.related import Example
+from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
+from reports.record import Mistake
+
+log = logging.getLogger("prompt_search")
+
+Row = tuple[str, str]
+"""A text and its label."""
+
+_NAMED = 5
+
+
+class ClassifierTask(Task):
+    def __init__(self, labelled: Labelled, labels: Sequence[str] = ()) -> None:
+        """`labels` are the classifier's, in order. A text with another label is always wrong."""
+        self._labelled, self.rows, self._labels = labelled, distinct_rows(labelled.rows), labels
+        self.data = describe(labelled, "label_accuracy", len(self.rows), [self.rows, list(labels)])
+        numbers = {label: number for number, label in enumerate(labels)}
+        self._wanted = np.array([numbers.get(label, -1) for _, label in self.rows])
+
+    def for_classifier(self, labels: Sequence[str]) -> Task:
+        check_known(self.data.name, [label for _, label in self.rows], labels)
+        return type(self)(self._labelled, labels).noting(self.data.note, self.data.name)
+
+    def texts(self, items: Items) -> list[str]:
+        return [self.rows[item][0] for item in items]
+
+    def needs(self, items: Items) -> list[Need]:
+        return [Need(self.texts(items), classified=True)]
+
+    def outputs(self, items: Items, embed: Embed) -> Outputs:
+        """The number of the label that is given."""
+        logits = embed(*self.needs(items)).cpu().numpy()
+        return np.where(np.isfinite(logits).all(1), logits.argmax(1), np.nan).astype(np.float32)
+
+    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
+        return mean(self._wanted[items] == outputs, weights)
+
+    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
+        given = (self._labels[number] for number in outputs.astype(int))
+        cases = (([text], label, g) for (text, label), g in zip(self.rows, given, strict=True))
+        return commonest_confusions(cases, count)
+
+    def identities(self) -> list[str]:
+        return [identity(text) for text, _ in self.rows]
+
+    def strata(self) -> list[str]:
+        return [label for _, label in self.rows]
+
+    def subset(self, items: Items, hiding: Items | None = None) -> Self:
+        return type(self)(replace(self._labelled, rows=[self.rows[i] for i in items]), self._labels)
+
+    def examples(self, items: Items) -> Iterable[Example]:
+        return (Example(self.rows[item][:1], label=self.rows[item][1]) for item in items)
+
+    def alike(self, items: Items) -> list[tuple[str, str]]:
+        groups = by_label(self.rows[item] for item in items).values()
+        return [(texts[0], other) for texts in groups for other in texts[1:]]
+
+
+def distinct_rows(rows: Iterable[Row]) -> list[Row]:
+    distinct: dict[Row, Row] = {}
+    for text, label in rows:
+        distinct.setdefault((identity(text), label), (text, label))
+    return list(distinct.values())
+
+
+def by_label(rows: Iterable[Row]) -> dict[str, list[str]]:
+    texts: dict[str, list[str]] = {}
+    for text, label in rows:
+        texts.setdefault(label, []).append(text)
+    return texts
+
+
+def commonest_confusions(cases: Iterable[tuple[list[str], str, str]], count: int) -> list[Mistake]:
+    """An example of each. A case is the texts to show, the right label and the one given."""
+    confused: dict[tuple[str, str], list[list[str]]] = {}
+    for texts, wanted, found in cases:
+        if wanted != found:
+            confused.setdefault((wanted, found), []).append(texts)
+    commonest = sorted(confused.items(), key=lambda each: -len(each[1]))[:count]
+    return [
+        Mistake(texts=shown[0], output=len(shown), wanted=wanted, found=found)
+        for (wanted, found), shown in commonest
+    ]
+
+
+def check_classes(name: str, labels: Sequence[str]) -> None:
+    """Of the examples that a classifier is to be fitted on."""
+    sizes = Counter(labels)
+    if len(sizes) == 1:
+        raise DataError(
+            f"{name!r} has a single class: every text has the label {labels[0]!r}. A classifier "
+            "needs texts of two labels or more."
+        )
+    if sum(size >= 3 for size in sizes.values()) < 2:
+        fewest = min(sizes, key=sizes.__getitem__, default="")
+        raise DataError(
+            f"{name!r} has too few examples of each class: {fewest!r} has {sizes[fewest]}. Give at "
+            "least two labels three examples each, and dozens if you can."
+        )
+    if lonely := [label for label, size in sizes.items() if size == 1]:
+        log.warning(
+            "%s has only one example of the class %s. It cannot be both learnt from and tested: "
+            "add more, or merge it with another class.",
+            *(name, _some(lonely)),
+        )
+
+
+def check_known(name: str, labels: Sequence[str], known: Iterable[str]) -> None:
+    """Of the texts that a classifier with `known` labels is tested on."""
+    seen = set(known)
+    unseen = [label for label in labels if label not in seen]
+    if len(unseen) == len(labels):
+        raise DataError(
+            f"No label of {name!r} was seen in training: it has {_some(unseen)}, where the "
+            f"classifier has {_some(sorted(seen))}. Spell them alike, or check --columns."
+        )
+    if unseen:
+        log.warning(
+            "%s has labels that were never seen in training: %s. Their texts count as wrong: %d.",
+            *(name, _some(unseen), len(unseen)),
+        )
+
+
+def _some(labels: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(labels))
+    more = f" and {len(distinct) - _NAMED:,} more" * (len(distinct) > _NAMED)
+    return ", ".join(repr(label[:40]) for label in distinct[:_NAMED]) + more

@@ -1,0 +1,83 @@
+"""Labelled texts or pairs, judged by a logistic regression on their frozen vectors."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from embedders.errors import DataError
+from prompt_search.data import transfer
+from prompt_search.data.labelled import Labelled
+from prompt_search.data.sources import Sources
+from prompt_search.data.transfer import Probed, Row
+from prompt_search.probing import Part, Vectors, pair_features, predictions
+from prompt_search.tasks.classifying import check_classes, check_known, distinct_rows
+from prompt_search.tasks.protocol import Floats, Items, Outputs, describe, mean
+
+
+class Probe:
+    """It is no `Task`: every item's output depends on all the others, so it cannot race."""
+
+    def __init__(self, name: str, source: str, rows: Probed, sample: int | None = None) -> None:
+        parts = [_sampled(part, sample) for part in (rows.train, rows.dev, rows.test)]
+        self._rows = rows = Probed(*parts)
+        labels = [row[-1] for row in rows.train]
+        check_classes(name, labels)
+        if rows.test:
+            check_known(name, [row[-1] for row in rows.test], labels)
+        items = len(rows.test or rows.train)
+        self.data = describe(Labelled(name, source, []), "probe_accuracy", items, parts)
+        self.texts = list(dict.fromkeys(t for part in parts for row in part for t in row[:-1]))
+
+    def outputs(self, embed: Callable[[Sequence[str]], Vectors]) -> Outputs:
+        """1 for each item that gets its label, and else 0."""
+        vectors, places = embed(self.texts), {text: at for at, text in enumerate(self.texts)}
+
+        def part(rows: Sequence[Row]) -> Part:
+            *columns, labels = zip(*rows, strict=True)
+            sides = [vectors[[places[text] for text in column]] for column in columns]
+            return Part(pair_features(*sides) if sides[1:] else sides[0], np.array(labels))
+
+        train = part(self._rows.train)
+        dev, test = (part(rows) if rows else None for rows in (self._rows.dev, self._rows.test))
+        right: Outputs = (predictions(train, dev, test) == (test or train).labels).astype("f4")
+        return right
+
+    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
+        return mean(outputs, weights)
+
+
+def find_probes(
+    sources: Sources, data: str | Path, pool: Sequence[str | Path], sample: int | None
+) -> dict[str, Probe]:
+    """A file is cross-validated, unless there is a `pool` of labelled data to fit on."""
+    if names := transfer.named(data):
+        probes = {name: Probe(name, *sources.probed(name), sample) for name in names}
+        return probes if names[1:] else {str(data): probes[names[0]]}
+    own, *known = (each for name in (data, *pool) for each in sources.load(name, "test").values())
+    rows = Probed(_rows(own))
+    if known:
+        if any(each.task != own.task for each in known):
+            raise DataError(f"{own.name!r} is for {own.task}. Give --pool data of the same task.")
+        tested = {row[:-1] for row in rows.train}
+        train = [row for each in known for row in _rows(each) if row[:-1] not in tested]
+        rows = replace(rows, train=train, test=rows.train)
+    return {str(data): Probe(own.name, own.source, rows, sample)}
+
+
+def _rows(labelled: Labelled) -> list[Row]:
+    """Without repeats, which would stand on both sides of a fold."""
+    if labelled.task == "classification":
+        return list(distinct_rows(labelled.rows))
+    if labelled.task == "duplicates":
+        return list(dict.fromkeys((a, b, "yes" if same else "no") for a, b, same in labelled.rows))
+    raise DataError(
+        f"{labelled.name!r} is for {labelled.task}, and --probe needs texts with their labels, or "
+        "pairs with a yes or no. Drop --probe, or give --task."
+    )
+
+
+def _sampled(rows: Sequence[Row], sample: int | None) -> list[Row]:
+    return random.Random(0).sample(rows, sample) if sample and sample < len(rows) else list(rows)

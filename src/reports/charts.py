@@ -1,0 +1,80 @@
+"""Where things go in an analysis's plots, in percent of their width and height."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from reports.analysis import Findings, Reading, Token
+from reports.plot import Mark, ticks
+
+Series = Mapping[str, Sequence[tuple[float, float, str]]]
+"""Points with their labels, by the name in the legend. The first is drawn first."""
+
+_FREQUENCIES = {"never": 0, "1 to 9 times": 1, "10 to 99": 10, "100 or more": 100}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    series: dict[str, list[Mark]]
+    x_ticks: list[Mark]
+    y_ticks: list[Mark]
+
+
+def token_charts(tokens: Sequence[Token]) -> list[Chart]:
+    def chart(title: str, names: Sequence[str], name_of: Callable[[Token], str]) -> Chart:
+        return _chart(
+            title, {n: [(t.x, t.y, t.text) for t in tokens if name_of(t) == n] for n in names}
+        )
+
+    def frequency(token: Token) -> str:
+        return [name for name, least in _FREQUENCIES.items() if token.count >= least][-1]
+
+    cases = ["lower case", "with a capital"]
+    return [
+        chart("By frequency", list(_FREQUENCIES), frequency),
+        chart("By case", cases, lambda token: cases[token.has_capital]),
+        chart("By kind", ["word", "subword", "punctuation"], lambda token: token.kind),
+    ]
+
+
+def layer_charts(findings: Findings) -> list[Chart]:
+    """The score and the anisotropy by layer, and then one against the other."""
+
+    def chart(title: str, point: Callable[[Reading], tuple[float, float]], every: bool) -> Chart:
+        series: dict[str, list[tuple[float, float, str]]] = {}
+        for each in filter(lambda reading: every or reading.layer, findings.readings):
+            label = f"{each.readout}, layer {each.layer}" if each.layer else each.readout
+            label += f": {each.score.score:.1f}, anisotropy {each.anisotropy:.2f}"
+            series.setdefault(each.readout if each.layer else "other", []).append(
+                (*point(each), label)
+            )
+        return _chart(title, series, whole=not every)
+
+    return [
+        chart("Score, by layer", lambda r: (r.layer or 0, r.score.score), every=False),
+        chart("Anisotropy, by layer", lambda r: (r.layer or 0, r.anisotropy), every=False),
+        chart("Score against anisotropy", lambda r: (r.anisotropy, r.score.score), every=True),
+    ]
+
+
+def _chart(title: str, series: Series, *, whole: bool = False) -> Chart:
+    """With `whole`, only whole numbers are marked along the bottom."""
+    points = [point for each in series.values() for point in each]
+    xs, ys = (_axis([x for x, _, _ in points]), _axis([y for _, y, _ in points]))
+
+    def x(value: float) -> float:
+        return round(100 * (value - xs[0]) / (xs[-1] - xs[0]), 1)
+
+    def y(value: float) -> float:
+        return round(100 * (ys[-1] - value) / (ys[-1] - ys[0]), 1)
+
+    return Chart(
+        title,
+        {n: [Mark(x(a), y(b), label) for a, b, label in each] for n, each in series.items()},
+        [Mark(x(t), 100, f"{t:g}") for t in xs if not whole or round(t, 6).is_integer()],
+        [Mark(0, y(t), f"{t:g}") for t in ys],
+    )
+
+
+def _axis(values: Sequence[float]) -> list[float]:
+    return ticks(min(values), max(*values, min(values) + 0.01))

@@ -1,0 +1,57 @@
+from pathlib import Path
+
+import pytest
+
+import prompt_search
+from embedders.embedder import Embedder
+from prompt_search.reproducing.tables import TABLES
+from tests.support import TINY, cli
+
+
+@pytest.fixture
+def reproduce(public_data, monkeypatch):
+    for name, value in [("ITEMS", 20), ("STEPS", 1)]:
+        monkeypatch.setattr(f"prompt_search.reproducing.runner.REDUCED_{name}", value)
+    options = {"base": TINY, "reduced": True, "data_dir": public_data, "cache": False}
+    return lambda *tables, **more: prompt_search.reproduce(tables, **options | more)
+
+
+def test_it_prints_ours_beside_the_papers_and_resumes(reproduce, public_data, tiny, monkeypatch):
+    def interrupt(*arguments, **options):
+        if Path("runs/reproduce/reproduction.json").exists():
+            raise KeyboardInterrupt
+        return prompt_search.evaluate(*arguments, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("prompt_search.reproducing.runner.evaluate", interrupt)
+        reproduce("pooling")
+    part = reproduce("pooling", dry_run=True).tables["pooling"]
+    assert [figure.ours is None for figure in part] == [False, True, True]
+    mean, first_last, _ = reproduce("pooling").tables["pooling"]
+    expected = prompt_search.evaluate(
+        tiny, "sts", readout="first-last", sample=20, data_dir=public_data
+    )
+    assert first_last.difference == pytest.approx(expected.average - 56.70, abs=0.05)
+    assert (mean.ours, mean.note) == (part[0].ours, f"reduced; on {TINY}")
+    monkeypatch.delattr(Embedder, "embed")
+    shown = cli("reproduce", "pooling", "--base", TINY, "--reduced")
+    assert all(word in shown.stdout for word in (f"{mean.ours:.2f}", "52.57", "56.02†", "REDUCED"))
+    assert "Rows left to run: 0" in shown.stderr
+
+
+def test_rows_train_or_say_why_they_cannot(reproduce, corpus, monkeypatch):
+    rows = [TABLES["generators"][2], TABLES["sts"][-1]]
+    monkeypatch.setitem(TABLES, "sts", rows)
+    assert reproduce("sts", training=False).tables["sts"] == []
+    tuned, missing = reproduce("sts", corpus=str(corpus), triplets="no.csv").tables["sts"]
+    assert (missing.ours, "not run: Cannot read 'no.csv'" in missing.note) == (None, True)
+    [run] = Path("runs/reproduce").glob("optiprompt-*")
+    assert tuned.ours == pytest.approx(prompt_search.open_run(run).best.dev, abs=0.01)
+
+
+def test_the_cost_comes_first_and_a_dry_run_does_nothing(reproduce):
+    full, reduced = (reproduce(dry_run=True, reduced=each) for each in (False, True))
+    assert list(full.tables) == list(TABLES)
+    assert full.estimated_seconds > 20 * reduced.estimated_seconds > 0
+    assert not Path("runs").exists()
+    assert "Unknown table 'nine'" in cli("reproduce", "nine").stderr
