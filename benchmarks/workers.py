@@ -68,9 +68,8 @@ def main() -> None:
                 ends = list(pool.map(lambda each: measure(*each), [own] * count))
             run, seconds = ends[0][0], max(end[1] for end in ends)
             times.append((run["search_seconds"], seconds))
-            print(
-                f"{count}: {times[-1][0]:.0f} s to choose, {seconds:.0f} s in all, {run['best']['template']}"
-            )
+            winner = run["best"]["template"]
+            print(f"{count}: {times[-1][0]:.0f} s to choose, {seconds:.0f} s in all, {winner}")
         choosing, in_all = np.divide(*times)
         print(f"two workers are {choosing:.2f}× as fast at choosing, and {in_all:.2f}× in all")
 

@@ -1,9 +1,11 @@
 import json
 import os
+import sqlite3
 from itertools import cycle
 from pathlib import Path
 
 import pytest
+import sqlalchemy
 import torch
 from hypothesis import settings
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, AutoTokenizer
@@ -20,6 +22,13 @@ settings.load_profile("quick")
 
 PUBLIC_DATA = os.environ.get("PROMPT_SEARCH_DATA")
 BRIEF = ("generators.readouts._ROUND", 1)  # a read-out search with few trials
+
+
+@sqlalchemy.event.listens_for(sqlalchemy.Engine, "connect")
+def unsynced(connection, _):
+    """No test cuts the power, and waiting for the disk is half of a small search's time."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous = OFF")
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """What earlier releases stored still opens. `stored/` has runs as those releases wrote them."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -72,3 +73,17 @@ def test_a_format_3_run_resumes_on_its_whole_file_as_scored_pairs(name, monkeypa
         options |= {"generator": Grid(TEMPLATES[:3]), "readout_search": False}
         again = prompt_search.search(TINY, **options)
     assert again.best == old.best
+
+
+def test_a_format_4_run_resumes_and_its_models_give_the_vectors_that_they_gave(monkeypatch):
+    old, stored = unpack(4), Path("old")
+    expected = json.loads((stored / "expected.json").read_text())
+    for name, vector in expected["vectors"].items():
+        model = prompt_search.load(stored / name)
+        assert model.encode(expected["text"])[:8] == pytest.approx(vector, abs=1e-4)
+    assert prompt_search.load(stored / "classifier").predict(expected["text"]) == expected["label"]
+    assert "Held-out data" in prompt_search.report(stored).path.read_text()
+    shutil.copy(stored / "faq.csv", "faq.csv")
+    monkeypatch.delattr(Embedder, "embed")
+    options = {"out": "old", "holdout": 0.25, "readout_search": False, "device": "cpu"}
+    assert prompt_search.search(TINY, "faq.csv", Grid(TEMPLATES[:2]), **options).best == old.best

@@ -1,0 +1,88 @@
+"""The docs' examples run, in order and in one folder, with the small model and small budgets."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import prompt_search.public
+from tests.support import TINY, cli, write_pairs
+
+ROOT = Path(__file__).parent.parent
+MEASUREMENTS = {"results.md", "performance.md"}  # their commands are the long runs themselves
+PAGES = [
+    ROOT / "README.md",
+    *(p for p in sorted(ROOT.glob("docs/*.md")) if p.name not in MEASUREMENTS),
+]
+BRIEFLY = {
+    "search": {"max_candidates": 2, "readout_search": False},
+    "optiprompt": {"max_candidates": 1, "max_steps": 1, "batch_size": 8},
+    "train": {"max_steps": 1, "batch_size": 8},
+    "finetune": {"max_steps": 1},
+    "pipeline": {"max_candidates": 1, "max_steps": 1, "search": {"readout_search": False}},
+}
+
+
+def examples(page):
+    for kind, block in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.S | re.M):
+        if kind == "python":
+            yield block.replace("dimensions=256", "dimensions=64")
+            continue
+        for line in (
+            block.replace("\\\n", "").replace("dimensions 256", "dimensions 64").splitlines()
+        ):
+            words = shlex.split(line.replace("python3 start.py", "prompt-search"), comments=True)
+            if words[0] == "prompt-search" and words[1] != "test":
+                yield words[1:]
+
+
+def lay_out_files(pairs, tickets, corpus, embedder_folder):
+    """A folder comes before a Hub id of the same name."""
+    from huggingface_hub import try_to_load_from_cache
+
+    for name in ("bert-base-uncased", "roberta-base", "distilbert-base-uncased"):
+        Path(name).symlink_to(Path(try_to_load_from_cache(TINY, "config.json")).parent)
+    shutil.copytree(embedder_folder, "intfloat/e5-small-v2")
+    Path("data/stsb").mkdir(parents=True)
+    files = ["pairs.csv", "held-out.csv", "data/stsb/stsb-en-dev.csv", "data/stsb/stsb-en-test.csv"]
+    for number, name in enumerate(files):
+        write_pairs(Path(name), [("sentence1", "sentence2", "score"), *pairs[number:72:4]])
+    write_pairs(Path("tickets.csv"), [("text", "intent"), *tickets[:30]])
+    triplets = [(a, b, pairs[n].first) for n, (a, b, _) in enumerate(pairs[100:120], start=150)]
+    write_pairs(Path("triplets.csv"), [("anchor", "positive", "negative"), *triplets])
+    Path("texts.txt").write_text("\n".join(corpus.read_text().splitlines()[:120]))
+
+
+def test_every_example_runs(tiny, pairs, tickets, corpus, embedder_folder, monkeypatch):
+    lay_out_files(pairs, tickets, corpus, embedder_folder)
+    monkeypatch.setenv("PROMPT_SEARCH_DATA", "data")
+    monkeypatch.setattr("prompt_search.tasks.division.FOLDS", 2)
+    monkeypatch.setattr("prompt_search.probing._FOLDS", 2)
+    for name, budget in BRIEFLY.items():
+
+        def briefly(*arguments, real=getattr(prompt_search.public, name), own=budget, **options):
+            return real(*arguments, **options | own)
+
+        monkeypatch.setattr(prompt_search.public, name, briefly)
+    ran = [(page.name, example) for page in PAGES for example in examples(page)]
+    assert len(ran) > 25
+    for page, example in ran:
+        if isinstance(example, str):
+            exec(compile(example, page, "exec"), {"__name__": "__main__"})
+        else:
+            result = cli(*example)
+            assert result.exit_code == 0, (page, example, result.exception, result.stderr)
+
+
+def test_every_link_leads_somewhere():
+    def anchors(page):
+        titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {"", *(re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles)}
+
+    broken = []
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, file, anchor))
+    assert not broken
