@@ -23,7 +23,7 @@ LINTERS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-im
 
 
 def pip(*arguments: str, hushed: bool = False) -> bool:
-    command = [str(TOOLS / "python"), "-m", "pip", "install", "--quiet", *arguments]
+    command = [str(TOOLS / "python"), "-m", "pip", "install", "--quiet", "--no-compile", *arguments]
     output = subprocess.DEVNULL if hushed else sys.stderr  # standard output is for results
     return subprocess.call(command, stdout=output, stderr=output) == 0
 

@@ -5,7 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-import prompt_search.public
+import prompt_search.public as public
 from tests.support import TINY, cli, write_pairs
 
 ROOT = Path(__file__).parent.parent
@@ -25,12 +25,11 @@ BRIEFLY = {
 
 def examples(page):
     for kind, block in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.S | re.M):
+        block = block.replace("256", "64").replace("--layer 11", "--layer 1")  # for the small model
         if kind == "python":
-            yield block.replace("dimensions=256", "dimensions=64")
+            yield block
             continue
-        for line in (
-            block.replace("\\\n", "").replace("dimensions 256", "dimensions 64").splitlines()
-        ):
+        for line in block.replace("\\\n", "").splitlines():
             words = shlex.split(line.replace("python3 start.py", "prompt-search"), comments=True)
             if words[0] == "prompt-search" and words[1] != "test":
                 yield words[1:]
@@ -53,17 +52,17 @@ def lay_out_files(pairs, tickets, corpus, embedder_folder):
     Path("texts.txt").write_text("\n".join(corpus.read_text().splitlines()[:120]))
 
 
+def capped(function, budget):
+    return lambda *arguments, **options: function(*arguments, **options | budget)
+
+
 def test_every_example_runs(tiny, pairs, tickets, corpus, embedder_folder, monkeypatch):
     lay_out_files(pairs, tickets, corpus, embedder_folder)
     monkeypatch.setenv("PROMPT_SEARCH_DATA", "data")
     monkeypatch.setattr("prompt_search.tasks.division.FOLDS", 2)
     monkeypatch.setattr("prompt_search.probing._FOLDS", 2)
     for name, budget in BRIEFLY.items():
-
-        def briefly(*arguments, real=getattr(prompt_search.public, name), own=budget, **options):
-            return real(*arguments, **options | own)
-
-        monkeypatch.setattr(prompt_search.public, name, briefly)
+        monkeypatch.setattr(public, name, capped(getattr(public, name), budget))
     ran = [(page.name, example) for page in PAGES for example in examples(page)]
     assert len(ran) > 25
     for page, example in ran:

@@ -159,13 +159,13 @@ class Recipe:
 
     def side(self, role: Role) -> Self:
         """The recipe that embeds every text as this one does those of `role`."""
+        check_choice("role", role, Role)
         if self.query_template is None and self.document_template is None:
             return self
         one = replace(self, query_template=None, document_template=None)
         return replace(one, template=own, prompt=None) if (own := self._own_template(role)) else one
 
     def _own_template(self, role: Role) -> str | None:
-        check_choice("role", role, Role)
         return {"query": self.query_template, "document": self.document_template}.get(role)
 
     def changed(self, **changes: Any) -> Self:

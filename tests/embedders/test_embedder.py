@@ -106,7 +106,7 @@ def test_batches_shrink_when_memory_runs_out(tiny, pairs, monkeypatch):
 @pytest.mark.parametrize("template", ["[MASK].", "[X] [X] [MASK]", "[X] means", "", "[x] [mask]"])
 def test_a_bad_template_is_shown_beside_a_correct_one(template):
     with pytest.raises(TemplateError) as error:
-        prompt_search.load("no model is loaded first", template=template)
+        prompt_search.load(TINY, template=template)
     assert repr(template) in str(error.value)
     assert PAPER in str(error.value)
 

@@ -49,7 +49,7 @@ def test_a_saved_model_keeps_its_whole_read_out(tiny, texts, tmp_path):
 def test_saving_again_leaves_no_stale_arrays_and_damaged_ones_are_refused(whitened, tiny, tmp_path):
     whitened.save("saved")
     [arrays] = (tmp_path / "saved").glob("*.safetensors")
-    assert json.loads((tmp_path / "saved/recipe.json").read_text())["format"] == 3
+    assert json.loads((tmp_path / "saved/recipe.json").read_text())["format"] == 4
     whole = arrays.read_bytes()
     for damaged in (whole[:-9], whole[:-4] + b"1234"):
         arrays.write_bytes(damaged)
@@ -92,7 +92,7 @@ def test_one_pass_serves_every_reading_and_changes_none(tiny, texts):
 
 
 def test_a_full_memory_forgets_and_stays_right(tiny, texts, monkeypatch):
-    monkeypatch.setattr("embedders.memory._MOST_BYTES", 10_000)
+    monkeypatch.setattr("embedders.memory.MOST_BYTES", 10_000)
     expected, tokens = tiny.encode(texts[:30]), []
     with tiny.embedder.remembering([1, 2]):
         for _ in range(2):

@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import prompt_search
+from embedders.tokens import TemplateTokenizer
 from generators.predictions import _spell, likely_words
 from prompt_search import Evolve, ModelError
 from tests.generators.playing import arbitrary, play
@@ -30,12 +33,10 @@ def test_the_words_are_the_heads_likeliest_over_all_the_texts(tiny):
     ],
 )
 def test_only_whole_words_are_proposed_with_the_space_that_they_need(tiny, base, spellings):
-    class Embedder:
-        class base:
-            tokenizer = None
-
-    Embedder.base.tokenizer = tokenizer = AutoTokenizer.from_pretrained(base)
-    found = {t: _spell(Embedder, tokenizer.convert_tokens_to_ids(t)) for t in spellings}
+    tokenizer = AutoTokenizer.from_pretrained(base)
+    own = SimpleNamespace(tokenizer=tokenizer)
+    embedder = SimpleNamespace(base=own, tokenizer=TemplateTokenizer(tokenizer, 512))
+    found = {t: _spell(embedder, tokenizer.convert_tokens_to_ids(t)) for t in spellings}
     assert found == spellings
 
 
@@ -69,6 +70,7 @@ def test_any_template_can_be_the_start_and_none_outgrows_the_limit(tiny, start):
     assert all(model.embedder.key(trial.candidate.recipe) for trial in trials)
 
 
+@pytest.mark.long
 def test_a_search_goes_on_from_a_run_and_records_the_line_of_descent(search, greedy_run):
     run = search(Evolve(greedy_run.templates[-2:], generations=2))
     entries = {entry.key: entry for entry in run.record.entries}
@@ -77,6 +79,7 @@ def test_a_search_goes_on_from_a_run_and_records_the_line_of_descent(search, gre
     assert line[-1] == run.best.template != line[0]
 
 
+@pytest.mark.long
 def test_a_base_without_a_head_is_refused_but_can_still_be_searched(tiny, search, tmp_path, brief):
     for part in (tiny.embedder.base.model, tiny.embedder.base.tokenizer):
         part.save_pretrained(tmp_path / "bare")

@@ -71,6 +71,7 @@ def test_the_templates_are_as_many_as_asked_distinct_and_in_both_orders(tiny, ex
     assert not any(mark in t for t in templates for mark in ("<extra", "</s>", "<unk>", "▁"))
 
 
+@pytest.mark.long
 def test_fills_are_kept_with_the_run_unless_they_were_hurried(search, monkeypatch):
     generator, widths, real = T5Generate(EXAMPLES, T5, 4), [], Decoder.step
 
@@ -122,7 +123,7 @@ def test_examples_are_read_as_people_save_them(tmp_path, text):
     [
         ("", "no examples"),
         ("word,definition", "no examples"),
-        ("cat\tpet\ndog", "line 2"),
+        ("cat\tpet\ndog\ncow\tbeast", "line 2"),
         ("cat,a pet\ndog,a pet, loyal", "line 2"),
     ],
 )

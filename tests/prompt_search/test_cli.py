@@ -158,6 +158,7 @@ def stop_after(trials, how, arguments, folder):
     return process.communicate()[1], process.returncode
 
 
+@pytest.mark.long
 def test_the_same_command_resumes_after_ctrl_c_and_kill(grid, search, tmp_path):
     said, status = stop_after(2, signal.SIGINT, grid, tmp_path)
     assert status == 130

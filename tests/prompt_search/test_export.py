@@ -110,10 +110,12 @@ def test_a_graph_carries_what_stock_modules_cannot(tiny, corpus):
 
 
 @pytest.mark.parametrize("decoder", ["HuggingFaceTB/SmolLM2-135M"], indirect=True)
+@pytest.mark.long
 def test_a_graph_carries_a_decoder(decoder):
     check(decoder, "onnx")
 
 
+@pytest.mark.long
 def test_int8_states_its_measured_cosine(embedder_folder):
     done = prompt_search.export(embedder_folder, "out", "onnx", precision="int8")
     assert 0.98 < done.cosine < 0.999999

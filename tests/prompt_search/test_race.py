@@ -70,6 +70,7 @@ def test_a_rival_is_confirmed_too_when_the_leader_falls_behind_it():
 
 
 @pytest.mark.parametrize("precision", ["float32", "int8"])
+@pytest.mark.long
 def test_the_rules_keep_regret_low_on_real_templates(public_data, monkeypatch, precision):
     monkeypatch.setenv("PROMPT_SEARCH_DATA", str(public_data))
     pool = load_pool(POOLS / "bert-base.npz", precision)

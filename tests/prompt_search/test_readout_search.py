@@ -52,6 +52,7 @@ def test_the_saved_winner_gives_the_reported_scores_and_the_gains_add_up(readout
     assert readout_run.to_json()["candidates"] == len(TEMPLATES)
 
 
+@pytest.mark.long
 def test_the_stage_passes_each_text_through_a_form_once(search, corpus, passes, brief):
     search(out="run", max_candidates=3)
     passes.clear()
@@ -73,6 +74,7 @@ def test_the_stage_can_be_turned_off_and_on_again(readout_run, copied, tiny):
     assert copied().best == readout_run.best
 
 
+@pytest.mark.long
 def test_an_interrupt_in_the_stage_resumes_to_the_same_winner(search, corpus, readout_run, brief):
     def interrupt(status):
         if "Round 5 of" in status.stage:
@@ -103,6 +105,7 @@ def test_without_a_corpus_each_dev_pair_meets_a_whitening_fitted_without_it(sear
     assert "dev score is cross-fitted" in run.report.read_text()
 
 
+@pytest.mark.long
 def test_named_data_is_whitened_on_its_train_split_without_scored_texts(
     search, files, pairs, corpus, tmp_path, brief
 ):
@@ -139,6 +142,7 @@ def test_on_large_data_only_the_best_read_out_meets_every_pair(copied, files, mo
 
 
 @pytest.mark.parametrize(("limit", "tried"), [(550, False), (800, True)])
+@pytest.mark.long
 def test_under_a_time_limit_the_stage_gives_way(search, corpus, slow, limit, tried, brief):
     options = {"out": "run", "max_candidates": 1, "readout_search": True, "corpus": corpus}
     run = search(time_limit=limit, **options)

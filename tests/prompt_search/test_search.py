@@ -103,6 +103,7 @@ def test_a_finished_run_repeats_without_work_and_takes_new_candidates(search, em
     assert grown.best.dev >= first.best.dev
 
 
+@pytest.mark.long
 def test_max_candidates_bounds_a_search_and_may_grow(search):
     assert len(search("greedy", out="run", max_candidates=5).record.entries) == 5
     assert len(search("greedy", out="run", max_candidates=9).record.entries) == 9
@@ -117,6 +118,7 @@ def test_a_conflicting_setting_is_named_and_nothing_changes(search, pairs, tmp_p
 
 
 @pytest.mark.parametrize("after", [1, 20, 45])
+@pytest.mark.long
 def test_an_interrupt_leaves_a_report_and_a_resume_ends_the_same(search, after):
     calls = iter(range(after))
 
@@ -143,6 +145,7 @@ def test_the_time_limit_covers_everything_and_the_winner_comes_first(search, slo
     assert (run.to_json()["model"] is None) == (scored == 0)
 
 
+@pytest.mark.long
 def test_a_run_that_ran_out_of_time_resumes_to_the_unbroken_winner(search, slow):
     assert search(out="run", time_limit="2m").record.state == "out of time"
     resumed = search(out="run")
@@ -151,6 +154,7 @@ def test_a_run_that_ran_out_of_time_resumes_to_the_unbroken_winner(search, slow)
     assert TrialState.WAITING not in {trial.state for trial in trials_of(resumed)}
 
 
+@pytest.mark.long
 def test_a_race_in_reduced_precision_has_a_float32_winner(search, files):
     run = search(precision="bfloat16")
     assert {entry.precision for entry in run.record.entries} == {"bfloat16", "float32"}
@@ -159,6 +163,7 @@ def test_a_race_in_reduced_precision_has_a_float32_winner(search, files):
     assert run.best.dev == pytest.approx(exact, abs=0.01)
 
 
+@pytest.mark.long
 def test_a_candidate_without_a_score_fails_alone(search, monkeypatch):
     best, real = search().best.template, Embedder.embed
 
@@ -188,6 +193,7 @@ def test_a_gain_that_is_noise_means_keep_your_prompt(search):
     assert "Keep your prompt" in run.report.read_text()
 
 
+@pytest.mark.long
 def test_a_users_generator_can_learn_through_suggest(search):
     class Sampled:
         name = "sampled"
@@ -213,6 +219,7 @@ def test_a_folder_in_use_or_not_ours_is_left_alone(search, tmp_path):
         search(out="mine")
 
 
+@pytest.mark.long
 def test_a_run_waits_for_a_reader_that_locks_its_study(search):
     released = []
 
@@ -249,6 +256,6 @@ def test_ctrl_c_while_optuna_stores_a_result_is_still_ctrl_c(search, monkeypatch
 
 
 def test_greedy_on_pairs_that_are_all_alike_ends_in_one_error(search, tmp_path):
-    twins = write_pairs(tmp_path / "twins.csv", [("same", "same", n / 2) for n in range(50)])
+    twins = write_pairs(tmp_path / "twins.csv", [("a text", "a text", n / 2) for n in range(50)])
     with pytest.raises(ScoreError, match="No candidate has a score"):
         search(prompt_search.Greedy({"relation": ["is"]}), data=twins)

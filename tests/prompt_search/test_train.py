@@ -102,6 +102,7 @@ def test_each_ablation_trains_in_its_own_way(train, trained_run, options, expect
     assert (record.training.courses[0].losses[0] == usual) == (not options)
 
 
+@pytest.mark.long
 def test_a_run_lends_its_templates_and_data_and_loses_its_whitening(train, readout_run):
     assert "whitening" in readout_run.best.recipe
     run = train(readout_run.model, data=None, test_data=None, corpus="starter:dev", max_steps=40)

@@ -60,6 +60,7 @@ def course(run):
     return run.record.training.courses[0].model_dump(exclude={"seconds"})
 
 
+@pytest.mark.long
 def test_after_a_kill_it_goes_on_as_an_unbroken_run(trained_run, train, arguments, steps):
     killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, *arguments, "--base", TINY])
     assert killed.returncode == -signal.SIGKILL
@@ -75,6 +76,7 @@ def test_after_a_kill_it_goes_on_as_an_unbroken_run(trained_run, train, argument
 
 
 @pytest.mark.parametrize("megabytes", [10, 30], ids=["the model", "the state"])
+@pytest.mark.long
 def test_a_full_disk_leaves_the_last_checkpoint_whole(train, trained_run, megabytes, monkeypatch):
     limits, real = resource.getrlimit(resource.RLIMIT_FSIZE), Stepper.step
 
@@ -122,6 +124,7 @@ def test_a_time_limit_ends_with_a_scored_model_and_can_be_lifted(train, slow, mo
     assert (again.path, again.record.state) == (run.path, "finished")
 
 
+@pytest.mark.long
 def test_two_processes_train_as_one_does(train, arguments):
     """With no dropout, which each process draws for itself."""
     calm = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}

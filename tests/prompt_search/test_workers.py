@@ -136,6 +136,7 @@ def test_no_error_shows_the_password(server):
         assert "hunter2" not in result.output
 
 
+@pytest.mark.long
 def test_local_workers_share_the_runs_own_study(search, monkeypatch):
     first, deadline = os.getpid(), time.time() + 120
 

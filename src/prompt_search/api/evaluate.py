@@ -25,7 +25,7 @@ from prompt_search.removing import counting_texts, with_removals
 from prompt_search.scoring import Scorer, check_varied, count_cut
 from prompt_search.tasks.bootstrap import interval, resampled
 from prompt_search.tasks.division import check_sample, divide
-from prompt_search.tasks.finding import make_task, select, tasks_to_score
+from prompt_search.tasks.finding import identities_of, select, tasks_to_score
 from prompt_search.tasks.probes import Probe, find_probes
 from prompt_search.tasks.protocol import Task, all_items
 from reports.record import Record, Selection, Status
@@ -107,7 +107,7 @@ def evaluate(
     finder = _Finder(sources, given, source.record if source else None, sources.hold(pool), sample)
     tasks = {n: t for name in wanted for n, t in finder.find(name, probe=probe).items()}
     others = (sources.load(name, "dev").values() for name in sources.hold(without))
-    unwanted = [make_task(labelled) for each in others for labelled in each]
+    unwanted = {item for each in others for labelled in each for item in identities_of(labelled)}
     asked: dict[str, Any] = {"dimensions": whiten_dimensions, "power": whiten_power}
     asked = {name: value for name, value in asked.items() if value is not None}
     scored = [t for each in tasks.values() for t in _texts(each)]
@@ -161,7 +161,7 @@ def _measure(
     model: Model,
     scorer: Scorer,
     tasks: Mapping[str, Task | Probe],
-    unwanted: Sequence[Task],
+    unwanted: set[str],
     progress: Callable[[Status], None] | None,
 ) -> dict[str, Measurement]:
     recipe, embedder, precision = model.recipe, model.embedder, model.precision
@@ -186,7 +186,7 @@ def _measure(
         else:
             outputs = scorer.outputs(recipe, task, precision=precision)
             if unwanted:
-                kept = np.flatnonzero(~np.any([task.shared(other) for other in unwanted], 0))
+                kept = np.flatnonzero([item not in unwanted for item in task.identities()])
                 task, outputs = task.subset(kept), outputs[kept]
             check_varied(outputs, recipe, task)
             cut = count_cut(embedder, recipe, [task])

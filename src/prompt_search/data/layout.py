@@ -37,7 +37,9 @@ def find_layout(
 def measure_of(table: Table) -> TaskName | None:
     """The task of a table that has two texts, and says how alike they are."""
     columns, named = table.columns, named_texts(table.columns)
-    if len(named) < 2 and sum(column.is_text for column in columns) < 2:
+    # Beside a column of fractions, short texts that repeat are queries or words, and no labels.
+    is_graded = len(columns) == 3 and any(c.is_numeric and not c.is_whole for c in columns)
+    if len(named) < 2 and sum(c.is_words if is_graded else c.is_text for c in columns) < 2:
         return None
     # Beside a question and its answer, or a text and its label, a bare number is no score.
     by_name = any(column.named(names.ANSWER) for column in named)

@@ -146,11 +146,13 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool:
     cells = {place: cell for place, cell in enumerate(row.cells) if cell}
     if list(cells.values()) == list(map(str, range(len(cells)))):  # what pandas writes
         return True
-    if any(number(cell) is not None or verdict(cell) is not None for cell in cells.values()):
+    if any(number(cell) is not None for cell in cells.values()):
         return False
     body = [other for other in below if other.cells != row.cells]
     columns = {place: _column(body, place, "") for place in cells}
     if any(cell in columns[place].distinct for place, cell in cells.items()):
+        return False
+    if any(verdict(cell) is not None and columns[at].is_verdict for at, cell in cells.items()):
         return False
     if any(map(names.is_known, cells.values())):
         return True

@@ -41,7 +41,7 @@ class Database:
         self.shown = URL.create(
             url.get_backend_name(), host=url.host, port=url.port, database=url.database
         ).render_as_string()
-        self.lost_at = -float(GRACE)
+        self.was_lost = False
 
     @classmethod
     def at(cls, storage: str) -> Self:
@@ -109,20 +109,23 @@ class Database:
             try:
                 return work()
             except FAILURES as error:
-                self.lost_at = time.monotonic()
+                self.was_lost = True
                 if self.file or not isinstance(_cause(error), OperationalError | InterfaceError):
                     raise self._error("failed", error, "Run the command again.") from None
                 if first_loss is None:
-                    first_loss = self.lost_at
+                    first_loss = time.monotonic()
                     log.warning("The database %s does not answer. Waiting for it.", self.shown)
-                if self.lost_at - first_loss > _OUTAGE:
+                if time.monotonic() - first_loss > _OUTAGE:
                     advice = "Once it is back, the same command goes on."
                     raise self._error("is still away", error, advice) from None
             time.sleep(1)
 
     def let_hearts_beat(self) -> None:
         """After an outage every running trial looks dead, until its worker has been heard again."""
-        time.sleep(max(0, self.lost_at + 2 * HEARTBEAT - time.monotonic()))
+        if self.was_lost:
+            self._engine.connect().close()
+            self.was_lost = False
+            time.sleep(2 * HEARTBEAT)
 
     def settings(self) -> dict[str, Any]:
         if self.file:
@@ -157,7 +160,7 @@ class _Storage(RDBStorage):
         try:
             super().record_heartbeat(trial_id)
         except FAILURES:
-            self._database.lost_at = time.monotonic()
+            self._database.was_lost = True
 
 
 def _cause(error: Exception) -> BaseException:

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 
 from embedders.errors import DataError, SettingError
 from embedders.recipe import check_choice
+from prompt_search.data.corpus import identity
 from prompt_search.data.held import Named, listed
 from prompt_search.data.labelled import Labelled
 from prompt_search.data.names import TaskName
@@ -16,7 +17,7 @@ from prompt_search.data.sources import Sources, is_name
 from prompt_search.tasks import division
 from prompt_search.tasks.mixed import as_one
 from prompt_search.tasks.neighbours import NeighbourTask
-from prompt_search.tasks.pairs import DuplicatesTask, SimilarityTask
+from prompt_search.tasks.pairs import DuplicatesTask, SimilarityTask, pair_identity
 from prompt_search.tasks.protocol import Items, Task
 from prompt_search.tasks.retrieval import RetrievalTask
 from prompt_search.tasks.triplets import TripletTask
@@ -57,6 +58,13 @@ class Tasks:
 
 def make_task(labelled: Labelled) -> Task:
     return _TASKS[labelled.task](labelled)
+
+
+def identities_of(labelled: Labelled) -> Iterable[str]:
+    """Those that its task would give, even if it has too few rows or labels to make one."""
+    if labelled.task in ("similarity", "duplicates"):
+        return map(pair_identity, labelled.rows)
+    return (identity(row[0]) for row in labelled.rows)
 
 
 def column_names(columns: str | Sequence[str | int] | None) -> list[str]:

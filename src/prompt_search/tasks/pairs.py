@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from embedders.errors import DataError
 from prompt_search.data.corpus import identity
-from prompt_search.data.labelled import Labelled
+from prompt_search.data.labelled import Labelled, Pair
 from prompt_search.data.related import Example
 from prompt_search.tasks.protocol import (
     Embed,
@@ -62,8 +62,7 @@ class _PairTask(Task):
         ]
 
     def identities(self) -> list[str]:
-        """In either order, and in any case."""
-        return [" ".join(sorted(map(identity, pair[:2]))) for pair in self.pairs]
+        return list(map(pair_identity, self.pairs))
 
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
         return type(self)(replace(self._labelled, rows=[self.pairs[item] for item in items]))
@@ -121,6 +120,11 @@ class DuplicatesTask(_PairTask):
 
     def strata(self) -> list[str]:
         return list(map(str, self.labels))
+
+
+def pair_identity(pair: Pair) -> str:
+    """The same in either order, and in any case."""
+    return " ".join(sorted(map(identity, pair[:2])))
 
 
 def centred_ranks(values: NDArray[np.floating], weights: Floats) -> Floats:
