@@ -20,7 +20,7 @@ def main() -> None:
     parser.add_argument("corpus")
     parser.add_argument("--base", default="google/bert_uncased_L-2_H-128_A-2")
     parser.add_argument("--max-steps", type=int, default=40)
-    parser.add_argument("--sample", type=int, default=500, help="pairs of dev, and of test")
+    parser.add_argument("--sample", type=int, default=300, help="pairs of dev, and of test")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--out", type=Path, default=Path("runs/tuning"))
     shared = vars(parser.parse_args())
