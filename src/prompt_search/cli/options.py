@@ -86,7 +86,7 @@ Probe = Annotated[
 ]
 CountIn = Annotated[str | None, _data("Texts to count tokens' frequencies in.", "stsb:train")]
 AnalysedSample = Annotated[int | None, _data("How many items; 0 takes all.", "a third, 200 to 500")]
-Sample = Annotated[int | None, _data("The most items on each side; 0 takes all.", "5000")]
+Sample = Annotated[int | None, _data("The most items of dev, and held out; 0 takes all.", "5000")]
 ScoredSample = Annotated[int | None, _data("The most items to score of each data set.", "all")]
 
 
