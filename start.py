@@ -36,6 +36,15 @@ def install_torch() -> bool:
     return pip(*build, hushed=True) or pip(*build, "--index-url", CPU_INDEX)
 
 
+def install_project(extra: str) -> bool:
+    """With uv if it is there, which takes a fifth of the time."""
+    editable = ["--editable", f"{ROOT}{extra}"]
+    if uv := shutil.which("uv"):
+        command = [uv, "pip", "install", "--quiet", "--python", str(TOOLS / "python"), *editable]
+        return subprocess.call(command, stdout=sys.stderr) == 0
+    return pip(*editable)
+
+
 def set_up(extra: str) -> None:
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
     stamp = VENV / f"installed{extra}"
@@ -43,7 +52,7 @@ def set_up(extra: str) -> None:
         return
     print(f"Installing into {VENV}. This takes a few minutes, once.", file=sys.stderr)
     made = subprocess.call([sys.executable, "-m", "venv", str(VENV)], stdout=sys.stderr) == 0
-    if not (made and install_torch() and pip("--editable", f"{ROOT}{extra}")):
+    if not (made and install_torch() and install_project(extra)):
         sys.exit("The installation failed. Mend what is reported above, and run this again.")
     stamp.write_text(wanted)
 

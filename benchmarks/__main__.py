@@ -11,6 +11,7 @@ BENCHMARKS = [
     ["rows"],
     ["filling"],
     ["training"],
+    ["workers"],
 ]
 
 for name, *arguments in BENCHMARKS:

@@ -13,13 +13,14 @@ import numpy as np
 import prompt_search
 from benchmarks.scaling import measure
 from benchmarks.searching import templates_for
-from benchmarks.setting import options, timed
+from benchmarks.setting import load_task, options, timed
 from embedders.recipe import Recipe
 from prompt_search.searching.database import Database
 from prompt_search.searching.shared import SharedStudy
 from prompt_search.searching.study import quiet_optuna
 from prompt_search.searching.trial import Request
 from tests import postgres
+from tests.support import write_pairs
 
 _TRIALS, _ITEMS = 200, 128
 
@@ -49,7 +50,7 @@ def storage_cost(url: str) -> tuple[float, float]:
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--candidates", type=int, default=16)
-    parser.add_argument("--sample", type=int, default=100)
+    parser.add_argument("--pairs", type=int, default=100)
     args = parser.parse_args()
 
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -58,8 +59,10 @@ def main() -> None:
         print(f"a trial costs {1000 * whole:.0f} ms, {1000 * locked:.0f} of them under the lock")
         grid, model = Path(scratch, "grid.txt"), prompt_search.load(args.base, device="cpu")
         grid.write_text("\n".join(templates_for(args.candidates, model)), encoding="utf-8")
-        command = ["grid", "--base", args.base, "--templates", grid, "--data", args.data]
-        command += ["--sample", args.sample, "--device", args.device, "--storage", server.url]
+        pairs = load_task(args.data).pairs
+        data = write_pairs(Path(scratch, "pairs.csv"), pairs[:: len(pairs) // args.pairs])
+        command = ["grid", "--base", args.base, "--templates", grid, "--data", data]
+        command += ["--holdout", 0, "--device", args.device, "--storage", server.url]
         command += ["--no-cache", "--no-readout-search"]
         times = []
         for count in (1, 2):
