@@ -16,6 +16,7 @@ from benchmarks.searching import templates_for
 from benchmarks.setting import load_task, options, timed
 from embedders.recipe import Recipe
 from prompt_search.searching.database import Database
+from prompt_search.searching.identity import COMMAND, SEARCH
 from prompt_search.searching.shared import SharedStudy
 from prompt_search.searching.study import quiet_optuna
 from prompt_search.searching.trial import Request
@@ -40,7 +41,7 @@ def storage_cost(url: str) -> tuple[float, float]:
 
     with (
         quiet_optuna(),
-        SharedStudy.joined(database, "cost", {}, 1500) as study,
+        SharedStudy.joined(database, "cost", {COMMAND: SEARCH}, 1500) as study,
         patch.object(database, "lock", lock),
     ):
         seconds, _ = timed(lambda: study.run_wave(wave, lambda _: result, lambda _: True))
