@@ -50,8 +50,8 @@ def storage_cost(url: str) -> tuple[float, float]:
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--candidates", type=int, default=16)
-    parser.add_argument("--pairs", type=int, default=100)
+    parser.add_argument("--candidates", type=int, default=60)
+    parser.add_argument("--pairs", type=int, default=300)
     args = parser.parse_args()
 
     os.environ["OMP_NUM_THREADS"] = "1"

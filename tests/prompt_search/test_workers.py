@@ -7,13 +7,21 @@ import sys
 import time
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import optuna
 import pytest
 import torch
+from sqlalchemy import Engine, event
 
 import prompt_search
+from embedders.recipe import Recipe
 from prompt_search import Grid, RunError, SettingError, TemplateError
+from prompt_search.searching import database
+from prompt_search.searching.identity import COMMAND, SEARCH
+from prompt_search.searching.shared import SharedStudy
+from prompt_search.searching.trial import Request
 from prompt_search.searching.workers import other_devices
 from tests import postgres
 from tests.support import TEMPLATES, TINY, cli, cli_json
@@ -93,7 +101,9 @@ def test_three_workers_survive_a_kill_and_a_restart_and_agree_with_one(server, s
     finally:
         for worker in workers.values():
             worker.kill()
-    assert [worker.returncode for worker in workers.values()] == [0, 0], ends
+    assert [worker.returncode for worker in workers.values()] == [0, 0], "\n".join(
+        said[-500:] for _, said in ends
+    )
     alone = search(out="alone")
     assert [json.loads(out)["best"] for out, _ in ends] == [vars(alone.best)] * 2
     assert all("Waiting for it" in said for _, said in ends)
@@ -106,6 +116,35 @@ def test_three_workers_survive_a_kill_and_a_restart_and_agree_with_one(server, s
     assert prompt_search.load(fetched["model"]).recipe.to_json() == alone.best.recipe
     written = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
     assert not any(postgres.PASSWORD.encode() in text for text in [*written, repr(ends).encode()])
+
+
+def test_a_connection_may_be_lost_at_any_query(server, monkeypatch):
+    monkeypatch.setattr(
+        database, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: None)
+    )
+    wave = [Request(key, Recipe(TINY), "", None, "", 4, "float32") for key in "ab"]
+    failed, done = set(), []
+
+    def lose_it_once_for_each_query(connection, cursor, statement, *_):
+        if statement not in failed:
+            failed.add(statement)
+            cursor.connection.close()
+
+    def score(request):
+        done.append(request.key)
+        return np.ones(4, np.float32), {4: 50.0}
+
+    with SharedStudy.joined(
+        database.Database.at(server.url), "lost", {COMMAND: SEARCH}, 4
+    ) as study:
+        event.listen(Engine, "before_cursor_execute", lose_it_once_for_each_query)
+        try:
+            study.run_wave(wave, score, lambda _: True)
+        finally:
+            event.remove(Engine, "before_cursor_execute", lose_it_once_for_each_query)
+        assert [study.answer(request).score for request in wave] == [50.0, 50.0]
+    assert len(failed) > 15
+    assert done == ["a", "b"]
 
 
 def test_a_worker_with_other_settings_is_refused(server, search, pairs):

@@ -15,7 +15,13 @@ from filelock import FileLock, Timeout
 from optuna.exceptions import ExperimentalWarning, StorageInternalError
 from optuna.storages import RDBStorage
 from sqlalchemy import URL, Engine, create_engine, func, make_url, select
-from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError, SQLAlchemyError
+from sqlalchemy.exc import (
+    ArgumentError,
+    InterfaceError,
+    OperationalError,
+    PendingRollbackError,
+    SQLAlchemyError,
+)
 
 from embedders import extras
 from embedders.errors import RunError, SettingError, first_line
@@ -110,7 +116,7 @@ class Database:
                 return work()
             except FAILURES as error:
                 self.was_lost = True
-                if self.file or not isinstance(_cause(error), OperationalError | InterfaceError):
+                if self.file or not _is_outage(_cause(error)):
                     raise self._error("failed", error, "Run the command again.") from None
                 if first_loss is None:
                     first_loss = time.monotonic()
@@ -165,6 +171,12 @@ class _Storage(RDBStorage):
 
 def _cause(error: Exception) -> BaseException:
     return error.__cause__ or error if isinstance(error, StorageInternalError) else error
+
+
+def _is_outage(error: BaseException) -> bool:
+    # Optuna answers one failed query with another, in the transaction that was lost with it.
+    lost = isinstance(error, OperationalError | InterfaceError | PendingRollbackError)
+    return lost or getattr(error, "connection_invalidated", False)
 
 
 @contextmanager

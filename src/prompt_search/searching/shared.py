@@ -12,7 +12,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import optuna
@@ -23,7 +22,7 @@ from embedders.errors import RunError
 from embedders.recipe import Recipe
 from prompt_search.searching.database import Database, Value
 from prompt_search.searching.identity import check_format, check_identity
-from prompt_search.searching.study import QUEUE, Study, quiet_optuna, start_study
+from prompt_search.searching.study import Study, quiet_optuna, start_study
 from prompt_search.searching.trial import Request, Scoring, pack_recipe, unpack_recipe
 from prompt_search.tasks.protocol import Outputs
 from reports.record import Record
@@ -117,9 +116,9 @@ class SharedStudy(Study):
             queue.enter_context(self._database.lock(self._name, "queue"))
             busy = self._busy()
             unanswered = (request for request in wave if not self.answer(request))
-            if not (wanted := list(islice((r for r in unanswered if r.job not in busy), QUEUE))):
+            if not (wanted := next((r for r in unanswered if r.job not in busy), None)):
                 return self.answer(wave[0]) is not None
-            self._queue(wanted)
+            self._queue([wanted])  # no more, since every read of the study reads all that wait
             number = next(iter(self._waiting))
             # A trial that died before its first heartbeat would never count as dead.
             self._storage.record_heartbeat(self._trial_id(number))
