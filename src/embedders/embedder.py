@@ -147,11 +147,12 @@ class Embedder:
         """Float32 vectors on the device, [texts, width]. `on_tokens` hears of each batch."""
         recipe, precision = recipe.side(role), self.resolve(precision)
         frame = self.tokenizer.frame(recipe)
-        if not (sequences := self.tokenizer.sequences(recipe, texts)):
+        if len(texts) == 0:
             return torch.empty(0, self.width_of(recipe), device=self.device)
+        is_static = recipe.readout == "static"
+        sequences = [] if is_static else self.tokenizer.sequences(recipe, texts)
         read = partial(self._read, recipe, frame, precision, on_tokens)
         with needing_memory(self.device):
-            is_static = recipe.readout == "static"
             vectors = self.static.embed(recipe, texts) if is_static else read(sequences)
             if recipe.denoising != "none":
                 filler = self.tokenizer.filler(recipe.denoising)

@@ -1,5 +1,7 @@
 """The mistakes that a user can make. Each message names the value, the fault and the fix."""
 
+from collections.abc import Iterable
+
 
 class PromptSearchError(Exception):
     """The base of every error that prompt-search raises on purpose."""
@@ -48,3 +50,9 @@ def damaged(part: object) -> ModelError:
 def first_line(error: BaseException) -> str:
     """Another library's error, short enough to quote in one of ours."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def check_keywords(given: Iterable[str], known: type) -> None:
+    """Refuse, as Python would, a keyword that the `TypedDict` `known` lacks."""
+    if unknown := sorted(set(given) - known.__annotations__.keys()):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")

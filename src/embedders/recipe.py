@@ -181,6 +181,11 @@ class Recipe:
     def as_embedder(self) -> Self:
         return replace(self, classifier=None, labels=())
 
+    def unrefined(self) -> Self:
+        """The same template and prompt, with nothing done to the last layer's states."""
+        bare = self.as_embedder()
+        return replace(bare, layer=None, top_k=None, whitening=None, denoising="none", head=None)
+
     def with_template(self, template: str) -> Self:
         return self.changed(template=template)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from embedders.errors import DataError, ModelError, SettingError
+from embedders.errors import DataError, ModelError, SettingError, check_keywords
 from embedders.precision import Precision
 from embedders.recipe import Recipe, Role
 from embedders.saving import save_recipe
@@ -85,8 +85,7 @@ class Model:
         """One float32 row a text, in order; or one vector, for one string."""
         from torch.nn.functional import normalize
 
-        if unknown := sorted(options.keys() - Encoding.__annotations__.keys()):
-            raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+        check_keywords(options, Encoding)
         if (size := options.get("truncate_dim")) is not None and size < 1:
             raise SettingError(f"truncate_dim {size} must be at least 1.")
         texts = options.get("sentences", texts)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from reports.analysis import Findings, Reading, Token
-from reports.plot import Mark, ticks
+from reports.plot import Axes, Mark, ticks
 
 Series = Mapping[str, Sequence[tuple[float, float, str]]]
 """Points with their labels, by the name in the legend. The first is drawn first."""
@@ -60,20 +60,10 @@ def layer_charts(findings: Findings) -> list[Chart]:
 def _chart(title: str, series: Series, *, whole: bool = False) -> Chart:
     """With `whole`, only whole numbers are marked along the bottom."""
     points = [point for each in series.values() for point in each]
-    xs, ys = (_axis([x for x, _, _ in points]), _axis([y for _, y, _ in points]))
-
-    def x(value: float) -> float:
-        return round(100 * (value - xs[0]) / (xs[-1] - xs[0]), 1)
-
-    def y(value: float) -> float:
-        return round(100 * (ys[-1] - value) / (ys[-1] - ys[0]), 1)
-
-    return Chart(
-        title,
-        {n: [Mark(x(a), y(b), label) for a, b, label in each] for n, each in series.items()},
-        [Mark(x(t), 100, f"{t:g}") for t in xs if not whole or round(t, 6).is_integer()],
-        [Mark(0, y(t), f"{t:g}") for t in ys],
-    )
+    axes = Axes(_axis([x for x, _, _ in points]), _axis([y for _, y, _ in points]))
+    marks = {n: [Mark(axes.x(x), axes.y(y), t) for x, y, t in each] for n, each in series.items()}
+    along = [tick for tick in axes.x_ticks() if not whole or tick.label.isdecimal()]
+    return Chart(title, marks, along, axes.y_ticks())
 
 
 def _axis(values: Sequence[float]) -> list[float]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from reports.plot import Mark, ticks
+from reports.plot import Axes, Mark, ticks
 from reports.record import Course, Training
 
 _MOST_POINTS = 200
@@ -67,13 +67,8 @@ def _lay_out(
     label: Callable[[float], float] = float,
 ) -> Curves:
     """With `kept_step`, the last line has dots, and that step's is filled."""
-
-    def x(step: float) -> float:
-        return round(100 * step / xs[-1], 2)
-
-    def y(value: float) -> float:
-        return round(100 * (ys[-1] - value) / (ys[-1] - ys[0]), 2)
-
+    axes = Axes(xs, ys)
+    x, y = axes.x, axes.y
     dots = [
         Mark(x(step), y(value), f"step {step:,}: {value:.2f}", "full" * (step == kept_step))
         for step, value in (lines[-1] if kept_step is not None else [])
@@ -81,6 +76,6 @@ def _lay_out(
     return Curves(
         lines=[" ".join(f"{x(step)},{y(value)}" for step, value in line) for line in lines],
         dots=dots,
-        x_ticks=[Mark(x(tick), 100, f"{tick:,.0f}") for tick in xs],
-        y_ticks=[Mark(0, y(tick), f"{label(tick):g}") for tick in ys],
+        x_ticks=axes.x_ticks("{:,.0f}".format),
+        y_ticks=axes.y_ticks(lambda tick: f"{label(tick):g}"),
     )

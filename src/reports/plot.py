@@ -1,6 +1,7 @@
 """Where things go in the plot of the best score over time, in percent of its width and height."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from reports.record import Entry, Record
@@ -15,6 +16,26 @@ class Mark:
     y: float
     label: str
     kind: str = ""
+
+
+@dataclass(frozen=True)
+class Axes:
+    """From values to places. Each axis runs from its first tick to its last."""
+
+    xs: Sequence[float]
+    ys: Sequence[float]
+
+    def x(self, value: float) -> float:
+        return round(100 * (value - self.xs[0]) / (self.xs[-1] - self.xs[0]), 2)
+
+    def y(self, value: float) -> float:
+        return round(100 * (self.ys[-1] - value) / (self.ys[-1] - self.ys[0]), 2)
+
+    def x_ticks(self, label: Callable[[float], str] = "{:g}".format) -> list[Mark]:
+        return [Mark(self.x(tick), 100, label(tick)) for tick in self.xs]
+
+    def y_ticks(self, label: Callable[[float], str] = "{:g}".format) -> list[Mark]:
+        return [Mark(0, self.y(tick), label(tick)) for tick in self.ys]
 
 
 @dataclass(frozen=True)
@@ -43,13 +64,11 @@ def lay_out(record: Record) -> Plot | None:
     heights = [score for _, score in leads] + list(levels.values())
     ys = ticks(min(heights) - 1, max(heights) + 1)
     unit, name = (60, "min") if record.search_seconds > 180 else (1, "s")
-    xs = ticks(0, max(record.search_seconds, 0.1) / unit)
+    axes = Axes(ticks(0, max(record.search_seconds, 0.1) / unit), ys)
+    y = axes.y
 
     def x(seconds: float) -> float:
-        return round(100 * seconds / unit / xs[-1], 2)
-
-    def y(score: float) -> float:
-        return round(100 * (ys[-1] - score) / (ys[-1] - ys[0]), 2)
+        return axes.x(seconds / unit)
 
     def dot(entry: Entry) -> Mark:
         return Mark(x(entry.seconds), y(scores[entry.key]), entry.template, entry.status)
@@ -61,8 +80,8 @@ def lay_out(record: Record) -> Plot | None:
         dots=[mark for mark in reversed(dots) if 0 <= mark.y <= 100],
         leader=" ".join(line),
         baselines=[Mark(0, y(score), name) for name, score in levels.items()],
-        x_ticks=[Mark(x(tick * unit), 100, f"{tick:g} {name}") for tick in xs],
-        y_ticks=[Mark(0, y(tick), f"{tick:g}") for tick in ys],
+        x_ticks=axes.x_ticks(lambda tick: f"{tick:g} {name}"),
+        y_ticks=axes.y_ticks(),
     )
 
 

@@ -37,6 +37,15 @@ def test_a_run_reports_and_its_model_scores_as_it_did(number):
     assert "The winner" in prompt_search.report(old.path).path.read_text()
 
 
+def test_a_damaged_record_matters_only_where_it_would_divide_a_file():
+    old = unpack(4)
+    expected = prompt_search.evaluate(old.path, "old/faq.csv").average
+    Path("old/run.json").write_text("{")
+    assert prompt_search.evaluate("old", "old/faq.csv").average == expected
+    with pytest.raises(prompt_search.RunError, match="cannot be read"):
+        prompt_search.evaluate("old", "old/faq.csv:test")
+
+
 def test_a_format_1_run_resumes_without_work_and_can_gain_a_read_out(brief, monkeypatch):
     old = unpack(1)
     with monkeypatch.context() as patch:

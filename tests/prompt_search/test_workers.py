@@ -122,6 +122,7 @@ def test_a_connection_may_be_lost_at_any_query(server, monkeypatch):
     monkeypatch.setattr(
         database, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: None)
     )
+    monkeypatch.setattr(database, "GRACE", 1)
     wave = [Request(key, Recipe(TINY), "", None, "", 4, "float32") for key in "ab"]
     failed, done = set(), []
 
@@ -144,7 +145,7 @@ def test_a_connection_may_be_lost_at_any_query(server, monkeypatch):
             event.remove(Engine, "before_cursor_execute", lose_it_once_for_each_query)
         assert [study.answer(request).score for request in wave] == [50.0, 50.0]
     assert len(failed) > 15
-    assert done == ["a", "b"]
+    assert sorted(done) == ["a", "b"]
 
 
 def test_a_worker_with_other_settings_is_refused(server, search, pairs):

@@ -1,7 +1,7 @@
 """What the parts of an analysis share: one model, one task, and the showing of progress."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from embedders.embedder import Embedder
 from embedders.recipe import Recipe
@@ -18,6 +18,7 @@ class Bench:
     recipe: Recipe
     task: Task
     show: Callable[[Status], None] | None
+    _results: dict[str, Result] = field(default_factory=dict)
 
     @property
     def embedder(self) -> Embedder:
@@ -28,7 +29,9 @@ class Bench:
             self.show(Status(stage=stage, done=done, total=total))
 
     def result(self, recipe: Recipe) -> Result:
-        return result(self.task, self.scorer.outputs(recipe, self.task))
+        if (key := self.embedder.key(recipe)) not in self._results:
+            self._results[key] = result(self.task, self.scorer.outputs(recipe, self.task))
+        return self._results[key]
 
     def variant(self, name: str, recipe: Recipe, before: Recipe | None) -> Variant:
         after = self.result(recipe)

@@ -13,7 +13,6 @@ from embedders.prompts import describe, snapped
 from embedders.recipe import Recipe
 from embedders.template import MASK, SENTENCE
 from prompt_search.analysis.bench import Bench
-from prompt_search.analysis.layers import states_of
 from prompt_search.tasks.protocol import all_items
 from reports.analysis import Bias, Holdings, Prediction, Variant
 from reports.record import Slot
@@ -28,7 +27,7 @@ def holdings(bench: Bench, texts: Sequence[str]) -> Holdings:
     snap = recipe.prompt and snapped(bench.embedder, recipe)
     return Holdings(
         score=bench.result(recipe).score,
-        predictions=_predictions(bench, states_of(recipe), texts),
+        predictions=_predictions(bench, replace(recipe.unrefined(), unit=False), texts),
         bias=_bias(bench, recipe) if whole != SENTENCE or recipe.prompt else None,
         drops=_drops(bench, recipe),
         slots=[Slot(**slot._asdict()) for slot in describe(bench.embedder, recipe)],

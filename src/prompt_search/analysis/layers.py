@@ -6,22 +6,16 @@ from dataclasses import replace
 from scipy.stats import spearmanr
 
 from embedders.errors import ScoreError
-from embedders.recipe import AnyReadout, Recipe
+from embedders.recipe import AnyReadout
 from prompt_search.analysis.bench import Bench
 from prompt_search.geometry import observe
 from prompt_search.tasks.protocol import all_items
 from reports.analysis import Reading
 
 
-def states_of(recipe: Recipe) -> Recipe:
-    """The same template and prompt, read with nothing done to the states."""
-    changes = {"layer": None, "top_k": None, "whitening": None, "head": None}
-    return replace(recipe, denoising="none", unit=False, **changes)  # type: ignore[arg-type]
-
-
 def readings(bench: Bench) -> list[Reading]:
     """Each read-out takes one pass, if the embedder is `remembering` every layer."""
-    embedder, own = bench.embedder, states_of(bench.recipe)
+    embedder, own = bench.embedder, replace(bench.recipe.unrefined(), unit=False)
     token: AnyReadout = "last" if embedder.base.decoder else "cls"
     pooled = {name: own.with_readout(name) for name in ("mean", token)}
     is_new = embedder.key(own) not in map(embedder.key, pooled.values())

@@ -10,7 +10,8 @@ from typing import Any
 from embedders.errors import DataError, SettingError
 from embedders.files import check_writable, write_text
 from embedders.recipe import DEFAULT_BASE, Readout, check_choice
-from prompt_search.api.load import Loadable, load, run_of
+from prompt_search.api.load import Loadable, load
+from prompt_search.api.scored import tasks_to_score
 from prompt_search.cache import Cache
 from prompt_search.data.held import Named, Texts
 from prompt_search.data.names import TaskName
@@ -20,7 +21,7 @@ from prompt_search.removing import counting_texts
 from prompt_search.scoring import Scorer
 from prompt_search.searching import folder
 from prompt_search.tasks.division import check_sample, divide
-from prompt_search.tasks.finding import select, tasks_to_score
+from prompt_search.tasks.finding import FileOptions
 from prompt_search.tasks.protocol import Task, all_items
 from reports.analysis import Findings
 from reports.html import analysis_html, in_a_frame
@@ -111,12 +112,11 @@ def analyze(
 
 
 def _find_task(
-    sources: Sources, model: Loadable, data: Named, files: Any, sample: int | None
+    sources: Sources, model: Loadable, data: Named, files: FileOptions, sample: int | None
 ) -> Task:
-    names, run = sources.hold(data) or [sources.default("dev")], run_of(model)
+    names = sources.hold(data) or [sources.default("dev")]
     names = [f"{n}:dev" if is_name(n) and ":" not in str(n) else n for n in names]
-    given, record = select(None, None, 0, files), run.record if run else None
-    tasks = [t for name in names for t in tasks_to_score(sources, name, given, record).values()]
+    tasks = list(tasks_to_score(model, sources, names, **files).values())
     if len(tasks) > 1:
         raise SettingError("`analyze` takes one data set. Give one --data.")
     if sample is None:

@@ -11,7 +11,8 @@ import numpy as np
 from embedders.errors import SettingError
 from embedders.precision import EXACT, Precision
 from embedders.recipe import AnyReadout, Whitening
-from prompt_search.api.load import Loadable, Reading, load, run_of
+from prompt_search.api.load import Loadable, Reading, load
+from prompt_search.api.scored import tasks_to_score
 from prompt_search.api.whiten import whitened
 from prompt_search.cache import Cache
 from prompt_search.data import transfer
@@ -25,10 +26,10 @@ from prompt_search.removing import counting_texts, with_removals
 from prompt_search.scoring import Scorer, check_varied, count_cut
 from prompt_search.tasks.bootstrap import interval, resampled
 from prompt_search.tasks.division import check_sample, divide
-from prompt_search.tasks.finding import identities_of, select, tasks_to_score
+from prompt_search.tasks.finding import FileOptions, identities_of, select
 from prompt_search.tasks.probes import Probe, find_probes
 from prompt_search.tasks.protocol import Task, all_items
-from reports.record import Record, Selection, Status
+from reports.record import Status
 
 
 @dataclass(frozen=True)
@@ -102,10 +103,9 @@ def evaluate(
     """
     sources, store = Sources(data_dir, encoding), Cache(enabled=cache)
     wanted = sources.hold(data) or [f"{sources.default('test')}:test"]
-    given, source = select(None, None, 0, {"task": task, "columns": columns}), run_of(model)
     check_sample(sample)
-    finder = _Finder(sources, given, source.record if source else None, sources.hold(pool), sample)
-    tasks = {n: t for name in wanted for n, t in finder.find(name, probe=probe).items()}
+    files: FileOptions = {"task": task, "columns": columns}
+    tasks = _find(model, sources, wanted, sources.hold(pool), files, sample, probe=probe)
     others = (sources.load(name, "dev").values() for name in sources.hold(without))
     unwanted = {item for each in others for labelled in each for item in identities_of(labelled)}
     asked: dict[str, Any] = {"dimensions": whiten_dimensions, "power": whiten_power}
@@ -136,25 +136,28 @@ def evaluate(
     return Evaluation(scores, loaded.recipe.to_json(), loaded.precision, fit)
 
 
-@dataclass(frozen=True)
-class _Finder:
-    sources: Sources
-    given: Selection
-    run: Record | None
-    pool: Sequence[str | Path]
-    sample: int | None
-
-    def find(self, data: str | Path, *, probe: bool) -> Mapping[str, Task | Probe]:
-        if probe or transfer.named(data):
-            sources = self.sources.reading(self.given.task, self.given.columns)
-            return find_probes(sources, data, self.pool, self.sample)
-        tasks = {n: divide(t, 0, 0, self.sample or 0).dev for n, t in self._tasks(data).items()}
-        for known in (task for name in self.pool for task in self._tasks(name).values()):
-            tasks = {name: task.against(known) for name, task in tasks.items()}
-        return tasks
-
-    def _tasks(self, data: str | Path) -> dict[str, Task]:
-        return tasks_to_score(self.sources, data, self.given, self.run)
+def _find(
+    model: Loadable,
+    sources: Sources,
+    data: Sequence[str | Path],
+    pool: Sequence[str | Path],
+    files: FileOptions,
+    sample: int | None,
+    *,
+    probe: bool,
+) -> dict[str, Task | Probe]:
+    given, found = select(None, None, 0, files), dict[str, Task | Probe]()
+    pooled = tasks_to_score(model, sources, [] if probe else pool, **files).values()
+    for name in data:
+        if probe or transfer.named(name):
+            found |= find_probes(sources.reading(given.task, given.columns), name, pool, sample)
+            continue
+        for part, task in tasks_to_score(model, sources, [name], **files).items():
+            task = divide(task, 0, 0, sample or 0).dev
+            for known in pooled:
+                task = task.against(known)
+            found[part] = task
+    return found
 
 
 def _measure(

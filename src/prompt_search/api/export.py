@@ -18,8 +18,10 @@ from embedders.exporting.formats import (
 from embedders.files import scratch_folder
 from embedders.recipe import Recipe, check_choice
 from prompt_search.api.load import Loadable, load, run_of
-from prompt_search.api.whiten import whiten
+from prompt_search.api.scored import tasks_to_score
+from prompt_search.api.whiten import whitened
 from prompt_search.cache import Cache
+from prompt_search.data.corpus import draw
 from prompt_search.data.held import Named, Texts
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
@@ -27,7 +29,6 @@ from prompt_search.model import Model
 from prompt_search.scoring import Scorer
 from prompt_search.searching.folder import is_run
 from prompt_search.tasks.bootstrap import result
-from prompt_search.tasks.finding import select, tasks_to_score
 from prompt_search.tasks.protocol import Task, all_items
 from reports import wording
 from reports.card import Card, model_card
@@ -76,10 +77,8 @@ def export(
     _check(format, precision, nearest=nearest, has_corpus=corpus is not None)
     target, run = Path(output).expanduser().resolve(), run_of(model)
     _check_target(target, overwrite, [run.path] if run else [])
-    record = run.record if run else None
-    sources, given = Sources(data_dir, encoding), select(None, None, 0, {})
-    found = (tasks_to_score(sources, d, given, record) for d in sources.hold(data))
-    tasks = [task for each in found for task in each.values()]
+    sources = Sources(data_dir, encoding)
+    tasks = list(tasks_to_score(model, sources, sources.hold(data)).values())
     loaded = load(model, template=template, device="cpu", trust_remote_code=trust_remote_code)
     loaded = _on_the_cpu(loaded)
     parts = [model, loaded.recipe.base, loaded.recipe.weights and loaded.recipe.weights.folder]
@@ -164,8 +163,8 @@ def _expressible(
         )
     if whitening and corpus is not None:
         scored = [text for task in tasks for text in task.texts(all_items(task))]
-        how: dict[str, Any] = {"dimensions": whitening.dimensions, "power": whitening.power}
-        model = whiten(model, list(sources.texts(corpus)[1]), held_out=scored, **how)
+        drawn = draw(*sources.texts(corpus), seed=0, test=scored)
+        model = whitened(model, replace(whitening, basis=None), drawn)
     log.warning(
         "Exporting %s, whose vectors and scores are not the model's. --data scores it.",
         wording.whole_recipe(model.recipe.to_json()),

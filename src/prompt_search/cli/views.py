@@ -62,7 +62,7 @@ def reproduction(done: Reproduction) -> Iterator[Table | str]:
 
     for name, figures in done.tables.items():
         rows = [
-            (f.name, f.data, number(f.ours), published, number(f.difference, "+.2f"), f.note)
+            (f.name, f.data, number(f.ours), published, number(f.difference, "+z.2f"), f.note)
             for f in figures
             for published in [number(f.published) + "†" * f.second_hand]
         ]

@@ -14,6 +14,7 @@ _DATA = {"stsb:dev": (1.0, 1), "sts": (8.0, 7), "transfer": (45.0, 10)}
 _ONE_SET = (8 / 7, 1)
 _REDUCED_RUN = 6.0
 _BARE = 0.6  # a sentence, against the same in a template
+_STATIC = 0.03  # and the same with no forward pass
 
 
 def count_passes(rows: Sequence[Row], reduced: bool) -> float:
@@ -24,8 +25,10 @@ def count_passes(rows: Sequence[Row], reduced: bool) -> float:
         if making := row.making:
             work[making.name] = _REDUCED_RUN if reduced else making.passes
         readout, (passes, sets) = row.reading.get("readout"), _DATA.get(row.data, _ONE_SET)
-        if readout != "static" and (row.data in _DATA or not has_the_seven):
-            passes = sets * REDUCED_ITEMS / 1500 if reduced else passes
+        passes = sets * REDUCED_ITEMS / 1500 if reduced else passes
+        if readout == "static":
+            work[row.name] = passes * _STATIC
+        elif row.data in _DATA or not has_the_seven:
             what = making and making.name, row.data, row.reading.get("template"), bool(readout)
             work[what] = passes * (_BARE if readout else 1)
     return sum(work.values())

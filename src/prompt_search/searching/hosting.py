@@ -64,11 +64,12 @@ class Host:
 
     @contextmanager
     def _shared(self, plan: Plan, database: Database) -> Iterator[Study]:
-        size = plan.track.data.items
+        identity, size = plan.shared_identity, plan.track.data.items
         folder.check_free(plan.folder, database.shown, self.study)
-        with SharedStudy.joined(database, self.study, plan.shared_identity, size) as study:
+        with SharedStudy.joined(
+            database, self.study, identity, size, keeps_the_record=True
+        ) as study:
             log.info("Working on the study %r in %s.", self.study, database.shown)
-            study.keeps_the_record = True
             folder.mark(plan.folder, database.shown, self.study)
             try:
                 yield study

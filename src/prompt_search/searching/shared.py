@@ -34,25 +34,34 @@ _RECORD, _MODEL = "record", "model"
 
 
 class SharedStudy(Study):
-    def __init__(self, database: Database, storage: RDBStorage, name: str, size: int) -> None:
+    def __init__(
+        self, database: Database, storage: RDBStorage, name: str, size: int, keeps_the_record: bool
+    ) -> None:
         super().__init__(storage, name, _place(database, name), size)
-        self._database, self._name = database, name
-        self.keeps_the_record = False
-        """Whether a report can be made from the database alone."""
+        self._database, self._name, self._keeps_the_record = database, name, keeps_the_record
         self._own: set[int] = set()
         self._lost: set[int] = set()
 
     @classmethod
     @contextmanager
     def joined(
-        cls, database: Database, name: str, identity: Mapping[str, Any], size: int
+        cls,
+        database: Database,
+        name: str,
+        identity: Mapping[str, Any],
+        size: int,
+        *,
+        keeps_the_record: bool = False,
     ) -> Iterator["SharedStudy"]:
-        """The first worker creates it, and the others must have that one's `identity`."""
+        """The first worker creates it, and the others must have that one's `identity`.
+
+        With `keeps_the_record`, a report can be made from the database alone.
+        """
 
         def join() -> SharedStudy:
             with database.lock(name, "queue"):
                 start_study(storage, name, identity)
-                study = cls(database, storage, name, size)
+                study = cls(database, storage, name, size, keeps_the_record)
             if study.note("identity") is None:
                 raise RunError(f"{study._place} is another program's. Choose another --study.")
             check_identity(study._place, study._notes, identity, "--study")
@@ -82,7 +91,7 @@ class SharedStudy(Study):
 
     def publish(self, record: Record, winner: Recipe | None) -> bool:
         """A worker that is still catching up does not undo a finished record."""
-        if not self.keeps_the_record:
+        if not self._keeps_the_record:
             return super().publish(record, winner)
         if record.state != "finished" and (self.note(_RECORD) or {}).get("state") == "finished":
             return False

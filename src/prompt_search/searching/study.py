@@ -17,7 +17,7 @@ from embedders.errors import RunError, ScoreError, first_line
 from embedders.files import writing
 from embedders.precision import EXACT, Precision
 from embedders.recipe import Recipe
-from prompt_search.searching.database import Database, Value
+from prompt_search.searching.database import FAILURES, Database, Value
 from prompt_search.searching.identity import check_identity, check_same
 from prompt_search.searching.trial import Outcome, Request, Scoring
 from prompt_search.tasks.protocol import Outputs
@@ -166,8 +166,11 @@ class Study:
     def _run_next(self, score: Scoring) -> None:
         try:
             self._study.optimize(lambda t: self._objective(t, score), n_trials=1, catch=ScoreError)
-        except UnboundLocalError as error:  # Optuna's answer to a failure while it stores a result
+        except (UnboundLocalError, AssertionError) as error:
+            # Optuna answers a failure to store a result with one of these, which hides it.
             first = error.__context__ or error
+            if isinstance(error, AssertionError) and not isinstance(first, FAILURES):
+                raise
             raise first from first.__cause__
 
     def _objective(self, trial: optuna.Trial, score: Scoring) -> float:

@@ -23,20 +23,36 @@ Row = tuple[str, str]
 _NAMED = 5
 
 
-class ClassifierTask(Task):
-    def __init__(self, labelled: Labelled, labels: Sequence[str] = ()) -> None:
-        """`labels` are the classifier's, in order. A text with another label is always wrong."""
-        self._labelled, self.rows, self._labels = labelled, distinct_rows(labelled.rows), labels
-        self.data = describe(labelled, "label_accuracy", len(self.rows), [self.rows, list(labels)])
-        numbers = {label: number for number, label in enumerate(labels)}
-        self._wanted = np.array([numbers.get(label, -1) for _, label in self.rows])
+class LabelledTexts(Task):
+    """A task whose items are texts with their labels."""
 
-    def for_classifier(self, labels: Sequence[str]) -> Task:
-        check_known(self.data.name, [label for _, label in self.rows], labels)
-        return type(self)(self._labelled, labels).noting(self.data.note, self.data.name)
+    def __init__(self, labelled: Labelled) -> None:
+        self._labelled, self._rows = labelled, distinct_rows(labelled.rows)
 
     def texts(self, items: Items) -> list[str]:
-        return [self.rows[item][0] for item in items]
+        return [self._rows[item][0] for item in items]
+
+    def identities(self) -> list[str]:
+        return [identity(text) for text, _ in self._rows]
+
+    def strata(self) -> list[str]:
+        return [label for _, label in self._rows]
+
+
+class ClassifierTask(LabelledTexts):
+    def __init__(self, labelled: Labelled, labels: Sequence[str] = ()) -> None:
+        """`labels` are the classifier's, in order. A text with another label is always wrong."""
+        super().__init__(labelled)
+        self._labels = labels
+        self.data = describe(
+            labelled, "label_accuracy", len(self._rows), [self._rows, list(labels)]
+        )
+        numbers = {label: number for number, label in enumerate(labels)}
+        self._wanted = np.array([numbers.get(label, -1) for _, label in self._rows])
+
+    def for_classifier(self, labels: Sequence[str]) -> Task:
+        check_known(self.data.name, [label for _, label in self._rows], labels)
+        return type(self)(self._labelled, labels).noting(self.data.note, self.data.name)
 
     def needs(self, items: Items) -> list[Need]:
         return [Need(self.texts(items), classified=True)]
@@ -51,23 +67,19 @@ class ClassifierTask(Task):
 
     def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
         given = (self._labels[number] for number in outputs.astype(int))
-        cases = (([text], label, g) for (text, label), g in zip(self.rows, given, strict=True))
+        cases = (([text], label, g) for (text, label), g in zip(self._rows, given, strict=True))
         return commonest_confusions(cases, count)
 
-    def identities(self) -> list[str]:
-        return [identity(text) for text, _ in self.rows]
-
-    def strata(self) -> list[str]:
-        return [label for _, label in self.rows]
-
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
-        return type(self)(replace(self._labelled, rows=[self.rows[i] for i in items]), self._labels)
+        return type(self)(
+            replace(self._labelled, rows=[self._rows[i] for i in items]), self._labels
+        )
 
     def examples(self, items: Items) -> Iterable[Example]:
-        return (Example(self.rows[item][:1], label=self.rows[item][1]) for item in items)
+        return (Example(self._rows[item][:1], label=self._rows[item][1]) for item in items)
 
     def alike(self, items: Items) -> list[tuple[str, str]]:
-        groups = by_label(self.rows[item] for item in items).values()
+        groups = by_label(self._rows[item] for item in items).values()
         return [(texts[0], other) for texts in groups for other in texts[1:]]
 
 

@@ -3,10 +3,9 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypedDict
 
-from embedders.errors import DataError, SettingError
+from embedders.errors import SettingError, check_keywords
 from embedders.recipe import check_choice
 from prompt_search.data.corpus import identity
 from prompt_search.data.held import Named, listed
@@ -76,8 +75,7 @@ def select(
     data: Named, test_data: Named, seed: int, options: FileOptions, earlier: Record | None = None
 ) -> Selection:
     """What is not given is as in the `earlier` run, if there is one."""
-    if unknown := sorted(options.keys() - FileOptions.__annotations__.keys()):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    check_keywords(options, FileOptions)
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     check_choice("task", given.get("task", "similarity"), TaskName)
     if not 0 <= given.get("holdout", 0) < 1:
@@ -126,25 +124,6 @@ def find_tasks(
         if task.data.note:
             log.info("%s: %s", task.data.name, task.data.note)
     return Tasks(selection, as_one(devs), as_one(tested) if tested else None, [], spare)
-
-
-def tasks_to_score(
-    sources: Sources, data: str | Path, given: Selection, run: Record | None = None
-) -> dict[str, Task]:
-    """Named data defaults to its test split. FILE:dev and FILE:test are a file's two sides.
-
-    They are divided as in `run`, if the model has one.
-    """
-    file, _, side = str(data).rpartition(":")
-    if side not in ("dev", "test") or is_name(data) or not Path(file).expanduser().is_file():
-        loaded = sources.reading(given.task, given.columns).load(data, "test")
-        return {name: make_task(each) for name, each in loaded.items()}
-    selection = selection_of(run) if run and file in selection_of(run).data else given
-    tests = selection.test_data if selection.data == [file] else []
-    tasks = find_tasks(sources, selection.model_copy(update={"data": [file], "test_data": tests}))
-    if (task := tasks.dev if side == "dev" else tasks.test) is None:
-        raise DataError(f"Nothing of {file!r} is held out. Score the whole file, without :test.")
-    return {str(data): task}
 
 
 def _divide(

@@ -15,10 +15,10 @@ from prompt_search.data.related import Example
 from prompt_search.tasks import pools
 from prompt_search.tasks.classifying import (
     ClassifierTask,
+    LabelledTexts,
     Row,
     by_label,
     commonest_confusions,
-    distinct_rows,
 )
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
 from reports.record import Mistake
@@ -26,12 +26,12 @@ from reports.record import Mistake
 _PARTNERS = 4  # of its own label, that a text is paired with in training
 
 
-class NeighbourTask(Task):
+class NeighbourTask(LabelledTexts):
     first_rung = pools.FIRST_RUNG
 
     def __init__(self, labelled: Labelled, pool: Sequence[Row] | None = None) -> None:
         """Without a `pool`, each text is searched for among the others."""
-        self._labelled, self._rows = labelled, distinct_rows(labelled.rows)
+        super().__init__(labelled)
         self._pool = self._rows if pool is None else pool
         content = self._rows, self._pool
         self.data = describe(labelled, "neighbour_accuracy", len(self._rows), content, self._pool)
@@ -53,9 +53,6 @@ class NeighbourTask(Task):
         }
         self.noting(" ".join(f"{what}: {count:,}." for what, count in counts.items() if count))
 
-    def texts(self, items: Items) -> list[str]:
-        return [self._rows[item][0] for item in items]
-
     def needs(self, items: Items) -> list[Need]:
         return [Need(self.texts(items), block=0), *self._blocks]  # they may be in the pool too
 
@@ -72,12 +69,6 @@ class NeighbourTask(Task):
         found = zip(self._rows, (self._pool[place] for place in outputs.astype(int)), strict=True)
         cases = (([text, other], label, theirs) for (text, label), (other, theirs) in found)
         return commonest_confusions(cases, count)
-
-    def identities(self) -> list[str]:
-        return [identity(text) for text, _ in self._rows]
-
-    def strata(self) -> list[str]:
-        return [label for _, label in self._rows]
 
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
         hidden = np.isin(self._twins[1], [] if hiding is None else self._twins[0][hiding])

@@ -60,8 +60,7 @@ def choose_method(
 def for_new_weights(recipe: Recipe) -> Recipe:
     """What was searched or fitted for the old weights' states says nothing of the new ones."""
     check_choice("read-out to train", recipe.readout, Readout)
-    recipe = recipe.as_embedder()
-    return replace(recipe, layer=None, top_k=None, whitening=None, denoising="none", head=None)
+    return recipe.unrefined()
 
 
 def clearly_different(template: str, rivals: Sequence[str]) -> list[str]:

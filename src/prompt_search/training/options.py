@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from embedders.errors import SettingError
+from embedders.errors import SettingError, check_keywords
 from embedders.precision import Precision
 from embedders.recipe import Denoising, Readout, check_choice
 from embedders.template import check_template
@@ -63,8 +63,7 @@ class Options(SharedOptions, total=False):
 def check_options(options: Mapping[str, Any], seeds: int = 1, known: type = Options) -> None:
     if seeds < 1:
         raise SettingError(f"--seeds {seeds} must be at least 1.")
-    if unknown := sorted(options.keys() - known.__annotations__.keys()):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    check_keywords(options, known)
     for name in (*_COUNTS, *_RATES):
         value, least = options.get(name), 1 if name == "batch_size" else 0
         if isinstance(value, int | float) and not least < value < math.inf:
