@@ -177,3 +177,15 @@ def test_a_users_module_that_hides_ours_is_named(tmp_path):
     done = subprocess.run([*COMMAND, "data"], capture_output=True, text=True)
     assert done.returncode == 2
     assert "reports.py' hides prompt-search's own package" in done.stderr
+
+
+@pytest.mark.parametrize("command", ["train", "optiprompt", "finetune"])
+def test_the_trainers_name_their_model_alike(command, greedy_run, monkeypatch):
+    def refuse(model, **options):
+        raise prompt_search.SettingError(f"It got {model}.")
+
+    monkeypatch.setattr(f"prompt_search.public.{command}", refuse)
+    run = greedy_run.path
+    for words in ([run], ["--base", run], ["--from", run], ["--from", run, "--base", TINY]):
+        assert f"It got {run}." in cli(command, *words).stderr
+    assert "name a model. Give one." in cli(command, "other", "--from", run).stderr

@@ -13,7 +13,7 @@ import pytest
 import prompt_search
 from embedders.prompts import with_prompt
 from prompt_search import ExportError, MissingExtraError, RunError
-from tests.support import TINY, cli, cli_json
+from tests.support import TINY, cli, cli_json, write_pairs
 
 TEXTS = ["Why not", "  Padded.  ", "It says [MASK]   or [SEP]!", "word " * 600, "नमस्ते।", ""]
 STANDING_ALONE = """
@@ -141,3 +141,11 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(MissingExtraError, match=r"prompt-search\[onnx\]"):
         prompt_search.export(TINY, "out", "onnx")
+
+
+def test_the_card_scores_the_columns_that_are_named(tiny, pairs):
+    rows = [(a, b, score, -score) for a, b, score in pairs[:30]]
+    write_pairs(Path("two.csv"), [("a", "b", "score", "other"), *rows])
+    cli_json("export", TINY, "--output", "out", "--data", "two.csv", "--columns", "a,b,other")
+    score = prompt_search.evaluate(tiny, "two.csv", columns="a,b,other").average
+    assert f"{score:.2f}" in Path("out/README.md").read_text()

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from prompt_search.api.whiten import whitened
 from prompt_search.cache import Cache
 from prompt_search.data.corpus import draw
 from prompt_search.data.held import Named, Texts
+from prompt_search.data.names import TaskName
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.model import Model
@@ -65,6 +67,8 @@ def export(
     nearest: bool = False,
     corpus: Texts | None = None,
     data: Named = None,
+    task: TaskName | None = None,
+    columns: str | Sequence[str | int] | None = None,
     data_dir: str | Path | None = None,
     encoding: str = DEFAULT_ENCODING,
     trust_remote_code: bool = False,
@@ -78,7 +82,8 @@ def export(
     target, run = Path(output).expanduser().resolve(), run_of(model)
     _check_target(target, overwrite, [run.path] if run else [])
     sources = Sources(data_dir, encoding)
-    tasks = list(tasks_to_score(model, sources, sources.hold(data)).values())
+    found = tasks_to_score(model, sources, sources.hold(data), task=task, columns=columns)
+    tasks = list(found.values())
     loaded = load(model, template=template, device="cpu", trust_remote_code=trust_remote_code)
     loaded = _on_the_cpu(loaded)
     parts = [model, loaded.recipe.base, loaded.recipe.weights and loaded.recipe.weights.folder]

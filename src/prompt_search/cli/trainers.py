@@ -10,7 +10,6 @@ from typer import Option
 
 import prompt_search
 from embedders import precision, recipe
-from embedders.errors import SettingError
 from embedders.recipe import DEFAULT_BASE
 from embedders.saving import RECIPE_FILE
 from embedders.training import method
@@ -38,6 +37,9 @@ _HEAD = "Layers after the read-out."
 
 Base = Annotated[
     str | None, Option(help="A model: its id, or its folder.", show_default=DEFAULT_BASE)
+]
+Source = Annotated[
+    Path | None, Option("--from", help="A run's winner or a saved model, in place of MODEL.")
 ]
 Corpus = Annotated[
     str | None,
@@ -112,10 +114,9 @@ def optiprompt(
 
 
 def _shared(
-    base: Base = None,
-    source: Annotated[
-        Path | None, Option("--from", help="Start from a run's winner, or from a saved model.")
-    ] = None,
+    model: o.Model = None,
+    base: o.OtherBase = None,
+    source: Source = None,
     corpus: Corpus = None,
     unlabelled: Unlabelled = False,
     template: o.Template = None,
@@ -150,10 +151,12 @@ def _shared(
 def training_command(own: Callable[..., None]) -> Callable[..., None]:
     """A command with the options of `own` and of every trainer. It calls the function so named."""
 
-    def command(base: str | None, source: Path | None, json: bool, **options: Any) -> None:
+    def command(
+        model: str | None, base: str | None, source: Path | None, json: bool, **options: Any
+    ) -> None:
         with session(resumable=True) as progress:
             trainer = getattr(prompt_search, own.__name__)
-            run = trainer(_model(base, source), progress=progress, **options)
+            run = trainer(_model(model, base, source), progress=progress, **options)
         _show(run, json)
 
     options = [p for each in (own, _shared) for p in inspect.signature(each).parameters.values()]
@@ -167,6 +170,7 @@ def finetune(
         str | None, Option(help="Another, to test on.", show_default="a held-out part")
     ] = None,
     base: o.OtherBase = None,
+    source: Source = None,
     template: o.Template = None,
     max_length: o.OwnMaxLength = None,
     out: o.Out = None,
@@ -176,6 +180,7 @@ def finetune(
     holdout: Annotated[
         float | None, Option(help="The share to test on.", show_default="0.25")
     ] = None,
+    sample: o.Sample = None,
     encoding: o.Encoding = DEFAULT_ENCODING,
     readout: Readout = None,
     batch_size: Annotated[int | None, _how("Over all processes.", _LABELLED.batch_size)] = None,
@@ -196,9 +201,9 @@ def finetune(
     trust_remote_code: o.Trust = False,
 ) -> None:
     """Train a classifier on the mask's state, with the whole model."""
-    options = o.others(locals(), "model", "base")
+    options = o.others(locals(), "model", "base", "source")
     with session(resumable=True) as progress:
-        run = prompt_search.finetune(o.one_model(model, base), progress=progress, **options)
+        run = prompt_search.finetune(_model(model, base, source), progress=progress, **options)
     _show(run, json)
 
 
@@ -232,6 +237,10 @@ def pipeline(
     max_steps: MaxSteps = None,
     time_limit: o.TimeLimit = None,
     device: Annotated[str | None, Option(help="auto, cpu, mps, cuda or cuda:N.")] = None,
+    cache: Annotated[
+        bool | None,
+        Option("--cache/--no-cache", help="Keep scores across runs.", show_default="cache"),
+    ] = None,
     trust_remote_code: o.Trust = False,
 ) -> None:
     """Search, tune the winner as vectors, train it, and report what each stage gained."""
@@ -248,14 +257,8 @@ def _show(run: "Run", as_json: bool) -> None:
         show_run(run, as_json)
 
 
-def _model(base: str | None, source: Path | None) -> str | Path:
-    if source is None:
-        return base or DEFAULT_BASE
-    if not (source.expanduser() / RECIPE_FILE).is_file():
-        own = prompt_search.open_run(source).record.base
-        base = None if base == own else base
-    if base:
-        raise SettingError(
-            f"Both --base {base!r} and --from {str(source)!r} name a model. Give one."
-        )
-    return source
+def _model(model: str | None, base: str | None, source: Path | None) -> str:
+    """--base may repeat the base of the run that --from names."""
+    if source and not (source.expanduser() / RECIPE_FILE).is_file():
+        base = None if base == prompt_search.open_run(source).record.base else base
+    return o.one_model(model, base, str(source or ""))

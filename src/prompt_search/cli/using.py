@@ -48,6 +48,8 @@ def export(
     ] = False,
     corpus: Annotated[str | None, Option(help="Texts to refit its whitening on.")] = None,
     data: Annotated[list[str] | None, Option(help="Further scores for the model card.")] = None,
+    task: o.Task = None,
+    columns: o.Columns = None,
     json: o.Json = False,
     data_dir: o.DataDir = None,
     encoding: o.Encoding = DEFAULT_ENCODING,
