@@ -5,8 +5,10 @@ import pytest
 import prompt_search
 
 
-@pytest.mark.long
-@pytest.mark.parametrize(("data", "published"), [("stsb:dev", 73.44), ("stsb:test", 70.60)])
+@pytest.mark.parametrize(
+    ("data", "published"),
+    [("stsb:dev", 73.44), pytest.param("stsb:test", 70.60, marks=pytest.mark.long)],
+)
 def test_the_papers_template_gets_the_published_score(public_data, data, published):
     evaluation = prompt_search.evaluate("bert-base-uncased", data, data_dir=public_data)
     assert evaluation.average == pytest.approx(published, abs=0.05)
