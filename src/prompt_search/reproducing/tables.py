@@ -73,6 +73,7 @@ TABLES: dict[TableName, list[Row]] = {
         _step("[X] is [MASK].", 47.26, second_hand=True),
         _step("[X] mean [MASK].", 53.94, second_hand=True),
         _step("[X] means [MASK].", 63.56, second_hand=True),
+        # This figure is what the template scores without its first space: "ThisA man".
         _step("This [X] means [MASK].", 64.19, second_hand=True),
         _step("This sentence of [X] means [MASK].", 68.97),
         _step(PAPER_PARTNER, 70.19),
