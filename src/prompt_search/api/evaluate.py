@@ -1,6 +1,6 @@
 """Scoring one model on some data."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
@@ -13,10 +13,9 @@ from embedders.precision import EXACT, Precision
 from embedders.recipe import AnyReadout, Whitening
 from prompt_search.api.load import Loadable, Reading, load
 from prompt_search.api.scored import tasks_to_score
-from prompt_search.api.whiten import whitened
+from prompt_search.api.whiten import texts_to_fit, whitened
 from prompt_search.cache import Cache
 from prompt_search.data import transfer
-from prompt_search.data.corpus import Corpus, draw
 from prompt_search.data.held import Named, Texts
 from prompt_search.data.names import TaskName
 from prompt_search.data.sources import Sources
@@ -111,7 +110,7 @@ def evaluate(
     asked: dict[str, Any] = {"dimensions": whiten_dimensions, "power": whiten_power}
     asked = {name: value for name, value in asked.items() if value is not None}
     scored = [t for each in tasks.values() for t in _texts(each)]
-    drawn = _draw(sources, corpus, scored) if corpus is not None else None
+    drawn = texts_to_fit(sources, corpus, scored) if corpus is not None else None
     options: dict[str, Any] = {"max_length": max_length, "trust_remote_code": trust_remote_code}
     options |= {"readout": readout or ("static" if remove else None), "plain": plain}
     loaded = load(model, template=template, device=device, **options, **reading)
@@ -119,7 +118,7 @@ def evaluate(
         loaded = with_removals(loaded, remove, counting_texts(sources, count_in, scored)[1])
     whitening = replace(loaded.recipe.whitening or Whitening(), **asked)
     if asked and not (drawn or whitening.basis):
-        drawn = _draw(sources, _training_split(sources, wanted[0]), scored)
+        drawn = texts_to_fit(sources, _training_split(sources, wanted[0]), scored)
     if drawn:
         if progress:
             progress(Status(stage=f"Fitting a whitening on {drawn.about.name}", done=0, total=1))
@@ -208,12 +207,6 @@ def _measure(
 
 def _texts(task: Task | Probe) -> list[str]:
     return task.texts if isinstance(task, Probe) else task.texts(all_items(task))
-
-
-def _draw(sources: Sources, corpus: Texts, scored: Iterable[str]) -> Corpus:
-    drawn = draw(*sources.texts(corpus), seed=0, test=scored)
-    drawn.require()
-    return drawn
 
 
 def _training_split(sources: Sources, data: str | Path) -> str:

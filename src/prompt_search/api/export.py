@@ -20,9 +20,8 @@ from embedders.files import scratch_folder
 from embedders.recipe import Recipe, check_choice
 from prompt_search.api.load import Loadable, load, run_of
 from prompt_search.api.scored import tasks_to_score
-from prompt_search.api.whiten import whitened
+from prompt_search.api.whiten import texts_to_fit, whitened
 from prompt_search.cache import Cache
-from prompt_search.data.corpus import draw
 from prompt_search.data.held import Named, Texts
 from prompt_search.data.names import TaskName
 from prompt_search.data.sources import Sources
@@ -168,8 +167,7 @@ def _expressible(
         )
     if whitening and corpus is not None:
         scored = [text for task in tasks for text in task.texts(all_items(task))]
-        drawn = draw(*sources.texts(corpus), seed=0, test=scored)
-        model = whitened(model, replace(whitening, basis=None), drawn)
+        model = whitened(model, whitening, texts_to_fit(sources, corpus, scored))
     log.warning(
         "Exporting %s, whose vectors and scores are not the model's. --data scores it.",
         wording.whole_recipe(model.recipe.to_json()),

@@ -29,9 +29,14 @@ def whiten(
     `corpus` is a file, the name of a data set, a table in memory, or the texts themselves.
     """
     whitening = Whitening(dimensions, power)
-    drawn = draw(*Sources(data_dir, encoding).texts(corpus), seed, test=held_out)
-    drawn.require()
+    drawn = texts_to_fit(Sources(data_dir, encoding), corpus, held_out, seed)
     return whitened(load(model), whitening, drawn)
+
+
+def texts_to_fit(sources: Sources, corpus: Texts, held_out: Iterable[str], seed: int = 0) -> Corpus:
+    drawn = draw(*sources.texts(corpus), seed, test=held_out)
+    drawn.require()
+    return drawn
 
 
 def whitened(model: Model, whitening: Whitening, corpus: Corpus) -> Model:
