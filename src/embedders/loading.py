@@ -13,6 +13,7 @@ from transformers.utils import logging as transformers_logging
 from transformers.utils.hub import cached_file
 
 from embedders.errors import ModelError, damaged, first_line
+from embedders.hub_kernels import attention_options, without_hub_kernels
 from embedders.recipe import DEFAULT_BASE, Weights, digest
 
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
@@ -78,22 +79,32 @@ def load_weights(
     kind: Any, name: str, revision: str | None = None, trusted: bool = False
 ) -> tuple[Any, list[str]]:
     """A frozen float32 model, and the names of the weights that its checkpoint lacks."""
+    config = transformers.AutoConfig.from_pretrained(
+        name, revision=revision, trust_remote_code=trusted
+    )
     model, report = kind.from_pretrained(
         name,
         revision=revision,
         dtype=torch.float32,
         output_loading_info=True,
         trust_remote_code=trusted,
+        use_kernels=False,
+        **attention_options(config),
     )
     return model.eval().requires_grad_(False), sorted(report["missing_keys"])
 
 
 @contextmanager
 def loading(name: str, example: str) -> Iterator[None]:
-    """Load quietly, and turn any failure into one message."""
+    """Load quietly and without Hub kernels, and turn any failure into one message."""
     try:
         # Weights that a checkpoint lacks, such as a pooler's, draw random numbers.
-        with quietly(), torch.inference_mode(False), torch.random.fork_rng([]):
+        with (
+            quietly(),
+            without_hub_kernels(),
+            torch.inference_mode(False),
+            torch.random.fork_rng([]),
+        ):
             yield
     except ModelError:
         raise
