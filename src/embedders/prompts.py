@@ -3,12 +3,15 @@
 A prompt has `vectors`, [slots, width], which stand in for word embeddings. A deep one also has
 `offsets`, [layers - 1, slots, width], which are added to its slots' states after each layer but the
 last. The offsets start at zero, so that either kind starts as its template.
+
+A word embedding here is what the embedding layer gives. In Gemma that is a multiple of its row.
 """
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
+from torch import Tensor
 from torch.nn.functional import normalize
 
 from embedders.arrays import Arrays
@@ -32,7 +35,7 @@ class Slot(NamedTuple):
 
 def with_prompt(embedder: "Embedder", recipe: Recipe, extra: int = 0, deep: bool = False) -> Recipe:
     """`recipe` with its template as vectors."""
-    vectors = embedder.base.model.get_input_embeddings().weight[_origins(embedder, recipe, extra)]
+    vectors = _embeddings(embedder, _origins(embedder, recipe, extra))
     arrays = {"vectors": vectors}
     if deep:
         arrays["offsets"] = torch.zeros(embedder.depth - 1, len(vectors), embedder.width)
@@ -47,8 +50,9 @@ def describe(embedder: "Embedder", recipe: Recipe) -> list[Slot]:
     words = embedder.static.words
     vectors = recipe.prompt.to_tensors(embedder.device)["vectors"]
     extra = len(vectors) - len(ids)
-    origins = words[_origins(embedder, recipe, extra)]
-    moved = (vectors - origins).norm(dim=1) / words.norm(dim=1).median()
+    origins = _embeddings(embedder, _origins(embedder, recipe, extra))
+    typical = words.norm(dim=1).median() * embedding_scale(embedder)
+    moved = (vectors - origins).norm(dim=1) / typical
     nearest = (normalize(vectors) @ normalize(words).T).topk(_NEAREST).indices.tolist()
     tokens = [None] * extra + tokenizer.convert_ids_to_tokens(ids)
     return [
@@ -60,8 +64,23 @@ def describe(embedder: "Embedder", recipe: Recipe) -> list[Slot]:
 def snapped(embedder: "Embedder", recipe: Recipe) -> Recipe:
     """With each vector its nearest word's, and no offsets."""
     tokens = [slot.nearest[0] for slot in describe(embedder, recipe)]
-    vectors = embedder.static.words[embedder.base.tokenizer.convert_tokens_to_ids(tokens)]
+    vectors = _embeddings(embedder, embedder.base.tokenizer.convert_tokens_to_ids(tokens))
     return replace(recipe, prompt=Arrays.of_tensors({"vectors": vectors}))
+
+
+@torch.no_grad()
+def embedding_scale(embedder: "Embedder") -> float:
+    """Measure by how much the embedding layer multiplies its rows. It is 1 for most models."""
+    words = embedder.static.words
+    longest = int(words.norm(dim=1).argmax())
+    return float(_embeddings(embedder, [longest]).abs().max() / words[longest].abs().max())
+
+
+@torch.no_grad()
+def _embeddings(embedder: "Embedder", ids: list[int]) -> Tensor:
+    layer = embedder.base.model.get_input_embeddings()
+    vectors: Tensor = layer(torch.tensor(ids, dtype=torch.long, device=embedder.device))
+    return vectors
 
 
 def _origins(embedder: "Embedder", recipe: Recipe, extra: int) -> list[int]:

@@ -13,6 +13,7 @@ import torch
 
 from embedders.devices import needing_memory
 from embedders.errors import ScoreError
+from embedders.prompts import embedding_scale
 from embedders.recipe import Recipe
 from embedders.training.checkpoints import Checkpoints
 from embedders.training.examples import Examples
@@ -22,7 +23,7 @@ from embedders.training.method import Schedule
 from embedders.training.team import Team
 
 _LARGEST_NORM, _NEGLIGIBLE_NORM = 1.0, 1e-6
-_PROMPT_FACTORS = {"vectors": 1, "offsets": 10}  # states are some ten times as long as words
+_OFFSETS_FACTOR = 10  # states are some ten times as long as words
 # A checkpoint is also written between looks, but never takes over 2% of the time.
 _SAVE_SECONDS = 120
 _SAVE_FACTOR = 50
@@ -37,7 +38,7 @@ class Stepper:
     def __init__(self, learner: Learner, schedule: Schedule, team: Team) -> None:
         self.learner, self.schedule, self._team = learner, schedule, team
         rate = schedule.prompt_rate or schedule.learning_rate
-        own = {p: rate * _PROMPT_FACTORS[name] for name, p in learner.prompt.items()}
+        own = {p: rate * _prompt_factor(learner, name) for name, p in learner.prompt.items()}
         rates = [own.get(p, schedule.learning_rate) for p in learner.trained]
         # A group for each run of equal rates keeps the learner's order, for a resumed run.
         runs = groupby(zip(rates, learner.trained, strict=True), key=lambda each: each[0])
@@ -67,6 +68,13 @@ class Stepper:
             scaler.update()
         learner.zero_grad()
         return loss
+
+
+def _prompt_factor(learner: Learner, name: str) -> float:
+    """Adam's steps do not grow with a parameter's size, so a longer one needs a higher rate."""
+    if name == "offsets":
+        return _OFFSETS_FACTOR
+    return embedding_scale(learner.embedder)
 
 
 def train(
