@@ -9,12 +9,19 @@ from embedders.errors import DeviceError
 
 
 def choose_device(name: str) -> torch.device:
-    """The device that `name` asks for. "auto" takes CUDA, else MPS, else the CPU."""
+    """The device that `name` asks for. "auto" takes CUDA, else MPS, else the CPU.
+
+    Any other accelerator that torch has is used only when it is named.
+    """
     present = {
         "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
         "mps": int(torch.backends.mps.is_available()),
         "cpu": 1,
     }
+    if torch.accelerator.is_available():
+        other = torch.accelerator.current_accelerator()
+        if other is not None and other.type not in present:
+            present[other.type] = torch.get_device_module(other).device_count()
     kinds = [kind for kind, count in present.items() if count]
     if name == "auto":
         return torch.device(kinds[0])

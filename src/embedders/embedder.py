@@ -9,25 +9,22 @@ from typing import Any, Self, get_args
 import torch
 from torch import Tensor
 
-from embedders import int8
+from embedders.auto_precision import AutoPrecision
 from embedders.devices import choose_device, needing_memory
 from embedders.encoders import Taps
-from embedders.errors import DeviceError, ModelError, SettingError
+from embedders.errors import ModelError, SettingError
 from embedders.head import Head, transform
 from embedders.loading import load_base
 from embedders.memory import Memory
 from embedders.passes import Passes
 from embedders.precision import EXACT, Precision
-from embedders.probes import CALIBRATION, CHECK, PROBE_TEMPLATE
-from embedders.recipe import Recipe, Role, Weights, check_choice, digest
+from embedders.probes import CALIBRATION, probe_recipe
+from embedders.recipe import Recipe, Role, Weights, digest
 from embedders.static import Static
 from embedders.tokens import Frame, Ids, TemplateTokenizer
 from embedders.whitening import whiten
 
 _IN_THE_FRAME = {"template", "query_template", "document_template", "second_stage", "masks"}
-# A narrower model gains nothing from int8. docs/performance.md has the errors of real ones.
-_INT8_WIDTH = 512
-_INT8_ERROR = 0.15
 _COUNTED_TEXTS = 20_000  # the tokens of more are estimated
 
 
@@ -43,9 +40,10 @@ class Embedder:
         self.device = choose_device(device)
         self.base = load_base(base, revision, weights, trust_remote_code)
         self.tokenizer = TemplateTokenizer(self.base.tokenizer, self.base.limit)
-        sample = partial(self.tokenizer.sequences, self._probe, CALIBRATION)
+        sample = partial(self.tokenizer.sequences, probe_recipe(self.base), CALIBRATION)
         with needing_memory(self.device):
             self.passes = Passes(self.base, self.device, sample)
+        self.auto_precision = AutoPrecision(self.base, self.tokenizer, self.passes)
         self.static = Static(self.base, self.tokenizer)
         self._memory: Memory | None = None
 
@@ -100,28 +98,16 @@ class Embedder:
         return digest([rest, frames])
 
     def resolve(self, precision: Precision) -> Precision:
-        """What "auto" means here: half precision on a GPU, float32 on a CPU."""
-        check_choice("precision", precision, Precision)
-        if precision == "int8" and not self._has_int8:
-            raise DeviceError(
-                "int8 needs an x86 processor with AVX2, --device cpu, and a model that is built "
-                "like BERT. Use another --precision."
-            )
-        if precision != "auto":
-            return precision
-        return EXACT if self.device.type == "cpu" else "float16"
+        """What "auto" means here: float32 on a CPU, and on a GPU the first accurate precision."""
+        return self.auto_precision.resolve(precision)
 
     def racing_precision(self) -> Precision:
         """The quickest precision that ranks templates as float32 does, for this model."""
-        if self._has_int8 and self.width >= _INT8_WIDTH and self.int8_error() < _INT8_ERROR:
-            return "int8"
-        return self.resolve("auto")
+        return self.auto_precision.for_racing()
 
     def int8_error(self) -> float:
         """How far int8 moves some texts' vectors, as a share of how far apart they are."""
-        exact, rough = (self.embed(self._probe, CHECK, precision=p) for p in (EXACT, "int8"))
-        error = rough - exact
-        return float((error - error.mean(0)).norm() / (exact - exact.mean(0)).norm())
+        return self.auto_precision.error(self.resolve("int8"))
 
     def count_tokens(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
         """How many tokens it takes to embed these texts, which is what the time goes by."""
@@ -192,7 +178,7 @@ class Embedder:
         first = (0,) * (recipe.readout == "first-last")
         wanted = Taps((*first, recipe.layer or self.depth), frame.read_at)
         taps = memory.widen(wanted, frame)
-        run = partial(self.passes.run, taps=taps, precision=precision, on_tokens=on_tokens)
+        run = partial(self.auto_precision.run, taps=taps, precision=precision, on_tokens=on_tokens)
         if recipe.prompt:
             run = partial(run, prompt=recipe.prompt.to_tensors(self.device))
 
@@ -239,11 +225,3 @@ class Embedder:
                 )
         if recipe.top_k:
             _ = self.head
-
-    @property
-    def _has_int8(self) -> bool:
-        return self.device.type == "cpu" and self.packed and int8.available()
-
-    @property
-    def _probe(self) -> Recipe:
-        return self.pin(Recipe(self.base.name, template=PROBE_TEMPLATE))

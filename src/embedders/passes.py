@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from embedders import sharing
 from embedders.devices import is_out_of_memory
@@ -26,15 +26,17 @@ from embedders.precision import EXACT, Precision
 from embedders.tokens import HIDDEN, Ids
 
 # A CPU is at its quickest while a batch stays in its cache. A GPU wants all it can get.
-_TOKEN_BUDGETS = {"cpu": 1024, "mps": 8192, "cuda": 131_072}
+_TOKEN_BUDGETS = {"cpu": 1024, "cuda": 131_072}
+_OTHER_TOKEN_BUDGET = 8192
 
 
 class Passes:
     def __init__(self, base: Base, device: torch.device, sample: Callable[[], list[Ids]]) -> None:
         """Moves the model to `device`. `sample` gives the sequences that calibrate int8."""
+        self.device = device
         self.packed = can_pack(base.model)
         self.shares = base.decoder and sharing.can_share(base.model)
-        self.token_budget = _TOKEN_BUDGETS[device.type]
+        self.token_budget = _TOKEN_BUDGETS.get(device.type, _OTHER_TOKEN_BUDGET)
         self._models: dict[Precision, Any] = {EXACT: base.model.to(device)}
         self._sample = sample
         self._encoders: dict[Precision, Encoder] = {}
@@ -93,6 +95,11 @@ class Passes:
             self._encoders[precision] = self._build_encoder(precision)
         return self._encoders[precision]
 
+    def release(self, precision: Precision) -> None:
+        """Free the weights of a reduced precision. They are made again if they are needed."""
+        self._encoders.pop(precision, None)
+        self._models.pop(precision, None)
+
     def _build_encoder(self, precision: Precision) -> Encoder:
         if precision == "int8":
             return make_int8_encoder(self._models[EXACT], self._sample())
@@ -100,6 +107,22 @@ class Passes:
 
     def _model(self, precision: Precision) -> Any:
         if precision not in self._models:  # the float32 weights stay, for the finalists
-            dtype = getattr(torch, precision)
-            self._models[precision] = copy.deepcopy(self._models[EXACT]).to(dtype)
+            self._models[precision] = half_copy(self._models[EXACT], getattr(torch, precision))
         return self._models[precision]
+
+
+def half_copy(model: nn.Module, dtype: torch.dtype) -> nn.Module:
+    """Copy a model with its weights in `dtype`, and with no second float32 copy on the way.
+
+    A buffer that is a table is rounded too, since its rows are added to the states. One that is a
+    vector or a number, such as RoPE's frequencies, stays in float32: its error would grow with
+    a token's position.
+    """
+    rounded: dict[int, Any] = {}
+    for parameter in model.parameters():
+        if parameter.is_floating_point():
+            rounded[id(parameter)] = nn.Parameter(parameter.detach().to(dtype), requires_grad=False)
+    for buffer in model.buffers():
+        if buffer.is_floating_point() and buffer.dim() > 1:
+            rounded[id(buffer)] = buffer.to(dtype)
+    return copy.deepcopy(model, memo=rounded)  # it takes what is in `memo` as copied already

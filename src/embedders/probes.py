@@ -1,4 +1,7 @@
-"""Fixed texts for setting up and checking int8, so that neither depends on a user's data."""
+"""Fixed texts for setting up and checking a precision, so that neither depends on a user's data."""
+
+from embedders.loading import Base
+from embedders.recipe import Recipe
 
 PROBE_TEMPLATE = 'The note "[X]" is about [MASK].'
 
@@ -27,3 +30,13 @@ CHECK = (
     "A woman slices an onion.",
     "The museum reopens in May after two years of repairs.",
 )
+
+
+def probe_recipe(base: Base) -> Recipe:
+    """Give a recipe that `base` can run, whatever kind of model it is."""
+    recipe = Recipe(base.name, template=PROBE_TEMPLATE)
+    if base.decoder:
+        return recipe.with_readout("last")
+    if base.tokenizer.mask_token is None:
+        return recipe.with_readout("mean")
+    return recipe

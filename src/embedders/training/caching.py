@@ -6,8 +6,8 @@ once the gradients of their vectors are known.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from itertools import accumulate
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -17,8 +17,10 @@ from embedders.embedder import Embedder
 from embedders.encoders import Prompt, Taps
 from embedders.precision import EXACT
 from embedders.tokens import HIDDEN, Ids
+from embedders.training.seeding import seeded
 
-_CHUNK_TOKENS = {"cpu": 2048, "mps": 4096, "cuda": 65_536}
+_CHUNK_TOKENS = {"cpu": 2048, "cuda": 65_536}
+_OTHER_CHUNK_TOKENS = 4096
 _ACTIVATION_BYTES = 4e9  # where the memory is shared with all else
 _BYTES_A_UNIT, _IF_FROZEN = 80, 52  # for one token, one layer and one dimension, in float32
 
@@ -39,11 +41,13 @@ def count_tokens(embedder: Embedder, ids: Ids) -> int:
 
 def read(embedder: Embedder, jobs: Sequence[Job], prompt: Prompt, held_tokens: int) -> list[Tensor]:
     """For each job, its sequences' states with their gradients' path: [sequences, width]."""
-    encoder, most = embedder.passes.encoder(EXACT), _CHUNK_TOKENS[embedder.device.type]
-    on_device = torch.empty(0, device=embedder.device)  # tells whose random state is to be kept
+    encoder, device = embedder.passes.encoder(EXACT), embedder.device
+    most = _CHUNK_TOKENS.get(device.type, _OTHER_CHUNK_TOKENS)
+    on_device = torch.empty(0, device=device)  # tells `checkpoint` whose autocast is to be kept
 
-    def encode(batch: Sequence[Ids], taps: Taps, _: Any = None) -> Tensor:
-        return encoder(batch, taps, prompt)[:, 0].mean(1)
+    def encode(batch: Sequence[Ids], taps: Taps, seed: int | None, _: Tensor) -> Tensor:
+        with nullcontext() if seed is None else seeded(device, seed):
+            return encoder(batch, taps, prompt)[:, 0].mean(1)
 
     left = sum(count_tokens(embedder, ids) for sequences, _ in jobs for ids in sequences)
     results = []
@@ -53,13 +57,25 @@ def read(embedder: Embedder, jobs: Sequence[Job], prompt: Prompt, held_tokens: i
         blocks = []
         for chunk in _chunks(sizes, min(most, held_tokens)):
             batch = [sequences[row] for row in order[chunk]]
+            arguments = batch, taps, _draw_seed(device), on_device
             if left <= held_tokens:  # the backward pass starts here, and frees these first
-                blocks.append(encode(batch, taps))
+                blocks.append(encode(*arguments))
             else:
-                blocks.append(checkpoint(encode, batch, taps, on_device, use_reentrant=False))
+                blocks.append(checkpoint(encode, *arguments, use_reentrant=False))
             left -= sum(sizes[chunk])
         results.append(torch.cat(blocks)[torch.tensor(order).argsort()])
     return results
+
+
+def _draw_seed(device: torch.device) -> int | None:
+    """Draw a seed for a chunk's dropout, so that its second pass can repeat the first.
+
+    `checkpoint` restores the random state of only some devices, and that of MPS is not among them.
+    It always restores the CPU's, so a chunk there needs no seed.
+    """
+    if device.type == "cpu":
+        return None
+    return int(torch.randint(2**62, (), device="cpu"))
 
 
 def _chunks(sizes: Sequence[int], most: int) -> Iterator[slice]:

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from embedders.arrays import Arrays
+from embedders.auto_precision import overflowed
 from embedders.classifier import logits
 from embedders.embedder import Embedder
 from embedders.encoders import Taps
@@ -24,6 +24,7 @@ from embedders.training import caching
 from embedders.training.examples import Examples
 from embedders.training.losses import cosent, info_nce
 from embedders.training.method import Method
+from embedders.training.seeding import seeded
 
 _INITIAL_SPREAD = 0.02  # BERT's, for a new layer
 
@@ -49,6 +50,11 @@ class Learner(nn.Module):
         with seeded(embedder.device, seed):
             self.projection = _projection(embedder.width) if method.projection else nn.Identity()
         self.to(embedder.device).eval()
+        self._is_auto = precision == "auto"
+        if self._is_auto:
+            self.precision = embedder.auto_precision.for_training(
+                _mixed_precisions(embedder.device)
+            )
 
     @property
     def trained(self) -> list[nn.Parameter]:
@@ -64,9 +70,10 @@ class Learner(nn.Module):
     def vectors(self, batch: Examples) -> Tensor:
         """What the loss compares, [examples, views, width]."""
         jobs, places = zip(*self._jobs(batch), strict=True)
-        kind, mixed = self.embedder.device.type, self.precision != EXACT
-        with torch.autocast(kind, getattr(torch, self.precision) if mixed else None, mixed):
-            states = caching.read(self.embedder, jobs, dict(self.prompt), self.held_tokens)
+        states = self._read(jobs, self.precision)
+        if self._is_auto and self.precision != EXACT and any(overflowed(s).any() for s in states):
+            del states  # frees their activations
+            states = self._read(jobs, EXACT)
         views = []
         for block, blanks in zip(states, places, strict=True):
             block = transform(block, dict(self.head)) if self.head else block
@@ -93,6 +100,13 @@ class Learner(nn.Module):
         sequences = (ids for (job, _), _ in self._jobs(batch) for ids in job)
         tokens = sum(caching.count_tokens(self.embedder, ids) for ids in sequences)
         return 3 * tokens + max(0, tokens - self.held_tokens)
+
+    def _read(self, jobs: Sequence[caching.Job], precision: Precision) -> list[Tensor]:
+        read = partial(caching.read, self.embedder, jobs, dict(self.prompt), self.held_tokens)
+        if precision == EXACT:
+            return read()
+        with torch.autocast(self.embedder.device.type, getattr(torch, precision)):
+            return read()
 
     def _views(self, batch: Examples) -> list[tuple[Recipe, Sequence[str]]]:
         recipe, partner = self.method.recipe, self.method.partner
@@ -134,7 +148,11 @@ class Learner(nn.Module):
 
 
 def training_precision(precision: Precision, device: str) -> Precision:
-    """What "auto" means: `accelerate launch`'s choice, else mixed precision on CUDA alone."""
+    """Settle "auto" as far as can be done without the model.
+
+    It is `accelerate launch`'s choice, if there is one, and else float32 on a CPU and on MPS.
+    On other devices it stays "auto", and a `Learner` probes its model.
+    """
     if precision == "int8":
         raise SettingError("int8 cannot be trained in. Use auto, float32, bfloat16 or float16.")
     launched: dict[str, Precision] = {"bf16": "bfloat16", "fp16": "float16"}
@@ -142,22 +160,18 @@ def training_precision(precision: Precision, device: str) -> Precision:
         return precision
     if (asked := os.environ.get("ACCELERATE_MIXED_PRECISION")) in launched:
         return launched[asked]
-    if not device.startswith("cuda"):
-        return EXACT
-    return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    if _mixed_precisions(torch.device(device)):
+        return "auto"
+    return EXACT
 
 
-@contextmanager
-def seeded(device: torch.device, *seeds: int) -> Iterator[None]:
-    """Random numbers that depend on `seeds` alone. The caller's own state is put back."""
-    others = [] if device.type == "cpu" else [device]
-    seed = int(np.random.SeedSequence(seeds).generate_state(1)[0])
-    with torch.random.fork_rng(others, device_type=device.type if others else "cuda"):
-        torch.default_generator.manual_seed(seed)
-        if others:
-            state = torch.Generator(device).manual_seed(seed).get_state()
-            getattr(torch, device.type).set_rng_state(state, device)
-        yield
+def _mixed_precisions(device: torch.device) -> list[Precision]:
+    """List what "auto" tries in training. bfloat16 is first, as it needs no loss scaling."""
+    if device.type in ("cpu", "mps"):
+        return []
+    if device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False):
+        return ["float16"]
+    return ["bfloat16", "float16"]
 
 
 def _projection(width: int) -> nn.Module:

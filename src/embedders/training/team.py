@@ -18,8 +18,9 @@ from embedders.embedder import Embedder
 from embedders.precision import Precision
 from embedders.recipe import Recipe
 from embedders.training.examples import Examples
-from embedders.training.learner import Learner, seeded
+from embedders.training.learner import Learner
 from embedders.training.method import Method
+from embedders.training.seeding import seeded
 
 
 class Team:
