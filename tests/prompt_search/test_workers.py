@@ -6,11 +6,13 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import optuna
+import psutil
 import pytest
 import torch
 from sqlalchemy import Engine, event
@@ -198,6 +200,45 @@ def test_local_workers_share_the_runs_own_study(search, monkeypatch):
     assert len(two) == len(one)
     monkeypatch.delattr("embedders.embedder.Embedder.embed")
     assert search(out="two").best == run.best
+
+
+# It gives an order that names its worker and then waits, in the place of a search.
+PARENT = """
+import os, time
+from pathlib import Path
+from prompt_search.searching import workers
+
+class Plan:
+    @property
+    def track(self):
+        time.sleep(0.5)
+        with open("/proc/self/fd/0", "wb", buffering=0) as own_input:
+            own_input.write(b"?")
+        time.sleep(0.5)  # a thread that waits on the input would take that, and end the process
+        assert os.read(0, 1) == b"?"
+        Path("scratch").write_text(str(os.getpid()))
+        Path("scratch").rename("worker")
+        time.sleep(120)
+
+worker = workers._start(workers.Order(Plan(), None, "", {}, None, False, None), 1)
+worker.wait()
+"""
+
+
+@pytest.mark.long
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_local_worker_does_not_wait_on_its_input_and_dies_with_its_parent():
+    with subprocess.Popen([sys.executable, "-c", PARENT]) as parent:
+        while not Path("worker").exists():
+            assert parent.poll() is None
+            time.sleep(0.1)
+        worker = psutil.Process(int(Path("worker").read_text()))
+        parent.kill()  # and it stays a zombie meanwhile
+        deadline = time.time() + 10
+        with suppress(psutil.NoSuchProcess):
+            while worker.status() != psutil.STATUS_ZOMBIE:
+                assert time.time() < deadline
+                time.sleep(0.1)
 
 
 def test_each_local_worker_gets_a_gpu_of_its_own(monkeypatch):

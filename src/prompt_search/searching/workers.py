@@ -1,4 +1,4 @@
-"""Further workers on this machine. Each is sent the plan, and helps until its input is closed."""
+"""Further workers on this machine. Each is sent the plan, and helps while its parent lives."""
 
 import logging
 import os
@@ -8,10 +8,11 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cloudpickle
+import psutil  # type: ignore[import-untyped]
 import torch
 
 from embedders.embedder import Embedder
@@ -26,6 +27,8 @@ from prompt_search.searching.shared import SharedStudy
 from prompt_search.searching.study import quiet_optuna
 
 log = logging.getLogger("prompt_search")
+
+_WATCH_SECONDS = 0.5
 
 # The whole order is read first, so that the sender need not wait for the imports.
 _START = """\
@@ -45,9 +48,11 @@ class Order:
     trusted: bool
     deadline: float | None
     """By the wall clock, which processes share."""
+    parent: int = field(default_factory=os.getpid)
+    """The process that gave the order."""
 
     def carry_out(self) -> None:
-        threading.Thread(target=_end_with_the_input, daemon=True).start()
+        threading.Thread(target=end_with, args=[self.parent], daemon=True).start()
         plan, left = self.plan, self.deadline and self.deadline - time.time()
         try:
             started, size = time.perf_counter(), plan.track.data.items
@@ -122,7 +127,14 @@ def _start(order: Order, threads: int) -> "subprocess.Popen[bytes]":
     return helper
 
 
-def _end_with_the_input() -> None:
-    """So that none outlives a first process that was killed."""
-    os.read(0, 1)
+def end_with(parent: int) -> None:
+    """End this process once `parent` has ended, so that no worker outlives one that was killed.
+
+    It polls, and does not wait for the input to close: on Windows, a thread that is blocked on a
+    piped input deadlocks the first import of scipy.
+    """
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_WATCH_SECONDS)
     os._exit(0)
