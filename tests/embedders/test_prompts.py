@@ -6,10 +6,11 @@ import torch
 
 import prompt_search
 from embedders.arrays import Arrays
-from embedders.prompts import describe, with_prompt
+from embedders.prompts import describe, snapped, with_prompt
 from embedders.training.examples import Examples
 from embedders.training.learner import Learner
 from embedders.training.method import Method
+from tests.gemma import save_gemma
 
 TEMPLATE = "so so : [X] means [MASK] so"
 TEXTS = ["A man plays a guitar.", "Why?", "Prices rose in March, the bank said."]
@@ -28,6 +29,48 @@ def test_a_prompt_at_step_0_equals_its_template(family, deep):
     np.testing.assert_allclose(
         prompted(words, deep=deep).encode(TEXTS), words.encode(TEXTS), atol=1e-6
     )
+
+
+@pytest.fixture(scope="module")
+def gemma(tmp_path_factory):
+    return prompt_search.load(save_gemma(tmp_path_factory.mktemp("gemma")), device="cpu")
+
+
+def with_vectors(model, vectors):
+    return replace(model, recipe=replace(model.recipe, prompt=Arrays.of(vectors=vectors)))
+
+
+def test_a_prompt_starts_as_its_template_where_the_embedding_layer_scales_its_rows(gemma):
+    start = replace(gemma, recipe=with_prompt(gemma.embedder, gemma.recipe, deep=True))
+    np.testing.assert_allclose(start.encode(TEXTS), gemma.encode(TEXTS), atol=1e-5)
+    slots = describe(gemma.embedder, start.recipe)
+    assert all(slot.nearest[0] == slot.token and slot.moved == 0 for slot in slots)
+
+    vectors = start.recipe.prompt.values["vectors"]
+    longer = with_vectors(gemma, 1.5 * vectors).recipe
+    assert [s.moved for s in describe(gemma.embedder, longer)] == pytest.approx(
+        [0.5] * len(slots), abs=0.2
+    )
+    np.testing.assert_allclose(snapped(gemma.embedder, longer).prompt.values["vectors"], vectors)
+
+
+def test_a_stored_prompts_vectors_reach_the_first_layer_unscaled(gemma):
+    model, ids = gemma.embedder.base.model, gemma.embedder.tokenizer.tunable(gemma.recipe)
+    vectors = np.random.default_rng(0).normal(size=(len(ids), 32))
+    stored = with_vectors(gemma, vectors)
+    [filled] = gemma.embedder.tokenizer.sequences(stored.recipe, TEXTS[:1])
+    filled = torch.tensor(filled)
+    words = model.get_input_embeddings()(filled.clamp(min=0))
+    words[filled < 0] = torch.tensor(vectors).float()
+    expected = model(inputs_embeds=words[None]).last_hidden_state[0, -1]
+    np.testing.assert_allclose(stored.encode(TEXTS[0]), expected, atol=1e-5)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("format", ["onnx"])
+def test_a_prompt_is_exported_where_the_embedding_layer_scales_its_rows(gemma, format):
+    start = replace(gemma, recipe=with_prompt(gemma.embedder, gemma.recipe))
+    assert prompt_search.export(start, "exported", format).cosine > 0.9999
 
 
 def test_a_deep_prompt_is_its_vectors_and_offsets_put_in_by_hand(tiny):

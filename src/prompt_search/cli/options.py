@@ -125,13 +125,17 @@ Exhaustive = Annotated[
 Device = Annotated[str, Option(help="auto, cpu, mps, cuda or cuda:N.", rich_help_panel=MACHINE)]
 Precision = Annotated[
     precision.Precision,
-    Option(help="auto is float16 on a GPU and float32 on a CPU.", rich_help_panel=MACHINE),
+    Option(
+        help="auto is float32 on a CPU, and on a GPU the first of float16, bfloat16 and float32 "
+        "that suits the model.",
+        rich_help_panel=MACHINE,
+    ),
 ]
 RacingPrecision = Annotated[
     precision.Precision,
     Option(
-        help="Of the race; finalists are scored in float32. auto is float16 on a GPU, and on a "
-        "CPU int8 where it suits the model.",
+        help="Of the race; finalists are scored in float32. auto is the first that suits the "
+        "model: int8 on a CPU, float16 or bfloat16 on a GPU, and else float32.",
         rich_help_panel=MACHINE,
     ),
 ]
