@@ -2,20 +2,41 @@
 
 import json
 import os
+import re
 import shutil
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from safetensors import SafetensorError
 
 from embedders.arrays import Arrays
-from embedders.errors import ModelError, PromptSearchError, damaged, first_line
-from embedders.files import scratch_folder, write_text, writing
+from embedders.errors import ModelError, PromptSearchError, RunError, damaged, first_line
+from embedders.files import scratch_folder, unwritable, write_text, writing
 from embedders.recipe import Recipe, Weights
 
 RECIPE_FILE = "recipe.json"
-FORMAT = 4
+FORMAT = 5
+
+_OPENING = b'{"format":,"recipe":{"base":"'
+"""How every recipe file starts, less its white space and its digits."""
+_WEIGHTS_FILES = {".json", ".safetensors", ".txt", ".model", ".jinja"}
+
+
+def check_replaceable(folder: Path) -> None:
+    """Refuse a folder whose recipe.json is not a saved model's. One that was cut short is."""
+    path = folder / RECIPE_FILE
+    if not path.is_file():
+        return
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise unwritable(path, error) from error
+    if not _is_recipe_file(content):
+        raise RunError(
+            f"{str(path)!r} is not a model that prompt-search saved, so it is not replaced. "
+            "Move it away, or name another folder."
+        )
 
 
 def save_recipe(recipe: Recipe, folder: Path) -> None:
@@ -33,7 +54,7 @@ def save_recipe(recipe: Recipe, folder: Path) -> None:
     for arrays in {*old.arrays} - {*recipe.arrays}:
         _arrays_path(folder, arrays.hash).unlink(missing_ok=True)
     if old.weights and old.weights != recipe.weights:
-        shutil.rmtree(old.weights.folder, ignore_errors=True)
+        _remove_weights(old.weights)
 
 
 def read_recipe(folder: Path) -> Recipe:
@@ -60,18 +81,68 @@ def _read_arrays(folder: Path, name: str) -> Arrays:
     raise damaged(path)
 
 
+def _is_recipe_file(content: bytes) -> bool:
+    try:
+        saved = json.loads(content)
+    except ValueError:
+        start = re.sub(rb"[\s\d]", b"", content[:200])
+        return _OPENING.startswith(start[: len(_OPENING)])
+    if not isinstance(saved, dict) or saved.keys() != {"format", "recipe"}:
+        return False
+    return isinstance(saved["recipe"], dict) and {"base", "readout"} <= saved["recipe"].keys()
+
+
 def _copy_weights(weights: Weights, folder: Path) -> None:
-    if (target := folder / weights.hash).is_dir():
+    """Put the weights into `folder`, or mend the copy that it has."""
+    target = folder / weights.hash
+    if _is_whole(target, weights.hash):
         return
-    if not weights.folder.is_dir():
+    if not _is_whole(weights.folder, weights.hash):  # its files may be the very same ones
         raise damaged(weights.folder)
     with scratch_folder(folder) as scratch:
-        for file in weights.folder.iterdir():
+        for file in filter(Path.is_file, weights.folder.iterdir()):
             try:  # weights are never written to again, so one copy on the disk can serve both
                 os.link(file, scratch / file.name)
             except OSError:
                 shutil.copyfile(file, scratch / file.name)
-        scratch.rename(target)
+        if not target.exists():
+            scratch.rename(target)
+            return
+        for file in list(scratch.iterdir()):
+            file.replace(target / file.name)
+    if not _is_whole(target, weights.hash):
+        raise RunError(
+            f"{str(target)!r} holds files that are not the model's, so the model would not load. "
+            "Move them away."
+        )
+
+
+def _remove_weights(weights: Weights) -> None:
+    """Take away the files that we wrote. The hash shows that none of their kinds was added."""
+    if weights.folder.is_symlink() or not _is_whole(weights.folder, weights.hash):
+        return
+    with suppress(OSError):
+        for file in list(weights.folder.iterdir()):
+            if file.suffix in _WEIGHTS_FILES:
+                file.unlink()
+        weights.folder.rmdir()
+
+
+def _is_whole(folder: Path, expected: str) -> bool:
+    try:
+        files = {path.name: path.stat() for path in folder.iterdir()}
+        state = frozenset((name, s.st_ino, s.st_size, s.st_mtime_ns) for name, s in files.items())
+        return _hash_once(folder.resolve(), state) == expected
+    except OSError:
+        return False
+
+
+@lru_cache(maxsize=64)
+def _hash_once(folder: Path, state: object) -> str:
+    """A run saves its model with each report, so files are read again only if `state` changes."""
+    from embedders.loading import hash_folder
+
+    return hash_folder(folder)
 
 
 def _arrays_path(folder: Path, name: str) -> Path:

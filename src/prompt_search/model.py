@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from embedders.errors import DataError, ModelError, SettingError, check_keywords
 from embedders.precision import Precision
 from embedders.recipe import Recipe, Role
-from embedders.saving import save_recipe
+from embedders.saving import check_replaceable, save_recipe
 from prompt_search.data.held import is_frame
 
 if TYPE_CHECKING:
@@ -136,8 +136,10 @@ class Model:
         return vectors, self.embedder.count_cut(self.recipe, texts, role)
 
     def save(self, folder: str | Path) -> None:
-        """Write a folder that `prompt_search.load` opens."""
-        save_recipe(self.recipe, Path(folder).expanduser())
+        """Write a folder that `prompt_search.load` opens. A model that it holds is replaced."""
+        folder = Path(folder).expanduser()
+        check_replaceable(folder)
+        save_recipe(self.recipe, folder)
 
     def _vectors(self, texts: Sequence[str], role: Role, show: bool) -> "Tensor":
         from tqdm.auto import tqdm
