@@ -78,10 +78,10 @@ class Embedder:
         """Of a recipe's vectors."""
         if recipe.whitening and recipe.whitening.dimensions:
             return recipe.whitening.dimensions
-        words = self.base.model.get_input_embeddings()
-        return (
-            int(words.embedding_dim) if recipe.top_k or recipe.readout == "static" else self.width
-        )
+        width = self.width
+        if recipe.top_k or recipe.readout == "static":
+            width = int(self.base.model.get_input_embeddings().embedding_dim)
+        return min(width, recipe.truncate_dim or width)
 
     def pin(self, recipe: Recipe) -> Recipe:
         """`recipe`, naming exactly the model that is loaded."""
@@ -143,8 +143,11 @@ class Embedder:
             if recipe.denoising != "none":
                 filler = self.tokenizer.filler(recipe.denoising)
                 vectors -= read([frame.blank(ids, filler) for ids in sequences])
-            vectors = whiten(vectors, recipe.whitening) if recipe.whitening else vectors
-            return torch.nn.functional.normalize(vectors) if recipe.unit else vectors
+            if recipe.whitening:
+                vectors = whiten(vectors[:, : recipe.truncate_dim], recipe.whitening)
+            if recipe.unit:
+                vectors = torch.nn.functional.normalize(vectors)
+            return vectors[:, : recipe.truncate_dim].contiguous()
 
     @torch.inference_mode()
     def blanks(self, recipe: Recipe) -> Tensor:

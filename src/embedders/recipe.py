@@ -30,7 +30,7 @@ _ARRAYS = ("head", "prompt", "classifier")
 _LISTS = ("masks", "remove", "frequent", "labels")
 _REFINEMENTS = (*OF_THE_MASK, *_ARRAYS, *_LISTS, "layer", "whitening")
 # Left out of the JSON while at their defaults, so that a plain recipe keeps its format 1 hash.
-_OPTIONAL = (*_REFINEMENTS, "weights", "unit")
+_OPTIONAL = (*_REFINEMENTS, "weights", "unit", "lower_case", "keep_spaces", "truncate_dim")
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Recipe:
     """Trained vectors in the place of `template`'s tokens, after any extra ones.
     A side with a template of its own goes without them."""
     unit: bool = False
-    """Whether vectors are scaled to length 1, last of all."""
+    """Whether vectors are scaled to length 1, after any whitening."""
     remove: tuple[Removal, ...] = ()
     """What a static mean leaves out."""
     frequent: tuple[int, ...] = ()
@@ -110,6 +110,13 @@ class Recipe:
     classifier: "Arrays | None" = None
     """A linear layer from the vectors to `labels`."""
     labels: tuple[str, ...] = ()
+    lower_case: bool = False
+    """Whether the text and the template are lower-cased, but for special tokens."""
+    keep_spaces: bool = False
+    """Whether white space at a text's edges is kept. By default it is stripped."""
+    truncate_dim: int | None = None
+    """How many leading dimensions are kept. As in sentence-transformers, they are cut from the
+    vector of length 1. A whitening sees only these."""
 
     def __post_init__(self) -> None:
         for name in _LISTS:
@@ -126,6 +133,7 @@ class Recipe:
             raise SettingError("A classifier cannot read whitened vectors. Add --plain to drop it.")
         check_choice("denoising", self.denoising, Denoising)
         counts = {"length limit": self.max_length, "layer": self.layer, "top k": self.top_k}
+        counts["truncate_dim"] = self.truncate_dim
         for name, count in counts.items():
             if count is not None and count < 1:
                 raise SettingError(f"The {name} {count} must be at least 1.")
@@ -164,6 +172,16 @@ class Recipe:
             return self
         one = replace(self, query_template=None, document_template=None)
         return replace(one, template=own, prompt=None) if (own := self._own_template(role)) else one
+
+    def with_sides_of(self, other: "Recipe") -> Self:
+        """Give queries and documents the templates that they have in `other`.
+
+        If `other` embeds every role alike, so does the result.
+        """
+        query, document = other.side("query").template, other.side("document").template
+        if query == document == other.template:
+            return self
+        return replace(self, query_template=query, document_template=document)
 
     def _own_template(self, role: Role) -> str | None:
         return {"query": self.query_template, "document": self.document_template}.get(role)

@@ -1,29 +1,32 @@
 """How a base embeds a text before any search, as its own files say."""
 
-import json
+import logging
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from transformers.utils.hub import cached_file
-
-from embedders.errors import ModelError
 from embedders.loading import is_decoder, loading, read_config
-from embedders.recipe import DEFAULT_BASE, Kind, Readout, Recipe
+from embedders.recipe import DEFAULT_BASE, Kind, Recipe, Role
+from embedders.stock_settings import (
+    MODEL_FILE,
+    StockSettings,
+    is_sentence_embedder,
+    module_paths,
+    read_file,
+    read_settings,
+    unsupported,
+)
+from embedders.stock_tokens import with_stock_tokens
 from embedders.template import EOL_TEMPLATE, SENTENCE
 
-POOLING_FLAGS: dict[str, Readout] = {
-    "pooling_mode_mean_tokens": "mean",
-    "pooling_mode_cls_token": "cls",
-    "pooling_mode_lasttoken": "last",
-}
-_POOLINGS: dict[str, Readout] = {**POOLING_FLAGS, "mean": "mean", "cls": "cls", "lasttoken": "last"}
+log = logging.getLogger("prompt_search")
+
 _BGE = "Represent this sentence for searching relevant passages: "
 _BGE_ZH = "为这个句子生成表示以用于检索相关文章："
 _WEB = "Given a web search query, retrieve relevant passages that answer the query"
 # Prompts that stand only in a model's card. The first pattern that the card has decides.
-_IN_CARDS = {
+_IN_CARDS: dict[str, dict[Role, str]] = {
     r'should start with "query: " or "passage: "': {"default": "query: ", "document": "passage: "},
     r"Instruct: \{\w+\}\\nQuery: \{": {"query": f"Instruct: {_WEB}\nQuery: "},
     r"search_query: .*search_document: |search_document: .*search_query: ": {
@@ -36,10 +39,6 @@ _IN_CARDS = {
 }
 
 
-class UnknownModuleError(ModelError):
-    """A sentence embedder has a part that only sentence-transformers can run."""
-
-
 @dataclass(frozen=True)
 class Shipped:
     kind: Kind
@@ -49,62 +48,71 @@ class Shipped:
 
 def find_shipped(base: str, *, pooled: bool = True, trust_remote_code: bool = False) -> Shipped:
     """Unless `pooled`, a sentence embedder is taken for the language model that it was."""
-    recipe, place = Recipe(base), Path(base).expanduser()
-    place_or_id = str(place) if place.is_dir() else base
+    recipe, place = Recipe(base), locate(base)
     with loading(base, DEFAULT_BASE):
-        if pooled and (own := _as_embedder(recipe, place_or_id)):
-            return Shipped("embedder", own)
-        if is_decoder(read_config(place_or_id, None, trust_remote_code)):
+        if pooled and (is_sentence_embedder(place) or "Pooling" in module_paths(place)):
+            return Shipped("embedder", _as_embedder(recipe, place, trust_remote_code))
+        if is_decoder(read_config(place, None, trust_remote_code)):
             return Shipped("decoder", replace(recipe, readout="last", template=EOL_TEMPLATE))
     return Shipped("masked", recipe)
 
 
-def _as_embedder(recipe: Recipe, base: str) -> Recipe | None:
-    listed = _read_json(base, "modules.json")
-    modules = {each["type"].rpartition(".")[2]: each["path"] for each in listed}
-    if "Pooling" not in modules:
-        return None
-    pooling = _read_json(base, f"{modules['Pooling']}/config.json")
-    modes = [name for name, on in pooling.items() if name.startswith("pooling_mode_") and on]
-    modes = modes or [str(pooling.get("pooling_mode"))]
-    others = sorted(modules.keys() - {"Transformer", "Pooling", "Normalize"})
-    others += ["a pooling that skips the prompt"] * (pooling.get("include_prompt") is False)
-    if unknown := others or modes[1:] or [mode for mode in modes if mode not in _POOLINGS]:
-        raise UnknownModuleError(
-            f"{recipe.base!r} embeds with {unknown[0]}, which prompt-search cannot follow. "
-            "Give --readout mean, cls or mask to read it in another way."
+def locate(base: str) -> str:
+    """Give a folder's path with `~` expanded, or a Hub id as it is."""
+    folder = Path(base).expanduser()
+    return str(folder) if folder.is_dir() else base
+
+
+def with_prompts(recipe: Recipe, prompts: dict[Role, str]) -> Recipe:
+    """Put each role's prompt before its texts. A role that has none gets the default one."""
+    templates = {role: prompt + SENTENCE for role, prompt in prompts.items()}
+    default = templates.pop("default", SENTENCE)
+    sides: dict[str, Any] = {f"{role}_template": t for role, t in templates.items() if t != default}
+    return replace(recipe, template=default, **sides)
+
+
+def prompts_in_card(base: str) -> dict[Role, str]:
+    """Find the prompts that a model documents only in its README."""
+    card = read_file(base, "README.md").decode(errors="replace")
+    for pattern, prompts in _IN_CARDS.items():
+        if re.search(pattern, card, re.DOTALL):
+            return prompts
+    return {}
+
+
+def _as_embedder(recipe: Recipe, base: str, trusted: bool) -> Recipe:
+    settings = read_settings(base)
+    config = read_config(base, None, trusted)
+    recipe = replace(recipe.with_readout(settings.pooling), unit=settings.unit)
+    if settings.truncate_dim and settings.truncate_dim < config.hidden_size:
+        recipe = replace(recipe, truncate_dim=settings.truncate_dim)
+    # Every score is by cosine, which the dot product equals only for vectors of length 1.
+    if settings.similarity == "dot" and (recipe.truncate_dim or not recipe.unit):
+        raise unsupported(base, "similarity_fn_name", "dot", MODEL_FILE)
+    recipe = with_prompts(recipe, _prompts(base, settings))
+    return with_stock_tokens(recipe, settings, base, config, trusted)
+
+
+def _prompts(base: str, settings: StockSettings) -> dict[Role, str]:
+    """Choose prompts as `encode`, `encode_query` and `encode_document` do, or else by the card.
+
+    The library gives neither queries nor documents the default prompt.
+    """
+    named = settings.prompts
+    prompts: dict[Role, str] = {
+        "default": named.get(settings.default_prompt_name or "", ""),
+        "query": named.get("query", ""),
+        "document": named.get("document", ""),
+    }
+    if any(SENTENCE in prompt for prompt in prompts.values()):
+        raise unsupported(base, "prompts", named, MODEL_FILE)
+    unused = [name for name in ("passage", "corpus") if name in named]
+    if unused and not prompts["document"]:
+        log.warning(
+            "Documents get no prompt: sentence-transformers does not use the %r prompt of %s for "
+            "them. If your index was made with it, give a search --document-baseline %r.",
+            *(unused[0], base, named[unused[0]]),
         )
-    prompts = {role: f"{prompt}{SENTENCE}" for role, prompt in _documented(base).items()}
-    limit = _read_json(base, "sentence_bert_config.json").get("max_seq_length")
-    pooled = recipe.with_readout(_POOLINGS[modes[0]], prompts.pop("default", SENTENCE))
-    sides: dict[str, Any] = {f"{r}_template": t for r, t in prompts.items() if t != pooled.template}
-    return replace(
-        pooled, max_length=limit or recipe.max_length, unit="Normalize" in modules, **sides
-    )
-
-
-def _documented(base: str) -> dict[str, str]:
-    """The prompt of each role that has one, from the model's settings or else from its card."""
-    settings = _read_json(base, "config_sentence_transformers.json")
-    named = settings.get("prompts") or {}
-    names = {
-        "default": [settings.get("default_prompt_name")],
-        "query": ["query"],
-        "document": ["document", "passage", "corpus"],
-    }
-    prompts = {r: named[name] for r in names for name in reversed(names[r]) if named.get(name)}
-    card = "" if prompts else _read(base, "README.md").decode(errors="replace")
-    return next((p for mark, p in _IN_CARDS.items() if re.search(mark, card, re.DOTALL)), prompts)
-
-
-def _read_json(base: str, name: str) -> Any:
-    return json.loads(_read(base, name) or "{}")
-
-
-def _read(base: str, name: str) -> bytes:
-    leniently: dict[str, Any] = {
-        "_raise_exceptions_for_missing_entries": False,
-        "_raise_exceptions_for_connection_errors": False,  # offline, what is not cached is absent
-    }
-    file = cached_file(base, name, **leniently)
-    return Path(file).read_bytes() if file else b""
+    if unused or any(prompts.values()):
+        return prompts
+    return prompts_in_card(base)

@@ -1,12 +1,15 @@
 """The one place where a template and a sentence become token ids."""
 
+import copy
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import Any
 
 import regex
+from tokenizers import normalizers
 
 from embedders.errors import ModelError
 from embedders.recipe import Denoising, Recipe, Role
@@ -43,6 +46,8 @@ class Frame:
     """The positions of all the masks, read or not."""
     nothing: Ids = ()
     """What stands for an empty text, where the template has no token either."""
+    space_alone: str = ""
+    """What is left of `space` when the text is empty."""
 
     def around(self, sentence: Sequence[int]) -> Ids:
         return (*self.before, *sentence[: self.room], *self.after) or self.nothing
@@ -60,6 +65,16 @@ def ended(text: str, end_punctuation: str) -> str:
     return text if is_ended(text) else text + end_punctuation
 
 
+def lower_cased(tokenizer: Any) -> Any:
+    """Copy a tokenizer, and have the copy lower-case as sentence-transformers makes it do."""
+    lowered = copy.deepcopy(tokenizer)
+    steps = [normalizers.Lowercase()]
+    if lowered.backend_tokenizer.normalizer is not None:
+        steps.append(lowered.backend_tokenizer.normalizer)
+    lowered.backend_tokenizer.normalizer = normalizers.Sequence(steps)
+    return lowered
+
+
 class TemplateTokenizer:
     """Tokenises a sentence once, whatever the number of templates that it is put into."""
 
@@ -70,25 +85,36 @@ class TemplateTokenizer:
         wrapped, bare = tokenizer("a")["input_ids"], self._template_ids("a")
         start = wrapped.index(bare[0])
         self._head, self._tail = wrapped[:start], wrapped[start + len(bare) :]
-        self._remembered: dict[str, list[int]] = {}
+        self._remembered: dict[bool, dict[str, list[int]]] = {}  # by `lower_case`, then by text
         self._remembered_tokens = 0
+
+    def tokenizer_for(self, lower_case: bool) -> Any:
+        """Give the model's own tokenizer, or its lower-casing copy."""
+        return self._lower_cased if lower_case else self._tokenizer
+
+    @cached_property
+    def _lower_cased(self) -> Any:
+        return lower_cased(self._tokenizer)
 
     def frame(self, recipe: Recipe, role: Role = "default") -> Frame:
         recipe = recipe.side(role)
         frame, (prefix, suffix) = self.apart(recipe), recipe.template.split(SENTENCE)
         words = frame.before[len(self._head) :]
-        if recipe.readout == "mask" or suffix or recipe.prompt or self.special & {*words}:
+        if recipe.readout == "mask" or suffix or recipe.prompt:
             return frame
-        return replace(frame, before=self._head, space=prefix, room=frame.room + len(words))
+        if self.special.isdisjoint(words):
+            frame = replace(frame, before=self._head, space=prefix, room=frame.room + len(words))
+        alone = frame.space if recipe.keep_spaces else frame.space.rstrip()
+        return replace(frame, space_alone=alone)
 
     def sentences(self, recipe: Recipe, frame: Frame, texts: Sequence[str]) -> list[list[int]]:
         """Each text's own tokens, not yet cut to the frame's room."""
         if self._remembered_tokens > _REMEMBERED_TOKENS:
             self._remembered, self._remembered_tokens = {}, 0
-        known = self._remembered
-        spelled = [self._spell(text, frame.space, recipe.end_punctuation) for text in texts]
+        known = self._remembered.setdefault(recipe.lower_case, {})
+        spelled = [self._spell(text, recipe, frame) for text in texts]
         if new := [text for text in dict.fromkeys(spelled) if text not in known]:
-            for text, ids in zip(new, self._text_ids(new), strict=True):
+            for text, ids in zip(new, self._text_ids(new, recipe.lower_case), strict=True):
                 known[text] = self._as_text(ids[: self._limit + 1])
                 self._remembered_tokens += len(ids) + 1
         return [known[text] for text in spelled]
@@ -121,8 +147,8 @@ class TemplateTokenizer:
         template = recipe.template_for("default")
         prefix, suffix = template.split(SENTENCE)
         space = " " if prefix.endswith(" ") else ""
-        before = self._head + self._template_ids(prefix.removesuffix(" "))
-        after = self._template_ids(suffix)
+        before = self._head + self._template_ids(prefix.removesuffix(" "), recipe.lower_case)
+        after = self._template_ids(suffix, recipe.lower_case)
         if not (recipe.readout == "last" and after):  # else the template's own end is read
             after += self._tail
         if recipe.prompt:
@@ -149,12 +175,16 @@ class TemplateTokenizer:
         before = [*before[:start], *[FIRST_SLOT] * extra, *before[start:]]
         return [[t if t in self.special else next(slots) for t in ids] for ids in (before, after)]
 
-    def _spell(self, text: str, space: str, end_punctuation: str) -> str:
-        text = text.strip()[: self._limit * _CHARACTERS_PER_TOKEN]
-        return space + ended(text, end_punctuation) if text else space.rstrip()
+    def _spell(self, text: str, recipe: Recipe, frame: Frame) -> str:
+        if not recipe.keep_spaces:
+            text = text.strip()
+        if not text:
+            return frame.space_alone
+        text = text[: self._limit * _CHARACTERS_PER_TOKEN]
+        return frame.space + ended(text, recipe.end_punctuation)
 
-    def _text_ids(self, texts: list[str]) -> list[list[int]]:
-        encoded = self._tokenizer(
+    def _text_ids(self, texts: list[str], lower_case: bool) -> list[list[int]]:
+        encoded = self.tokenizer_for(lower_case)(
             texts, add_special_tokens=False, split_special_tokens=True, verbose=False
         )
         return list(encoded["input_ids"])
@@ -171,11 +201,12 @@ class TemplateTokenizer:
         ]
         return list(self._tokenizer.convert_tokens_to_ids(spelled))
 
-    def _template_ids(self, part: str) -> list[int]:
+    def _template_ids(self, part: str, lower_case: bool = False) -> list[int]:
         if mask := self._tokenizer.mask_token:
             # The word that a mask stands for brings its own leading space.
             part = re.sub(f" *{re.escape(MASK)}", lambda _: str(mask), part)
-        return list(self._tokenizer(part, add_special_tokens=False, verbose=False)["input_ids"])
+        tokenizer = self.tokenizer_for(lower_case)
+        return list(tokenizer(part, add_special_tokens=False, verbose=False)["input_ids"])
 
     def _find_masks(
         self, recipe: Recipe, template: str, before: list[int], after: list[int]

@@ -13,6 +13,7 @@ from embedders.recipe import Recipe, Role
 
 LEAST_COSINE = {"float32": 0.9999, "int8": 0.98}
 _NOTHING = 1e-3  # of a usual vector's length. Denoising leaves no more of an empty text.
+_LONGEST = 1024  # tokens. Plain attention over a limit of many thousands would exhaust the memory.
 
 
 def least_cosine(
@@ -22,7 +23,8 @@ def least_cosine(
     precision: ExportPrecision,
 ) -> float:
     """An `ExportError` if it is too low, or if a vector's length differs as much."""
-    limit, least, bar = min(recipe.max_length, embedder.base.limit), 1.0, LEAST_COSINE[precision]
+    limit = min(recipe.max_length, embedder.base.limit, _LONGEST)
+    least, bar = 1.0, LEAST_COSINE[precision]
     texts = {
         "a short text": "A man plays a guitar.",
         "a text with no end punctuation": "how do I reset my PIN",
@@ -32,6 +34,8 @@ def least_cosine(
         "a Russian text": "Мужчина играет на гитаре",
         "a text with [MASK] in it": "It says [MASK] here.",
     }
+    if recipe.keep_spaces:
+        texts["a text with spaces at its edges"] = "  A man plays a guitar. \n"
     for role in get_args(Role)[: None if len(sides(recipe)) > 1 else 1]:
         ours = embedder.embed(recipe, list(texts.values()), role=role)
         theirs, usual = encode(list(texts.values()), role), ours[0].norm()

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from torch.nn.functional import linear, normalize
+from torch.nn.functional import linear, normalize, pad
 from torch.nn.utils.rnn import pad_sequence
 
 from embedders.embedder import Embedder
@@ -50,6 +50,7 @@ class Graph(nn.Module):
         if recipe.denoising != "none":  # [sides, tokens, width]
             tables = [embedder.blanks(side) for side in sides(recipe).values()]
             self.register_buffer("blanks", pad_sequence(tables, batch_first=True).clone())
+        self._empty_texts = _empty_texts(embedder, recipe)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         new = input_ids - self._first
@@ -62,9 +63,15 @@ class Graph(nn.Module):
             vectors = transform(vectors, dict(self.head))
         if self.recipe.denoising != "none":
             vectors = vectors - self.blanks[(new * is_read).amax(1), attention_mask.sum(1)]
+        kept = self.recipe.truncate_dim
         if self.whitening:
-            vectors = linear(vectors, self.whitening["weight"], self.whitening["bias"])
-        return normalize(vectors) if self.recipe.unit else vectors
+            vectors = linear(vectors[:, :kept], self.whitening["weight"], self.whitening["bias"])
+        if self.recipe.unit:
+            vectors = normalize(vectors)
+        vectors = vectors[:, :kept]
+        for template, vector in self._empty_texts:
+            vectors = torch.where(_is_only(template, input_ids, attention_mask), vector, vectors)
+        return vectors
 
     def _pool(self, states: Tensor, seen: Tensor, is_read: Tensor) -> Tensor:
         recipe, lengths = self.recipe, seen.sum(1, keepdim=True)
@@ -78,6 +85,30 @@ class Graph(nn.Module):
         if self.mlm:
             read = self.mlm(read.flatten(0, 1), recipe.top_k).unflatten(0, read.shape[:2])
         return read.mean(1)
+
+
+def _empty_texts(embedder: Embedder, recipe: Recipe) -> list[tuple[list[int], Tensor]]:
+    """List the ids and the right vector of an empty text, for each side where it loses a token.
+
+    A tokenizer's normalizer never sees an empty text, so it cannot add the prompt's last space.
+    """
+    found = []
+    for number, side in enumerate(sides(recipe).values()):
+        if not side.keep_spaces:
+            continue
+        ids = tokens.with_template(embedder, side, number).encode("").ids
+        if len(ids) < embedder.count_tokens(side, [""]):
+            found.append((ids, embedder.embed(side, [""]).clone()))
+    return found
+
+
+def _is_only(template: list[int], input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+    """Tell which texts have the template's ids and no others: [texts, 1]."""
+    is_same = attention_mask.sum(1) == len(template)
+    padded = pad(input_ids, (0, len(template)))
+    for place, token in enumerate(template):
+        is_same = is_same & (padded[:, place] == token)
+    return is_same[:, None]
 
 
 def write(embedder: Embedder, recipe: Recipe, folder: Path, precision: ExportPrecision) -> None:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, get_args
 import torch
 from safetensors.torch import save_file
 from torch import Tensor
+from torch.nn.functional import pad
 
 from embedders.embedder import Embedder
 from embedders.encoders import layer_list
@@ -21,7 +22,7 @@ from embedders.exporting import tokenizer as tokens
 from embedders.exporting.formats import prefixes, sides
 from embedders.loading import quietly
 from embedders.recipe import Recipe, Role
-from embedders.shipped import POOLING_FLAGS
+from embedders.stock_settings import POOLING_FLAGS
 from embedders.whitening import as_affine
 
 _TYPE = "sentence_transformers.models."
@@ -42,10 +43,10 @@ def write(embedder: Embedder, recipe: Recipe, folder: Path) -> list[str]:
             "Use --format onnx."
         )
     settings: dict[str, Any] = {"similarity_fn_name": "cosine"}
-    if prompts := prefixes(recipe):
-        default = "default" if prompts["default"] else None
+    if prompts := _prompts(recipe):
+        default = "default" if prompts.get("default") else None
         settings |= {"prompts": prompts, "default_prompt_name": default}
-    if prompts or len(sides(recipe)) == 1:
+    if prefixes(recipe) or len(sides(recipe)) == 1:
         modules = _write_side(embedder, recipe.side("default"), folder, templated=not prompts)
         kinds = list(modules.values())
     else:
@@ -74,11 +75,23 @@ def encode_as(model: Any, texts: Sequence[str], role: Role) -> Tensor:
     return vectors.float()
 
 
+def _prompts(recipe: Recipe) -> dict[Role, str]:
+    """Give the prefixes that the library adds. The other roles' tokenizers add their templates."""
+    if not recipe.keep_spaces:
+        return prefixes(recipe) or {}
+    # Only a prompt keeps its last space before an empty text, so each side that can have one does.
+    prompts = {}
+    for role in get_args(Role):
+        if own := prefixes(recipe.side(role)):
+            prompts[role] = own["default"]
+    return prompts
+
+
 def _write_router(embedder: Embedder, recipe: Recipe, folder: Path) -> list[str]:
     """A whole model for each side, since each needs a tokenizer of its own."""
     routes = {}
     for role, side in sides(recipe).items():
-        written = _write_side(embedder, side, folder / role, templated=True)
+        written = _write_side(embedder, side, folder / role, templated=role not in _prompts(recipe))
         routes[role] = {Path(role, path).as_posix(): kind for path, kind in written.items()}
     kinds = {path: kind for route in routes.values() for path, kind in route.items()}
     config = {
@@ -131,8 +144,8 @@ def _transformer(embedder: Embedder, recipe: Recipe) -> Any:
 
 
 def _write_tokenizer(embedder: Embedder, recipe: Recipe, folder: Path, *, templated: bool) -> None:
-    own = tokens.with_template(embedder, recipe) if templated else tokens.own_tokenizer(embedder)
-    own.save(str(folder / "tokenizer.json"))
+    build = tokens.with_template if templated else tokens.own_tokenizer
+    build(embedder, recipe).save(str(folder / "tokenizer.json"))
     limit = min(recipe.max_length, embedder.base.limit)
     config = {
         # A model's own class would rebuild the post-processor on loading, and drop the template.
@@ -170,9 +183,15 @@ def _after(embedder: Embedder, recipe: Recipe, model: Any) -> Iterator[_Module]:
         norm = {"norm.weight": head["gain"], "norm.bias": head["shift"]}
         yield _Module("LayerNorm", {"dimension": embedder.width}, norm)
     if recipe.whitening:
-        yield _dense(*as_affine(recipe.whitening), "linear.Identity")
+        weight, bias = as_affine(recipe.whitening)
+        truncated = embedder.width - weight.shape[1]
+        yield _dense(pad(weight, (0, truncated)), bias, "linear.Identity")
     if recipe.unit:
         yield _Module("Normalize")
+    if recipe.truncate_dim and not recipe.whitening:
+        # Older versions of the library, and other servers, would pass over a `truncate_dim`.
+        leading = torch.eye(embedder.width)[: recipe.truncate_dim]
+        yield _dense(leading, torch.zeros(len(leading)), "linear.Identity")
 
 
 def _dense(weight: Tensor, bias: Tensor, activation: str) -> _Module:

@@ -25,9 +25,10 @@ def first_new_id(embedder: Embedder) -> int:
     return int(embedder.base.model.get_input_embeddings().num_embeddings)
 
 
-def own_tokenizer(embedder: Embedder) -> Tokenizer:
-    """A copy of the base's."""
-    if (backend := getattr(embedder.base.tokenizer, "backend_tokenizer", None)) is None:
+def own_tokenizer(embedder: Embedder, recipe: Recipe) -> Tokenizer:
+    """A copy of the base's, which lower-cases if the recipe does."""
+    tokenizer = embedder.tokenizer.tokenizer_for(recipe.lower_case)
+    if (backend := getattr(tokenizer, "backend_tokenizer", None)) is None:
         raise ExportError(
             f"The tokenizer of {embedder.base.name!r} runs in Python alone, so it cannot be "
             "exported. Use a base that has a tokenizer.json."
@@ -48,14 +49,14 @@ def with_template(embedder: Embedder, recipe: Recipe, side: int = 0) -> Tokenize
     ids = [t if t >= 0 else first + READ_IDS + FIRST_SLOT - t for t in frame.before + frame.after]
     for place in frame.read_at if frame.read_at and frame.masks else ():
         ids[place] = first + side
-    tokenizer, parts = own_tokenizer(embedder), []
+    tokenizer, parts = own_tokenizer(embedder, recipe), []
     for name, part in [("before", ids[: len(frame.before)]), ("after", ids[len(frame.before) :])]:
         tokens = [tokenizer.id_to_token(token) or f"<template {token}>" for token in part]
         parts.append({"id": name, "ids": part, "tokens": tokens})
     tokenizer.post_processor = processors.TemplateProcessing(
         single=["before", "$A", "after"], special_tokens=parts
     )
-    steps = _spelling(tokenizer, frame.space, recipe.end_punctuation)
+    steps = _spelling(tokenizer, frame.space, recipe)
     tokenizer.normalizer = normalizers.Sequence([*steps, *filter(None, [tokenizer.normalizer])])
     tokenizer.enable_truncation(len(ids) + frame.room)
     pad_id, pad_token = padding(embedder)
@@ -76,19 +77,25 @@ def without_special_tokens(tokenizer: Tokenizer) -> str:
     return json.dumps(saved | {"added_tokens": list(map(disguised, added))}, ensure_ascii=False)
 
 
-def _spelling(tokenizer: Tokenizer, space: str, end: str) -> list[normalizers.Normalizer]:
-    """Strips a text, and puts `space` before it and any end punctuation after it.
+def _spelling(tokenizer: Tokenizer, space: str, recipe: Recipe) -> list[normalizers.Normalizer]:
+    """Strips a text if the recipe does, and puts `space` before it and any end punctuation after.
 
     Added tokens go through this too, so those that are runs of spaces must come out as they are.
     """
     added = tokenizer.get_added_tokens_decoder().values()
     has_blanks = any(token.content.isspace() for token in added)
-    edits = {
-        r"\A\s+(?=\S)": space,
-        r"(?<=\S)\s+\z": "",
-        r"\A (?=\s*\z)" if has_blanks else r"\A\s+\z": "",
-    }
-    edits |= {_open_end(): end} if end else {}
+    if not recipe.keep_spaces:
+        edits = {
+            r"\A\s+(?=\S)": space,
+            r"(?<=\S)\s+\z": "",
+            r"\A (?=\s*\z)" if has_blanks else r"\A\s+\z": "",
+        }
+    elif has_blanks:
+        edits = {r"\A (?=\s*\z)": "", r"\A (?=\s*\S)": space}
+    else:
+        edits = {r"\A ": space}
+    if recipe.end_punctuation:
+        edits[_open_end()] = recipe.end_punctuation
     return [normalizers.Prepend(" "), *(normalizers.Replace(Regex(a), b) for a, b in edits.items())]
 
 

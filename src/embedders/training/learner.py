@@ -47,8 +47,9 @@ class Learner(nn.Module):
             nn.ParameterDict(arrays.to_tensors(embedder.device) if arrays else {})
             for arrays in (method.recipe.head, method.recipe.prompt, method.recipe.classifier)
         )
+        width = method.recipe.truncate_dim or embedder.width
         with seeded(embedder.device, seed):
-            self.projection = _projection(embedder.width) if method.projection else nn.Identity()
+            self.projection = _projection(width) if method.projection else nn.Identity()
         self.to(embedder.device).eval()
         self._is_auto = precision == "auto"
         if self._is_auto:
@@ -78,7 +79,8 @@ class Learner(nn.Module):
         for block, blanks in zip(states, places, strict=True):
             block = transform(block, dict(self.head)) if self.head else block
             views.append(block[: len(blanks)] - block[blanks] if blanks else block)
-        return torch.stack(self.projection(torch.cat(views)).split(len(batch)), dim=1)
+        vectors = self.projection(torch.cat(views)[:, : self.method.recipe.truncate_dim])
+        return torch.stack(vectors.split(len(batch)), dim=1)
 
     def loss(self, batch: Examples, vectors: Tensor) -> Tensor:
         device, temperature = vectors.device, self.method.temperature

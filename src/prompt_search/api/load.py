@@ -66,7 +66,10 @@ def load(
         masked = MASK in (template or "") or any(reading.get(name) for name in OF_THE_MASK)
         pooled = not (readout or masked)
         recipe = find_shipped(str(model), pooled=pooled, trust_remote_code=trust_remote_code).recipe
-        recipe = recipe if template is None else replace(recipe, query_template=None)
+    if template is not None and recipe.query_template is not None:
+        # The template replaces the queries' own, and the documents keep what they have.
+        documents = recipe.side("document").template
+        recipe = replace(recipe, query_template=None, document_template=documents)
     had_prompt, had_classifier = recipe.prompt and not plain, recipe.classifier and not plain
     if plain:
         recipe = recipe.plain()
@@ -97,6 +100,24 @@ def load(
 
     embedder = Embedder.of(recipe, device, trust_remote_code)
     return Model(embedder, embedder.pin(recipe), precision or "auto")
+
+
+def as_released(model: Loadable, template: str | None, device: str, trusted: bool) -> Loadable:
+    """Open a sentence embedder as a training that was begun in format 4 or earlier opened it.
+
+    Anything else is given back as it is. `load` takes the result, with the same `template`.
+    """
+    if not isinstance(model, str | Path) or saved_recipe(model) or MASK in (template or ""):
+        return model
+
+    from embedders.embedder import Embedder
+    from embedders.released import find_as_released
+
+    recipe = find_as_released(str(model), trust_remote_code=trusted).recipe
+    if template is not None:
+        recipe = replace(recipe, query_template=None)
+    embedder = Embedder.of(recipe, device, trusted)
+    return Model(embedder, embedder.pin(recipe))
 
 
 def _on_base(recipe: Recipe, base: Model, precision: Precision | None) -> Model:

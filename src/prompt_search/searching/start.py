@@ -32,10 +32,27 @@ class Start:
 
 
 def for_task(recipe: Recipe, task: Task) -> Recipe:
-    """With `template` for the task's own texts, and any documents' template fixed as it is."""
+    """Make `template` that of the task's own texts, and fix the other roles' as they are."""
     if not task.has_documents:
-        return recipe.side("default")
+        return recipe.side("default").with_sides_of(recipe)
     return replace(recipe.side("query"), document_template=recipe.side("document").template)
+
+
+def without_unused_sides(recipe: Recipe) -> Recipe:
+    """Keep, of what `for_task` gave, only the templates that the task uses.
+
+    Queries have a template of their own there only if the task has no queries and no documents.
+    """
+    if recipe.query_template is None:
+        return recipe
+    return recipe.side("default")
+
+
+def with_unused_sides(winner: Recipe, start: Recipe, task: Task) -> Recipe:
+    """Give a winner on plain texts the query and document prompts that `for_task` kept."""
+    if start.query_template is None or task.has_documents:
+        return winner
+    return winner.with_sides_of(start)
 
 
 def find_start(
@@ -50,7 +67,7 @@ def find_start(
     kind, recipe = shipped.kind, shipped.recipe
     both = task.has_documents and (sides == "both" or (sides is None and kind != "embedder"))
     if kind == "embedder":
-        documented = for_task(recipe, task)
+        documented = without_unused_sides(for_task(recipe, task))
         if documented.template == SENTENCE:  # a model's only prompt may be its queries'
             documented = documented.with_template(recipe.side("query").template)
         recipe = replace(documented, document_template=documents or documented.document_template)

@@ -13,6 +13,7 @@ from embedders.recipe import Readout, Recipe, check_choice
 from embedders.template import EOL_PARTNER, EOL_TEMPLATE, PAPER_PARTNER, PAPER_TEMPLATE, SENTENCE
 from embedders.training.examples import Kind
 from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method
+from prompt_search.searching.start import without_unused_sides
 from prompt_search.training.options import Options
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def choose_method(
 ) -> Method:
     """`start` is the model as given, and `rivals` are its search's templates, best first."""
     masked, contrasted = start.readout == "mask", kind in ("pairs", "triplets")
-    recipe = for_new_weights(start)
+    recipe = for_new_weights(without_unused_sides(start))
     worded = masked or (start.readout == "last" and not start.template.endswith(SENTENCE))
     # A decoder has no dropout to tell two views apart.
     views = options.get("views") if masked or not worded else "templates"

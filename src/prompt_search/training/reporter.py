@@ -4,7 +4,7 @@ from statistics import fmean, stdev
 from typing import TYPE_CHECKING, NamedTuple
 
 from embedders.prompts import describe
-from embedders.recipe import Recipe
+from embedders.recipe import Recipe, Role
 from embedders.training.history import History
 from embedders.training.method import Schedule
 from prompt_search.scoring import count_cut
@@ -12,7 +12,7 @@ from prompt_search.searching.clock import Clock
 from prompt_search.searching.closing import Job, Reference
 from prompt_search.searching.figures import make_baseline, make_winner
 from prompt_search.searching.scribe import Scribe, versions
-from prompt_search.searching.start import deployment
+from prompt_search.searching.start import deployment, with_unused_sides
 from prompt_search.searching.study import Study
 from prompt_search.tasks.bootstrap import paired, result
 from prompt_search.tasks.protocol import Task
@@ -62,6 +62,7 @@ class Reporter(Scribe):
         if top and before and before.score.score >= top.score.score:
             name, recipe = None, plan.start
         winner = self._winner(recipe) if recipe else None
+        saved = with_unused_sides(recipe, plan.start, plan.dev) if recipe else None
         courses = list(map(self._course, progress.values()))
         looks = sum(len(course.looks) for course in courses)
         slots = describe(self._words, recipe) if self._words and recipe and name else []
@@ -85,7 +86,7 @@ class Reporter(Scribe):
             winner=winner,
             baselines=[self._before(winner)] if winner else [],
             selection=plan.selection,
-            deployment=self._deployment(recipe) if recipe else None,
+            deployment=self._deployment(saved) if saved else None,
             training=record.Training(
                 corpus=plan.corpus.about,
                 steps=self._schedule.steps,
@@ -99,14 +100,15 @@ class Reporter(Scribe):
                 slots=[record.Slot(**slot._asdict()) for slot in slots],
             ),
         )
-        return made, recipe
+        return made, saved
 
     def _deployment(self, recipe: Recipe) -> record.Deployment | None:
         """Only an existing embedder, or a model of documents, is likely to have an index."""
         plan = self._plan
         if recipe.classifier or (plan.start.readout == "mask" and not plan.dev.has_documents):
             return None
-        changes = recipe.side("document") != plan.start.side("document")
+        stored: Role = "document" if plan.dev.has_documents else "default"
+        changes = recipe.side(stored) != plan.start.side(stored)
         return deployment(recipe, plan.dev, changes)
 
     def _settings(self) -> dict[str, str | int | float | bool | None]:
@@ -197,7 +199,8 @@ class Reporter(Scribe):
         if (outputs := Job("", recipe, dev).stored(self._study)) is None:
             return None
         test = self._result(recipe, self._plan.test)
-        return make_winner(recipe, dev, outputs, test, self._cut_texts)
+        saved = with_unused_sides(recipe, self._plan.start, dev)
+        return make_winner(saved, dev, outputs, test, self._cut_texts)
 
     def _before(self, winner: Winner) -> Baseline:
         start = self._plan.start
