@@ -80,8 +80,7 @@ def test_a_raw_tsv_keeps_lone_quotes_and_ignores_extra_columns(tmp_path):
         ("a,b\nc,d\n", "lacks the columns"),
         ("a,b,1\nc,d,high\ne,f,2\n", "line 2: the score 'high'"),
         ("a,b,1\nc,d,nan\ne,f,2\n", "line 2: the score 'nan'"),
-        ("a,b,1\nc,d\ne,f,2\n", "line 2: the score ''"),
-        ("a,b,\nc,d,1\ne,f,2\n", "line 1: the score ''"),
+        ("s1,s2,score\na,b,\nc,d,\n", "each lacks its score in 'score'"),
         ("A dog runs.,It runs.,n/a\nc,d,1\ne,f,2\n", "line 1: the score 'n/a'"),
         ("id,s1,s2,score\n1,a,b,4/5\n2,c,d,1/5\n", "line 2: the score '4/5'"),
         ("1,a dog,a cat,yes\n2,a cow,a hen,no\n", "line 1: the score 'yes'"),
@@ -96,6 +95,20 @@ def test_a_raw_tsv_keeps_lone_quotes_and_ignores_extra_columns(tmp_path):
 def test_a_malformed_file_is_refused_with_its_line(tmp_path, content, message):
     with pytest.raises(DataError, match=message):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("a,b,1\nc,d\ne,f,2\n", 2),
+        ("c,d,\na,b,1\ne,f,2\n", 1),
+        ("\tc\td\n1\ta\tb\n2.0\te\tf\n2\te\tf\n", 1),
+    ],
+)
+def test_an_unscored_pair_is_skipped_and_counted(tmp_path, content, line):
+    pairs = read(tmp_path, content)
+    assert set(pairs.rows) == {("a", "b", 1), ("e", "f", 2)}
+    assert [(each.why, each.lines) for each in pairs.understood.skipped] == [("no score", [line])]
 
 
 def test_another_encoding_is_read_when_named(tmp_path):

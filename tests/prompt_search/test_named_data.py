@@ -13,7 +13,7 @@ from prompt_search import DataError
 from prompt_search.data.catalogue import CATALOGUE
 from prompt_search.data.hub import HubFile
 from prompt_search.data.sources import Sources
-from tests.support import TINY
+from tests.support import TINY, write_pairs
 
 ROWS = [("NA", "a cat", 0.2), ("007", "a dog", 1.0), ("one", "two", 0.6)]
 
@@ -71,6 +71,14 @@ def test_named_data_out_of_reach_is_never_swapped(hub):
     listed = {each.name: each for each in prompt_search.list_data()}
     assert listed["stsb"].splits["dev"] is None
     assert listed["starter"].splits == {"dev": "bundled", "test": "bundled"}
+
+
+def test_japanese_stsb_is_not_looked_for_on_the_hub_which_lacks_it(hub, tmp_path):
+    with pytest.raises(DataError, match=r"is not in a data folder\. Put it at DIR.stsb.stsb-ja"):
+        Sources().load("stsb-ja", "dev")
+    (tmp_path / "stsb").mkdir()
+    write_pairs(tmp_path / "stsb/stsb-ja-dev.csv", ROWS)
+    assert Sources(tmp_path).load("stsb-ja", "dev")["stsb-ja"].rows == ROWS
 
 
 def test_without_stsb_a_search_runs_on_starter_and_says_so_everywhere(monkeypatch, caplog):

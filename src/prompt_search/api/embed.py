@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ from reports.record import Status
 log = logging.getLogger("prompt_search")
 
 _LINES_AT_ONCE = 4096
+_CHARACTERS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ def embed(
     template: str | None = None,
     role: Role = "default",
     columns: str | Sequence[str | int] | None = None,
+    header: bool | None = None,
     encoding: str = DEFAULT_ENCODING,
     trust_remote_code: bool = False,
     device: str = "auto",
@@ -53,13 +54,14 @@ def embed(
 ) -> Embedded:
     """Write a float32 `.npy` with one row for each line of `file`, blank lines included.
 
-    A table gives one for each row of its column of text. `output` appears only once it is whole.
+    A table gives one for each row of its column of text. `header` says whether the first row is
+    one. `output` appears only once it is whole.
     """
     file, output = Path(file).expanduser(), Path(output).expanduser()
     check_choice("role", role, Role)
     if file.exists() and not file.is_file():
         raise DataError(f"{str(file)!r} is not a plain file. Give a table, or a text a line.")
-    read = read_column(file, encoding, column_names(columns))
+    read = read_column(file, encoding, column_names(columns), header)
     # Reading it all first also finds a bad byte before the long work.
     if not (count := sum(1 for _ in read())):
         raise DataError(f"{str(file)!r} is empty. Give a table, or a file with a text a line.")
@@ -78,8 +80,8 @@ def embed(
                 "The model has a prompt for each side. For documents, give --role document."
             )
         width = loaded.dimensions
-        header = {"descr": "<f4", "fortran_order": False, "shape": (count, width)}
-        np.lib.format.write_array_header_1_0(out, header)
+        layout = {"descr": "<f4", "fortran_order": False, "shape": (count, width)}
+        np.lib.format.write_array_header_1_0(out, layout)
         done = cut = 0
         began = time.perf_counter()
         for texts in _chunks(read()):
@@ -96,5 +98,12 @@ def embed(
 
 
 def _chunks(lines: Iterator[str]) -> Iterator[list[str]]:
-    while chunk := list(islice(lines, _LINES_AT_ONCE)):
+    chunk, characters = [], 0
+    for line in lines:
+        chunk.append(line)
+        characters += len(line)
+        if len(chunk) >= _LINES_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
         yield chunk

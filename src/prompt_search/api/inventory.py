@@ -7,8 +7,7 @@ from typing import Any
 
 from prompt_search.cache import Cache, CacheInfo
 from prompt_search.data.held import Texts
-from prompt_search.data.layout import ROLES
-from prompt_search.data.names import TaskName
+from prompt_search.data.names import ROLES, TaskName
 from prompt_search.data.sources import Listing, Sources
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.tasks.finding import make_task, select
@@ -21,13 +20,13 @@ class Inspection:
     understood: Understood | None
     """None for named data."""
     first_rows: list[list[str | float]]
+    warnings: Sequence[str] = ()
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
         understood = self.understood.model_dump() if self.understood else {}
-        return (
-            self.data.model_dump(exclude={"parts"}) | understood | {"first_rows": self.first_rows}
-        )
+        own = {"first_rows": self.first_rows, "warnings": list(self.warnings)}
+        return self.data.model_dump(exclude={"parts"}) | understood | own
 
 
 def inspect_data(
@@ -43,7 +42,7 @@ def inspect_data(
     sources = Sources(data_dir, encoding, quiet=True).reading(given.task, given.columns)
     labelled, *_ = sources.load(sources.hold(data)[0], "dev").values()
     first = [list(row)[: len(ROLES[labelled.task])] for row in labelled.rows[:3]]
-    return Inspection(make_task(labelled).data, labelled.understood, first)
+    return Inspection(make_task(labelled).data, labelled.understood, first, labelled.warnings)
 
 
 def list_data(data_dir: str | Path | None = None) -> list[Listing]:

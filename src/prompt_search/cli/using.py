@@ -23,6 +23,9 @@ def embed(
     template: o.Template = None,
     role: Annotated[Role, Option(help="For a recipe with a template for each side.")] = "default",
     columns: Annotated[str | None, Option(help="A table's column, by name or number.")] = None,
+    header: Annotated[
+        bool | None, Option(help="Whether the first row is a header.", show_default="recognised")
+    ] = None,
     json: o.Json = False,
     encoding: o.Encoding = DEFAULT_ENCODING,
     device: o.Device = "auto",

@@ -88,6 +88,8 @@ def exported(done: "Exported") -> str:
 def inspection(found: "Inspection") -> Iterator[Table | str]:
     data, about = found.data, found.understood
     yield wording.understood(about) if about else f"{data.name}: {data.source}."
+    for warning in found.warnings:
+        yield f"Warning: {warning}"
     pool = f", searched for in a pool of {data.pool:,}" * bool(data.pool)
     line = f"It makes {data.items:,} {wording.unit(data)}{pool}, scored by {wording.metric(data)}."
     yield f"{line} {data.note}".strip()

@@ -1,17 +1,35 @@
-"""A retrieval set in BEIR's layout: corpus.jsonl, queries.jsonl and qrels/SPLIT.tsv."""
+"""A retrieval set in a folder: a corpus, queries, and BEIR's or TREC's judgements by their ids."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from embedders.errors import DataError
-from prompt_search.data.columns import number
-from prompt_search.data.labelled import Labelled, Pair
+from prompt_search.data.columns import grade
+from prompt_search.data.converters.qrels import read_qrels
+from prompt_search.data.corpus import identity
+from prompt_search.data.labelled import NOT_RELEVANT, Labelled, Pair
+from prompt_search.data.rows import Request
+from prompt_search.data.splits import choose_split, parse_part
 from prompt_search.data.table import read_table
+
+_CORPUS = ("corpus.jsonl", "corpus.tsv", "collection.tsv")
+_QUERIES = ("queries.jsonl", "queries.tsv", "topics.tsv")
+_QRELS_ENDINGS = (".tsv", ".txt", ".qrels", ".trec", ".jsonl", "")
+
+
+def is_folder(name: str | Path) -> bool:
+    """Whether this is FOLDER or FOLDER:SPLIT."""
+    return parse_part(name)[0].is_dir()
+
+
+def has_qrels(folder: Path) -> bool:
+    return bool(_qrels_files(folder))
 
 
 def splits(folder: Path) -> list[str]:
     """Those that have judgements, in the order in which a search would choose on them."""
-    found = [name for name in ("dev", "train", "test") if _find(folder, f"qrels/{name}.tsv")]
-    if not (found and _find(folder, "corpus.jsonl") and _find(folder, "queries.jsonl")):
+    found = list(_qrels_files(folder))
+    if not (found and _find(folder, _CORPUS) and _find(folder, _QUERIES)):
         raise DataError(
             f"{str(folder)!r} is a folder, but not in BEIR's layout. Give a file, or a folder "
             "with corpus.jsonl, queries.jsonl and qrels/test.tsv."
@@ -19,35 +37,95 @@ def splits(folder: Path) -> list[str]:
     return found
 
 
-def read_beir(folder: Path, split: str, encoding: str) -> Labelled:
-    documents, queries = (
-        _texts(folder, f"{name}.jsonl", encoding) for name in ("corpus", "queries")
-    )
-    table, rows = read_table(_find(folder, f"qrels/{split}.tsv") or folder, encoding), []
-    columns = table.choose(["1", "2", "3"])
+def read_beir(name: str | Path, split: str, encoding: str) -> Labelled:
+    """Read FOLDER:SPLIT, or FOLDER's `split` if it has that one."""
+    folder, given = parse_part(name)
+    present = splits(folder)
+    if given and given not in present:
+        raise DataError(f"{folder} has no split {given!r}. It has: {', '.join(present)}.")
+    split = given or choose_split(split, present)
+    documents = _texts(_find(folder, _CORPUS) or folder, encoding)
+    queries = _texts(_find(folder, _QUERIES) or folder, encoding)
+    table, columns = read_qrels(_qrels_files(folder)[split], encoding)
+    answers = []
+    negatives = []
+    answers_itself = False
     for row in table.rows:
         query, document, cell = table.texts(row, columns)
-        if (grade := number(cell)) is None:
-            raise table.error(row, f"the score {cell[:40]!r} is not a number. Correct it.")
+        relevance = grade(cell)
+        if relevance is None:
+            fault = f"the score {cell[:40]!r} in {columns[2]} is not a number. Correct it."
+            raise table.error(row, fault)
         if not (queries.get(query) and documents.get(document)):
             table.skip(row, "its query or its document is missing or empty")
-        elif grade <= 0:
-            table.skip(row, "judged not relevant")
+        elif relevance <= 0:
+            table.skip(row, NOT_RELEVANT)
+            negatives.append(Pair(queries[query], documents[document], relevance))
         else:
-            rows.append(Pair(queries[query], documents[document], grade))
-    roles = dict(zip(("query", "answer", "relevance"), columns, strict=True))
-    understood = table.understood("retrieval", roles, len(rows))
-    pool = list(filter(None, documents.values()))
-    return Labelled(f"{folder}:{split}", "your folder", rows, "retrieval", pool, understood)
+            answers.append(Pair(queries[query], documents[document], relevance))
+            answers_itself = answers_itself or query == document
+    if not answers:
+        raise table.refusal(
+            f"judges no document relevant. Check that {columns[0]} has the ids of the queries, "
+            f"and {columns[1]} those of the corpus."
+        )
+    own_documents = _own_documents(queries, documents, answers_itself)
+    if own_documents:
+        table.notes.append("As in BEIR, a query does not find the document that has its id.")
+    by_role = dict(zip(("query", "answer", "relevance"), columns, strict=True))
+    return Labelled(
+        f"{folder}:{split}",
+        "your folder",
+        answers,
+        "retrieval",
+        documents=list(filter(None, documents.values())),
+        understood=table.understood("retrieval", by_role, len(answers)),
+        negatives=negatives,
+        own_documents=own_documents,
+        splits=present,
+    )
 
 
-def _texts(folder: Path, name: str, encoding: str) -> dict[str, str]:
+def _own_documents(
+    queries: dict[str, str], documents: dict[str, str], answers_itself: bool
+) -> dict[str, str]:
+    """Return the document that has each query's id, unless the ids meet only by chance.
+
+    They do so where the two are numbered apart, which shows in texts that differ.
+    """
+    shared = [key for key in queries if queries[key] and documents.get(key)]
+    alike = sum(identity(queries[key]) in identity(documents[key]) for key in shared)
+    is_numbered = answers_itself or all(key.isdecimal() for key in shared)
+    if is_numbered and 2 * alike <= len(shared):
+        return {}
+    return {queries[key]: documents[key] for key in shared}
+
+
+def _texts(path: Path, encoding: str) -> dict[str, str]:
     """By id. A document's title goes before its text, as in BEIR's own evaluation."""
-    table = read_table(_find(folder, name) or folder, encoding)
-    columns = table.choose(["id", *["title"] * ("title" in table.header), "text"])
+    table = read_table(path, Request(encoding))
+    if table.find("id") and table.find("text"):
+        columns = table.choose(["id", "title", "text"] if table.find("title") else ["id", "text"])
+    elif len(table.columns) == 2 and (table.columns[0].is_id or not table.header):
+        columns = table.columns
+    else:
+        raise table.refusal(f"needs the keys '_id' and 'text'. It has: {table.titles}.")
     cells = (table.cells(row, columns) for row in table.rows)
     return {key: " ".join(filter(None, parts)) for key, *parts in cells}
 
 
-def _find(folder: Path, name: str) -> Path | None:
-    return next((path for path in (folder / name, folder / f"{name}.gz") if path.is_file()), None)
+def _qrels_files(folder: Path) -> dict[str, Path]:
+    found = {}
+    for split in ("dev", "train", "test"):
+        stems = [f"qrels/{split}", f"qrels.{split}"]
+        if split == "test":
+            stems.append("qrels")
+        path = _find(folder, (stem + ending for stem in stems for ending in _QRELS_ENDINGS))
+        if path:
+            found[split] = path
+    return found
+
+
+def _find(folder: Path, names: Iterable[str]) -> Path | None:
+    paths = (folder / f"{name}{packed}" for name in names for packed in ("", ".gz"))
+    return next((path for path in paths if path.is_file()), None)

@@ -73,11 +73,11 @@ def _stsb(split: str) -> Split:
 
 def _translated(language: str, split: str) -> Split:
     remote = f"{language}/{split}-00000-of-00001.parquet"
-    return _split(
-        f"{_STSB}, machine-translated",
-        {f"stsb/stsb-{language}-{split}.csv": _table},
-        HubFile("PhilipMay/stsb_multi_mt", remote, "similarity_score"),
-    )
+    hub = None
+    if language != "ja":  # it is in the author's git repository, but left out on the Hub
+        hub = HubFile("PhilipMay/stsb_multi_mt", remote, "similarity_score")
+    files: dict[str, Reader] = {f"stsb/stsb-{language}-{split}.csv": _table}
+    return _split(f"{_STSB}, machine-translated", files, hub)
 
 
 def _year(year: int) -> Split:

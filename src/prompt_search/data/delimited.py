@@ -1,6 +1,7 @@
 """A delimited text file as rows of cells, whichever program saved it."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import dropwhile, pairwise
@@ -9,9 +10,11 @@ from statistics import multimode
 from typing import Literal, NamedTuple
 
 from embedders.errors import DataError
+from prompt_search.data.columns import Column
+from prompt_search.data.converters import fasttext
 from prompt_search.data.names import is_known
-from prompt_search.data.rows import Sheet, check_size
-from prompt_search.data.text import open_text
+from prompt_search.data.rows import Request, Sheet
+from prompt_search.data.text import read_table_lines
 
 Dialect = tuple[str, Literal[0, 3]]
 
@@ -54,24 +57,53 @@ class _Parsed(NamedTuple):
         body = [*top, *rows[_TITLES:]]
         if top and sum(map(is_known, top[0].cells)) > 1:
             return True
+        if self.sheet.may_be_prose and len({len(row.cells) for row in rows}) > 1:
+            return False
         return 2 * sum(len(row.cells) > 1 for row in body) > len(body) > 0 or not rows
 
 
-def read_delimited(path: Path, encoding: str) -> Sheet:
-    with open_text(path, encoding) as file:
-        lines = file.readlines()
-    check_size(path, rows=len(lines))
+def read_delimited(path: Path, request: Request) -> Sheet:
+    lines = read_table_lines(path, request.encoding)
+    first_lines = lines[:_LINES_TO_GO_BY]
+    # With a tab after each label, it is an ordinary table.
+    if fasttext.is_tagged(first_lines) and not _is_tabbed(first_lines):
+        return fasttext.convert(lines)
     with _long_cells():
-        guess = max((_parse(lines[:_LINES_TO_GO_BY], *d) for d in _DIALECTS), key=_Parsed.fit)
-        dialects = [d for d in _DIALECTS if d[0] == guess.delimiter]
-        dialects = dialects if guess.has_columns() else _ONE_COLUMN
+        guess = max((_parse(first_lines, *d) for d in _DIALECTS), key=_Parsed.fit)
+        guess.sheet.may_be_prose = _may_be_prose(first_lines, guess) and not _is_wide(request)
+        if guess.has_columns():
+            dialects = [d for d in _DIALECTS if d[0] == guess.delimiter]
+        else:
+            dialects = _ONE_COLUMN
         parsed = max((_parse(lines, *dialect) for dialect in dialects), key=_Parsed.fit)
     if parsed.broken:
         raise DataError(
             f"{str(path)!r}, line {parsed.end}: a quoted cell does not end where it should. "
             'Close it, and write a " inside it as "".'
         )
+    parsed.sheet.may_be_prose = guess.sheet.may_be_prose and guess.has_columns()
     return parsed.sheet
+
+
+def _is_wide(request: Request) -> bool:
+    """Whether the columns that the user has named show that there are several."""
+    return len(request.columns) > 1 or any(c.isdecimal() and c != "1" for c in request.columns)
+
+
+def _is_tabbed(lines: Sequence[str]) -> bool:
+    return all("\t" in line for line in lines if line.strip())
+
+
+def _may_be_prose(lines: Sequence[str], parsed: _Parsed) -> bool:
+    """Whether the separators could all be the commas or the semicolons of sentences."""
+    if parsed.delimiter == "\t":
+        return False
+    # As in 1,000, a separator between digits needs no space.
+    unspaced = re.compile(rf'(?<!\d){parsed.delimiter}\S|{parsed.delimiter}[^\s\d]|"[,;] "')
+    if any(map(unspaced.search, lines)):
+        return False
+    ends = Column(1, "", [row.cells[-1] for row in parsed.sheet.rows if row.cells[1:]])
+    return not (ends.is_numeric or ends.is_category)
 
 
 def _parse(lines: Sequence[str], delimiter: str, quoting: Literal[0, 3]) -> _Parsed:

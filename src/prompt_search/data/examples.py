@@ -6,6 +6,7 @@ from pathlib import Path
 from embedders.errors import DataError
 from generators.t5 import Example
 from prompt_search.data import BUNDLED, names
+from prompt_search.data.rows import Request
 from prompt_search.data.table import read_table
 from prompt_search.data.text import DEFAULT_ENCODING
 from reports import wording
@@ -20,7 +21,7 @@ def read_examples(
 ) -> list[Example]:
     """A table of words and their definitions. Without one, the bundled list."""
     file = Path(path).expanduser() if path else BUNDLED / "examples.tsv"
-    table = read_table(file, encoding if path else DEFAULT_ENCODING)
+    table = read_table(file, Request(encoding if path else DEFAULT_ENCODING))
     if all(row.filled < 2 for row in table.rows):
         raise DataError(f"{str(file)!r} holds no examples. {_SHAPE}")
     words = [c for c in table.columns if c.named(names.WORD, names.LABEL)]

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from embedders.errors import DataError
-from prompt_search.data.rows import Sheet, check_size
-from prompt_search.data.structured import sheet_of
+from prompt_search.data.records import sheet_of
+from prompt_search.data.rows import Request, Sheet, check_size, plain
 
 Named = str | Path | Iterable[Any] | None
 """Files, BEIR folders, NAME[:SPLIT] or tables in memory: one, a list of them, or none."""
@@ -56,6 +56,14 @@ def as_sheet(data: Any) -> Sheet:
             "tuples, a dict of equally long columns or a Hugging Face dataset."
         )
     check_size(Path(IN_MEMORY), rows=len(rows))
-    sheet = sheet_of("row", rows)
-    sheet.names = sheet.names or (names if all(isinstance(name, str) for name in names) else [])
+    if not all(isinstance(name, str) for name in names):
+        names = []
+    if names and len(set(names)) == len(names) and _has_nested_cells(rows):
+        rows = [dict(zip(names, row, strict=True)) for row in rows]
+    sheet = sheet_of(Path(IN_MEMORY), "row", rows, Request())
+    sheet.names = sheet.names or names
     return sheet
+
+
+def _has_nested_cells(rows: Iterable[Iterable[object]]) -> bool:
+    return any(isinstance(plain(cell), list | dict) for row in rows for cell in row)

@@ -1,173 +1,216 @@
-"""Which task a table holds, and in which columns."""
+"""Which task a table holds, and in which columns. Where there is doubt, it asks."""
 
 from collections.abc import Callable, Sequence
 
-from embedders.errors import DataError, SettingError
-from prompt_search.data import names
-from prompt_search.data.columns import Column, find_texts, named_texts
-from prompt_search.data.names import TaskName
+from embedders.errors import DataError
+from prompt_search.data import names, roles
+from prompt_search.data.choices import Layout, UnsureError, as_given, offer
+from prompt_search.data.columns import Column, is_prose
+from prompt_search.data.judgements import check_left_over, named_relevance
+from prompt_search.data.labels import first_with_several
+from prompt_search.data.measures import measure_of, measures, nli_column
+from prompt_search.data.names import ROLES, TaskName
+from prompt_search.data.roles import Columns
 from prompt_search.data.table import Table
 
-ROLES: dict[TaskName, tuple[str, ...]] = {
-    "similarity": ("sentence1", "sentence2", "score"),
-    "duplicates": ("sentence1", "sentence2", "is_duplicate"),
-    "triplets": ("anchor", "positive", "negative"),
-    "classification": ("text", "label"),
-    "retrieval": ("query", "answer"),
-}
-"""Each task's columns, in order, by the names that a header could give them."""
-
-Columns = Sequence[Column]
+_FEW_REPEATS = 0.8  # the share of distinct values
 
 
-def find_layout(
-    table: Table, task: TaskName | None, wanted: Sequence[str]
-) -> tuple[TaskName, Columns]:
-    if wanted:
-        return _as_given(table.choose(wanted), task)
+def find_layout(table: Table, task: TaskName | None, wanted: Sequence[str]) -> Layout:
+    """Return the task and its columns, or refuse with the --columns that would settle it."""
+    try:
+        if wanted:
+            return _with_relevance(table, as_given(table.choose(wanted), task))
+        return detect(table, task)
+    except UnsureError as doubt:
+        raise DataError(f"{doubt} {offer(table, task)}") from None
+
+
+def detect(table: Table, task: TaskName | None) -> Layout:
+    """Return the task and its columns, or raise `UnsureError`."""
     task = task or _recognise(table)
-    if len(columns := _FINDERS[task](table)) != len(ROLES[task]):
-        raise DataError(
+    columns = _FINDERS[task](table)
+    if len(columns) != len(ROLES[task]):
+        raise UnsureError(
             f"{str(table.path)!r} lacks the columns for {task}: {', '.join(ROLES[task])}. It has "
-            f"{table.titles}. Name them with --columns, or in a header."
+            f"{table.titles}.{_lists_in(table)}"
         )
-    return task, columns
+    layout = _with_relevance(table, Layout(task, columns))
+    if layout.task == "retrieval" and len(layout.columns) == 2:
+        check_left_over(table, columns)
+    return layout
 
 
-def measure_of(table: Table) -> TaskName | None:
-    """The task of a table that has two texts, and says how alike they are."""
-    columns, named = table.columns, named_texts(table.columns)
-    # Beside a column of fractions, short texts that repeat are queries or words, and no labels.
-    is_graded = len(columns) == 3 and any(c.is_numeric and not c.is_whole for c in columns)
-    if len(named) < 2 and sum(c.is_words if is_graded else c.is_text for c in columns) < 2:
-        return None
-    # Beside a question and its answer, or a text and its label, a bare number is no score.
-    by_name = any(column.named(names.ANSWER) for column in named)
-    by_name |= len(named) < 2 and any(c.named(names.LABEL) and c.is_words for c in columns)
-    return next(map(_of_pairs, _measures(table, _two_texts(table), by_name=by_name)), None)
-
-
-def _as_given(columns: list[Column], task: TaskName | None) -> tuple[TaskName, Columns]:
-    if len(columns) == 3 and _is_measure(columns[0]) and not _is_measure(columns[2]):
-        columns = [*columns[1:], columns[0]]
-    last = columns[-1]
-    if task is None and len(columns) == 2:
-        task = "retrieval" if last.is_text else "classification"
-    elif task is None:
-        task = _of_pairs(last) if _is_measure(last) else "triplets"
-    if len(set(columns)) != len(columns) or len(columns) != len(ROLES[task]):
-        raise SettingError(
-            f"--columns needs {len(ROLES[task])} different ones for {task}: "
-            f"{', '.join(ROLES[task])}. It has {', '.join(map(str, columns))}."
-        )
-    return task, columns
+def _with_relevance(table: Table, layout: Layout) -> Layout:
+    """Add the column that judges the rows, so that no irrelevant one is taken for an answer."""
+    if layout.task == "retrieval" and len(layout.columns) == 2:
+        relevance = named_relevance(table, layout.columns)
+        if relevance:
+            return Layout("retrieval", [*layout.columns, relevance])
+    return layout
 
 
 def _recognise(table: Table) -> TaskName:
-    columns = table.columns
-    texts, named = find_texts(columns), named_texts(columns)
-    labelled = any(column.named(names.LABEL) for column in columns)
-    if len(texts) > 2 and any(column.named(names.NEGATIVE) for column in texts):
+    texts = roles.find_texts(table.columns)
+    negatives = [column for column in texts if roles.is_negative(column)]
+    if len(texts) > 2 and len(negatives) == 1:
         return "triplets"
-    if len(texts) > 1 and any(column.is_nli for column in columns):
-        raise DataError(
-            f"{str(table.path)!r} has NLI labels, which are for training. Give it as --corpus."
+    nli = nli_column(table, texts)
+    if nli and not any(c.named(names.SCORE) and c is not nli for c in measures(table, texts)):
+        raise table.refusal(
+            f"has NLI labels in {nli}, which are for training. Give it as --corpus."
         )
-    if len(named) < 2 and labelled and any(column.named(names.MESSAGE) for column in columns):
+    if is_labelled_record(table):
         return "classification"
-    if task := measure_of(table):
+    task = measure_of(table)
+    if task:
         return task
-    if len(named) > 1 and not (labelled and named[0].named(names.PAIRED)):
-        return "retrieval"
-    if len(named) < 2 and _labelled(table) and (labelled or len(texts) == 1):
+    if len(roles.named_texts(table.columns)) > 1:
+        return _task_of_named(table, texts)
+    return _task_of_unnamed(table, texts)
+
+
+def is_labelled_record(table: Table) -> bool:
+    """Whether the names say that each row is one message, perhaps with a title, and its label."""
+    columns = table.columns
+    labels = [column for column in columns if column.named(names.LABEL)]
+    texts = roles.find_texts(columns)
+    if not labels or len(roles.named_texts(columns)) > 1:
+        return False
+    if len(texts) == 2 and roles.are_twins(texts):
+        return False
+    if len(texts) > 1 and any(map(roles.is_query, texts)):
+        return False
+    if any(map(roles.is_answer, texts)) and all(column.is_verdict for column in labels):
+        return False
+    return any(c.named(names.MESSAGE) for c in columns) or roles.is_titled_text(texts)
+
+
+def _task_of_named(table: Table, texts: Columns) -> TaskName:
+    labels = [c for c in table.columns if c.named(names.LABEL) and len(c.distinct) > 1]
+    if labels and not roles.is_query(texts[0]):
+        raise UnsureError(
+            f"{str(table.path)!r} has two texts, {texts[0]} and {texts[1]}, and also labels in "
+            f"{labels[0]}."
+        )
+    if roles.is_negative(texts[1]):
+        raise _no_task(table)
+    return "retrieval"
+
+
+def _task_of_unnamed(table: Table, texts: Columns) -> TaskName:
+    labels = _labels(table, texts)
+    if labels and (len(texts) == 1 or roles.is_titled_text(texts)):
         return "classification"
-    if len(named) < 2 and 2 in (len(texts), sum(column.is_text for column in columns)):
+    if labels:
+        is_asked = any(roles.is_query(text) or roles.is_answer(text) for text in texts)
+        if labels[0].named(names.LABEL) and not is_asked and not roles.are_twins(texts[:2]):
+            return "classification"
+        raise UnsureError(
+            f"{str(table.path)!r} has several texts, {' and '.join(map(str, texts))}, and "
+            f"{labels[0]} could be a label."
+        )
+    by_cells = roles.text_columns(table.columns)
+    if len(texts) == 2:
         return "retrieval"
+    if len(texts) == 1 and len(by_cells) == 2:
+        # Single words are a small file's labels if they repeat, and else terms that it defines.
+        words = next(column for column in by_cells if column not in texts)
+        if len(words.distinct) <= _FEW_REPEATS * len(words.cells) or first_with_several(words):
+            return "classification"
+        if not table.header or words.named(names.WORD, names.QUERY):
+            return "retrieval"
     if len(texts) == 3 and not table.header:
         return "triplets"
-    raise DataError(
-        f"{str(table.path)!r} holds no task that can be told from its columns ({table.titles}). "
-        "It needs two texts and a score or a yes or no; an anchor, a positive and a negative; a "
-        "text and its label; or a query and its answer. Name them with --columns."
+    raise _no_task(table)
+
+
+def _no_task(table: Table) -> UnsureError:
+    return UnsureError(
+        f"{str(table.path)!r} holds no task that can be told from its columns ({table.titles})."
+        f"{_lists_in(table)} It needs two texts and a score or a yes or no; an anchor, a positive "
+        "and a negative; a text and its label; or a query and its answer."
     )
 
 
-def _is_measure(column: Column) -> bool:
-    return column.is_numeric or column.is_verdict
-
-
-def _of_pairs(measure: Column) -> TaskName:
-    return "duplicates" if measure.is_verdict or measure.named(names.VERDICT) else "similarity"
-
-
-def _two_texts(table: Table) -> list[Column]:
-    """By name, or else the two longest."""
-    if len(named := named_texts(table.columns)) > 1:
-        return named[:2]
-    words = [c for c in table.columns if c.is_words and not c.named(names.SCORE)]
-    longest = sorted(words, key=lambda column: (not column.is_text, -column.length))[:2]
-    return sorted(longest, key=lambda column: column.place)
-
-
-def _measures(table: Table, texts: Columns, *, by_name: bool = False) -> list[Column]:
-    """The columns that could say how alike two texts are."""
-    others = [column for column in table.columns if column not in texts]
-    # A column that is named as the score stays the score, so that its bad cells are reported.
-    if named := [column for column in others if column.named(names.SCORE, names.VERDICT)]:
-        exact = [column for column in named if column.name == "score"]
-        broken = [column for column in named[:1] if not column.named(names.LABEL)]
-        return exact or list(filter(_is_measure, named)) or broken
-    found = [c for c in others if _is_measure(c) and not c.is_id and not by_name]
-    # Years and ids are whole and large.
-    modest = [column for column in found if not column.is_whole or max(column.numbers) <= 100]
-    return modest or (found if len(others) == 1 else [])
+def _lists_in(table: Table) -> str:
+    """Return a sentence on the columns that are of no use because their cells hold lists."""
+    lists = [column for column in table.columns if column.is_nested]
+    for column in table.columns:
+        if not column.mostly(is_prose) and column.repeats and first_with_several(column):
+            lists.append(column)
+    if not lists:
+        return ""
+    return f" A cell holds several values in {' and '.join(map(str, lists[:5]))}."
 
 
 def _scored(table: Table) -> Columns:
-    texts = _two_texts(table)
+    texts = roles.two_texts(table.columns)
     others = [column for column in table.columns if column not in texts]
-    measures = _measures(table, texts) or (others if len(others) == 1 else [])
-    if len(measures) > 1:
-        places = " and ".join(str(column.place + 1) for column in measures)
-        raise DataError(
-            f"{str(table.path)!r}: columns {places} could each be the score. Name the two texts "
-            "and the score with --columns."
-        )
-    return [*texts, *measures]
+    found = measures(table, texts)
+    if not found and len(others) == 1:
+        found = others
+    if len(found) > 1:
+        places = " and ".join(str(column.place + 1) for column in found)
+        raise UnsureError(f"{str(table.path)!r}: columns {places} could each be the score.")
+    return [*texts, *found]
+
+
+def _labels(table: Table, texts: Columns) -> list[Column]:
+    """Return the columns that could be the label, less any that only numbers another's words."""
+    others = [column for column in table.columns if column not in texts and column.cells]
+    labels = [column for column in others if column.named(names.LABEL)]
+    if not labels:
+        labels = [c for c in others if c.is_category and not c.named(names.ID, names.BOOKKEEPING)]
+    if not labels:
+        labels = [c for c in others if c.is_category and c.named(names.LABEL_NUMBER)]
+    if len(labels) > 1 or len(texts) > 1:
+        labels = [column for column in labels if len(column.distinct) > 1 or column.is_nested]
+    words = [column for column in labels if not column.is_numeric]
+    numbers = [column for column in labels if column.is_numeric]
+    return words + [c for c in numbers if not any(_match(table, c, other) for other in words)]
+
+
+def _match(table: Table, first: Column, second: Column) -> bool:
+    """Whether two columns divide the rows in the same way."""
+    pairs = {(row.cell(first.place), row.cell(second.place)) for row in table.rows}
+    filled = [pair for pair in pairs if all(pair)]
+    return len(filled) == len(first.distinct) == len(second.distinct)
 
 
 def _labelled(table: Table) -> Columns:
-    texts = sorted(find_texts(table.columns), key=lambda c: (not c.named(names.TEXT), -c.length))
-    others = [column for column in table.columns if column not in texts[:1]]
-    named = [column for column in others if column.named(names.LABEL) and column.cells]
-    labels = named or [c for c in others if c.is_category and not c.named(names.ID)]
-    words = [column for column in labels if not column.is_numeric] or labels
-    if len(words) > 1:
-        raise DataError(
-            f"{str(table.path)!r}: {' and '.join(map(str, words))} could each be the label. Name "
-            "the text and the label with --columns."
-        )
-    return [*texts[:1], *words] if words else []
-
-
-def _labelled_or_two(table: Table) -> Columns:
-    return _labelled(table) or sorted(_two_texts(table), key=lambda column: -column.length)
+    texts = roles.main_texts(table.columns)
+    labels = _labels(table, texts[:1])
+    if not labels:
+        return sorted(roles.two_texts(table.columns), key=lambda column: -column.length)
+    for role, found in (("label", labels), ("text", [c for c in texts if c not in labels])):
+        if len(found) > 1:
+            listed = " and ".join(map(str, found))
+            raise UnsureError(f"{str(table.path)!r}: {listed} could each be the {role}.")
+    return [*texts[:1], *labels]
 
 
 def _asked(table: Table) -> Columns:
-    """Unless names say otherwise, the query comes first, or is much the shorter."""
-    texts = _two_texts(table)
-    unnamed = len(texts) == 2 > len(named_texts(table.columns))
-    if unnamed and not texts[0].named(names.QUERY):
-        backwards = texts[1].named(names.QUERY) or texts[0].named(names.ANSWER)
-        return texts[::-1] if backwards or texts[0].length > 2 * texts[1].length else texts
-    return texts
+    texts = [column for column in roles.find_texts(table.columns) if not roles.is_negative(column)]
+    pair = roles.query_first(table.columns)
+    if len(texts) > 2:
+        listed = ", ".join(map(str, texts))
+        raise UnsureError(f"{str(table.path)!r}: any two of {listed} could be query and answer.")
+    # Two names of one role tell nothing, so the file's order must agree with theirs.
+    is_one_role = all(map(roles.is_query, pair)) or all(map(roles.is_answer, pair))
+    if len(pair) == 2 and is_one_role and pair[0].place > pair[1].place:
+        raise UnsureError(f"{str(table.path)!r}: {pair[0]} or {pair[1]} could be the query.")
+    return pair
+
+
+def _triplets(table: Table) -> Columns:
+    return roles.find_texts(table.columns)
 
 
 _FINDERS: dict[TaskName, Callable[[Table], Columns]] = {
     "similarity": _scored,
     "duplicates": _scored,
-    "triplets": lambda table: find_texts(table.columns),
-    "classification": _labelled_or_two,
+    "triplets": _triplets,
+    "classification": _labelled,
     "retrieval": _asked,
 }

@@ -7,16 +7,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from embedders.errors import DataError
-from prompt_search.data import names
-from prompt_search.data.columns import NLI_LABELS, Column, find_texts
-from prompt_search.data.labelled import labelled_from
-from prompt_search.data.layout import ROLES, measure_of
-from prompt_search.data.rows import Row
+from prompt_search.data import beir, names, roles
+from prompt_search.data.choices import UnsureError
+from prompt_search.data.columns import NLI_LABELS, Column
+from prompt_search.data.judgements import check_left_over, named_relevance
+from prompt_search.data.labelled import POOL_NOTE, Labelled, read_rows
+from prompt_search.data.layout import detect, is_labelled_record
+from prompt_search.data.measures import measure_of, nli_column
+from prompt_search.data.memory import LINES
+from prompt_search.data.names import ROLES
+from prompt_search.data.roles import Columns
+from prompt_search.data.rows import Request, Row
 from prompt_search.data.table import Table, is_table, read_table
-from prompt_search.data.text import read_lines
+from prompt_search.data.text import read_lines, read_lines_to_keep
 from reports.record import Understood
 
 _NO_LABEL = ("-", "-1")  # where the annotators did not agree
+_NAME_THEM = (
+    "Keep only the columns to train on, and name them in a header: text; or anchor, positive and "
+    "perhaps negative; or sentence1, sentence2 and score; or query, passage and relevance; or "
+    "premise, hypothesis and label."
+)
 
 
 class Example(NamedTuple):
@@ -25,38 +36,98 @@ class Example(NamedTuple):
     label: str | None = None
 
 
-def read_related(path: Path, encoding: str) -> tuple[Iterable[Example], Understood | None]:
+Related = tuple[Iterable[Example], Understood | None]
+
+
+def read_related(path: Path, encoding: str) -> Related:
     """The examples, and what was understood of a table. A text file is read as it is used."""
-    if not is_table(path) and not _has_tabbed_header(path, encoding):
-        return (Example((line,)) for line in read_lines(path, encoding)), None
-    return related_from(read_table(path, encoding))
+    if beir.is_folder(path):
+        return _from_answers(beir.read_beir(path, "train", encoding))
+    if is_table(path, encoding) or _has_tabbed_header(path, encoding):
+        return related_from(read_table(path, Request(encoding)))
+    return (Example((line,)) for line in read_lines_to_keep(path, encoding, LINES)), None
 
 
-def related_from(table: Table) -> tuple[Iterable[Example], Understood | None]:
+def related_from(table: Table) -> Related:
     if not table.rows:
         return [], None
-    if not 1 <= len(columns := find_texts(table.columns)) <= 3:
-        raise DataError(
-            f"{str(table.path)!r} has {len(columns) or 'no'} columns of text. Give it a header "
-            "that names those to train on: text; or anchor, positive and perhaps negative."
-        )
+    try:
+        return _examples(table)
+    except UnsureError as doubt:
+        raise DataError(f"{doubt} {_NAME_THEM}") from None
+
+
+def _examples(table: Table) -> Related:
+    columns = _training_texts(table)
     if len(columns) == 1:
         texts = [Example(table.cells(row, columns)) for row in table.rows]
         return texts, table.understood("texts", {"text": columns[0]}, len(texts))
-    label = next((c for c in table.columns if _is_nli_label(c, columns)), None)
-    if label is None and len(columns) == 2 and (task := measure_of(table)):
-        scored = labelled_from(table, task)
-        return [Example(pair[:2], pair.score) for pair in scored.rows], scored.understood
+    label = nli_column(table, columns)
+    if label:
+        return _nli_examples(table, columns, label)
+    if len(columns) == 2 and not is_labelled_record(table):
+        task = measure_of(table)
+        if task in ("similarity", "duplicates"):
+            scored = read_rows(table, detect(table, task))
+            return [Example(pair[:2], pair.score) for pair in scored.rows], scored.understood
+        if task == "retrieval" or table.sheet.documents or named_relevance(table, columns):
+            return _from_answers(read_rows(table, detect(table, "retrieval")))
+        if not roles.is_titled_text(columns):
+            check_left_over(table, columns)
     rows = [table.texts(row, columns) for row in table.rows]
-    roles = dict(zip(ROLES["triplets"], columns, strict=False))
-    if label is None:
-        kind = "triplets" if columns[2:] else "pairs"
-        return map(Example, rows), table.understood(kind, roles, len(rows))
-    examples = _from_nli(rows, [_nli_label(table, row, label) for row in table.rows])
-    table.notes.append(
-        f"They make {len(examples):,} examples: neutral rows and unmatched premises are left out."
-    )
-    return examples, table.understood("NLI", roles | {"label": label}, len(rows))
+    kind = "triplets" if len(columns) == 3 else "pairs"
+    by_role = dict(zip(ROLES["triplets"], columns, strict=False))
+    return map(Example, rows), table.understood(kind, by_role, len(rows))
+
+
+def _training_texts(table: Table) -> Columns:
+    """Return one text; an anchor and a positive; or those and a negative."""
+    columns = roles.find_texts(table.columns)
+    negatives = [column for column in columns if roles.is_negative(column)]
+    if len(columns) - len(negatives) == 2 and len(negatives) > 1:
+        table.notes.append(f"Of its {len(negatives)} columns of negatives, one is used.")
+        columns = columns[:3]
+    listed = ", ".join(map(str, columns)) or table.titles
+    if not 1 <= len(columns) <= 3:
+        count = len(columns) or "no"
+        raise UnsureError(f"{str(table.path)!r} has {count} columns of text ({listed}).")
+    if negatives and len(columns) < 3:
+        raise UnsureError(f"{str(table.path)!r} has negatives in {negatives[0]}, but no positives.")
+    is_numbered = all(c.named(names.PAIRED) or c.title.isdecimal() for c in columns)
+    if len(columns) == 3 and table.header and not (negatives or is_numbered):
+        raise UnsureError(
+            f"{str(table.path)!r} has three texts ({listed}), and none is named as a negative."
+        )
+    if len(columns) == 2 and (roles.is_query(columns[1]) or roles.is_answer(columns[0])):
+        return roles.query_first(table.columns)
+    return columns
+
+
+def _from_answers(labelled: Labelled) -> Related:
+    """Pair each query with each answer, and add a judged negative if most queries have one."""
+    answers = defaultdict(list)
+    for query, answer, _ in labelled.rows:
+        answers[query].append(answer)
+    negatives = defaultdict(list)
+    for query, document, _ in labelled.negatives:
+        if query in answers and document not in answers[query]:
+            negatives[query].append(document)
+    examples = [Example(row[:2]) for row in labelled.rows]
+    kind = "pairs"
+    if 2 * len(negatives) > len(answers):
+        kind = "triplets"
+        examples = []
+        spare = [documents[0] for documents in negatives.values()]
+        for turn, (query, texts) in enumerate(answers.items()):
+            # A query with no negative of its own borrows another's.
+            borrowed = (spare[(turn + step) % len(spare)] for step in range(len(spare)))
+            wrong = negatives.get(query) or islice((d for d in borrowed if d not in texts), 1)
+            examples += [Example((query, *two)) for two in zip(texts, cycle(wrong))]
+    assert labelled.understood is not None
+    notes = [note for note in labelled.understood.notes if note != POOL_NOTE]
+    if kind == "triplets":
+        notes.append("Each answer is trained on with one of the negatives.")
+    return examples, labelled.understood.model_copy(update={"task": kind, "notes": notes})
 
 
 def _has_tabbed_header(path: Path, encoding: str) -> bool:
@@ -65,8 +136,14 @@ def _has_tabbed_header(path: Path, encoding: str) -> bool:
     return sum(map(names.is_known, first.split("\t"))) > 1
 
 
-def _is_nli_label(column: Column, texts: Sequence[Column]) -> bool:
-    return column.is_nli or (column.name == "label" and texts[0].name == "premise")
+def _nli_examples(table: Table, columns: Columns, label: Column) -> Related:
+    rows = [table.texts(row, columns) for row in table.rows]
+    examples = _from_nli(rows, [_nli_label(table, row, label) for row in table.rows])
+    table.notes.append(
+        f"They make {len(examples):,} examples: neutral rows and unmatched premises are left out."
+    )
+    by_role = dict(zip(ROLES["triplets"], columns, strict=False))
+    return examples, table.understood("NLI", by_role | {"label": label}, len(rows))
 
 
 def _nli_label(table: Table, row: Row, column: Column) -> str:
@@ -76,7 +153,8 @@ def _nli_label(table: Table, row: Row, column: Column) -> str:
     if label not in (*NLI_LABELS, *_NO_LABEL):
         raise table.error(
             row,
-            f"{label[:40]!r} is not an NLI label. Write {', '.join(NLI_LABELS)}, or - for none.",
+            f"{label[:40]!r} is not an NLI label in {column}. Write {', '.join(NLI_LABELS)}, or - "
+            "for none.",
         )
     return label
 

@@ -17,7 +17,8 @@ from prompt_search.data.catalogue import CATALOGUE, CORPORA, SEVEN, TRANSFER, Co
 from prompt_search.data.held import IN_MEMORY, Named, Texts, as_sheet, is_frame, is_row, listed
 from prompt_search.data.labelled import Labelled, labelled_from, read_labelled
 from prompt_search.data.names import TaskName
-from prompt_search.data.rows import Sheet
+from prompt_search.data.rows import Sheet, mended
+from prompt_search.data.splits import parse_part
 from prompt_search.data.table import Table, table_of
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.data.texts import read_texts, texts_from
@@ -97,22 +98,27 @@ class Sources:
         return {str(data): self._named(name, split)}
 
     def dev_and_test(
-        self, data: str | Path, test_data: str | Path | None
+        self, data: str | Path, test_data: str | Path | None, split: str = "dev"
     ) -> tuple[Labelled, Labelled | None]:
-        """What a search chooses on, and what its winner is then tested on."""
+        """What a search chooses on, and what its winner is then tested on.
+
+        `split` is the one to choose on, of a user's file or folder that has its own splits.
+        """
         if named := _parse_name(data, "dev"):
-            name, split = named
-            if split == "test" or "dev" not in CATALOGUE.get(name, {}):
+            name, named_split = named
+            if named_split == "test" or "dev" not in CATALOGUE.get(name, {}):
                 raise DataError(
                     f"{str(data)!r} is test data, and a search never chooses on that. "
                     "Search on stsb, sickr, starter or a file, and give this to `evaluate`."
                 )
             test_data = test_data or name
-        [dev] = self.load(data, "dev").values()
-        if (found := _parse_folder(data)) and not dev.name.endswith(":test"):
-            test_data = test_data or (found[0] if "test" in beir.splits(found[0]) else None)
-        elif found:  # its only judgements, of which a part will be held out
-            dev = replace(dev, name=str(found[0]))
+        [dev] = self.load(data, "dev" if named else split).values()
+        if dev.splits:
+            whole, _ = parse_part(data)
+            if dev.name.endswith(":test"):  # its only rows, of which a part will be held out
+                dev = replace(dev, name=str(whole))
+            elif "test" in dev.splits:
+                test_data = test_data or whole
         if test_data is None:
             return dev, None
         tests = list(self.reading(dev.task, self._columns).load(test_data, "test").values())
@@ -179,17 +185,13 @@ class Sources:
             labelled = replace(labelled, source="your table")
         elif str(data).startswith(IN_MEMORY):
             raise DataError("The run's data was in memory, and is not stored. Give it as `data`.")
-        elif found := _parse_folder(data):
-            folder, given = found
-            splits = beir.splits(folder)
-            if given and given not in splits:
-                raise DataError(f"{folder} has no split {given!r}. It has: {', '.join(splits)}.")
-            split = given or (split if split in splits else splits[0])
-            labelled = beir.read_beir(folder, split, self.encoding)
+        elif beir.is_folder(data):
+            labelled = beir.read_beir(data, split, self.encoding)
         elif transfer.named(data):
             raise DataError(f"{str(data)!r} is for `evaluate` alone. Give other --data.")
-        elif (path := Path(data).expanduser()).exists():
-            labelled = read_labelled(path, self.encoding, self._task, self._columns)
+        elif parse_part(data)[0].exists():
+            path = Path(data).expanduser()
+            labelled = read_labelled(path, self.encoding, self._task, self._columns, split)
         else:
             raise DataError(
                 f"{str(data)!r} is neither a file nor the name of a data set. "
@@ -199,6 +201,8 @@ class Sources:
             log.log(
                 logging.WARNING if about.lost else logging.INFO, "%s", wording.understood(about)
             )
+            for warning in labelled.warnings:
+                log.warning("%s: %s", labelled.name, warning)
         return labelled
 
     def _named(self, name: str, split: str) -> Labelled:
@@ -221,7 +225,7 @@ class Sources:
 def _text(value: object) -> str:
     if not isinstance(value, str):
         raise DataError(f"The corpus holds {value!r}, not a string. Give strings, rows or a file.")
-    return value
+    return mended(value)
 
 
 def is_name(data: str | Path) -> bool:
@@ -230,23 +234,8 @@ def is_name(data: str | Path) -> bool:
 
 
 def is_data(word: str) -> bool:
-    file = word.removesuffix(":dev").removesuffix(":test")
-    return (
-        is_name(word)
-        or bool(transfer.named(word))
-        or Path(file).is_file()
-        or Path(file, "qrels").is_dir()
-    )
-
-
-def _parse_folder(data: str | Path) -> tuple[Path, str | None] | None:
-    """FOLDER or FOLDER:SPLIT."""
-    folder, _, split = str(data).rpartition(":")
-    if Path(data).expanduser().is_dir() and not is_name(data):
-        return Path(data).expanduser(), None
-    if folder and Path(folder).expanduser().is_dir() and not is_name(data):
-        return Path(folder).expanduser(), split
-    return None
+    path, _ = parse_part(word)
+    return is_name(word) or bool(transfer.named(word)) or path.is_file() or beir.has_qrels(path)
 
 
 def _parse_name(data: str | Path, default_split: str) -> tuple[str, str] | None:

@@ -1,71 +1,113 @@
-"""JSON, JSON Lines, Parquet and xlsx files as rows of cells."""
+"""JSON, JSON Lines and YAML files as rows of cells."""
 
-import io
 import json
-import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from embedders.errors import DataError, first_line
-from prompt_search.data.rows import Sheet, as_cell, check_size
-from prompt_search.data.text import open_bytes, open_text
+from embedders.errors import DataError
+from prompt_search.data.converters import ShapeError, parts
+from prompt_search.data.memory import Costs
+from prompt_search.data.records import NO_RECORD, sheet_of
+from prompt_search.data.rows import Request, Sheet, check_size
+from prompt_search.data.splits import choose_split
+from prompt_search.data.text import read_document
+
+_DECODER = json.JSONDecoder(parse_int=str)
+_YAML_COSTS = Costs(byte=8, row=0, cell=1000)  # its parser keeps a node for each value
+_KEYS_NAMED = 20
 
 
-def read_json(path: Path, encoding: str) -> Sheet:
+def read_json(path: Path, request: Request) -> Sheet:
     """One JSON value, or one on each line: each goes by either ending."""
-    with open_text(path, encoding) as file:
-        text = file.read()
+    text = read_document(path, request.encoding)
     try:
-        value = _DECODER.decode(text)
+        document = _DECODER.decode(text)
     except (json.JSONDecodeError, RecursionError) as error:
+        check_size(path, rows=text.count("\n"))
         lines = text.removesuffix("\n").split("\n")
         if isinstance(error, json.JSONDecodeError) and _spans_lines(lines):
             raise _not_json(path, error.lineno, error) from error
-        check_size(path, rows=len(lines))
-        return sheet_of("line", [_json_line(path, *each) for each in enumerate(lines, start=1)])
-    records = _records(value)
-    check_size(path, rows=len(records))
-    return sheet_of("row", records)
+        records = [_json_line(path, *each) for each in enumerate(lines, start=1)]
+        return sheet_of(path, "line", records, request)
+    return _sheet_of_document(path, document, request)
 
 
-def read_parquet(path: Path, _: str) -> Sheet:
-    from pyarrow import parquet
+def read_yaml(path: Path, request: Request) -> Sheet:
+    import yaml
 
-    with open_bytes(path) as file, _reading(path, "Parquet"):
-        stored = parquet.ParquetFile(io.BytesIO(file.read()))
-        groups = map(stored.metadata.row_group, range(stored.num_row_groups))
-        size = sum(group.total_byte_size for group in groups)
-        check_size(path, size=size, rows=stored.metadata.num_rows)
-        table = stored.read()
-        rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
-        return Sheet("row", names=table.column_names).fill(rows)
-
-
-def read_xlsx(path: Path, _: str) -> Sheet:
-    """The sheet with the most rows."""
-    from python_calamine import CalamineWorkbook
-
-    with open_bytes(path) as file, _reading(path, "an xlsx workbook"):
-        content = io.BytesIO(file.read())
-        check_size(path, size=sum(part.file_size for part in zipfile.ZipFile(content).infolist()))
-        content.seek(0)
-        book = CalamineWorkbook.from_filelike(content)
-        sheet = max(map(book.get_sheet_by_name, book.sheet_names), key=lambda each: each.height)
-        note = f"Of {len(book.sheet_names)} sheets, only the longest is read: {sheet.name!r}."
-        rows = sheet.to_python(skip_empty_area=False)
-        return Sheet("row", note=note * (len(book.sheet_names) > 1)).fill(rows)
+    text = read_document(path, request.encoding, _YAML_COSTS)
+    try:
+        # This loader builds only strings, lists and dicts, so an intent `no` does not become False.
+        document = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())[:200]
+        raise DataError(f"{str(path)!r} is not valid YAML: {cause}. Correct it.") from error
+    return _sheet_of_document(path, document, request)
 
 
-READERS: dict[str, Callable[[Path, str], Sheet]] = {
-    ".json": read_json,
-    ".jsonl": read_json,
-    ".ndjson": read_json,
-    ".parquet": read_parquet,
-    ".xlsx": read_xlsx,
-}
-_DECODER = json.JSONDecoder(parse_int=str)
+def _sheet_of_document(path: Path, document: Any, request: Request) -> Sheet:
+    tables = parts.find_parts(document)
+    splits = _splits(tables)
+    key = _choose_key(path, tables, splits, request)
+    try:
+        converted = parts.convert(tables[key])
+    except ShapeError as error:
+        raise DataError(f"{str(path)!r}: {error}. Correct it.") from error
+    if converted.documents and request.row_for_row:
+        raise DataError(
+            f"{str(path)!r} holds both queries and documents, and has no rows to give a vector "
+            "each. Give a table or a list of the texts."
+        )
+    sheet = sheet_of(path, "row", converted.records, request)
+    sheet.documents = [text for text in converted.documents if text]
+    if converted.note:
+        sheet.notes.append(converted.note)
+    if len(tables) > 1:
+        sheet.splits = list(splits)
+        sheet.split = next((split for split in splits if splits[split] == key), key)
+        sheet.notes.append(
+            f"Of its keys {_listed(tables)}, this is {key!r}. For another, write {path}:KEY."
+        )
+    elif request.part:
+        sheet.split = key
+    return sheet
+
+
+def _splits(tables: dict[str, Any]) -> dict[str, str]:
+    """Return the key of each split. Where two keys name one split, the first has it."""
+    splits: dict[str, str] = {}
+    for key in tables:
+        split = parts.split_of(key)
+        if split:
+            splits.setdefault(split, key)
+    return splits
+
+
+def _choose_key(
+    path: Path, tables: dict[str, Any], splits: dict[str, str], request: Request
+) -> str:
+    if request.part and list(tables) != [""]:
+        key = splits.get(request.part, request.part)
+        if key not in tables:
+            raise DataError(
+                f"{str(path)!r} has no rows under {request.part!r}. Give one of: {_listed(tables)}."
+            )
+        return key
+    if request.row_for_row and splits and len(tables) > 1:
+        raise DataError(
+            f"{str(path)!r} has rows under each of the keys {_listed(tables)}. Name one, as in "
+            f"{path}:{next(iter(splits.values()))}."
+        )
+    if splits:
+        return splits[choose_split(request.split, splits)]
+    if len(tables) == 1:
+        return next(iter(tables))
+    return max(tables, key=lambda key: (isinstance(tables[key], list), len(tables[key])))
+
+
+def _listed(tables: dict[str, Any]) -> str:
+    return ", ".join(map(repr, list(tables)[:_KEYS_NAMED]))
 
 
 def _spans_lines(lines: Iterable[str]) -> bool:
@@ -75,7 +117,7 @@ def _spans_lines(lines: Iterable[str]) -> bool:
 
 def _json_line(path: Path, number: int, line: str) -> Any:
     try:
-        return _DECODER.decode(line) if line.strip() else None
+        return _DECODER.decode(line) if line.strip() else NO_RECORD
     except (json.JSONDecodeError, RecursionError) as error:
         raise _not_json(path, number, error) from error
 
@@ -83,50 +125,3 @@ def _json_line(path: Path, number: int, line: str) -> Any:
 def _not_json(path: Path, line: int, error: Exception) -> DataError:
     cause = getattr(error, "msg", "it is nested too deeply")
     return DataError(f"{str(path)!r}, line {line}: not valid JSON ({cause}). Correct it.")
-
-
-def _records(value: Any) -> list[Any]:
-    """From a list of rows, the same under a key, or pandas' layouts by column and by index."""
-    if not isinstance(value, dict):
-        return value if isinstance(value, list) else [value]
-    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        return [value["columns"], *value["data"]]
-    parts = list(value.values())
-    tables = [part for part in parts if isinstance(part, list) and part and _is_row(part[0])]
-    if tables:
-        return max(tables, key=len)
-    if parts and all(isinstance(part, dict) for part in parts) and all(map(str.isdecimal, value)):
-        return parts
-    if parts and all(map(_is_row, parts)):
-        columns = [part if isinstance(part, dict) else dict(enumerate(part)) for part in parts]
-        index = dict.fromkeys(at for column in columns for at in column)
-        return [dict(zip(value, (c.get(at) for c in columns), strict=True)) for at in index]
-    return [value]
-
-
-def _is_row(value: object) -> bool:
-    return isinstance(value, list | dict)
-
-
-def sheet_of(unit: str, records: list[Any]) -> Sheet:
-    names = list(dict.fromkeys(key for each in records if isinstance(each, dict) for key in each))
-
-    def values(record: Any) -> Iterable[object]:
-        if isinstance(record, dict):
-            return map(record.get, names)
-        return record if isinstance(record, list | tuple) else [record]
-
-    return Sheet(unit, names=list(map(as_cell, names)) or None).fill(map(values, records))
-
-
-@contextmanager
-def _reading(path: Path, what: str) -> Iterator[None]:
-    try:
-        yield
-    except DataError:
-        raise
-    except Exception as error:  # each library has its own
-        raise DataError(
-            f"{str(path)!r} cannot be read as {what}: {first_line(error).rstrip('.')}. "
-            "Save it again, or as a CSV."
-        ) from error

@@ -7,13 +7,16 @@ import tomllib
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO, cast
 
 from embedders.errors import DataError, PromptSearchError, SettingError
-from prompt_search.data.rows import MOST_BYTES
+from prompt_search.data.memory import TABLE, Budget, Costs, size_of
+from prompt_search.data.rows import DEFAULT_ENCODING as DEFAULT_ENCODING
+from prompt_search.data.rows import LONGEST_TEXT, MOST_BYTES, check_size
 
-DEFAULT_ENCODING = "utf-8"
+_CHUNK = 65_536  # characters
 
 
 def ending(path: Path) -> str:
@@ -60,8 +63,46 @@ def open_text(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[TextIO]:
 def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
     """The file's lines, one at a time and without their ends."""
     with open_text(path, encoding) as file:
-        for line in file:
-            yield line.removesuffix("\n")
+        lines = iter(partial(file.readline, LONGEST_TEXT + 1), "")
+        for number, line in enumerate(lines, start=1):
+            text = line.removesuffix("\n")
+            if len(text) > LONGEST_TEXT:
+                raise DataError(
+                    f"{str(path)!r}, line {number}: it is over the limit of {LONGEST_TEXT:,} "
+                    "characters. Give each text a line of its own."
+                )
+            yield text
+
+
+def read_lines_to_keep(path: Path, encoding: str, costs: Costs) -> Iterator[str]:
+    """Yield the lines for a caller who keeps them, and refuse once they would not fit."""
+    budget = Budget(path, costs)
+    for line in read_lines(path, encoding):
+        separators = line.count(",") + line.count(";") + line.count("\t")
+        budget.spend(size=size_of(line), rows=1, cells=separators + 1)
+        yield line
+
+
+def read_table_lines(path: Path, encoding: str) -> list[str]:
+    """Return all the lines of a table, with their ends, unless they are over a limit."""
+    lines = []
+    for line in read_lines_to_keep(path, encoding, TABLE):
+        lines.append(f"{line}\n")
+        if len(lines) % _CHUNK == 0:
+            check_size(path, rows=len(lines))
+    check_size(path, rows=len(lines))
+    return lines
+
+
+def read_document(path: Path, encoding: str, costs: Costs = TABLE) -> str:
+    """Return the whole of a JSON or YAML file, unless its values would not fit in memory."""
+    budget = Budget(path, costs)
+    chunks = []
+    with open_text(path, encoding) as file:
+        for chunk in iter(partial(file.read, _CHUNK), ""):
+            budget.spend(size=size_of(chunk), cells=sum(map(chunk.count, ",:[{\n")))
+            chunks.append(chunk)
+    return "".join(chunks)
 
 
 def read_toml(path: Path, encoding: str, mistake: type[PromptSearchError]) -> dict[str, Any]:

@@ -3,40 +3,85 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
-from embedders.errors import DataError
-from prompt_search.data.columns import Column, find_texts
+from prompt_search.data import beir
+from prompt_search.data.choices import columns_option
+from prompt_search.data.columns import Column
+from prompt_search.data.roles import find_texts
+from prompt_search.data.rows import Request
 from prompt_search.data.table import Table, is_table, read_table
 from prompt_search.data.text import read_lines
 from reports import wording
 
 log = logging.getLogger("prompt_search")
 
+_MOST_CHOICES = 8
+
 
 def read_texts(path: Path, encoding: str) -> Iterator[str]:
-    """Of all its columns of text."""
-    if not is_table(path):
+    """Of all its columns of text, or a retrieval folder's documents and queries."""
+    if beir.is_folder(path):
+        labelled = beir.read_beir(path, "train", encoding)
+        return chain(labelled.documents, (row.first for row in labelled.rows))
+    if not is_table(path, encoding):
         return read_lines(path, encoding)
-    return texts_from(read_table(path, encoding))
+    return texts_from(read_table(path, Request(encoding)))
 
 
 def texts_from(table: Table) -> Iterator[str]:
-    return _cells(table, find_texts(table.columns))
+    return chain(_cells(table, find_texts(table.columns)), table.sheet.documents)
 
 
-def read_column(path: Path, encoding: str, wanted: Sequence[str]) -> Callable[[], Iterator[str]]:
+def read_column(
+    path: Path, encoding: str, wanted: Sequence[str], header: bool | None = None
+) -> Callable[[], Iterator[str]]:
     """A text for each row, empty or not. It can be read again, and a text file is never held."""
-    if not is_table(path) and not wanted:
-        return partial(read_lines, path, encoding)
-    table = read_table(path, encoding, wanted)
-    columns = table.choose(wanted) if wanted else find_texts(table.columns) or table.columns
+    if not wanted and not is_table(path, encoding):
+        return lambda: islice(read_lines(path, encoding), 1 if header else 0, None)
+    table = read_table(path, Request(encoding, wanted, header=header, row_for_row=True))
+    if not table.all_columns:
+        return partial(iter, [""] * len(table.rows))
+    columns = table.choose(wanted) if wanted else _text_column(table)
     if len(columns) != 1 and table.rows:
-        raise DataError(
-            f"{str(path)!r} has {len(columns)} columns that could be the text: "
-            f"{', '.join(map(str, columns))}. Name one with --columns."
+        raise table.refusal(
+            f"has {len(columns)} columns that could be the text: {', '.join(map(str, columns))}. "
+            f"Give one of: {_choices(table, columns)}."
         )
-    return partial(iter, list(_cells(table, columns)))
+    texts = list(_cells(table, columns))
+    if header is None and table.sheet.names is None and table.rows:
+        _tell_of_first_row(table, columns[0])
+    return partial(iter, texts)
+
+
+def _text_column(table: Table) -> list[Column]:
+    if table.sheet.may_be_prose and not (table.header and table.is_header_sure):
+        raise table.refusal(
+            "has a comma or a semicolon in each line, which may part its columns or belong to its "
+            "texts. For a text a line, end the file's name in .txt. Otherwise give one of: "
+            f"{_choices(table, table.columns)}."
+        )
+    return find_texts(table.columns) or table.columns
+
+
+def _choices(table: Table, columns: Sequence[Column]) -> str:
+    usable = [column for column in columns if not column.is_nested] or columns
+    return "; ".join(f"{columns_option(table, [c])} ({c})" for c in usable[:_MOST_CHOICES])
+
+
+def _tell_of_first_row(table: Table, column: Column) -> None:
+    """Say what the first row was taken for, since a mistake there shifts every vector."""
+    level = logging.INFO if table.is_header_sure else logging.WARNING
+    if not table.header:
+        first = table.rows[0].cell(column.place)[:40]
+        message = f"the first row, {first!r}, is embedded. If it is a header, give --header."
+    elif table.is_header_sure:
+        return
+    else:
+        title = column.title[:40]
+        message = f"{title!r} is taken as the header. If it is a text, give --no-header."
+    log.log(level, "%s: %s", table.path, message)
 
 
 def _cells(table: Table, columns: Sequence[Column]) -> Iterator[str]:

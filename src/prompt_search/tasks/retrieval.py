@@ -38,7 +38,16 @@ class RetrievalTask(Task):
             queries.setdefault(identity(query), (query, {}))[1][place(answer)] = grade
         self._queries = [query for query, _ in queries.values()]
         self._grades = [grades for _, grades in queries.values()]
-        content = self._queries, self._grades, self._documents
+        content: list[object] = [self._queries, self._grades, self._documents]
+        # The place of the document that is the query itself, or -1.
+        self._selves = np.full(len(queries), -1)
+        for item, (query, grades) in enumerate(queries.values()):
+            if query in labelled.own_documents:
+                own = places.get(identity(labelled.own_documents[query]), -1)
+                if own not in grades:
+                    self._selves[item] = own
+        if (self._selves >= 0).any():
+            content.append(self._selves.tolist())
         self.data = describe(labelled, "ndcg@10", len(queries), content, self._documents)
         if len(self._documents) < 2:
             raise DataError(f"{labelled.name!r} has only one answer to find. Give two or more.")
@@ -53,7 +62,9 @@ class RetrievalTask(Task):
     def outputs(self, items: Items, embed: Embed) -> Outputs:
         """The nDCG, or where that is 0, minus the rank of the first answer."""
         own, *pool = self.needs(items)
-        if (found := pools.nearest(embed(own), pool, embed, _RANKED)) is None:
+        selves = self._selves[items]
+        twins = (selves, np.arange(len(self._documents))) if (selves >= 0).any() else None
+        if (found := pools.nearest(embed(own), pool, embed, _RANKED, twins)) is None:
             return np.full(len(items), np.nan, np.float32)
         rankings = zip(items, found.tolist(), strict=True)
         return np.array([_judge(self._grades[item], ranked) for item, ranked in rankings], "f4")
