@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 
 from embedders.arrays import Arrays
 from embedders.errors import ModelError, PromptSearchError, RunError, damaged, first_line
-from embedders.files import scratch_folder, unwritable, write_text, writing
+from embedders.files import check_ours, scratch_folder, write_text, writing
 from embedders.recipe import Recipe, Weights
 
 RECIPE_FILE = "recipe.json"
@@ -25,18 +25,7 @@ _WEIGHTS_FILES = {".json", ".safetensors", ".txt", ".model", ".jinja"}
 
 def check_replaceable(folder: Path) -> None:
     """Refuse a folder whose recipe.json is not a saved model's. One that was cut short is."""
-    path = folder / RECIPE_FILE
-    if not path.is_file():
-        return
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise unwritable(path, error) from error
-    if not _is_recipe_file(content):
-        raise RunError(
-            f"{str(path)!r} is not a model that prompt-search saved, so it is not replaced. "
-            "Move it away, or name another folder."
-        )
+    check_ours(folder / RECIPE_FILE, lambda path: _is_recipe_file(path.read_bytes()))
 
 
 def save_recipe(recipe: Recipe, folder: Path) -> None:

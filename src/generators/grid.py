@@ -1,5 +1,6 @@
 """The grid generator: a list of templates, or every combination of some slots' words."""
 
+import heapq
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ DOMAIN = "{domain}"
 MAX_TEMPLATES = 100_000
 # A search that is cut short then has a leader that is worth something.
 _ROUND = 128
+_CHECKED_FIRST = 500
 _SLOT = re.compile(r"\{([\w-]+)\}")
 
 
@@ -55,11 +57,13 @@ class Grid:
         return len(self.templates)
 
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
-        recipes = [context.recipe.with_template(template) for template in self.templates]
-        for recipe in recipes:  # one that this model cannot take is refused now, not hours in
-            context.embedder.tokenizer.frame(recipe)
-        for start in range(0, len(recipes), _ROUND):
-            yield [Candidate(recipe) for recipe in recipes[start : start + _ROUND]]
+        templates, make = self.templates, context.recipe.with_template
+        # One that this model cannot take is refused now, and not hours in. Checking all of a huge
+        # grid would take minutes, so its longest stand for the rest.
+        for template in heapq.nlargest(_CHECKED_FIRST, templates, key=len):
+            context.embedder.tokenizer.frame(make(template))
+        for start in range(0, len(templates), _ROUND):
+            yield [Candidate(make(template)) for template in templates[start : start + _ROUND]]
 
 
 def in_domain(text: str, domain: str | None) -> str:

@@ -13,7 +13,9 @@ from embedders.recipe import Recipe, digest
 from prompt_search.data.corpus import FEWEST_TEXTS, Corpus, draw, identity
 from prompt_search.data.held import Texts
 from prompt_search.data.sources import Sources
+from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.protocol import Items, Task, all_items
+from reports.record import Selection
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,24 +28,35 @@ _BASES_KEPT = 48
 Embed = Callable[[Recipe, Sequence[str]], "Tensor"]
 
 
-def fitting_texts(
-    sources: Sources, corpus: Texts | None, dev: Task, test: Task | None, seed: int
-) -> Corpus | None:
-    """From `corpus`, else from the train split, else from dev itself. Never from test."""
+def fitting_texts(sources: Sources, corpus: Texts | None, tasks: Tasks) -> Corpus | None:
+    """From `corpus`, else from what there is to train on, else from dev itself. Never from test."""
+    dev, test, seed = tasks.dev, tasks.test, tasks.selection.seed
     own, tested = dev.texts(all_items(dev)), test.texts(all_items(test)) if test else []
-    split = None if dev.parts or corpus is not None else sources.training_split(dev.data.name)
-    if (source := split if corpus is None else corpus) is not None:
-        drawn = draw(*sources.texts(source), seed, test=tested, dev=own)
-        if corpus is not None or len(drawn.texts) >= FEWEST_TEXTS:
-            drawn.require()
+    if corpus is not None:
+        drawn = draw(*sources.texts(corpus), seed, test=tested, dev=own)
+        drawn.require()
+        return drawn
+    if training := _training_texts(sources, tasks):
+        drawn = draw(*training, seed, test=tested, dev=own)
+        if len(drawn.texts) >= FEWEST_TEXTS:
             return drawn
-    if not (crossed := cross_fitting_texts(dev, seed, tested)):
+    if not (crossed := cross_fitting_texts(dev, tasks.selection, tested)):
         log.warning("%s has too few texts to fit a whitening. A --corpus adds one.", dev.data.name)
     return crossed
 
 
-def cross_fitting_texts(dev: Task, seed: int, tested: Iterable[str]) -> Corpus | None:
-    drawn = draw(dev.data.name, dev.texts(all_items(dev)), seed, test=tested, cross_fitted=True)
+def _training_texts(sources: Sources, tasks: Tasks) -> tuple[str, Iterable[str]] | None:
+    name = tasks.dev.data.name
+    if tasks.spare:
+        return name, (text for example in tasks.spare for text in example.texts)
+    split = None if tasks.dev.parts else sources.training_split(name)
+    return sources.texts(split) if split else None
+
+
+def cross_fitting_texts(dev: Task, selection: Selection, tested: Iterable[str]) -> Corpus | None:
+    texts = dev.texts(all_items(dev))
+    drawn = draw(dev.data.name, texts, selection.seed, test=tested, cross_fitted=True)
+    drawn = replace(drawn, near_copies=selection.near_copies)
     return drawn if min(map(len, fitting_sets(drawn, dev))) >= FEWEST_TEXTS else None
 
 
@@ -51,14 +64,24 @@ def fitting_sets(corpus: Corpus, task: Task) -> list[list[str]]:
     """What each fold's items are scored with a fit to. Without cross-fitting there is one fold."""
     if not corpus.about.cross_fitted:
         return [corpus.texts]
-    folds = ({*map(identity, task.texts(all_items(task)[fold::FOLDS]))} for fold in range(FOLDS))
-    return [[text for text in corpus.texts if identity(text) not in own] for own in folds]
+    fold_of, sets = _fold_of_each(corpus, task), []
+    for fold in range(FOLDS):
+        own = set(map(identity, task.texts(np.flatnonzero(fold_of == fold))))
+        sets.append([text for text in corpus.texts if identity(text) not in own])
+    return sets
+
+
+def _fold_of_each(corpus: Corpus, task: Task) -> Items:
+    if not corpus.about.cross_fitted:
+        return np.zeros(task.data.items, np.intp)
+    return (task.groups if corpus.near_copies else all_items(task)) % FOLDS
 
 
 class Fitter:
     def __init__(self, corpus: Corpus, task: Task, embed: Embed) -> None:
         self._embed, self._texts = embed, tuple(corpus.texts)
         self._folds = [tuple(texts) for texts in fitting_sets(corpus, task)]
+        self._fold_of = _fold_of_each(corpus, task)
         self._basis = lru_cache(_BASES_KEPT)(self._fit_basis)
         self.fingerprint = digest(self._folds)
         self.fewest_texts = min(map(len, self._folds))
@@ -70,7 +93,7 @@ class Fitter:
     def by_fold(self, recipe: Recipe, items: Items) -> Iterator[tuple[Items, Recipe]]:
         """Places in `items`, with a recipe that was not fitted on their texts."""
         for fold, texts in enumerate(self._folds):
-            if len(places := np.flatnonzero(items % len(self._folds) == fold)):
+            if len(places := np.flatnonzero(self._fold_of[items] == fold)):
                 yield places, self._fit(recipe, texts)
 
     def _fit(self, recipe: Recipe, texts: tuple[str, ...]) -> Recipe:

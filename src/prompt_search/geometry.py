@@ -1,5 +1,6 @@
 """A recipe's outputs on some items, with the shape of the vectors that gave them."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from prompt_search.scoring import Scorer
 from prompt_search.tasks.bootstrap import interval, resampled
 from prompt_search.tasks.protocol import Items, Need, Task
 from reports.record import Score
+
+_PAIRS_AT_ONCE = 4_000_000
 
 
 class Observation(NamedTuple):
@@ -45,10 +48,28 @@ def observe(scorer: Scorer, recipe: Recipe, task: Task, items: Items) -> Observa
         )
     gaps = [(units[a] - units[b]).square().sum() for a, b in task.alike(items)]
     own = torch.stack([units[text] for text in task.texts(items)])
-    cosines = (own @ own.T)[~torch.eye(len(own), dtype=torch.bool)]
+    anisotropy, uniformity = _spread(own)
     return Observation(
         score=interval(resampled(task, items, outputs), len(outputs)),
-        anisotropy=float(cosines.mean()),
+        anisotropy=anisotropy,
         alignment=float(sum(gaps) / max(len(gaps), 1)),
-        uniformity=float((-2 * (2 - 2 * cosines)).exp().mean().log()),
+        uniformity=uniformity,
     )
+
+
+def _spread(units: Tensor) -> tuple[float, float]:
+    """Give the anisotropy and the uniformity, over all pairs of different rows.
+
+    The pairs are formed a block at a time, so that memory grows with the rows and not their square.
+    """
+    cosines = closeness = 0.0
+    rows = max(1, _PAIRS_AT_ONCE // len(units))
+    for start in range(0, len(units), rows):
+        block = units[start : start + rows] @ units.T
+        kernel = (4 * block - 4).exp()  # exp(-2 × the squared distance)
+        for each in (block, kernel):
+            each.diagonal(start).zero_()
+        cosines += float(block.sum())
+        closeness += float(kernel.sum())
+    pairs = len(units) * (len(units) - 1)
+    return cosines / pairs, math.log(closeness / pairs)

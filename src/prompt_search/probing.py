@@ -20,9 +20,12 @@ _COSTS_FOR_A_TEST_SET = [2.0**power for power in range(-1, 6)]
 class Part(NamedTuple):
     features: Vectors
     labels: Labels
+    groups: NDArray[np.intp] | None = None
+    """Rows with the same number share a fold."""
 
     def take(self, rows: NDArray[np.intp]) -> "Part":
-        return Part(self.features[rows], self.labels[rows])
+        groups = None if self.groups is None else self.groups[rows]
+        return Part(self.features[rows], self.labels[rows], groups)
 
 
 def pair_features(first: Vectors, second: Vectors) -> Vectors:
@@ -80,11 +83,16 @@ def _classifier() -> Any:
 
 
 def _folds(part: Part) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-    from sklearn.model_selection import StratifiedKFold
+    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
     largest = np.unique(part.labels, return_counts=True)[1].max()
-    folds = StratifiedKFold(min(_FOLDS, largest), shuffle=True, random_state=_SEED)
-    yield from folds.split(part.features, part.labels)
+    kind, count = StratifiedKFold, min(_FOLDS, largest)
+    if part.groups is not None:
+        kind, count = StratifiedGroupKFold, min(count, len(set(part.groups)))
+    folds = kind(count, shuffle=True, random_state=_SEED)
+    for kept, held in folds.split(part.features, part.labels, part.groups):
+        if len(held):
+            yield kept, held
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What a run comes to: its verdict, how to act on it, and what to know before trusting it."""
 
 import json
+from functools import partial
 
 from reports import wording
 from reports.record import Baseline, Record, Score
@@ -10,6 +11,19 @@ _TOO_WIDE = 3.0  # points, on either side of a score
 
 def verdict(record: Record) -> str:
     """The answer in a sentence or two, judged on test where there is a test score."""
+    if is_on_other_data(record):
+        return f"{wording.not_your_data(record.dev)} {_outcome(record)}"
+    return _outcome(record)
+
+
+def is_on_other_data(record: Record) -> bool:
+    """Whether a model was trained on the user's texts, and scored only on the default data."""
+    if record.training is None or record.selection is None:
+        return False
+    return record.training.corpus.is_own and record.selection.is_default
+
+
+def _outcome(record: Record) -> str:
     if record.stages and record.winner:
         return _pipeline_verdict(record)
     if record.training and record.winner is None:
@@ -20,13 +34,16 @@ def verdict(record: Record) -> str:
         return "No template has been scored in full yet, so there is no winner."
     split = wording.test_name(record) if record.winner.test else "dev"
     gains = [(line, gain) for line in record.baselines if (gain := _gain(record, line))]
-    own = [
-        _compare(line, gain, split) for line, gain in gains if line.kind not in ("cls", "compare")
-    ]
+    compare = partial(_compare, split=split, is_fair=record.winner.test is not None)
+    own = [compare(line, gain) for line, gain in gains if line.kind not in ("cls", "compare")]
     if record.training and own:
         return own[0].replace("The winner", "The trained model")
     own = ["Keep your prompt.", own[0]] if keeps_the_prompt(record) else own
-    rivals = [_rival(line, gain, split) for line, gain in gains if line.kind == "compare"]
+    rivals = [
+        compare(line, gain) if gain.score >= 0 else _ahead(line, gain, split)
+        for line, gain in gains
+        if line.kind == "compare"
+    ]
     return " ".join(own + rivals) or "The winner has not been compared with the baselines yet."
 
 
@@ -95,6 +112,14 @@ def _of_the_data(record: Record) -> list[str]:
     notes += [
         f"{d.name}: {d.note}" for d in dev.parts or [dev] if d.note and "Chosen" not in d.note[:6]
     ]
+    for data in [dev] if record.folds is not None else filter(None, [dev, record.test]):
+        if data.copies:
+            notes.append(wording.copies(data))
+    if record.test and record.test.seen:
+        notes.append(
+            f"Test {unit} that helped to choose the starting model, which flatters the test "
+            f"scores: {record.test.seen:,}. `pipeline` holds a part out before it searches."
+        )
     if record.test is None:
         notes.append(
             "There is no test data. The winner was chosen on dev, which flatters its dev score: "
@@ -138,12 +163,19 @@ def _pipeline_verdict(record: Record) -> str:
         gain, split = (stage.test_gain, "test") if stage.test_gain else (stage.dev_gain, "dev")
         if gain:
             judged = wording.judgement(gain)
+            if gain.low > 0 and stage.test_gain is None:
+                judged = "untested"
             sentences.append(f"{stage.name} {gain.score:+.2f} on {split} ({judged})")
     return f"What each stage gained: {'; '.join(sentences)}." if sentences else "No gain is scored."
 
 
-def _compare(baseline: Baseline, gain: Score, split: str) -> str:
+def _compare(baseline: Baseline, gain: Score, split: str, is_fair: bool) -> str:
     name = baseline.name
+    if gain.low > 0 and not is_fair:
+        return (
+            f"The winner beats {name} by {gain.score:.2f} on dev, where it was chosen, so only "
+            "other data can show whether the gain is real."
+        )
     if gain.low > 0:
         return f"The winner beats {name} by {gain.score:.2f} on {split}, which is more than noise."
     if gain.high < 0:
@@ -153,9 +185,7 @@ def _compare(baseline: Baseline, gain: Score, split: str) -> str:
     return f"The winner's {gain.score:+.2f} against {name} on {split} is within noise."
 
 
-def _rival(rival: Baseline, gain: Score, split: str) -> str:
-    if gain.score >= 0:
-        return _compare(rival, gain, split)
+def _ahead(rival: Baseline, gain: Score, split: str) -> str:
     sure = "more than noise" if gain.high < 0 else "within noise"
     return (
         f"Off the shelf, {rival.name} beats the winner by {-gain.score:.2f} on {split}, "

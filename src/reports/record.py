@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT = 4
+FORMAT = 5
 
 State = Literal["finished", "running", "interrupted", "out of time"]
 BaselineKind = Literal["present", "documented", "none", "paper", "mean", "cls", "compare", "before"]
@@ -34,6 +34,10 @@ class Data(Value):
     note: str = ""
     parts: list["Data"] = []
     """Of several data sets, whose scores are averaged."""
+    copies: int = 0
+    """How many items are a copy or a near copy of an earlier one."""
+    seen: int = 0
+    """How many items helped to choose the model that a training began with."""
 
 
 class Selection(Value):
@@ -46,6 +50,18 @@ class Selection(Value):
     holdout: float | None = None
     sample: int | None = None
     seed: int = 0
+    dev_share: float = 1
+    """How much of what is not held out is dev. The rest is to train on."""
+    near_copies: bool = False
+    """Whether near copies are kept together. A run that began in format 4 goes on without."""
+    folder: str = ""
+    """The folder that the paths count from."""
+    is_default: bool = False
+    """Whether the user named no data."""
+    chosen_on: str = ""
+    """The hashes of the user's items that the model was chosen on, in this run or before it."""
+    trained_on: str = ""
+    """The same for those that it was trained on."""
 
 
 class Skipped(Value):
@@ -216,6 +232,8 @@ class TrainedOn(Value):
     """How many examples were left out for holding a dev text."""
     test_removed: int
     fingerprint: str
+    is_own: bool = False
+    """Whether the user gave these texts, and not the name of a public corpus."""
 
 
 class Look(Value):

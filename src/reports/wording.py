@@ -103,6 +103,17 @@ def cut(texts: int) -> str:
     return f"Texts cut to the length limit: {texts:,}."
 
 
+def copies(data: Data) -> str:
+    return (
+        f"{data.name}: {data.copies:,} of {data.items:,} {unit(data)} are copies or near copies of "
+        "another. Each such group counts as one in the intervals."
+    )
+
+
+def not_your_data(scored: Data) -> str:
+    return f"Nothing is measured on your data, only on {scored.name}: give --data for that."
+
+
 def refinements(recipe: Mapping[str, Any]) -> str:
     """How a recipe is read, where that is not as the paper reads its template."""
     trained = {"weights": "trained weights", "prompt": "a soft prompt", "head": "a head"}

@@ -49,7 +49,7 @@ def test_a_saved_model_keeps_its_whole_read_out(tiny, texts, tmp_path):
 def test_saving_again_leaves_no_stale_arrays_and_damaged_ones_are_refused(whitened, tiny, tmp_path):
     whitened.save("saved")
     [arrays] = (tmp_path / "saved").glob("*.safetensors")
-    assert json.loads((tmp_path / "saved/recipe.json").read_text())["format"] == 4
+    assert json.loads((tmp_path / "saved/recipe.json").read_text())["format"] == 5
     whole = arrays.read_bytes()
     for damaged in (whole[:-9], whole[:-4] + b"1234"):
         arrays.write_bytes(damaged)

@@ -30,10 +30,10 @@ def test_the_protocol_is_scikit_learns_nested_search(blobs, monkeypatch):
     def search(powers):
         return GridSearchCV(LogisticRegression(), {"C": [2.0**p for p in powers]}, cv=folds)
 
-    expected = cross_val_predict(search(range(-2, 4)), *blobs, cv=folds)
+    expected = cross_val_predict(search(range(-2, 4)), blobs.features, blobs.labels, cv=folds)
     np.testing.assert_array_equal(predictions(blobs, None, None), expected)
     train, test = blobs.take(np.arange(80)), blobs.take(np.arange(80, 120))
-    expected = search(range(-1, 6)).fit(*train).predict(test.features)
+    expected = search(range(-1, 6)).fit(train.features, train.labels).predict(test.features)
     np.testing.assert_array_equal(predictions(train, None, test), expected)
 
 

@@ -124,17 +124,17 @@ def test_int8_states_its_measured_cosine(embedder_folder):
 
 
 def test_a_folder_is_replaced_only_when_asked_and_only_by_a_sound_export(tiny, monkeypatch):
-    Path("out").mkdir()
-    Path("out/mine.txt").write_text("mine")
+    prompt_search.export(tiny, "out")
+    written = {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
     assert "--overwrite" in cli("export", TINY, "--output", "out").stderr
     with pytest.raises(RunError, match="never replaced"):
         prompt_search.export(tiny, ".", overwrite=True)
     with monkeypatch.context() as patch, pytest.raises(ExportError, match="no end punctuation"):
         patch.setattr("embedders.exporting.tokenizer._open_end", lambda: "never")
         prompt_search.export(tiny, "out", overwrite=True)
-    assert [str(path) for path in Path().rglob("*")] == ["out", "out/mine.txt"]
-    prompt_search.export(tiny, "out", overwrite=True)
-    assert not Path("out/mine.txt").exists()
+    assert {path: path.stat().st_mtime_ns for path in Path().rglob("*")} == written
+    prompt_search.export(prompt_search.load(tiny, readout="mean"), "out", overwrite=True)
+    assert not list(Path("out").glob("*WordWeights"))
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -94,7 +94,8 @@ def test_a_sentence_embedder_keeps_its_own_pooling(optiprompt, tiny, pairs):
     base, kind = tiny.embedder.base, "sentence_transformers.models."
     base.model.save_pretrained("st")
     base.tokenizer.save_pretrained("st")
-    modules = [{"path": name, "type": kind + name} for name in ("Pooling", "Normalize")]
+    paths = {"Transformer": "", "Pooling": "Pooling", "Normalize": "Normalize"}
+    modules = [{"path": path, "type": kind + name} for name, path in paths.items()]
     Path("st/Pooling").mkdir()
     Path("st/Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
     Path("st/modules.json").write_text(json.dumps(modules))

@@ -82,7 +82,7 @@ def test_the_bundled_instructions_go_inside_the_models_own_wrapper(own, embedder
     folder = shutil.copytree(embedder_folder, Path("instructed"))
     prompts = {"query": "Instruct: Find it\nQuery:"}
     (folder / "config_sentence_transformers.json").write_text(json.dumps({"prompts": prompts}))
-    run = own("greedy", base=folder, domain="banking", max_candidates=4)
+    run = own("greedy", base=folder, domain="banking", max_candidates=2)
     tried = [entry.template for entry in run.record.entries if entry.generator != "baseline"]
     assert len(tried) == 2
     assert all(t.startswith("Instruct: ") and t.endswith("\nQuery:[X]") for t in tried)

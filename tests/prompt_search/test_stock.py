@@ -13,7 +13,8 @@ import pytest
 import torch
 from onnxruntime import InferenceSession
 from scipy.stats import spearmanr
-from sentence_transformers import SentenceTransformer, models
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules as models
 from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
@@ -310,7 +311,7 @@ def test_a_classifier_is_trained_on_the_truncated_vectors(edited, tickets):
     folder = edited("bert", {MODEL: {"truncate_dim": 8}})
     data = write_pairs(Path("tickets.csv"), [("text", "label"), *tickets])
     run = prompt_search.finetune(folder, data, max_steps=2, device="cpu", cache=False)
-    assert run.model.encode("It rains.").shape == (8,)
+    assert prompt_search.load(run).encode("It rains.").shape == (8,)
     assert len(run.record.training.courses[0].losses) == 2
 
 

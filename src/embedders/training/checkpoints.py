@@ -5,6 +5,7 @@ The model is written first and the state that names it second, each whole or not
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ from embedders.training.history import History, Look
 from embedders.training.learner import Learner
 
 FORMAT = 1
+_OURS = re.compile(r"step-\d+|\..+\.part")
 
 
 class Checkpoints:
@@ -86,7 +88,8 @@ class Checkpoints:
     def tidy(self, history: History) -> None:
         """Take away models that were outdone, and what a killed process left half written."""
         kept = self._model_at(history.best.step) if history.looks else None
-        for path in {*self._folder.glob("step-*"), *self._folder.glob(".*")} - {kept}:
+        ours = {path for path in self._folder.glob("*") if _OURS.fullmatch(path.name)}
+        for path in ours - {kept}:
             if path.is_dir():
                 shutil.rmtree(path, ignore_errors=True)
             else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from embedders.errors import DataError, SettingError
-from embedders.files import check_writable, write_text
+from embedders.files import check_ours, check_writable, write_text
 from embedders.recipe import DEFAULT_BASE, Readout, check_choice
 from prompt_search.api.load import Loadable, load
 from prompt_search.api.scored import tasks_to_score
@@ -17,6 +17,7 @@ from prompt_search.data.held import Named, Texts
 from prompt_search.data.names import TaskName
 from prompt_search.data.sources import Sources, is_name
 from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.outputs import is_analysis, is_page
 from prompt_search.removing import counting_texts
 from prompt_search.scoring import Scorer
 from prompt_search.searching import folder
@@ -89,6 +90,8 @@ def analyze(
     settings = [recipe.to_json(), scored.data.fingerprint]
     path = Path(out or folder.default("analyze", recipe.base, scored.data.name, settings))
     page = path.expanduser() / PAGE
+    check_ours(page, is_page)
+    check_ours(page.with_name(RECORD), is_analysis)
     check_writable(page)
     bench = Bench(Scorer(embedder, Cache(enabled=cache)), recipe, scored, progress)
     token_bias = bias.token_bias(bench, counted_in, list(counted))

@@ -7,15 +7,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from embedders.errors import DataError, RunError
-from embedders.files import writing
+from embedders.files import check_ours, writing
 from embedders.precision import Precision
 from embedders.recipe import Role, check_choice
 from prompt_search.api.load import Loadable, load
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.data.texts import read_column
+from prompt_search.outputs import is_vectors, vectors_header
 from prompt_search.tasks.finding import column_names
 from reports.record import Status
 
@@ -67,6 +66,8 @@ def embed(
         raise DataError(f"{str(file)!r} is empty. Give a table, or a file with a text a line.")
     if output.exists() and output.samefile(file):
         raise RunError(f"The output {str(output)!r} is the input file. Name another.")
+    if output.is_file():
+        check_ours(output, is_vectors)
     with writing(output) as scratch, scratch.open("wb") as out:
         loaded = load(
             model,
@@ -80,8 +81,7 @@ def embed(
                 "The model has a prompt for each side. For documents, give --role document."
             )
         width = loaded.dimensions
-        layout = {"descr": "<f4", "fortran_order": False, "shape": (count, width)}
-        np.lib.format.write_array_header_1_0(out, layout)
+        out.write(vectors_header(count, width))
         done = cut = 0
         began = time.perf_counter()
         for texts in _chunks(read()):

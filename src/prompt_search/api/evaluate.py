@@ -1,5 +1,6 @@
 """Scoring one model on some data."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -8,11 +9,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from embedders.errors import SettingError
+from embedders.errors import DataError, SettingError
 from embedders.precision import EXACT, Precision
 from embedders.recipe import AnyReadout, Whitening
 from prompt_search.api.load import Loadable, Reading, load
-from prompt_search.api.scored import tasks_to_score
+from prompt_search.api.scored import count_seen, tasks_to_score
 from prompt_search.api.whiten import texts_to_fit, whitened
 from prompt_search.cache import Cache
 from prompt_search.data import transfer
@@ -28,7 +29,10 @@ from prompt_search.tasks.division import check_sample, divide
 from prompt_search.tasks.finding import FileOptions, identities_of, select
 from prompt_search.tasks.probes import Probe, find_probes
 from prompt_search.tasks.protocol import Task, all_items
+from reports import wording
 from reports.record import Status
+
+log = logging.getLogger("prompt_search")
 
 
 @dataclass(frozen=True)
@@ -155,8 +159,19 @@ def _find(
             task = divide(task, 0, 0, sample or 0).dev
             for known in pooled:
                 task = task.against(known)
+            _warn_of_its_items(model, task)
             found[part] = task
     return found
+
+
+def _warn_of_its_items(model: Loadable, task: Task) -> None:
+    if task.counting_copies().data.copies:
+        log.warning("%s", wording.copies(task.data))
+    if seen := count_seen(model, task):
+        log.warning(
+            "The run learned from %s of the %s %s of %s, so this score is no fair test.",
+            *(f"{seen:,}", f"{task.data.items:,}", wording.unit(task.data), task.data.name),
+        )
 
 
 def _measure(
@@ -182,17 +197,21 @@ def _measure(
                 progress(Status(stage=stage, done=done, total=total, seconds_left=left))
 
         scorer.on_batch, size = tell, task.data.items
+        kept = np.arange(size)
+        if unwanted:
+            kept = np.flatnonzero([item not in unwanted for item in task.identities()])
         if isinstance(task, Probe):
-            outputs = scorer.probed(recipe, task, precision)
+            if not len(kept):
+                raise DataError(f"--without leaves nothing of {task.data.name!r}. Drop it.")
+            outputs = scorer.probed(recipe, task, precision)[kept]
             cut = embedder.count_cut(recipe, task.texts)
         else:
             outputs = scorer.outputs(recipe, task, precision=precision)
             if unwanted:
-                kept = np.flatnonzero([item not in unwanted for item in task.identities()])
-                task, outputs = task.subset(kept), outputs[kept]
+                task, outputs, kept = task.subset(kept), outputs[kept], np.arange(len(kept))
             check_varied(outputs, recipe, task)
             cut = count_cut(embedder, recipe, [task])
-        score = interval(resampled(task, np.arange(len(outputs)), outputs), len(outputs))
+        score = interval(resampled(task, kept, outputs), len(outputs))
         return Measurement(
             metric=task.data.metric,
             data=task.data.name,

@@ -16,10 +16,10 @@ from embedders.exporting.formats import (
     prefixes,
     sides,
 )
-from embedders.files import scratch_folder
+from embedders.files import check_ours, scratch_folder
 from embedders.recipe import Recipe, check_choice
 from prompt_search.api.load import Loadable, load, run_of
-from prompt_search.api.scored import tasks_to_score
+from prompt_search.api.scored import count_seen, tasks_to_score
 from prompt_search.api.whiten import texts_to_fit, whitened
 from prompt_search.cache import Cache
 from prompt_search.data.held import Named, Texts
@@ -27,8 +27,8 @@ from prompt_search.data.names import TaskName
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.model import Model
+from prompt_search.outputs import is_export, write_manifest
 from prompt_search.scoring import Scorer
-from prompt_search.searching.folder import is_run
 from prompt_search.tasks.bootstrap import result
 from prompt_search.tasks.protocol import Task, all_items
 from reports import wording
@@ -91,7 +91,9 @@ def export(
 
     recipe, scorer = loaded.recipe, Scorer(loaded.embedder, Cache())
     scores = _recorded(run.record, recipe) if run else []
-    scores += [("test", t.data, result(t, scorer.outputs(recipe, t)).score) for t in tasks]
+    for each in tasks:
+        score = result(each, scorer.outputs(recipe, each)).score
+        scores.append((_used_as(model, each), each.data, score))
     with scratch_folder(target.parent) as scratch:
         (folder := scratch / "new").mkdir()
         modules, cosine = _write(loaded, folder, format, precision)
@@ -105,6 +107,7 @@ def export(
         (folder / CARD).write_text(model_card(card), encoding="utf-8")
         for file in folder.rglob("*.safetensors"):  # else only their owner could serve them
             shutil.copymode(folder / CARD, file)
+        write_manifest(folder)
         _check_target(target, overwrite, [])
         if target.exists():
             target.rename(scratch / "old")
@@ -126,15 +129,14 @@ def _check_target(target: Path, overwrite: bool, sources: list[Path]) -> None:
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return
     needed = [path.expanduser().resolve() for path in [Path.cwd(), Path.home(), *sources]]
-    if not target.is_dir() or is_run(target) or any(p.is_relative_to(target) for p in needed):
+    if not target.is_dir() or any(path.is_relative_to(target) for path in needed):
         raise RunError(
-            f"{str(target)!r} is a file or a run, or holds the model or your work, so it is never "
+            f"{str(target)!r} is a file, or holds the model or your work, so it is never "
             "replaced. Name a new folder."
         )
+    check_ours(target, is_export)
     if not overwrite:
-        raise RunError(
-            f"{str(target)!r} is not empty. Name a new folder, or give --overwrite to replace it."
-        )
+        raise RunError(f"{str(target)!r} holds an export. Name a new folder, or give --overwrite.")
 
 
 def _on_the_cpu(model: Model) -> Model:
@@ -173,6 +175,16 @@ def _expressible(
         wording.whole_recipe(model.recipe.to_json()),
     )
     return model
+
+
+def _used_as(model: Loadable, task: Task) -> str:
+    """Say what further data was to the model. Only a test split is called one."""
+    seen, split = count_seen(model, task), task.data.name.rpartition(":")[2]
+    if seen == task.data.items:
+        return "dev, to choose on"
+    if seen:
+        return f"not held out: the run learned from {seen:,}"
+    return split if split in ("train", "dev", "test") else "further data"
 
 
 def _recorded(record: Record, recipe: Recipe) -> list[tuple[str, Data, Score]]:

@@ -8,7 +8,6 @@ from prompt_search.api.load import Loadable
 from prompt_search.api.run import Run
 from prompt_search.data.held import Named
 from prompt_search.training.options import Options, SharedOptions, check_options
-from reports.record import Record
 
 
 def finetune(
@@ -27,9 +26,9 @@ def finetune(
 
     from prompt_search.training.classifying import plan_classifier
     from prompt_search.training.driver import train_seeds
-    from prompt_search.training.launch import Launch
+    from prompt_search.training.launch import Launch, Prepared
 
-    def lead(launch: Launch) -> Record:
-        return launch.drive(plan_classifier(launch).repeated(seeds), train_seeds)
+    def prepare(launch: Launch) -> Prepared:
+        return plan_classifier(launch).repeated(seeds), train_seeds
 
-    return Launch(model, cast(Options, {**options, "data": data}), started).run(lead)
+    return Launch(model, cast(Options, {**options, "data": data}), started).run(prepare)

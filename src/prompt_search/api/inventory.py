@@ -42,7 +42,8 @@ def inspect_data(
     sources = Sources(data_dir, encoding, quiet=True).reading(given.task, given.columns)
     labelled, *_ = sources.load(sources.hold(data)[0], "dev").values()
     first = [list(row)[: len(ROLES[labelled.task])] for row in labelled.rows[:3]]
-    return Inspection(make_task(labelled).data, labelled.understood, first, labelled.warnings)
+    data_read = make_task(labelled).counting_copies().data
+    return Inspection(data_read, labelled.understood, first, labelled.warnings)
 
 
 def list_data(data_dir: str | Path | None = None) -> list[Listing]:

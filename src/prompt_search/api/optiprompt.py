@@ -14,7 +14,6 @@ from prompt_search.data.held import Texts
 from prompt_search.searching.budget import Budget
 from prompt_search.training.choices import clearly_different
 from prompt_search.training.options import Options, check_options
-from reports.record import Record
 
 _TEMPLATES = 3  # of a run's, to start from
 _DISCRETE = 5  # of a run's, to show beside the prompts
@@ -45,7 +44,7 @@ def optiprompt(
         raise SettingError("--lm-learning-rate must be more than 0, and needs --no-freeze-lm.")
 
     from prompt_search.searching.study import quiet_optuna
-    from prompt_search.training.launch import Launch
+    from prompt_search.training.launch import Launch, Prepared
     from prompt_search.training.plan import Prompting
     from prompt_search.training.tuning import PromptSearch
 
@@ -55,7 +54,7 @@ def optiprompt(
     if not options.get("second_template"):
         options["views"] = options.get("views") or "dropout"
 
-    def lead(launch: Launch) -> Record:
+    def prepare(launch: Launch) -> Prepared:
         start = launch.load()
         plan, source = launch.plan(start, corpus), launch.source
         recipe = replace(plan.method.recipe, prompt=None)
@@ -65,12 +64,13 @@ def optiprompt(
         rivals = clearly_different(recipe.template, source.templates if source and free else [])
         templates = list(dict.fromkeys([recipe.template, *rivals]))[:_TEMPLATES]
         generator = OptiPrompt(templates, rate, extra_vectors, options.get("temperature"), deep)
-        searched = source and not source.record.training and source.record.dev == plan.dev.data
+        same_dev = source and source.record.dev.fingerprint == plan.dev.data.fingerprint
+        searched = source and same_dev and not source.record.training
         discrete = source.record.entries[:_DISCRETE] if source and searched else []
         prompting = Prompting(generator, max_candidates, discrete)
         method = replace(plan.method, recipe=recipe, frozen=freeze_lm)
         with quiet_optuna():
             search = PromptSearch(start.embedder, prompting)
-        return launch.drive(replace(plan, method=method, prompting=prompting), search)
+        return replace(plan, method=method, prompting=prompting), search
 
-    return Launch(model, options, started).run(lead)
+    return Launch(model, options, started).run(prepare)

@@ -3,12 +3,11 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from embedders.errors import SettingError
-from embedders.files import write_text
+from embedders.files import check_ours, write_text
 from embedders.recipe import check_choice
 from embedders.saving import read_recipe
 from prompt_search.api.optiprompt import optiprompt
@@ -16,16 +15,18 @@ from prompt_search.api.run import Run, open_run
 from prompt_search.api.search import search
 from prompt_search.api.train import train
 from prompt_search.data.held import listed
-from prompt_search.data.settings import LATER, STAGES, Settings, StageName
+from prompt_search.data.settings import LATER, STAGES, Settings, StageName, is_as_written
 from prompt_search.data.sources import Sources
 from prompt_search.data.training import find_training_set
 from prompt_search.searching import folder
 from prompt_search.searching.budget import parse_duration
+from prompt_search.tasks.division import DEV_IN_TRAINING, HOLDOUT
 from reports.record import Record, Stage, State, Status
 
 log = logging.getLogger("prompt_search")
 
 SETTINGS = "pipeline.toml"
+_ONE_DIVISION = "one division for all stages"
 _SHARES = {"search": 4, "optiprompt": 3, "train": 3}  # of the time that is left
 _FREE = {
     "time_limit",
@@ -64,10 +65,13 @@ def pipeline(
     )
     path, runs = Path(out).expanduser() if out else default, dict[StageName, Run]()
 
-    from prompt_search.searching.study import Study, quiet_optuna
-
     with folder.claim(path):
-        with quiet_optuna(), closing(Study.in_file(path / folder.STUDY, _identity(chosen), 0)):
+        is_new = not (path / folder.STUDY).exists()
+        is_config = _is_same_file(path / SETTINGS, config)
+        if not is_config:
+            check_ours(path / SETTINGS, lambda file: not is_new and is_as_written(file))
+        division = _open(path, chosen)
+        if not is_config:
             write_text(path / SETTINGS, chosen.to_toml())
         try:
             for number, stage in enumerate(chosen.stages):
@@ -79,6 +83,7 @@ def pipeline(
                 seconds = limit and max(1, round(share * (limit + started - time.perf_counter())))
                 log.info("Stage %d of %d: %s.", number + 1, len(chosen.stages), stage)
                 how = {"out": path / stage, "time_limit": seconds, "progress": progress}
+                how |= division
                 runs[stage] = _run(stage, chosen, _best(runs.values()), how)
                 if runs[stage].record.winner is None:
                     break
@@ -86,12 +91,38 @@ def pipeline(
         except BaseException:
             if runs:
                 _write(path, chosen, runs, "interrupted")
-            elif not (path / chosen.stages[0] / folder.STUDY).exists():  # refused at the start
-                folder.discard(path)
-                (path / SETTINGS).unlink()
+            elif is_new and not (path / chosen.stages[0] / folder.STUDY).exists():
+                folder.discard(path)  # it was refused at the start
+                if not is_config:
+                    (path / SETTINGS).unlink()
             raise
         # Only the last stage can still be given more time.
         return Run(_write(path, chosen, runs, list(runs.values())[-1].record.state))
+
+
+def _is_same_file(path: Path, config: str | Path | None) -> bool:
+    return config is not None and path.exists() and path.samefile(Path(config).expanduser())
+
+
+def _open(path: Path, settings: Settings) -> dict[str, Any]:
+    """Start the pipeline's study or check it, and give the options that divide its data.
+
+    Every stage then chooses on the same dev and is tested on the same held-out part, and the rows
+    that are trained on are in neither. A pipeline that began in format 4 goes on as it began.
+    """
+    from prompt_search.searching.study import Study, quiet_optuna
+
+    identity = _identity(settings) | {_ONE_DIVISION: True}
+    with quiet_optuna(), Study.in_file(path / folder.STUDY, identity, 0) as study:
+        if _ONE_DIVISION not in study.note("identity"):
+            return {}
+    trainers = [settings.options(stage) for stage in settings.stages if stage != "search"]
+    division: dict[str, Any] = {}
+    if trainers and settings.holdout is None:  # folds would leave them nothing to be tested on
+        division["holdout"] = HOLDOUT
+    if any("corpus" not in options for options in trainers):
+        division["dev_share"] = DEV_IN_TRAINING
+    return division
 
 
 def _choose(settings: Settings, skip: Iterable[str] | None) -> Settings:
@@ -106,7 +137,7 @@ def _choose(settings: Settings, skip: Iterable[str] | None) -> Settings:
 def _check_corpora(settings: Settings) -> None:
     """A mistake in one is to show now, and not after the search."""
     sources = Sources(settings.data_dir, settings.encoding)
-    trainers = (settings.options(stage) for stage in settings.stages[1:])
+    trainers = (settings.options(stage) for stage in settings.stages if stage != "search")
     for corpus in {options["corpus"] for options in trainers if "corpus" in options}:
         find_training_set(sources, corpus, "", unlabelled=False, dev=[], test=[])
 
@@ -129,7 +160,7 @@ def _run(stage: StageName, settings: Settings, best: Run | None, how: Mapping[st
 
 
 def _best(runs: Iterable[Run]) -> Run | None:
-    """The last that beat what it started from. A trainer's dev may be a part of the search's."""
+    """The last that beat what it started from."""
     winners = [run for run in runs if run.record.winner]
     better = [run for run in winners if not run.record.training or run.record.training.kept]
     return better[-1] if better else next(iter(winners), None)

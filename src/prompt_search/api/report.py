@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from embedders.errors import RunError, SettingError
-from embedders.files import write_text
 from embedders.recipe import digest
 from prompt_search.api.run import Run, open_run
 from prompt_search.searching import folder
 from prompt_search.tasks.bootstrap import paired
-from reports.html import comparison_html
+from reports.html import comparison_html, leaderboard_html
 from reports.record import Compared, Data, Record
-from reports.spreadsheet import comparison_csv
+from reports.spreadsheet import comparison_csv, leaderboard_csv
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,9 @@ def report(
     if folder.is_run(target) and [target.resolve()] != folders:
         raise RunError(f"{str(target)!r} holds a run with its own report. Choose another --out.")
     if alone:
-        folder.write_views(records[0], target)
+        folder.write_views(leaderboard_html(records[0]), leaderboard_csv(records[0]), target)
     else:
-        write_text(target / folder.REPORT, comparison_html(compared))
-        write_text(target / folder.TABLE, comparison_csv(compared))
+        folder.write_views(comparison_html(compared), comparison_csv(compared), target)
     return Report(target / folder.REPORT, compared)
 
 
@@ -91,4 +89,7 @@ def _compare(record: Record, first: Record) -> Compared:
 
 
 def _same(one: Data | None, other: Data | None) -> bool:
-    return one is not None and other is not None and one.fingerprint == other.fingerprint
+    """Resamples are paired only where the same items were grouped in the same way."""
+    if one is None or other is None:
+        return False
+    return (one.fingerprint, one.copies) == (other.fingerprint, other.copies)

@@ -1,15 +1,22 @@
 """The tasks that a given model is scored on, by `evaluate`, `analyze` and `export`."""
 
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Unpack
 
-from embedders.errors import DataError
+import numpy as np
+
+from embedders.errors import DataError, RunError
 from prompt_search.api.load import Loadable, run_of
+from prompt_search.api.run import Run
 from prompt_search.data.sources import Sources, is_name
-from prompt_search.tasks.finding import FileOptions, find_tasks, make_task, select, selection_of
+from prompt_search.tasks.finding import FileOptions, find_tasks, make_task, select
 from prompt_search.tasks.protocol import Task
-from reports.record import Selection
+from prompt_search.tasks.recognising import division_of, located, seen_by
+from reports.record import Record, Selection
+
+log = logging.getLogger("prompt_search")
 
 
 def tasks_to_score(
@@ -20,20 +27,71 @@ def tasks_to_score(
     for name in data:
         file, _, side = str(name).rpartition(":")
         if side in ("dev", "test") and not is_name(name) and Path(file).expanduser().is_file():
-            tasks[str(name)] = _side(model, sources, file, side, given)
+            tasks[str(name)] = _side(run_of(model), sources, file, side, given)
         else:
             loaded = sources.reading(given.task, given.columns).load(name, "test")
             tasks |= {part: make_task(labelled) for part, labelled in loaded.items()}
     return tasks
 
 
-def _side(model: Loadable, sources: Sources, file: str, side: str, given: Selection) -> Task:
+def count_seen(model: Loadable, task: Task) -> int:
+    """Count the items of `task` that the model's run chose on or trained on."""
+    try:
+        run = run_of(model)
+    except RunError:  # a model can be scored without its record
+        return 0
+    if run is None:
+        return 0
+    if task.data.fingerprint == run.record.dev.fingerprint:
+        return task.data.items
+    return int(seen_by(run.record, task).sum())
+
+
+def _side(run: Run | None, sources: Sources, file: str, side: str, given: Selection) -> Task:
     """The file is divided as in the model's run, if that used it."""
-    run = run_of(model)
-    own = selection_of(run.record) if run else given
-    selection = own if file in own.data else given
-    tests = selection.test_data if selection.data == [file] else []
-    tasks = find_tasks(sources, selection.model_copy(update={"data": [file], "test_data": tests}))
-    if (task := tasks.dev if side == "dev" else tasks.test) is None:
+    division = division_of(run.record, sources, file) if run else None
+    if run and division is None:
+        _check_unchanged(run.record, file)
+    tasks = find_tasks(sources, division or given.model_copy(update={"data": [file]}))
+    if side == "dev":
+        return tasks.dev
+    if run and division and run.record.folds is not None:
+        score = "" if run.best.test is None else f", {run.best.test:.2f}"
+        raise DataError(
+            f"Nothing of {file!r} is held out: the run chose on all of it. Its report has the "
+            f"cross-validated score{score}. Give other data to test on."
+        )
+    if tasks.test is None:
         raise DataError(f"Nothing of {file!r} is held out. Score the whole file, without :test.")
-    return task
+    if run is None or (division and division.test_data):
+        return tasks.test
+    return _unseen(run.record, tasks.test)
+
+
+def _check_unchanged(record: Record, file: str) -> None:
+    """A run of format 4 knows only its data's fingerprint, and not each item."""
+    own = located(record)
+    if not own.chosen_on and any(_is_same_file(file, name) for name in own.data):
+        raise DataError(
+            f"{file!r} has changed since the run, so its held-out part cannot be found again. "
+            "Restore the file, or give other data."
+        )
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    return Path(one).expanduser().resolve() == Path(other).expanduser().resolve()
+
+
+def _unseen(record: Record, test: Task) -> Task:
+    """A file that has changed since the run has other items on each side."""
+    seen = seen_by(record, test)
+    if test.data.fingerprint in _tests_of(record) or not seen.any():
+        return test
+    if seen.all():
+        raise DataError(f"The run has learned from all of {test.data.name!r}. Give other data.")
+    log.warning("%s: %d that the run learned from are left out.", test.data.name, seen.sum())
+    return test.subset(np.flatnonzero(~seen)).noting("", test.data.name)
+
+
+def _tests_of(record: Record) -> list[str]:
+    return [data.fingerprint for data in record.test.parts or [record.test]] if record.test else []

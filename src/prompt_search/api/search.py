@@ -18,15 +18,17 @@ from prompt_search.data.held import Named, Texts, listed
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.fitting import fitting_texts
+from prompt_search.hushing import hushed
 from prompt_search.plugins import find_generator
 from prompt_search.scoring import Scorer
 from prompt_search.searching.budget import Budget, parse_duration
-from prompt_search.searching.folder import default, earlier_record
-from prompt_search.tasks.finding import FileOptions, find_tasks, select
+from prompt_search.searching.folder import default, earlier_record, older_runs
+from prompt_search.tasks.finding import FileOptions, as_in_format_4, find_tasks, select
 from prompt_search.tasks.protocol import Sides, Task
-from reports.record import Status
+from reports.record import Selection, Status
 
 if TYPE_CHECKING:
+    from embedders.embedder import Embedder
     from embedders.shipped import Shipped
     from prompt_search.searching.hosting import Host
     from prompt_search.searching.plan import Plan
@@ -87,54 +89,73 @@ def search(
         raise SettingError("--corpus is for the read-out search, which is turned off. Drop one.")
     sources, earlier = Sources(data_dir, encoding), earlier_record(out)
     selection = select(sources.hold(data), sources.hold(test_data), seed, files, earlier)
-    tasks = find_tasks(sources, selection, may_fold=True)
-    dev, test, host = tasks.dev, tasks.test, _find_host(storage, study, workers)
-
-    from embedders.embedder import Embedder
-    from prompt_search.searching.plan import Plan
-    from prompt_search.searching.rivals import find_rival
-    from prompt_search.searching.start import find_start
-
+    host = _find_host(storage, study, workers)
     masked = getattr(proposer, "needs_mask", True) or MASK in (present or "") + (template or "")
     masked |= bool(earlier and earlier.settings.get("readout", "mask") == "mask")
-    shipped = _find_base(str(base), readout, masked, max_length, trust_remote_code)
-    if corpus is not None and shipped.kind == "embedder":
-        raise SettingError("--corpus is for a whitening, and an embedder keeps its own pooling.")
-    readout_search &= shipped.kind != "embedder"
-    drawn = fitting_texts(sources, corpus, dev, test, seed) if readout_search else None
-    embedder = Embedder.of(shipped.recipe, device, trust_remote_code)
-    pinned = replace(shipped, recipe=embedder.pin(shipped.recipe))
-    start = find_start(pinned, dev, present, documents, sides)
-    for line in start.references:  # refuses what this model cannot take, before a run exists
-        embedder.key(line.recipe)
-    if suited := getattr(proposer, "suited", None):
-        proposer = suited(Setting(start.kind, _families(dev), domain, start.recipe.template))
-    plan = Plan(
-        folder=Path(),
-        generator=proposer,
-        start=start,
-        width=embedder.width,
-        template=template,
-        rivals=[
-            find_rival(str(m), str(embedder.device), trust_remote_code) for m in listed(compare)
-        ],
-        selection=tasks.selection,
-        dev=dev,
-        test=test,
-        folds=tasks.folds,
-        budget=budget,
-        device=str(embedder.device),
-        precision=embedder.racing_precision()
-        if precision == "auto" and not exhaustive
-        else embedder.resolve(precision),
-        readout_search=readout_search,
-        corpus=drawn,
-    )
-    extras: list[Any] = [drawn.texts] if corpus is not None and drawn else []
-    extras += [[present, documents, sides]] if present != template or documents or sides else []
-    extras += [[host.database.shown, host.study]] if host.database else []
-    folder = Path(out).expanduser() if out else _default_folder(plan, shipped.recipe, extras)
-    return Run(host.run(replace(plan, folder=folder), Scorer(embedder, store), started, progress))
+    extras: list[Any] = []
+    if present != template or documents or sides:
+        extras.append([present, documents, sides])
+    if host.database:
+        extras.append([host.database.shown, host.study])
+
+    def prepare(selection: Selection) -> "tuple[Plan, Embedder]":
+        tasks = find_tasks(sources, selection, may_fold=True)
+
+        from embedders.embedder import Embedder
+        from embedders.released import find_as_released
+        from embedders.shipped import find_shipped
+        from prompt_search.searching.plan import Plan
+        from prompt_search.searching.rivals import find_rival
+        from prompt_search.searching.start import find_start
+
+        find = find_shipped if selection.near_copies else find_as_released
+        found = find(str(base), pooled=not (readout or masked), trust_remote_code=trust_remote_code)
+        shipped = _read_as(found, readout, max_length)
+        if corpus is not None and shipped.kind == "embedder":
+            raise SettingError(
+                "--corpus is for a whitening, and an embedder keeps its own pooling."
+            )
+        searches_readout = readout_search and shipped.kind != "embedder"
+        drawn = fitting_texts(sources, corpus, tasks) if searches_readout else None
+        embedder = Embedder.of(shipped.recipe, device, trust_remote_code)
+        pinned = replace(shipped, recipe=embedder.pin(shipped.recipe))
+        start = find_start(pinned, tasks.dev, present, documents, sides)
+        for line in start.references:  # refuses what this model cannot take, before a run exists
+            embedder.key(line.recipe)
+        setting = Setting(start.kind, _families(tasks.dev), domain, start.recipe.template)
+        suited = getattr(proposer, "suited", None)
+        on = str(embedder.device)
+        plan = Plan(
+            folder=Path(out or "").expanduser(),
+            generator=suited(setting) if suited else proposer,
+            start=start,
+            width=embedder.width,
+            template=template,
+            rivals=[find_rival(str(model), on, trust_remote_code) for model in listed(compare)],
+            selection=tasks.selection,
+            dev=tasks.dev,
+            test=tasks.test,
+            folds=tasks.folds,
+            budget=budget,
+            device=on,
+            precision=embedder.racing_precision()
+            if precision == "auto" and not exhaustive
+            else embedder.resolve(precision),
+            readout_search=searches_readout,
+            corpus=drawn,
+        )
+        if not out:
+            texts = [drawn.texts] if corpus is not None and drawn else []
+            plan = replace(plan, folder=_default_folder(plan, shipped.recipe, [*texts, *extras]))
+        return plan, embedder
+
+    plan, embedder = prepare(selection)
+    if not out and (older := older_runs(plan.folder)):
+        with hushed():
+            begun, its_embedder = prepare(as_in_format_4(selection))
+        if begun.folder in older:
+            plan, embedder = begun, its_embedder
+    return Run(host.run(plan, Scorer(embedder, store), started, progress))
 
 
 def _check(precision: Precision, sides: Sides | None, readout: Readout | None, seed: int) -> None:
@@ -145,13 +166,11 @@ def _check(precision: Precision, sides: Sides | None, readout: Readout | None, s
         raise SettingError(f"The seed {seed} must not be negative.")
 
 
-def _find_base(
-    base: str, readout: Readout | None, masked: bool, max_length: int | None, trusted: bool
-) -> "Shipped":
+def _read_as(shipped: "Shipped", readout: Readout | None, max_length: int | None) -> "Shipped":
     """A base that is given another read-out than its own is searched as an embedder with it."""
-    from embedders.shipped import Shipped, find_shipped
+    from embedders.shipped import Shipped
 
-    shipped = find_shipped(base, pooled=not (readout or masked), trust_remote_code=trusted)
+    base = shipped.recipe.base
     if readout == "mask":
         shipped = Shipped("masked", Recipe(base))
     elif readout and readout != shipped.recipe.readout:

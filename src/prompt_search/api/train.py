@@ -8,7 +8,6 @@ from prompt_search.api.load import Loadable
 from prompt_search.api.run import Run
 from prompt_search.data.held import Texts
 from prompt_search.training.options import Options, check_options
-from reports.record import Record
 
 
 def train(
@@ -27,9 +26,9 @@ def train(
     check_options(options, seeds)
 
     from prompt_search.training.driver import train_seeds
-    from prompt_search.training.launch import Launch
+    from prompt_search.training.launch import Launch, Prepared
 
-    def lead(launch: Launch) -> Record:
-        return launch.drive(launch.plan(launch.load(), corpus).repeated(seeds), train_seeds)
+    def prepare(launch: Launch) -> Prepared:
+        return launch.plan(launch.load(), corpus).repeated(seeds), train_seeds
 
-    return Launch(model, options, started).run(lead)
+    return Launch(model, options, started).run(prepare)

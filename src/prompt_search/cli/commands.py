@@ -1,8 +1,10 @@
 """The commands, in the groups of --help. None imports torch before it runs."""
 
 from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
 
 from prompt_search.cli import judging, searches, trainers, using
 from prompt_search.cli.searches import search_command
@@ -15,6 +17,20 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"prompt-search {version('prompt-search')}")
+        raise Exit
+
+
+_VERSION = Option("--version", help="Show the version.", callback=_print_version, is_eager=True)
+
+
+@app.callback()
+def _before_any_command(version: Annotated[bool, _VERSION] = False) -> None:
+    pass
 
 
 def _group(name: str, *commands: Callable[..., None]) -> None:

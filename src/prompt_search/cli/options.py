@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from embedders import precision, recipe
 from embedders.errors import SettingError
+from embedders.template import unescaped
 from prompt_search.data.names import TaskName
 
 _DATA, _READOUT, BUDGET, MACHINE = "Data", "Read-out", "Budget", "Machine"
@@ -206,7 +207,11 @@ ReadoutSearch = Annotated[bool, _reading("End by searching how the best template
 
 def others(given: Mapping[str, Any], *own: str) -> dict[str, Any]:
     """Those of a command's options that its function takes as they are."""
-    return {name: value for name, value in given.items() if name not in ("json", *own)}
+    options = {name: value for name, value in given.items() if name not in ("json", *own)}
+    for name in ("template", "second_template", "second_stage"):
+        if options.get(name):
+            options[name] = unescaped(options[name])
+    return options
 
 
 def one_model(*given: str | None) -> str:

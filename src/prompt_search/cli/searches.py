@@ -124,7 +124,7 @@ def search_command(build: Callable[..., Generator | str]) -> Callable[..., None]
     def command(json: bool, **options: Any) -> None:
         with session(resumable=True) as progress:
             generator = build(options["encoding"], *(options.pop(option.name) for option in own))
-            run = prompt_search.search(generator=generator, progress=progress, **options)
+            run = prompt_search.search(generator=generator, progress=progress, **o.others(options))
         show_run(run, json)
 
     return o.command_of(command, build, [*own, *inspect.signature(_shared).parameters.values()])

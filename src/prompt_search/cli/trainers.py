@@ -156,7 +156,7 @@ def training_command(own: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         with session(resumable=True) as progress:
             trainer = getattr(prompt_search, own.__name__)
-            run = trainer(_model(model, base, source), progress=progress, **options)
+            run = trainer(_model(model, base, source), progress=progress, **o.others(options))
         _show(run, json)
 
     options = [p for each in (own, _shared) for p in inspect.signature(each).parameters.values()]

@@ -99,7 +99,7 @@ def _layouts(table: Table) -> Iterator[Layout]:
     labels.sort(key=lambda column: (not column.named(names.LABEL), column.is_numeric))
     labelled = [Layout("classification", [text, label]) for text in texts for label in labels]
 
-    pairs = []
+    pairs: list[Layout] = []
     likeliest_pair = roles.query_first(columns)
     if len(likeliest_pair) == 2 and all(c in texts or not labels for c in likeliest_pair):
         pairs += _pair_layouts(likeliest_pair, others)

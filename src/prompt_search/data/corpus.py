@@ -16,6 +16,8 @@ FEWEST_TEXTS = 100
 class Corpus:
     about: Fit
     texts: list[str]
+    near_copies: bool = False
+    """Whether cross-fitting keeps an item's near copies in its fold."""
 
     def require(self, count: int = FEWEST_TEXTS) -> None:
         if len(self.texts) < count:

@@ -58,9 +58,10 @@ def as_sheet(data: Any) -> Sheet:
     check_size(Path(IN_MEMORY), rows=len(rows))
     if not all(isinstance(name, str) for name in names):
         names = []
+    records: list[Any] = rows
     if names and len(set(names)) == len(names) and _has_nested_cells(rows):
-        rows = [dict(zip(names, row, strict=True)) for row in rows]
-    sheet = sheet_of(Path(IN_MEMORY), "row", rows, Request())
+        records = [dict(zip(names, row, strict=True)) for row in rows]
+    sheet = sheet_of(Path(IN_MEMORY), "row", records, Request())
     sheet.names = sheet.names or names
     return sheet
 

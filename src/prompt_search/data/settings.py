@@ -1,5 +1,6 @@
 """A pipeline's settings, and their TOML file."""
 
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
@@ -98,8 +99,7 @@ class Settings(_Table):
     def read(cls, path: Path | None, given: Mapping[str, Any]) -> Self:
         """Those of the file, if there is one, overruled by what is `given` and not None."""
         given = _plain(given)
-        encoding = given.get("encoding", DEFAULT_ENCODING)
-        values = read_toml(path, encoding, SettingError) if path else {}
+        values = read_toml(path, SettingError) if path else {}
         if "trust_remote_code" in values:
             raise SettingError(f"{str(path)!r} cannot allow remote code. Give --trust-remote-code.")
         for stage in STAGES:
@@ -132,6 +132,12 @@ class Settings(_Table):
         """Trust in remote code is given by a person each time, and never by a file."""
         values = self.model_dump(exclude_none=True, exclude={"trust_remote_code"})
         return tomli_w.dumps(values, multiline_strings=True)
+
+
+def is_as_written(path: Path) -> bool:
+    """Whether a file is just as a pipeline writes its settings, with no comment of a person's."""
+    text = path.read_text(encoding="utf-8")
+    return Settings.model_validate(tomllib.loads(text)).to_toml() == text
 
 
 def _plain(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from embedders.errors import TemplateError
+from embedders.errors import SettingError, TemplateError
 from embedders.template import MASK, SENTENCE, check_template, unescaped
 from generators.greedy import Greedy
 from generators.grid import DOMAIN, Grid, in_domain
@@ -47,9 +47,14 @@ class _WordLists(Greedy):
 
     def suited(self, setting: Setting) -> Generator:
         """An embedder has no slots to climb through, so its instructions are raced as a grid."""
-        return (
-            _instructions(setting) if setting.kind == "embedder" else type(self)(self._own, setting)
-        )
+        if setting.kind != "embedder":
+            return type(self)(self._own, setting)
+        if self._own:
+            raise SettingError(
+                "--words fills the slots around a mask or a decoder's last token, and this base is "
+                "read by pooling. Drop --readout, or list your prefixes for `grid --templates`."
+            )
+        return _instructions(setting)
 
 
 def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> Grid:
@@ -57,18 +62,19 @@ def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) 
     if not path:
         return _BundledGrid(_toml_grid(BUNDLED / "grid.toml").templates)
     is_toml = Path(path).suffix.lower() == ".toml"
-    return _toml_grid(Path(path), encoding) if is_toml else Grid(_templates(Path(path), encoding))
+    return _toml_grid(Path(path)) if is_toml else Grid(_templates(Path(path), encoding))
 
 
 def read_words(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> Greedy:
     """The greedy generator, with the lists of a TOML file in place of the built-in ones.
 
-    "de" and "zh" name bundled files.
+    "de" and "zh" name bundled files. TOML is always UTF-8, so `encoding` has no say.
     """
     if path and str(path) in LANGUAGES and not Path(path).is_file():
         return _WordLists(_bundled(f"words-{path}.toml"))
-    own = _word_lists(Path(path), read_toml(Path(path), encoding, TemplateError)) if path else {}
-    return _WordLists(own)
+    if not path:
+        return _WordLists({})
+    return _WordLists(_word_lists(Path(path), read_toml(Path(path), TemplateError)))
 
 
 def _instructions(setting: Setting) -> Grid:
@@ -84,11 +90,11 @@ def _instructions(setting: Setting) -> Grid:
 
 
 def _bundled(name: str) -> dict[str, Any]:
-    return read_toml(BUNDLED / name, DEFAULT_ENCODING, TemplateError)
+    return read_toml(BUNDLED / name, TemplateError)
 
 
-def _toml_grid(path: Path, encoding: str = DEFAULT_ENCODING) -> Grid:
-    grid = read_toml(path, encoding, TemplateError)
+def _toml_grid(path: Path) -> Grid:
+    grid = read_toml(path, TemplateError)
     pattern = grid.pop("template", None)
     if not isinstance(pattern, str):
         raise TemplateError(

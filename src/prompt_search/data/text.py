@@ -105,10 +105,12 @@ def read_document(path: Path, encoding: str, costs: Costs = TABLE) -> str:
     return "".join(chunks)
 
 
-def read_toml(path: Path, encoding: str, mistake: type[PromptSearchError]) -> dict[str, Any]:
-    """`mistake` is raised for a file that is not TOML."""
-    with open_text(path, encoding) as file:
+def read_toml(path: Path, mistake: type[PromptSearchError]) -> dict[str, Any]:
+    """Read a TOML file, which is always UTF-8. `mistake` is raised for any other file."""
+    with open_bytes(path) as file:
         try:
-            return tomllib.loads(file.read())
+            return tomllib.loads(io.TextIOWrapper(file, "utf-8-sig").read())
+        except UnicodeError as error:
+            raise mistake(f"{str(path)!r} is not UTF-8, as TOML must be. Save it so.") from error
         except tomllib.TOMLDecodeError as error:
             raise mistake(f"{str(path)!r} is not valid TOML: {error}. Correct it.") from error

@@ -1,8 +1,8 @@
 """From what a user wrote after --corpus to the examples that a model is trained on."""
 
 import logging
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from embedders.errors import DataError
 from embedders.training.examples import Examples
 from prompt_search.data import BUNDLED
 from prompt_search.data.catalogue import CORPORA, WIKIPEDIA
+from prompt_search.data.copies import wording_of
 from prompt_search.data.corpus import identity
 from prompt_search.data.held import Texts
 from prompt_search.data.related import Example, read_related, related_from
@@ -40,17 +41,30 @@ def find_training_set(
     dev: Iterable[str],
     test: Iterable[str],
     spare: Iterable[Example] | None = None,
+    near_copies: bool = False,
 ) -> TrainingSet:
     """`data` names what is scored. Without a corpus, its `spare` rows are trained on if it has any.
 
-    Otherwise its train split stands in for a default corpus that is out of reach.
+    Otherwise its train split stands in for a default corpus that is out of reach. With
+    `near_copies`, a corpus also loses the texts that differ from a scored one only in punctuation
+    and numbers.
     """
+    is_own = corpus is not None and not _is_public(corpus)
     if corpus is None and spare is None:
         corpus, unlabelled = _default(sources, data), True
     name, examples = (data, spare or []) if corpus is None else _read(sources, corpus)
     if unlabelled:
         examples = (Example((text,)) for example in examples for text in example.texts)
-    return clean(name, examples, dev, test)
+    # A file's own spare rows are already apart from their near copies.
+    key = wording_of if near_copies and corpus is not None else identity
+    found = clean(name, examples, dev, test, key)
+    return replace(found, about=found.about.model_copy(update={"is_own": is_own}))
+
+
+def _is_public(corpus: Texts) -> bool:
+    if not isinstance(corpus, str):
+        return False
+    return is_name(corpus) or corpus.removesuffix(":train") in CORPORA
 
 
 def _default(sources: Sources, data: str) -> str:
@@ -83,10 +97,17 @@ def _read(sources: Sources, corpus: Texts) -> tuple[str, Iterable[Example]]:
 
 
 def clean(
-    name: str, read: Iterable[Example], dev: Iterable[str], test: Iterable[str]
+    name: str,
+    read: Iterable[Example],
+    dev: Iterable[str],
+    test: Iterable[str],
+    key: Callable[[str], str] = identity,
 ) -> TrainingSet:
-    """Without blanks, repeats, and examples with a scored text. Only the texts are held."""
-    scored = dict.fromkeys(map(identity, dev), "dev") | dict.fromkeys(map(identity, test), "test")
+    """Without blanks, repeats, and examples with a scored text. Only the texts are held.
+
+    A text counts as scored if it has the `key` of one that is.
+    """
+    scored = dict.fromkeys(map(key, dev), "dev") | dict.fromkeys(map(key, test), "test")
     columns: list[list[str]] = []
     scores, labels = list[float](), list[str]()
     seen, content = set[int](), blake2b(digest_size=12)
@@ -94,12 +115,13 @@ def clean(
     for texts, score, label in read:
         if not all(same := tuple(map(identity, texts))):
             continue
-        if splits := [scored[text] for text in same if text in scored]:
+        keys = same if key is identity else map(key, texts)
+        if splits := [scored[text] for text in keys if text in scored]:
             removed[max(splits)] += 1
-        elif (key := hash(same)) in seen:
+        elif (example := hash(same)) in seen:
             removed["repeat"] += 1
         else:
-            seen.add(key)
+            seen.add(example)
             texts = tuple(map(str.strip, texts))
             content.update((repr((texts, score)) + (label or "")).encode())
             columns = columns or [[] for _ in texts]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from embedders.errors import DataError, RunError, first_line
-from embedders.files import check_writable, write_text
+from embedders.files import check_ours, check_writable, write_text
 from embedders.recipe import digest
 from prompt_search.api.evaluate import evaluate
 from prompt_search.api.load import load
@@ -18,6 +18,7 @@ from prompt_search.api.search import search
 from prompt_search.api.train import train
 from prompt_search.data.catalogue import NLI, WIKIPEDIA
 from prompt_search.model import Model
+from prompt_search.outputs import is_reproduction
 from prompt_search.reproducing.cost import REDUCED_ITEMS, REDUCED_STEPS
 from prompt_search.reproducing.tables import Making, Row
 from reports.reproduction import Figure
@@ -130,6 +131,7 @@ class Runner:
 def _read(path: Path) -> dict[str, float]:
     if not path.exists():
         return {}
+    check_ours(path, is_reproduction)
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
@@ -137,5 +139,5 @@ def _read(path: Path) -> dict[str, float]:
         return dict(stored["scores"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise RunError(
-            f"{str(path)!r} cannot be read ({first_line(error)}). Remove it to start afresh."
+            f"{str(path)!r} cannot be read ({first_line(error)}). Move it away to start afresh."
         ) from error

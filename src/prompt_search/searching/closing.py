@@ -25,6 +25,8 @@ class Job:
     task: Task
     embed: Embed | None = None
     """For a recipe of another base than the run's."""
+    cross_fitted: bool = False
+    """Whether the recipe's whitening knows the task's texts, and is fitted again for each fold."""
 
     @property
     def title(self) -> str:
@@ -44,7 +46,8 @@ class Job:
     def score(self, scorer: Scorer, study: Study) -> None:
         try:
             if self.embed is None:
-                outputs = scorer.outputs(self.recipe, self.task)
+                recipe = self.recipe.with_basis(None) if self.cross_fitted else self.recipe
+                outputs = scorer.outputs(recipe, self.task)
             elif not np.isfinite(
                 outputs := self.task.outputs(all_items(self.task), self.embed)
             ).all():

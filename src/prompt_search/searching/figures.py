@@ -9,7 +9,7 @@ from embedders.recipe import Recipe
 from embedders.template import SENTENCE
 from prompt_search.scoring import count_cut
 from prompt_search.searching.closing import Job, Reference
-from prompt_search.searching.folds import HeldOut
+from prompt_search.searching.folds import DESIGN_EFFECT, HeldOut
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Race
 from prompt_search.searching.standings import Standings
@@ -46,7 +46,7 @@ class Figures:
         self._race = Race(plan.track, plan.seed)
         self._resampled = lru_cache(maxsize=64)(self._resample)
         self._cut = lru_cache(maxsize=8)(lambda r: count_cut(embedder, r, [plan.dev, plan.test]))
-        self._results: dict[Job, Result] = {}
+        self._results: dict[tuple[Job, float], Result] = {}
 
     def entry(self, outcome: Outcome, top: Outcome, standings: Standings) -> Entry:
         request = outcome.request
@@ -80,7 +80,10 @@ class Figures:
 
     def winner(self, verdict: Verdict, held_out: HeldOut | None) -> Winner:
         dev, recipe = self._plan.dev, verdict.recipe
-        test = result(dev, held_out.outputs) if held_out else self._on_test(recipe)
+        if held_out:
+            test: Result | None = result(self._plan.folded, held_out.outputs, DESIGN_EFFECT)
+        else:
+            test = self._on_test(recipe)
         outputs = self._on_dev(verdict, verdict.outcome)
         return make_winner(recipe, dev, outputs, test, self._cut(recipe))
 
@@ -121,15 +124,18 @@ class Figures:
     def _on_both(self, line: Reference) -> Results:
         """A baseline was not chosen on dev, so in a cross-validation that is its test too."""
         plan, dev = self._plan, self._result(line.job(self._plan.dev))
-        return dev, self._result(line.job(plan.test)) if plan.test else dev if plan.folds else None
+        if plan.folds:
+            return dev, self._result(line.job(plan.folded), DESIGN_EFFECT)
+        return dev, self._result(line.job(plan.test)) if plan.test else None
 
     def _on_test(self, recipe: Recipe) -> Result | None:
         return next(map(self._result, self._plan.winner_jobs(recipe)), None)
 
-    def _result(self, job: Job) -> Result | None:
-        if job not in self._results and (outputs := job.stored(self._study)) is not None:
-            self._results[job] = result(job.task, outputs)
-        return self._results.get(job)
+    def _result(self, job: Job, design_effect: float = 1) -> Result | None:
+        key = job, design_effect
+        if key not in self._results and (outputs := job.stored(self._study)) is not None:
+            self._results[key] = result(job.task, outputs, design_effect)
+        return self._results.get(key)
 
     def _gain(self, outcome: Outcome, other: Outcome) -> Score:
         items = min(outcome.request.items, other.request.items)

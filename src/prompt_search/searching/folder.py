@@ -9,9 +9,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from embedders.errors import RunError, first_line
-from embedders.files import unwritable, write_text
+from embedders.files import check_ours, unwritable, write_text
 from embedders.recipe import Recipe, digest
 from embedders.saving import save_recipe
+from prompt_search.outputs import is_leaderboard, is_page, is_study
 from prompt_search.searching.identity import check_format
 from reports.html import leaderboard_html
 from reports.record import Record
@@ -34,6 +35,19 @@ def default(command: str, base: str, data: str, settings: object) -> Path:
     return RUNS / re.sub(r"[^\w.-]+", "-", "-".join(name[:40] for name in names))
 
 
+def older_runs(like: Path) -> list[Path]:
+    """Find the runs beside a default folder, of the same command, that began in format 4.
+
+    They divided a file in another way, so the same command may have had another folder.
+    """
+    found = []
+    for path in like.parent.glob(f"{like.name.rpartition('-')[0]}-*"):
+        record = earlier_record(path)
+        if record and record.selection and not record.selection.near_copies:
+            found.append(path)
+    return found
+
+
 @contextmanager
 def claim(folder: Path) -> Iterator[None]:
     """Keep other processes out of `folder`. The lock dies with this process."""
@@ -49,7 +63,10 @@ def claim(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise unwritable(folder, error) from error
     try:
-        if not (folder / STUDY).exists():
+        if (folder / STUDY).exists():
+            check_ours(folder / STUDY, is_study)
+            check_views(folder)
+        else:
             _check_empty(folder)
         yield
     finally:
@@ -101,12 +118,19 @@ def write_run(record: Record, winner: Recipe | None, folder: Path) -> None:
     if winner:
         save_recipe(winner, folder / MODEL)
     write_text(folder / RECORD, record.model_dump_json())
-    write_views(record, folder)
+    write_views(leaderboard_html(record), leaderboard_csv(record), folder)
 
 
-def write_views(record: Record, folder: Path) -> None:
-    write_text(folder / REPORT, leaderboard_html(record))
-    write_text(folder / TABLE, leaderboard_csv(record))
+def check_views(folder: Path) -> None:
+    """Refuse a folder where the user has a report or a leaderboard of their own."""
+    check_ours(folder / REPORT, is_page)
+    check_ours(folder / TABLE, is_leaderboard)
+
+
+def write_views(html: str, table: str, folder: Path) -> None:
+    check_views(folder)
+    write_text(folder / REPORT, html)
+    write_text(folder / TABLE, table)
 
 
 def earlier_record(out: str | Path | None) -> Record | None:

@@ -5,10 +5,7 @@ share the vectors that they have in common.
 """
 
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -18,12 +15,15 @@ from prompt_search.fitting import cross_fitting_texts
 from prompt_search.searching.choosing import choose
 from prompt_search.searching.clock import Clock
 from prompt_search.searching.contest import Venue
-from prompt_search.searching.folder import STUDY
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.study import Study
-from prompt_search.searching.trial import pack, unpack
+from prompt_search.searching.trial import WORDS, pack, unpack
 from prompt_search.tasks.protocol import Items, Outputs, all_items
 from reports.record import Status
+
+DESIGN_EFFECT = 2.0
+"""The folds' searches share most of their items, so a candidate that is lucky on the file tends to
+win them all. Each item then counts twice: once as a test, and once in the other folds' choices."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,9 @@ class HeldOut:
 
     @classmethod
     def stored(cls, plan: Plan, study: Study) -> Self | None:
-        notes = [study.note(_note(plan, number)) for number in range(len(plan.folds))]
-        if not (notes and all(notes)):
+        stored = (_stored(plan, study, number) for number in range(len(plan.folds)))
+        notes = [note for note in stored if note]
+        if not notes or len(notes) < len(plan.folds):
             return None
         outputs = np.empty(plan.dev.data.items, np.float32)
         for fold, note in zip(plan.folds, notes, strict=True):
@@ -46,8 +47,9 @@ class HeldOut:
 def cross_validate(venue: Venue, show: Callable[[Status], None] | None) -> None:
     plan, study = venue.plan, venue.study
     numbered = {_note(plan, number): (number, fold) for number, fold in enumerate(plan.folds)}
+    candidates = _candidates(study)
     for number, fold in study.turns(numbered):
-        if (earlier := study.note(_note(plan, number))) and earlier["whole"]:
+        if (earlier := _stored(plan, study, number)) and earlier["whole"]:
             continue
 
         def tell(status: Status, title: str = f"Fold {number + 1} of {len(plan.folds)}") -> None:
@@ -60,7 +62,7 @@ def cross_validate(venue: Venue, show: Callable[[Status], None] | None) -> None:
         venue.cut_short |= not (note and note["whole"])
         if note is None:
             return
-        study.set_note(_note(plan, number), note)
+        study.set_note(_note(plan, number), note | {"candidates": candidates})
         venue.checkpoint()
 
 
@@ -71,18 +73,15 @@ def _search(
     dev = whole.dev.subset(np.setdiff1d(all_items(whole.dev), fold), fold)
     corpus = whole.corpus
     if corpus and corpus.about.cross_fitted:
-        corpus = cross_fitting_texts(dev, whole.seed, whole.dev.texts(fold))
+        corpus = cross_fitting_texts(dev, whole.selection, whole.dev.texts(fold))
     plan = replace(whole, dev=dev, folds=[], corpus=corpus, closes=False)
     scorer.fit_on(corpus, plan.track)
-    with (
-        TemporaryDirectory() as scratch,
-        closing(Study.in_file(Path(scratch, STUDY), plan.identity, plan.track.data.items)) as study,
-    ):
-        own = Venue.open(plan, scorer, study, clock, show)
-        own.notes = venue.study
-        if (verdict := choose(own)) is None:
-            return None
-    outputs = whole.dev.comparable(scorer.outputs(verdict.recipe, whole.dev))[fold]
+    own = Venue.open(plan, scorer, Study.in_memory(plan.track.data.items), clock, show)
+    own.notes = venue.study
+    verdict = choose(own)
+    if verdict is None:
+        return None
+    outputs = whole.folded.comparable(scorer.outputs(verdict.recipe, whole.folded))[fold]
     return {
         "outputs": pack(outputs),
         "template": verdict.recipe.template,
@@ -90,9 +89,23 @@ def _search(
     }
 
 
+def _stored(plan: Plan, study: Study, number: int) -> dict[str, Any] | None:
+    """Give a fold's result, unless the search has tried further candidates since."""
+    note: dict[str, Any] | None = study.note(_note(plan, number))
+    if note and "candidates" in note and note["candidates"] < _candidates(study):
+        return None
+    return note
+
+
+def _candidates(study: Study) -> int:
+    return len({outcome.request.key for outcome in study.outcomes(WORDS)})
+
+
 def _note(plan: Plan, number: int) -> str:
     """A search with other candidates or settings is another procedure, with another estimate."""
     budget, corpus = plan.budget, plan.corpus and plan.corpus.texts
     starts = [line.recipe.to_json() for line in plan.start.references], plan.start.both_sides
     search = [budget.max_candidates, budget.exhaustive, plan.readout_search, plan.template]
+    if plan.generations:
+        search.append(plan.generations)
     return f"fold {number} {digest([plan.proposals, starts, search, corpus])}"

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from embedders.errors import PromptSearchError
@@ -49,7 +49,7 @@ class Host:
     def _in_the_folder(self, plan: Plan, database: Database) -> Iterator[Study]:
         path, size = plan.folder / folder.STUDY, plan.track.data.items
         with folder.claim(plan.folder), ExitStack() as opened:
-            study = opened.enter_context(closing(Study.in_file(path, plan.identity, size)))
+            study = opened.enter_context(Study.in_file(path, plan.identity, size))
             if self.workers > 1:
                 study = opened.enter_context(
                     SharedStudy.joined(database, NAME, plan.identity, size)

@@ -64,11 +64,28 @@ class Plan:
         can_keep = 4 * self.width * self.dev.data.pool < MOST_BYTES * 0.9
         return self.dev if self.shares_documents and can_keep else self.dev.for_racing(self.seed)
 
+    @cached_property
+    def folded(self) -> Task:
+        """What the folds' winners are scored on, and the baselines beside them."""
+        if self.folds and self.selection.near_copies:
+            return self.dev.without_copies_to_find()
+        return self.dev
+
+    @property
+    def given(self) -> Generator | None:
+        """An embedder's own prompts race too, so that the winner is never a step back."""
+        if self.start.kind != "embedder":
+            return None
+        return Given([line.recipe for line in self.start.references])
+
     @property
     def generators(self) -> list[Generator]:
-        start = self.start
-        given = [Given([line.recipe for line in start.references])] * (start.kind == "embedder")
-        return [*given, self.generator, *[Sides()] * start.both_sides]
+        return [self.generator, Sides()] if self.start.both_sides else [self.generator]
+
+    @property
+    def generations(self) -> int | None:
+        """Those of `evolve`. Like a budget, they may change when a run resumes."""
+        return getattr(self.generator, "generations", None)
 
     @property
     def proposals(self) -> list[str]:
@@ -92,6 +109,7 @@ class Plan:
             "--template": self.template,
             "the baselines' hash": digest([lines, self.start.both_sides])[:12],
             "--max-candidates": self.budget.max_candidates,
+            "--generations": self.generations,
             "--exhaustive": self.budget.exhaustive,
             "--precision": self.precision,
             "--readout-search": self.readout_search,
@@ -115,9 +133,8 @@ class Plan:
         return Job(f"finalist {number}, with the whole pool,", recipe, self.dev)
 
     def baseline_jobs(self) -> list[Job]:
-        return [
-            line.job(task) for line in self.references for task in (self.dev, self.test) if task
-        ]
+        tasks = dict.fromkeys(filter(None, [self.dev, self.test, self.folded]))
+        return [line.job(task) for line in self.references for task in tasks]
 
 
 def describe_generator(generator: Generator) -> str:

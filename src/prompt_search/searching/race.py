@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prompt_search.tasks.bootstrap import resampled
+from prompt_search.tasks.bootstrap import resampled_singly
 from prompt_search.tasks.protocol import Floats, Outputs, Task
 
 _RESAMPLES = 100
@@ -138,5 +138,7 @@ class Race:
         return [best, *(key for key in rest if self.seen(key) > rung or has_hope(key))]
 
     def _resampled(self, field: Sequence[str], rung: int) -> dict[str, Floats]:
-        items = self.order[:rung]
-        return {k: resampled(self.task, items, self._outputs[k][:rung], _RESAMPLES) for k in field}
+        task, items = self.task, self.order[:rung]
+        return {
+            k: resampled_singly(task, items, self._outputs[k][:rung], _RESAMPLES) for k in field
+        }

@@ -34,6 +34,8 @@ _RECORD, _MODEL = "record", "model"
 
 
 class SharedStudy(Study):
+    _storage: RDBStorage
+
     def __init__(
         self, database: Database, storage: RDBStorage, name: str, size: int, keeps_the_record: bool
     ) -> None:

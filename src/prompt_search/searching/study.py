@@ -1,20 +1,21 @@
 """The Optuna study of a run. It holds every trial's per-item outputs, so a run can be replayed."""
 
+import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import optuna
-from optuna.storages import RDBStorage
+from optuna.storages import BaseStorage, InMemoryStorage, RDBStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from embedders.errors import RunError, ScoreError, first_line
-from embedders.files import writing
+from embedders.files import unwritable, writing
 from embedders.precision import EXACT, Precision
 from embedders.recipe import Recipe
 from prompt_search.searching.database import FAILURES, Database, Value
@@ -30,7 +31,7 @@ QUEUE = 32  # Optuna reads every waiting trial to start one, so few wait at a ti
 class Study:
     """That of one process. `shared.SharedStudy` is for several."""
 
-    def __init__(self, storage: RDBStorage, name: str, place: str, size: int) -> None:
+    def __init__(self, storage: BaseStorage, name: str, place: str, size: int) -> None:
         """`place` names the study in messages, and a full trial has `size` items."""
         self._storage, self._place, self._size = storage, place, size
         # Generators propose and the race prunes, so Optuna's own sampler and pruner stay idle.
@@ -46,27 +47,41 @@ class Study:
         self._seconds = self._began = 0.0
 
     @classmethod
-    def in_file(cls, path: Path, identity: Mapping[str, Any], size: int) -> "Study":
-        """Open or create it. The caller holds the run's lock."""
-        if not path.exists():
-            _create(path, identity)
-        try:
-            study = cls(_storage(path), NAME, repr(str(path.parent)), size)
-        except Exception as error:  # SQLAlchemy's, Alembic's or Optuna's
-            raise RunError(
-                f"{str(path)!r} is not a readable study ({first_line(error)}). Use another --out."
-            ) from error
-        check_identity(study._place, study._notes, identity)
-        if study.note("format") < FORMAT:  # its trials read as they are, but not the reverse
-            study.set_note("format", FORMAT)
-        for trial in study._read():  # nobody else holds the lock, so their process died
-            study._bury(trial)
-        study.start_clock()
-        return study
+    @contextmanager
+    def in_file(cls, path: Path, identity: Mapping[str, Any], size: int) -> Iterator["Study"]:
+        """Open or create it, and close it afterwards. The caller holds the run's lock."""
+        with _storing(path):
+            if not path.exists():
+                _create(path, identity)
+            try:
+                storage = _storage(path)
+                _check_pages(storage)
+                study = cls(storage, NAME, repr(str(path.parent)), size)
+            except Exception as error:  # SQLAlchemy's, Alembic's or Optuna's
+                raise _failure(path, error) from error
+            with closing(study):
+                study._resume(identity)
+                yield study
+
+    @classmethod
+    def in_memory(cls, size: int) -> "Study":
+        """Start a study that is never resumed, such as a fold's."""
+        storage = InMemoryStorage()
+        start_study(storage, NAME, {})
+        return cls(storage, NAME, "memory", size)
+
+    def _resume(self, identity: Mapping[str, Any]) -> None:
+        check_identity(self._place, self._notes, identity)
+        if self.note("format") < FORMAT:  # its trials read as they are, but not the reverse
+            self.set_note("format", FORMAT)
+        for trial in self._read():  # nobody else holds the lock, so their process died
+            self._bury(trial)
+        self.start_clock()
 
     def close(self) -> None:
-        self._storage.remove_session()
-        self._storage.engine.dispose()
+        if isinstance(self._storage, RDBStorage):
+            self._storage.remove_session()
+            self._storage.engine.dispose()
 
     def start_clock(self) -> None:
         """A trial's seconds run from the end of the one before, so they add up to the search's."""
@@ -232,7 +247,7 @@ def quiet_optuna() -> Iterator[None]:
         optuna.logging.set_verbosity(verbosity)
 
 
-def start_study(storage: RDBStorage, name: str, identity: Mapping[str, Any]) -> None:
+def start_study(storage: BaseStorage, name: str, identity: Mapping[str, Any]) -> None:
     study = optuna.create_study(
         storage=storage, study_name=name, direction="maximize", load_if_exists=True
     )
@@ -241,9 +256,39 @@ def start_study(storage: RDBStorage, name: str, identity: Mapping[str, Any]) -> 
         study.set_user_attr("identity", identity)
 
 
+@contextmanager
+def _storing(path: Path) -> Iterator[None]:
+    """Turn a full disk or a damaged file, whenever it shows, into our own error."""
+    try:
+        yield
+    except FAILURES as error:
+        raise _failure(path, error) from error
+
+
+def _failure(path: Path, error: BaseException) -> RunError:
+    causes = [error]
+    while earlier := causes[-1].__cause__ or causes[-1].__context__:
+        causes.append(earlier)
+    # Later queries fail because the first did, so the first says why.
+    first = next((cause for cause in reversed(causes) if isinstance(cause, sqlite3.Error)), error)
+    if isinstance(first, sqlite3.OperationalError) and "no such" not in str(first):
+        return unwritable(path, first)
+    return RunError(
+        f"{str(path)!r} is not a readable study ({first_line(first)}). Restore it from a copy, or "
+        "use another --out."
+    )
+
+
 def _storage(path: Path) -> RDBStorage:
     database = Database.of_file(path)
     return RDBStorage(database.url.render_as_string(), database.settings())
+
+
+def _check_pages(storage: RDBStorage) -> None:
+    with storage.engine.connect() as connection:
+        fault = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
+    if fault != "ok":
+        raise ValueError(str(fault).splitlines()[-1])
 
 
 def _create(path: Path, identity: Mapping[str, Any]) -> None:

@@ -35,12 +35,19 @@ class Request:
 
     def to_attributes(self) -> dict[str, Any]:
         stored = vars(self) | {"recipe": self.recipe.to_json()}
-        return {"template": self.recipe.template, "request": stored}
+        attributes: dict[str, Any] = {"template": self.recipe.template, "request": stored}
+        if self.recipe.arrays:
+            attributes["arrays"] = pack_recipe(self.recipe)["arrays"]
+        return attributes
 
     @classmethod
     def of(cls, attributes: Mapping[str, Any]) -> Self:
         stored = attributes["request"]
-        return cls(**(stored | {"recipe": Recipe.from_json(stored["recipe"])}))
+        if "arrays" in attributes:
+            recipe = unpack_recipe({"recipe": stored["recipe"], "arrays": attributes["arrays"]})
+        else:
+            recipe = Recipe.from_json(stored["recipe"])
+        return cls(**(stored | {"recipe": recipe}))
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,8 +25,12 @@ def choose_words(venue: Venue) -> None:
     def may_finish(request: Request) -> bool:
         return clock.allows(forecast.tokens_for(request), for_winner=True)
 
+    if plan.given:
+        for title, field in contest.rounds(plan.given):
+            hold(title, field, final=False)
+    room = len(contest.requests) + (plan.budget.max_candidates or math.inf)  # baselines are free
     for generator in plan.generators:
-        for title, field in contest.rounds(generator, plan.budget.max_candidates or math.inf):
+        for title, field in contest.rounds(generator, room):
             hold(title, field, final=False)
     forecast.end_rounds()
     hold("Final race", _final_field(contest), final=True)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cloudpickle
-import psutil  # type: ignore[import-untyped]
+import psutil
 import torch
 
 from embedders.embedder import Embedder

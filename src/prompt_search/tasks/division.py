@@ -1,6 +1,7 @@
 """Dividing one file's items, by seed: a held-out part, a sample for the search, or folds."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -16,8 +17,12 @@ FOLDS = 5
 FEWEST_TO_HOLD_OUT = 500
 """With fewer items, a search is cross-validated."""
 FEWEST_TO_DIVIDE = 20
+FEWEST_GROUPS = 10
+"""Where copies leave fewer distinct items, no part of a file can be held out."""
 
-DEV_IN_TRAINING = 1 / 3  # of what is not held out
+# Of what is not held out:
+DEV_IN_TRAINING = 1 / 3
+DEV_OF_A_CLASSIFIER = 0.2
 
 
 class Division(NamedTuple):
@@ -32,14 +37,31 @@ def check_sample(sample: int | None) -> None:
         raise SettingError(f"--sample {sample} must be 0, or {FEWEST_TO_DIVIDE} or more.")
 
 
-def divide(task: Task, seed: int, holdout: float, sample: int, dev_share: float = 1) -> Division:
+def can_divide(tasks: Sequence[Task], *, near_copies: bool) -> bool:
+    """Whether these have enough items between them, and enough that are not copies."""
+    if sum(task.data.items for task in tasks) < FEWEST_TO_DIVIDE:
+        return False
+    return not near_copies or sum(len(np.unique(task.groups)) for task in tasks) >= FEWEST_GROUPS
+
+
+def divide(
+    task: Task,
+    seed: int,
+    holdout: float,
+    sample: int,
+    dev_share: float = 1,
+    *,
+    near_copies: bool = True,
+) -> Division:
     """Each side has about `sample` items at most, unless that is 0.
 
-    Dev takes `dev_share` of what is not held out, and leaves the rest to train on.
+    Dev takes `dev_share` of what is not held out, and leaves the rest to train on. Copies stay on
+    one side, and with `near_copies` so do those.
     """
     if not (holdout or sample or dev_share < 1):
         return Division(task, None, np.arange(0))
-    size, places = task.data.items, _places(task, seed)
+    has_sides = holdout > 0 or dev_share < 1  # a mere sample has nothing to keep apart
+    size, places = task.data.items, _places(task, seed, near_copies and has_sides)
     most = sample / size if sample else 1.0
     start = min(holdout, most)
     stop = start + min(most, (1 - start) * dev_share)
@@ -56,12 +78,21 @@ def divide(task: Task, seed: int, holdout: float, sample: int, dev_share: float 
     return Division(dev, task.subset(held, held).noting(note, f"{task.data.name}:test"), spare)
 
 
-def folds(task: Task, seed: int) -> list[Items]:
-    numbers = (_places(task, seed) * FOLDS).astype(int)
+def folds(task: Task, seed: int, *, near_copies: bool = True) -> list[Items]:
+    numbers = (_places(task, seed, near_copies) * FOLDS).astype(int)
     return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
 
 
-def _places(task: Task, seed: int) -> Floats:
+def _identities(task: Task, near_copies: bool) -> list[str]:
+    """With `near_copies`, every item of a group goes by the first of their identities."""
+    identities = task.identities()
+    if not near_copies:
+        return identities
+    first = dict(sorted(zip(task.groups.tolist(), identities, strict=True), reverse=True))
+    return [first[group] for group in task.groups.tolist()]
+
+
+def _places(task: Task, seed: int, near_copies: bool) -> Floats:
     """The share of the items that come before each, in an order that the file's has no say in.
 
     Equal items share a place, and each stratum is spread evenly from 0 to 1.
@@ -70,7 +101,7 @@ def _places(task: Task, seed: int) -> Floats:
     def draw(text: str) -> float:
         return int.from_bytes(blake2b(f"{seed} {text}".encode(), digest_size=6).digest()) / 2**48
 
-    identities, strata = task.identities(), defaultdict(list)
+    identities, strata = _identities(task, near_copies), defaultdict(list)
     for identity, stratum in dict(sorted(zip(identities, task.strata(), strict=True))).items():
         strata[stratum].append(identity)
     spread = {

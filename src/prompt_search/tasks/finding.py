@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypedDict
 
 from embedders.errors import SettingError, check_keywords
@@ -19,7 +20,9 @@ from prompt_search.tasks.neighbours import NeighbourTask
 from prompt_search.tasks.pairs import DuplicatesTask, SimilarityTask, pair_identity
 from prompt_search.tasks.protocol import Items, Task
 from prompt_search.tasks.retrieval import RetrievalTask
+from prompt_search.tasks.seen import hashes_of, pack_hashes, unpack_hashes
 from prompt_search.tasks.triplets import TripletTask
+from reports import wording
 from reports.record import Record, Selection
 
 log = logging.getLogger("prompt_search")
@@ -42,6 +45,7 @@ class FileOptions(TypedDict, total=False):
     columns: str | Sequence[str | int] | None
     holdout: float | None
     sample: int | None
+    dev_share: float | None
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Tasks:
     test: Task | None
     folds: list[Items]
     """Of dev, if a search is to be cross-validated."""
-    spare: Iterable[Example] | None
+    spare: list[Example] | None
     """What a file has left over to train on."""
 
 
@@ -80,19 +84,35 @@ def select(
     check_choice("task", given.get("task", "similarity"), TaskName)
     if not 0 <= given.get("holdout", 0) < 1:
         raise SettingError(f"--holdout {given['holdout']} must be a share, from 0 to under 1.")
+    if not 0 < given.get("dev_share", 1) <= 1:
+        raise SettingError(f"dev_share {given['dev_share']} must be a share, over 0 and up to 1.")
     division.check_sample(given.get("sample"))
     if "columns" in given:
         given["columns"] = column_names(given["columns"])
     # A path keeps a folder in front, so that it is not taken for a data set's name.
     for name, values in [("data", listed(data)), ("test_data", listed(test_data))]:
         given[name] = [f"./{v}" if is_name(str(v)) and not is_name(v) else str(v) for v in values]
-    kept = selection_of(earlier).model_dump() if earlier else {}
-    return Selection.model_validate(kept | given | {"seed": seed})
+    kept = selection_of(earlier).model_dump() if earlier else {"near_copies": True}
+    given |= {"seed": seed, "folder": str(Path.cwd()), "is_default": not given["data"]}
+    return Selection.model_validate(kept | given)
 
 
 def selection_of(record: Record) -> Selection:
-    names = {"data": [record.dev.name], "test_data": [record.test.name] if record.test else []}
-    return record.selection or Selection.model_validate(names | _UNDIVIDED_PAIRS)
+    """Give a run's selection, with what its format did not yet store."""
+    if record.selection is None:
+        names = {"data": [record.dev.name], "test_data": [record.test.name] if record.test else []}
+        return Selection.model_validate(names | _UNDIVIDED_PAIRS)
+    trained_on_its_file = record.training and record.training.corpus.name == record.dev.name
+    if record.format > 4 or not trained_on_its_file:
+        return record.selection
+    is_classifier = record.generator == "finetune"
+    share = division.DEV_OF_A_CLASSIFIER if is_classifier else division.DEV_IN_TRAINING
+    return record.selection.model_copy(update={"dev_share": share})
+
+
+def as_in_format_4(selection: Selection) -> Selection:
+    """Give the selection that the same command made before near copies were kept together."""
+    return selection.model_copy(update={"near_copies": False})
 
 
 def find_tasks(
@@ -104,36 +124,87 @@ def find_tasks(
         raise SettingError(f"Give one --test-data for each --data, or none: not {len(tests)}.")
     sources = sources.reading(selection.task, selection.columns)
     read = [sources.dev_and_test(each, tests[n] if tests else None) for n, each in enumerate(data)]
-    wholes = [make_task(dev) for dev, _ in read]
-    is_small = (
-        division.FEWEST_TO_DIVIDE <= sum(w.data.items for w in wholes) < division.FEWEST_TO_HOLD_OUT
-    )
-    selection = selection.model_copy(update={"data": data})
-    if may_fold and is_small and selection.holdout is None and not any(test for _, test in read):
+    wholes = [make_task(dev).counting_copies() for dev, _ in read]
+    can_teach = len(data) == 1 and read[0][0].task != "similarity"
+    dev_share = selection.dev_share if can_teach else 1
+    if can_teach and training and dev_share == 1:
+        dev_share = division.DEV_IN_TRAINING
+    selection = selection.model_copy(update={"data": data, "dev_share": dev_share})
+    if may_fold and _suits_folds(wholes, selection) and not any(test for _, test in read):
         dev = as_one(wholes)
-        log.info("%s is small, so the search is cross-validated.", dev.data.name)
-        return Tasks(selection, dev, None, division.folds(dev, selection.seed), None)
-    devs, tested, spare = [], list[Task](), None
-    for whole, (own, test) in zip(wholes, read, strict=True):
-        teaches = training and len(data) == 1 and own.task != "similarity"
-        dev, held, left = _divide(whole, own, selection, is_tested=bool(test), training=teaches)
-        devs.append(dev)
-        tested += filter(None, [make_task(test).against(whole) if test else held])
-        spare = whole.examples(left) if teaches and len(left) else None
-    for task in (*devs, *tested):
-        if task.data.note:
-            log.info("%s: %s", task.data.name, task.data.note)
-    return Tasks(selection, as_one(devs), as_one(tested) if tested else None, [], spare)
+        folds = division.folds(dev, selection.seed, near_copies=selection.near_copies)
+        tasks = Tasks(_noting_items(selection, dev, None), dev, None, folds, None)
+    else:
+        given = [make_task(test) if test else None for _, test in read]
+        tasks = _with_a_test(wholes, given, selection)
+    _tell(wholes, tasks)
+    return tasks
 
 
-def _divide(
-    whole: Task, labelled: Labelled, selection: Selection, *, is_tested: bool, training: bool
-) -> division.Division:
-    if whole.data.items < division.FEWEST_TO_DIVIDE:
-        return division.divide(whole, selection.seed, 0, 0)
-    is_named = labelled.understood is None  # it is used whole, to compare with papers
+def divided(whole: Task, test: Task | None, selection: Selection) -> Tasks:
+    """Divide one data set as `selection` says. With a `test` of its own, nothing is held out."""
     holdout = division.HOLDOUT if selection.holdout is None else selection.holdout
-    sample = division.SAMPLE * (not is_named) if selection.sample is None else selection.sample
-    holdout = 0 if is_tested or is_named else holdout
-    dev_share = division.DEV_IN_TRAINING if training else 1
-    return division.divide(whole, selection.seed, holdout, sample, dev_share)
+    sample, dev_share = selection.sample, selection.dev_share
+    if test or whole.is_named:
+        holdout = 0
+    if sample is None:
+        sample = 0 if whole.is_named else division.SAMPLE
+    near_copies = selection.near_copies
+    if not division.can_divide([whole], near_copies=near_copies):
+        holdout, dev_share = 0, 1
+    dev, held, left = division.divide(
+        whole, selection.seed, holdout, sample, dev_share, near_copies=near_copies
+    )
+    test = test.against(whole) if test else held
+    if dev_share < 1 and len(left):
+        wordings = whole.wordings()
+        spare, taught = list(whole.examples(left)), [wordings[item] for item in left]
+    else:
+        spare, taught = None, []
+    selection = _noting_items(selection, dev, test, taught)
+    return Tasks(selection, dev.counting_copies(), test and test.counting_copies(), [], spare)
+
+
+def _suits_folds(wholes: Sequence[Task], selection: Selection) -> bool:
+    if selection.holdout is not None or selection.dev_share < 1:
+        return False
+    is_small = sum(whole.data.items for whole in wholes) < division.FEWEST_TO_HOLD_OUT
+    return is_small and division.can_divide(wholes, near_copies=selection.near_copies)
+
+
+def _with_a_test(wholes: list[Task], given: list[Task | None], selection: Selection) -> Tasks:
+    parts = []
+    for whole, test in zip(wholes, given, strict=True):
+        parts.append(divided(whole, test, selection))
+        selection = parts[-1].selection
+    dev, tests = as_one([part.dev for part in parts]), [part.test for part in parts if part.test]
+    return Tasks(selection, dev, as_one(tests) if tests else None, [], parts[0].spare)
+
+
+def _noting_items(
+    selection: Selection, dev: Task, test: Task | None, taught: Sequence[str] = ()
+) -> Selection:
+    """Add the items that the run will learn from. `taught` has the wording of the spare ones."""
+    if dev.is_named:
+        return selection
+    chosen, trained = set(hashes_of(dev.wordings())), set(hashes_of(taught))
+    if trained:  # training leaves out what is scored
+        trained -= chosen | set(hashes_of(test.wordings() if test else []))
+    hashes = {
+        "chosen_on": pack_hashes(chosen | unpack_hashes(selection.chosen_on)),
+        "trained_on": pack_hashes(trained | unpack_hashes(selection.trained_on)),
+    }
+    return selection.model_copy(update=hashes)
+
+
+def _tell(wholes: Sequence[Task], tasks: Tasks) -> None:
+    for whole in wholes:
+        if whole.data.copies:
+            log.warning("%s", wording.copies(whole.data))
+    if tasks.folds:
+        log.info("%s is small, so the search is cross-validated.", tasks.dev.data.name)
+        return
+    for task in filter(None, [tasks.dev, tasks.test]):
+        for data in task.data.parts or [task.data]:
+            if data.note:
+                log.info("%s: %s", data.name, data.note)

@@ -1,12 +1,14 @@
 """Several tasks as one, judged by the mean of their scores."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate, chain, pairwise
 from typing import Self
 
 import numpy as np
 
 from embedders.recipe import digest
+from prompt_search.data.copies import Groups, numbered
 from prompt_search.data.related import Example
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task
 from reports.record import Data, Mistake
@@ -28,6 +30,7 @@ class MixedTask(Task):
             items=self._spans[-1].stop,
             fingerprint=digest([data.fingerprint for data in each]),
             parts=each,
+            copies=sum(data.copies for data in each),
         )
 
     @property
@@ -70,6 +73,24 @@ class MixedTask(Task):
     def identities(self) -> list[str]:
         return list(chain.from_iterable(task.identities() for task in self._tasks))
 
+    def wordings(self) -> list[str]:
+        return list(chain.from_iterable(task.wordings() for task in self._tasks))
+
+    @property
+    def is_named(self) -> bool:
+        return all(task.is_named for task in self._tasks)
+
+    @cached_property
+    def groups(self) -> Groups:
+        return numbered([span.start + group for task, span in self.parts for group in task.groups])
+
+    def design_effect(self, items: Items, outputs: Outputs) -> float:
+        parts = (part for part in self._split(items) if len(part[2]))
+        return float(np.mean([task.design_effect(own, outputs[at]) for task, at, own in parts]))
+
+    def without_copies_to_find(self) -> Self:
+        return self._of([task.without_copies_to_find() for task in self._tasks])
+
     def strata(self) -> list[str]:
         return [f"{n} {kind}" for n, task in enumerate(self._tasks) for kind in task.strata()]
 
@@ -80,8 +101,7 @@ class MixedTask(Task):
         return type(self)([task.subset(own, hidden) for (task, _, own), (_, _, hidden) in parts])
 
     def for_racing(self, seed: int) -> Self:
-        tasks = [task.for_racing(seed) for task in self._tasks]
-        return self if tasks == list(self._tasks) else type(self)(tasks)
+        return self._of([task.for_racing(seed) for task in self._tasks])
 
     def examples(self, items: Items) -> Iterable[Example]:
         """Their kinds differ, so only their texts go together."""
@@ -95,6 +115,9 @@ class MixedTask(Task):
 
     def comparable(self, outputs: Outputs) -> Outputs:
         return np.concatenate([task.comparable(outputs[span]) for task, span in self.parts])
+
+    def _of(self, tasks: list[Task]) -> Self:
+        return self if tasks == list(self._tasks) else type(self)(tasks)
 
     def _split(self, items: Items) -> Iterator[tuple[Task, Items, Items]]:
         """Each part, the places of its items among these, and its own numbers for them."""

@@ -1,5 +1,6 @@
 """Labelled texts, judged by how often the nearest other text has the same label."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,6 +10,8 @@ from typing import Self
 import numpy as np
 
 from embedders.errors import DataError
+from embedders.recipe import digest
+from prompt_search.data.copies import numbered
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled
 from prompt_search.data.related import Example
@@ -64,6 +67,26 @@ class NeighbourTask(LabelledTexts):
 
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
         return mean(self._labels[0][items] == self._labels[1][outputs.astype(int)], weights)
+
+    def design_effect(self, items: Items, outputs: Outputs) -> float:
+        """Two texts that are each other's nearest are right or wrong together."""
+        own, found = self._twins[0][items].tolist(), self._twins[1][outputs.astype(int)].tolist()
+        links = set(zip(own, found, strict=True))
+        # Copies are resampled together already, so a link within a group adds nothing.
+        group_of = dict(zip(own, self.groups[items].tolist(), strict=True))
+        mutual = [(a, b) for a, b in links if (b, a) in links and group_of[a] != group_of[b]]
+        return 1 + len(mutual) / len(links)
+
+    def without_copies_to_find(self) -> Self:
+        """This is for a whole file, whose texts are its own pool."""
+        if np.array_equal(self.groups, self._twins[0]):
+            return self
+        apart = copy.copy(self)
+        apart._twins = self.groups, self.groups
+        fingerprint = digest([self.data.fingerprint, self.groups.tolist()])
+        name = f"{self.data.name}, without near copies to find"
+        apart.data = self.data.model_copy(update={"fingerprint": fingerprint, "name": name})
+        return apart
 
     def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
         found = zip(self._rows, (self._pool[place] for place in outputs.astype(int)), strict=True)
@@ -131,6 +154,5 @@ class NeighbourTask(LabelledTexts):
 
 def _numbered(ours: Sequence[str], theirs: Sequence[str]) -> tuple[Items, Items]:
     """Equal values get equal numbers."""
-    numbers: dict[str, int] = {}
-    one, other = ([numbers.setdefault(v, len(numbers)) for v in each] for each in (ours, theirs))
-    return np.array(one), np.array(other)
+    numbers = numbered([*ours, *theirs])
+    return numbers[: len(ours)], numbers[len(ours) :]

@@ -1,16 +1,17 @@
 """Pairs, judged by how their cosines rank them: against scores, or against yes and no."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embedders.errors import DataError
+from prompt_search.data.copies import wording_of
 from prompt_search.data.corpus import identity
-from prompt_search.data.labelled import Labelled, Pair
+from prompt_search.data.labelled import Labelled
 from prompt_search.data.related import Example
 from prompt_search.tasks.protocol import (
     Embed,
@@ -63,6 +64,9 @@ class _PairTask(Task):
 
     def identities(self) -> list[str]:
         return list(map(pair_identity, self.pairs))
+
+    def wordings(self) -> list[str]:
+        return [pair_wording(pair[:2]) for pair in self.pairs]
 
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
         return type(self)(replace(self._labelled, rows=[self.pairs[item] for item in items]))
@@ -122,9 +126,14 @@ class DuplicatesTask(_PairTask):
         return list(map(str, self.labels))
 
 
-def pair_identity(pair: Pair) -> str:
+def pair_identity(pair: Sequence[Any]) -> str:
     """The same in either order, and in any case."""
     return " ".join(sorted(map(identity, pair[:2])))
+
+
+def pair_wording(texts: Iterable[str]) -> str:
+    """Give the words of an item's texts, the same in either order."""
+    return " ".join(sorted(map(wording_of, texts)))
 
 
 def centred_ranks(values: NDArray[np.floating], weights: Floats) -> Floats:

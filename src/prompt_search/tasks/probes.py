@@ -9,26 +9,42 @@ import numpy as np
 
 from embedders.errors import DataError
 from prompt_search.data import transfer
+from prompt_search.data.copies import Groups, find_groups
+from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled
 from prompt_search.data.sources import Sources
 from prompt_search.data.transfer import Probed, Row
 from prompt_search.probing import Part, Vectors, pair_features, predictions
 from prompt_search.tasks.classifying import check_classes, check_known, distinct_rows
+from prompt_search.tasks.division import FEWEST_GROUPS
+from prompt_search.tasks.pairs import pair_identity, pair_wording
 from prompt_search.tasks.protocol import Floats, Items, Outputs, describe, mean
 
 
 class Probe:
     """It is no `Task`: every item's output depends on all the others, so it cannot race."""
 
-    def __init__(self, name: str, source: str, rows: Probed, sample: int | None = None) -> None:
+    def __init__(
+        self, name: str, source: str, rows: Probed, sample: int | None = None, *, own: bool = False
+    ) -> None:
+        """In a user's `own` file, copies and near copies share a fold."""
         parts = [_sampled(part, sample) for part in (rows.train, rows.dev, rows.test)]
         self._rows = rows = Probed(*parts)
         labels = [row[-1] for row in rows.train]
         check_classes(name, labels)
         if rows.test:
             check_known(name, [row[-1] for row in rows.test], labels)
-        items = len(rows.test or rows.train)
-        self.data = describe(Labelled(name, source, []), "probe_accuracy", items, parts)
+        self._scored = rows.test or rows.train
+        self.groups = _groups(self._scored) if own else np.arange(len(self._scored))
+        self._folded = None
+        if not rows.test and len(set(self.groups)) < len(self.groups):
+            self._folded = self.groups
+            if len(set(self.groups)) < FEWEST_GROUPS:
+                raise DataError(f"{name!r} is mostly copies of a few texts. Give more varied ones.")
+        content = parts if self._folded is None else [parts, self._folded.tolist()]
+        self.data = describe(
+            Labelled(name, source, []), "probe_accuracy", len(self._scored), content
+        )
         self.texts = list(dict.fromkeys(t for part in parts for row in part for t in row[:-1]))
 
     def outputs(self, embed: Callable[[Sequence[str]], Vectors]) -> Outputs:
@@ -40,13 +56,20 @@ class Probe:
             sides = [vectors[[places[text] for text in column]] for column in columns]
             return Part(pair_features(*sides) if sides[1:] else sides[0], np.array(labels))
 
-        train = part(self._rows.train)
+        train = part(self._rows.train)._replace(groups=self._folded)
         dev, test = (part(rows) if rows else None for rows in (self._rows.dev, self._rows.test))
         right: Outputs = (predictions(train, dev, test) == (test or train).labels).astype("f4")
         return right
 
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
         return mean(outputs, weights)
+
+    def design_effect(self, items: Items, outputs: Outputs) -> float:
+        return 1.0
+
+    def identities(self) -> list[str]:
+        """Give those that a task of the same items would give."""
+        return [pair_identity(row) if row[2:] else identity(row[0]) for row in self._scored]
 
 
 def find_probes(
@@ -61,10 +84,15 @@ def find_probes(
     if known:
         if any(each.task != own.task for each in known):
             raise DataError(f"{own.name!r} is for {own.task}. Give --pool data of the same task.")
-        tested = {row[:-1] for row in rows.train}
-        train = [row for each in known for row in _rows(each) if row[:-1] not in tested]
+        tested = {pair_wording(row[:-1]) for row in rows.train}
+        pooled = [row for each in known for row in _rows(each)]
+        train = [row for row in pooled if pair_wording(row[:-1]) not in tested]
         rows = replace(rows, train=train, test=rows.train)
-    return {str(data): Probe(own.name, own.source, rows, sample)}
+    return {str(data): Probe(own.name, own.source, rows, sample, own=True)}
+
+
+def _groups(rows: Sequence[Row]) -> Groups:
+    return find_groups([pair_wording(row[:-1]) for row in rows])
 
 
 def _rows(labelled: Labelled) -> list[Row]:

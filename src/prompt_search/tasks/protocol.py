@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence, Sized
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from embedders.errors import DataError
 from embedders.recipe import Role, digest
+from prompt_search.data.copies import Groups, find_groups, wording_of
 from prompt_search.data.labelled import Labelled
 from prompt_search.data.related import Example
 from reports import wording
@@ -46,11 +48,17 @@ class Embed(Protocol):
 class Judge(Protocol):
     """The part of a task that the bootstrap needs."""
 
+    @property
+    def groups(self) -> Groups: ...
+
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats: ...
+
+    def design_effect(self, items: Items, outputs: Outputs) -> float: ...
 
 
 class Task(ABC):
     data: Data
+    _labelled: Labelled
     first_rung = 32
     """The fewest items on which it is worth comparing two candidates."""
 
@@ -93,6 +101,38 @@ class Task(ABC):
         """All that `outputs` will ask for."""
         return [Need(self.texts(items))]
 
+    def wordings(self) -> list[str]:
+        """Give each item's words, by which its near copies are found."""
+        return list(map(wording_of, self.texts(all_items(self))))
+
+    @property
+    def is_named(self) -> bool:
+        """Whether this is a public data set, which is used as it is to compare with papers."""
+        return self._labelled.understood is None
+
+    @cached_property
+    def groups(self) -> Groups:
+        """A number for each item. Copies and near copies share one, and count as one item."""
+        if self.is_named:
+            return all_items(self)
+        identities = self.identities()
+        wordings = dict(sorted(zip(identities, self.wordings(), strict=True)))
+        return find_groups([wordings[identity] for identity in identities])
+
+    def design_effect(self, items: Items, outputs: Outputs) -> float:
+        """Say how many times larger the score's variance is than independent items would give."""
+        return 1.0
+
+    def counting_copies(self) -> Self:
+        """Note in `data` how many items are copies."""
+        copies = self.data.items - len(np.unique(self.groups))
+        self.data = self.data.model_copy(update={"copies": copies})
+        return self
+
+    def without_copies_to_find(self) -> Self:
+        """Give the task in which no item can find its own near copy in the pool."""
+        return self
+
     def strata(self) -> list[str]:
         """For each item. A held-out part gets its share of each kind."""
         return [""] * self.data.items
@@ -132,8 +172,11 @@ class Task(ABC):
 
     def shared(self, other: "Task") -> NDArray[np.bool_]:
         """Which of these items `other` has too."""
-        theirs = set(other.identities())
-        return np.array([identity in theirs for identity in self.identities()])
+        if self.is_named or other.is_named:
+            ours, theirs = self.identities(), set(other.identities())
+        else:
+            ours, theirs = self.wordings(), set(other.wordings())
+        return np.array([item in theirs for item in ours])
 
     def noting(self, note: str, name: str | None = None) -> Self:
         changes = {"name": name or self.data.name, "note": f"{self.data.note} {note}".strip()}

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from prompt_search.data.copies import wording_of
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled
 from prompt_search.data.related import Example
@@ -55,6 +56,9 @@ class TripletTask(Task):
 
     def identities(self) -> list[str]:
         return [identity(row[0]) for row in self._rows]
+
+    def wordings(self) -> list[str]:
+        return [wording_of(row[0]) for row in self._rows]
 
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
         return type(self)(replace(self._labelled, rows=[self._rows[item] for item in items]))

@@ -16,24 +16,24 @@ from prompt_search.model import Model
 from prompt_search.probing import fit_linear
 from prompt_search.tasks import division
 from prompt_search.tasks.classifying import ClassifierTask, by_label, check_classes
-from prompt_search.tasks.finding import Tasks
+from prompt_search.tasks.finding import Tasks, divided
 from prompt_search.tasks.protocol import all_items
 from prompt_search.training.choices import for_new_weights
 from prompt_search.training.launch import Launch
 from prompt_search.training.plan import Plan
+from reports import wording
 from reports.record import Selection
 
 log = logging.getLogger("prompt_search")
 
-_DEV = 0.2  # of what is not held out
 _PROBED_TEXTS = 2000
 
 
 def plan_classifier(launch: Launch) -> Plan:
     tasks = _divide(launch.sources, launch.selection())
     dev, test = tasks.dev, tasks.test
-    scored = (task.texts(all_items(task)) if task else [] for task in (dev, test))
-    found = clean(dev.data.name, tasks.spare or [], *scored)
+    own, tested = (task.texts(all_items(task)) if task else [] for task in (dev, test))
+    found = clean(dev.data.name, tasks.spare or [], own, tested)
     labels = sorted(set(found.examples.labels or ()))
     if len(labels) < 2:
         raise DataError(f"{dev.data.name!r} leaves one class to train on. Give more examples.")
@@ -58,19 +58,18 @@ def _divide(sources: Sources, selection: Selection) -> Tasks:
     if labelled.task != "classification":
         raise DataError(f"{labelled.name!r} is for {labelled.task}. Give texts and their labels.")
     check_classes(labelled.name, [label for _, label in labelled.rows])
-    whole = ClassifierTask(labelled)
-    if whole.data.items < division.FEWEST_TO_DIVIDE:
+    whole = ClassifierTask(labelled).counting_copies()
+    if not division.can_divide([whole], near_copies=selection.near_copies):
+        distinct = whole.data.items - whole.data.copies
         raise DataError(
-            f"{labelled.name!r} has {whole.data.items} distinct texts, too few to train and test "
+            f"{labelled.name!r} has {distinct} distinct texts, too few to train and test "
             f"on. Give at least {division.FEWEST_TO_DIVIDE}, and ten or more of each class."
         )
-    holdout = division.HOLDOUT if selection.holdout is None else selection.holdout
-    sample = division.SAMPLE if selection.sample is None else selection.sample
-    dev, held, spare = division.divide(
-        whole, selection.seed, 0 if tested else holdout, sample, _DEV
-    )
-    test = ClassifierTask(tested) if tested else held
-    return Tasks(selection, dev, test, [], whole.examples(spare))
+    if whole.data.copies:
+        log.warning("%s", wording.copies(whole.data))
+    if selection.dev_share == 1:
+        selection = selection.model_copy(update={"dev_share": division.DEV_OF_A_CLASSIFIER})
+    return divided(whole, ClassifierTask(tested) if tested else None, selection)
 
 
 def _with_probe(model: Model, examples: Examples, labels: list[str]) -> Recipe:

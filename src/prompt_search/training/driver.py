@@ -106,6 +106,7 @@ class Driver:
 
     def _score(self, best: Recipe) -> bool:
         scorer = self._scorer
+        scorer.fit_on(self.plan.whitened_on, self.plan.dev)
         loaded: dict[Weights | None, Embedder] = {}
         for number, job in enumerate(self.plan.jobs(best)):
             if job.stored(self.study) is not None:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,13 +12,14 @@ from embedders.recipe import Readout
 from embedders.training.learner import training_precision
 from embedders.training.method import Method, Schedule
 from embedders.training.team import Team
-from prompt_search.api.load import Loadable, load, run_of
+from prompt_search.api.load import Loadable, as_released, load, run_of
 from prompt_search.api.run import Run
 from prompt_search.cache import Cache
 from prompt_search.data.held import Texts
 from prompt_search.data.sources import Sources
 from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.data.training import TrainingSet, find_training_set
+from prompt_search.hushing import hushed
 from prompt_search.model import Model
 from prompt_search.scoring import Scorer
 from prompt_search.searching import folder
@@ -27,32 +27,57 @@ from prompt_search.searching.budget import parse_duration
 from prompt_search.searching.clock import Clock
 from prompt_search.searching.start import for_task
 from prompt_search.searching.study import Study, quiet_optuna
-from prompt_search.tasks.finding import FileOptions, Tasks, find_tasks, select, selection_of
+from prompt_search.tasks.finding import (
+    FileOptions,
+    Tasks,
+    as_in_format_4,
+    find_tasks,
+    select,
+    selection_of,
+)
 from prompt_search.tasks.protocol import all_items
 from prompt_search.training.choices import choose_method
 from prompt_search.training.driver import Driver
 from prompt_search.training.options import Options
 from prompt_search.training.plan import Plan
+from prompt_search.training.source import check_unseen, select_after, whitened_on
 from reports import wording
 from reports.record import Record, Selection
 
 log = logging.getLogger("prompt_search")
+
+Prepared = tuple[Plan, Callable[[Driver], bool]]
+"""A plan, and the work that carries it out."""
 
 
 class Launch:
     def __init__(self, model: Loadable, options: Options, started: float) -> None:
         self._model, self.options, self._started = model, options, started
         self._team = Team(options.get("device", "auto"), options.get("trust_remote_code", False))
+        self._in_format_4 = False
 
-    def run(self, lead: Callable[["Launch"], Record]) -> Run:
-        """Of several processes, the first one runs `lead`, and all get its result."""
+    def run(self, prepare: Callable[["Launch"], Prepared]) -> Run:
+        """Of several processes, the first one prepares and trains, and all get its result."""
         if self._team.rank:
             if (record := self._team.follow()) is None:
                 raise RunError("The first process has stopped, and its message says why.")
             return Run(record)
         with self._team.leading() as results:
-            results.append(lead(self))
+            results.append(self._drive(*self._with_its_folder(prepare)))
         return Run(results[0])
+
+    def _with_its_folder(self, prepare: Callable[["Launch"], Prepared]) -> Prepared:
+        plan, work = prepare(self)
+        if out := self.options.get("out"):
+            return replace(plan, folder=Path(out).expanduser()), work
+        path = self._default_folder(plan)
+        if older := folder.older_runs(path):
+            self._in_format_4 = True
+            with hushed():
+                begun, its_work = prepare(self)
+            if (its_path := self._default_folder(begun)) in older:
+                return replace(begun, folder=its_path), its_work
+        return replace(plan, folder=path), work
 
     @cached_property
     def source(self) -> Run | None:
@@ -63,14 +88,20 @@ class Launch:
         return Sources(self.options.get("data_dir"), self.options.get("encoding", DEFAULT_ENCODING))
 
     def load(self) -> Model:
-        options = self.options
+        options, model, device = self.options, self._model, self._team.device
+        template, trusted = options.get("template"), options.get("trust_remote_code", False)
+        readout = options.get("readout") or self._earlier_readout()
+        earlier = folder.earlier_record(options.get("out"))
+        began_in_format_4 = earlier is not None and not selection_of(earlier).near_copies
+        if (self._in_format_4 or began_in_format_4) and not readout:
+            model = as_released(model, template, device, trusted)
         return load(
-            self._model,
-            template=options.get("template"),
-            readout=options.get("readout") or self._earlier_readout(),
+            model,
+            template=template,
+            readout=readout,
             max_length=options.get("max_length"),
-            device=self._team.device,
-            trust_remote_code=options.get("trust_remote_code", False),
+            device=device,
+            trust_remote_code=trusted,
         )
 
     def plan(self, start: Model, corpus: Texts | None) -> Plan:
@@ -86,7 +117,10 @@ class Launch:
             dev=own,
             test=tested,
             spare=tasks.spare,
+            near_copies=tasks.selection.near_copies and not dev.is_named,
         )
+        if found.about.is_own and tasks.selection.is_default:
+            log.warning("%s", wording.not_your_data(dev.data))
         recipe, rivals = start.recipe.as_embedder(), self.source.templates if self.source else []
         if recipe.readout != "mask" and not recipe.prompt:
             recipe = for_task(recipe, dev)
@@ -96,6 +130,10 @@ class Launch:
     def assemble(self, start: Model, method: Method, corpus: TrainingSet, tasks: Tasks) -> Plan:
         """Its folder is not chosen yet."""
         options, seed = self.options, self.options.get("seed", 0)
+        fitted_on = None
+        if self.source:
+            check_unseen(self.source.record, tasks)
+            fitted_on = whitened_on(self.source.record, start.recipe, tasks)
         self._scorer = Scorer(start.embedder, Cache(enabled=options.get("cache", True)))
         return Plan(
             folder=Path(),
@@ -109,17 +147,15 @@ class Launch:
             time_limit=parse_duration(options.get("time_limit")),
             precision=training_precision(options.get("precision", "auto"), self._team.device),
             held_tokens=options.get("held_tokens"),
+            whitened_on=fitted_on,
         )
 
-    def drive(self, plan: Plan, work: Callable[[Driver], bool]) -> Record:
-        out, about = self.options.get("out"), plan.corpus.about
-        plan = replace(plan, folder=Path(out).expanduser() if out else self._default_folder(plan))
+    def _drive(self, plan: Plan, work: Callable[[Driver], bool]) -> Record:
+        about = plan.corpus.about
         with (
             folder.claim(plan.folder),
             quiet_optuna(),
-            closing(
-                Study.in_file(plan.folder / folder.STUDY, plan.identity, plan.dev.data.items)
-            ) as study,
+            Study.in_file(plan.folder / folder.STUDY, plan.identity, plan.dev.data.items) as study,
         ):
             schedule = self._schedule(plan, study)
             log.info(
@@ -148,15 +184,11 @@ class Launch:
         seed = options.get("seed", 0)
         files = cast(FileOptions, {name: options.get(name) for name in FileOptions.__annotations__})
         if self.source:
-            theirs = selection_of(self.source.record)
-            if not data:
-                data, test_data = [*theirs.data], test_data or [*theirs.test_data]
-                log.info("The data is that of %s. --data names other.", self.source.path)
-            if list(map(str, data)) == theirs.data:
-                earlier, seed = self.source.record, theirs.seed
-                if earlier.folds is not None:
-                    log.warning("Its template was chosen on all of it, which flatters the test.")
-        return select(data, test_data, seed, files, earlier)
+            named = list(data), list(test_data)
+            selection = select_after(self.source.record, self.sources, *named, seed, files, earlier)
+        else:
+            selection = select(data, test_data, seed, files, earlier)
+        return as_in_format_4(selection) if self._in_format_4 else selection
 
     def _earlier_readout(self) -> Readout | None:
         """A run on a sentence embedder's mask goes on so."""

@@ -8,6 +8,7 @@ from embedders.precision import Precision
 from embedders.recipe import Recipe, digest
 from embedders.training.method import Method, Schedule
 from generators.optiprompt import OptiPrompt
+from prompt_search.data.corpus import Corpus
 from prompt_search.data.training import TrainingSet
 from prompt_search.searching.closing import Job
 from prompt_search.searching.plan import identity
@@ -54,6 +55,8 @@ class Plan:
     """Of the steps. Every score is in float32."""
     held_tokens: int | None
     prompting: Prompting | None = None
+    whitened_on: Corpus | None = None
+    """Dev's own texts, if the whitening of `start` was fitted on them."""
 
     @property
     def command(self) -> str:
@@ -83,6 +86,9 @@ class Plan:
 
     def jobs(self, trained: Recipe) -> list[Job]:
         """What follows a training, in the order in which a short time limit should spend on it."""
-        models = {"the trained model": trained, BEFORE: self.start}
-        tasks = filter(None, [self.dev, self.test])
-        return [Job(name, recipe, task) for task in tasks for name, recipe in models.items()]
+        jobs = []
+        for task in filter(None, [self.dev, self.test]):
+            jobs.append(Job("the trained model", trained, task))
+            is_cross_fitted = task is self.dev and self.whitened_on is not None
+            jobs.append(Job(BEFORE, self.start, task, cross_fitted=is_cross_fitted))
+        return jobs

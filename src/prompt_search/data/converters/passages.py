@@ -30,7 +30,7 @@ class PassageLists:
                 yield query, _text(passage), relevance
 
     def _judged(self, record: Record) -> Iterator[tuple[Any, Any]]:
-        positives = record.get(self.positive)
+        positives: Any = record.get(self.positive)
         if _is_marco(positives):
             positives = _marco_rows(positives)
         for passage in _listed(positives):

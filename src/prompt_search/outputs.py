@@ -1,0 +1,93 @@
+"""How each of our outputs is told from a user's own file, for `embedders.files.check_ours`.
+
+Outputs are known by their content, so that those of earlier releases are known too.
+"""
+
+import hashlib
+import json
+import re
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from embedders.files import write_text
+
+MANIFEST, MANIFEST_FORMAT = ".prompt-search.json", 1
+
+_NPY = b"\x93NUMPY\x01\x00"
+# The format lets a header be padded to any multiple of 64 bytes. numpy stops at 128.
+_NPY_HEADER = 320
+_OLD_CARD = b"\n# A sentence embedder, exported by prompt-search\n"
+_OLD_EXPORT = re.compile(
+    r"(\d+_\w+/|(query|document|default)_\d+_\w+/)*"
+    r"(README\.md|model\.(safetensors|onnx|onnx\.data)|(\w+_)?config\w*\.json|modules\.json|"
+    r"tokenizer(-query|-document)?\.json|special_tokens_map\.json|vocab\.(txt|json)|merges\.txt)"
+)
+
+
+def _begins(pattern: bytes) -> Callable[[Path], bool]:
+    def is_ours(path: Path) -> bool:
+        with path.open("rb") as file:
+            return bool(re.match(pattern, file.read(4096), re.DOTALL))
+
+    return is_ours
+
+
+is_page = _begins("<!doctype html>.* · prompt-search</title>".encode())
+is_leaderboard = _begins(
+    b"rank,template,status,items,dev,|stage,template,readout,seconds,over,|"
+    b"run,base,generator,data,template,candidates,"
+)
+is_analysis = _begins(rb'\{"format":\d+,"recipe":\{"base":')
+is_reproduction = _begins(rb'\{"format": \d+, "scores": ')
+is_vectors = _begins(
+    re.escape(_NPY + (_NPY_HEADER - 10).to_bytes(2, "little")) + rb"\{'descr': '<f4', "
+)
+
+
+def vectors_header(rows: int, width: int) -> bytes:
+    """Give the start of a float32 `.npy` file, padded to the length that marks it as ours."""
+    about = repr({"descr": "<f4", "fortran_order": False, "shape": (rows, width)})
+    length = _NPY_HEADER - 10
+    return _NPY + length.to_bytes(2, "little") + about.ljust(length - 1).encode() + b"\n"
+
+
+def is_study(path: Path) -> bool:
+    """Whether a SQLite file holds our study. A damaged one may, and is refused when it is read."""
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
+        try:
+            keys = db.execute("SELECT key FROM study_user_attributes").fetchall()
+        except sqlite3.DatabaseError as error:
+            return "no such table" not in str(error)
+    return ("identity",) in keys
+
+
+def write_manifest(folder: Path) -> None:
+    """List the files of an export, so that a later one can tell whether it may replace them."""
+    write_text(folder / MANIFEST, json.dumps({"format": MANIFEST_FORMAT, "files": _hashes(folder)}))
+
+
+def is_export(folder: Path) -> bool:
+    """Whether a folder holds an export, with nothing added to it and nothing changed."""
+    if not folder.is_dir():
+        return False
+    if not (folder / MANIFEST).exists():  # the first release wrote none
+        is_old = _OLD_CARD in (folder / "README.md").read_bytes().replace(b"\r", b"")
+        return is_old and all(map(_OLD_EXPORT.fullmatch, _files(folder)))
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    written = manifest.get("files", {}) if isinstance(manifest, dict) else {}
+    return all(written.get(name) == content for name, content in _hashes(folder).items())
+
+
+def _files(folder: Path) -> list[str]:
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return [path.relative_to(folder).as_posix() for path in paths if path != folder / MANIFEST]
+
+
+def _hashes(folder: Path) -> dict[str, str]:
+    hashes = {}
+    for name in _files(folder):
+        with (folder / name).open("rb") as file:
+            hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return hashes

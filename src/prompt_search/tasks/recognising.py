@@ -1,0 +1,84 @@
+"""A run's data, known again by its content: from any folder, and under any name."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedders.errors import PromptSearchError
+from prompt_search.data.sources import Sources, is_name
+from prompt_search.hushing import hushed
+from prompt_search.tasks.finding import find_tasks, make_task, selection_of
+from prompt_search.tasks.protocol import Task
+from prompt_search.tasks.seen import hashes_of, unpack_hashes
+from reports.record import Record, Selection
+
+
+def seen_by(record: Record, task: Task) -> NDArray[np.bool_]:
+    """Mark the items of `task` that the run's model was chosen on or trained on."""
+    selection = selection_of(record)
+    return among(task, selection.chosen_on) | among(task, selection.trained_on)
+
+
+def among(task: Task, packed: str) -> NDArray[np.bool_]:
+    """Mark the items of `task` whose hashes are in `packed`."""
+    if not (known := unpack_hashes(packed)):
+        return np.zeros(task.data.items, bool)
+    return np.array([each in known for each in hashes_of(task.wordings())])
+
+
+def located(record: Record) -> Selection:
+    """Give a run's selection, with paths that lead to its files from the present folder."""
+    selection = selection_of(record)
+    # A project that has moved keeps its data where it was beside its runs.
+    folders = [Path(selection.folder), Path(), *Path(record.folder).resolve().parents]
+
+    def find(name: str) -> str:
+        if is_name(name):
+            return name
+        for folder in folders:
+            if any((folder / path).exists() for path in (name, name.rpartition(":")[0] or name)):
+                return name if folder.resolve() == Path.cwd() else str(folder / name)
+        return name
+
+    paths = {
+        "data": list(map(find, selection.data)),
+        "test_data": list(map(find, selection.test_data)),
+    }
+    return selection.model_copy(update=paths)
+
+
+def division_of(record: Record, sources: Sources, data: str) -> Selection | None:
+    """Say how a run divided `data`. None means that it is not the run's data."""
+    own = located(record)
+    if is_name(data):
+        return own if data in own.data else None
+    if record.folds is not None:
+        own = own.model_copy(update={"holdout": 0, "sample": 0})
+    divisions = [
+        own.model_copy(update={"data": [data], "test_data": own.test_data[n : n + 1]})
+        for n in range(len(own.data))
+    ]
+    for division, dev in zip(divisions, record.dev.parts or [record.dev], strict=False):
+        with hushed(), suppress(PromptSearchError):  # another file need not have the run's columns
+            if _dev_fingerprint(record, sources, division) == dev.fingerprint:
+                return division
+    with hushed(), suppress(PromptSearchError):
+        if _is_a_revision(record, sources.reading(own.task, own.columns), data):
+            return divisions[0]
+    return None
+
+
+def _dev_fingerprint(record: Record, sources: Sources, division: Selection) -> str:
+    dev = find_tasks(sources, division).dev
+    if record.generator == "finetune" and record.winner:
+        dev = dev.for_classifier(record.winner.recipe["labels"])
+    return dev.data.fingerprint
+
+
+def _is_a_revision(record: Record, sources: Sources, data: str) -> bool:
+    """Whether this is the run's file with its rows sorted, added to or corrected."""
+    [labelled] = sources.load(data, "dev").values()
+    task = make_task(labelled)
+    return bool(2 * seen_by(record, task).sum() > min(task.data.items, record.dev.items))

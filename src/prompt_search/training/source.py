@@ -1,0 +1,76 @@
+"""What a training takes over from the run that it starts from: its data, and what it has seen."""
+
+import logging
+from pathlib import Path
+
+from embedders.errors import DataError
+from embedders.recipe import Recipe
+from prompt_search.data.corpus import Corpus
+from prompt_search.data.sources import Sources
+from prompt_search.fitting import cross_fitting_texts
+from prompt_search.tasks.finding import FileOptions, Tasks, select, selection_of
+from prompt_search.tasks.protocol import all_items
+from prompt_search.tasks.recognising import among, division_of, located
+from reports import wording
+from reports.record import Record, Selection
+
+log = logging.getLogger("prompt_search")
+
+
+def select_after(
+    source: Record,
+    sources: Sources,
+    data: list[str | Path],
+    test_data: list[str | Path],
+    seed: int,
+    files: FileOptions,
+    earlier: Record | None,
+) -> Selection:
+    """Take the `source` run's data where none is given, and divide its data as it did.
+
+    `earlier` is the training's own record, if it is being resumed.
+    """
+    theirs = located(source)
+    inherited: dict[str, object] = {"chosen_on": theirs.chosen_on, "trained_on": theirs.trained_on}
+    if not data:
+        data, test_data = [*theirs.data], test_data or [*theirs.test_data]
+        inherited["is_default"] = theirs.is_default
+        log.info("The data is that of %s. --data names other.", source.folder)
+    names = list(map(str, data))
+    if names == theirs.data or any(division_of(source, sources, name) for name in names):
+        earlier = earlier or source
+        seed = selection_of(earlier).seed
+    return select(data, test_data, seed, files, earlier).model_copy(update=inherited)
+
+
+def check_unseen(source: Record, tasks: Tasks) -> None:
+    """Refuse to score on what `source` was trained on, and count test items that it chose on."""
+    theirs = selection_of(source)
+    for task in filter(None, [tasks.dev, tasks.test]):
+        if trained := among(task, theirs.trained_on).sum():
+            raise DataError(
+                f"{source.folder!r} was trained on {trained:,} {wording.unit(task.data)} of "
+                f"{task.data.name!r}, so they cannot judge it. Give the data as that run had it, "
+                "with the same --holdout and --sample, or give other data."
+            )
+    if tasks.test is None or tasks.selection.test_data:  # what that shares with dev is counted
+        return
+    seen = int(among(tasks.test, theirs.chosen_on).sum())
+    if source.folds is not None and not theirs.chosen_on:  # format 4 did not keep the items
+        seen = tasks.test.data.items if tasks.dev.data.name == source.dev.name else 0
+    tasks.test.data = tasks.test.data.model_copy(update={"seen": seen})
+    if seen:
+        log.warning("Its template was chosen on %d of the test items, which flatters them.", seen)
+
+
+def whitened_on(source: Record, start: Recipe, tasks: Tasks) -> Corpus | None:
+    """Give the dev texts that the starting model's whitening was fitted on, if it was.
+
+    Its dev score is then cross-fitted again, so that one model has one dev score.
+    """
+    if not (start.whitening and wording.is_cross_fitted(source)):
+        return None
+    if source.dev.fingerprint != tasks.dev.data.fingerprint:
+        return None
+    tested = tasks.test.texts(all_items(tasks.test)) if tasks.test else []
+    return cross_fitting_texts(tasks.dev, tasks.selection, tested)
