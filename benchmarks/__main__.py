@@ -12,6 +12,7 @@ BENCHMARKS = [
     ["filling"],
     ["training"],
     ["workers"],
+    ["calibration"],
 ]
 
 for name, *arguments in BENCHMARKS:
