@@ -58,7 +58,7 @@ def test_weights_that_are_damaged_at_their_source_too_are_an_error(trained):
 )
 def test_a_users_own_recipe_file_is_not_overwritten(tiny, content):
     Path("recipe.json").write_text(content)
-    with pytest.raises(RunError, match="not a model that prompt-search saved"):
+    with pytest.raises(RunError, match="never replaced"):
         tiny.save(".")
     assert Path("recipe.json").read_text() == content
 

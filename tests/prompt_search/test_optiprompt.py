@@ -107,7 +107,7 @@ def test_a_sentence_embedder_keeps_its_own_pooling(optiprompt, tiny, pairs):
     np.testing.assert_allclose(shipped, expected / np.linalg.norm(expected), atol=1e-5)
 
     Path("st/modules.json").write_text(json.dumps([*modules, {"path": "", "type": kind + "Dense"}]))
-    with pytest.raises(ModelError, match="embeds with Dense"):
+    with pytest.raises(ModelError, match="has Dense as module"):
         optiprompt("st")
 
 
