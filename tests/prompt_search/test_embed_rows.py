@@ -94,3 +94,17 @@ def test_what_has_no_one_column_of_rows_is_refused():
     with pytest.raises(DataError, match=r"splits\.json:val"):
         texts(SAMPLES / "splits.json")
     assert len(texts(f"{SAMPLES / 'splits.json'}:val")) == 6
+
+
+@pytest.mark.parametrize(
+    ("lines", "count"),
+    [
+        (["id,text", "1,A dog barks.", "   ", "2,It rains."], 2),
+        (["```csv", "id,text", "1,A dog barks.", "2,It rains.", "```"], 2),
+        (["id,text", "1,A dog barks.", ",", "2,It rains."], 3),
+    ],
+)
+def test_only_a_line_with_cells_is_a_row_and_an_empty_one_is_counted(lines, count, tiny, caplog):
+    Path("texts.csv").write_text("\n".join(lines))
+    assert prompt_search.embed(tiny, "texts.csv", "vectors.npy").texts == count
+    assert ("1 of the 3 rows have no text" in caplog.text) == (count == 3)

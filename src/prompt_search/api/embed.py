@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -62,8 +63,12 @@ def embed(
         raise DataError(f"{str(file)!r} is not a plain file. Give a table, or a text a line.")
     read = read_column(file, encoding, column_names(columns), header)
     # Reading it all first also finds a bad byte before the long work.
-    if not (count := sum(1 for _ in read())):
+    has_text = Counter(bool(text.strip()) for text in read())
+    count = has_text.total()
+    if not has_text[True]:
         raise DataError(f"{str(file)!r} is empty. Give a table, or a file with a text a line.")
+    if has_text[False]:
+        log.warning("%s of the %s rows have no text. Each keeps its row.", has_text[False], count)
     if output.exists() and output.samefile(file):
         raise RunError(f"The output {str(output)!r} is the input file. Name another.")
     if output.is_file():

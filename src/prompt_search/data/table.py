@@ -31,6 +31,7 @@ _READERS: dict[str, Callable[[Path, Request], Sheet]] = {
     ".parquet": read_parquet,
     ".xlsx": read_xlsx,
 }
+_FENCE = "```"  # closes a table that was copied from Markdown
 _LINES_NAMED = 10
 _LINES_TO_GO_BY = 20
 
@@ -197,6 +198,8 @@ def table_of(path: Path, sheet: Sheet, request: Request | None = None) -> Table:
         table.is_header_sure = top.is_sure
         table.skipped["a title"] = [row.line for row in sheet.rows[: top.at]]
         table.rows = sheet.rows[top.at :]
+        if top.at and table.rows[-1].cells == [_FENCE]:
+            table.skipped["a title"].append(table.rows.pop().line)
         if top.is_header:
             start, table.header = table.rows[0]
             if request.row_for_row:
@@ -221,7 +224,9 @@ def _keep_blank_rows(table: Table, start: int) -> None:
     skipped = []
     kept = []
     for row in table.sheet.blank:
-        if row.line > start and (row.cells or (is_one_column and row.line < end)):
+        is_line_of_spaces = table.unit == "line" and table.sheet.names is None and not row.cells[1:]
+        has_cells = row.cells and (is_one_column or not is_line_of_spaces)
+        if row.line > start and (has_cells or (is_one_column and row.line < end)):
             kept.append(row)
         else:
             skipped.append(row.line)
