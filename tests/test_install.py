@@ -14,6 +14,7 @@ import pytest
 from tests.support import TINY
 
 ROOT = Path(__file__).parent.parent
+PACKAGES = ["prompt_search", "generators", "embedders", "reports"]
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 
 
@@ -28,7 +29,8 @@ def wheel():
 
 
 def git_url():
-    shutil.copytree(ROOT / "src", "repository/src")
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, f"repository/{package}")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, "repository")
     git = ["git", "-C", "repository", "-c", "user.name=test", "-c", "user.email=test@localhost"]
@@ -43,8 +45,9 @@ def test_an_installed_package_searches(source):
     [packages] = Path("own").glob("lib/*/site-packages")
     run(*PIP, "--python", "own/bin/python", "install", "--no-deps", "--no-compile", source())
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    for file in (ROOT / "src").rglob("*.*"):
-        assert file.suffix == ".pyc" or (packages / file.relative_to(ROOT / "src")).is_file()
+    for package in PACKAGES:
+        for file in (ROOT / package).rglob("*.*"):
+            assert file.suffix == ".pyc" or (packages / file.relative_to(ROOT)).is_file()
     search = ["greedy", "--base", TINY, "--data", "starter", "--sample", 40, "--max-candidates", 2]
     printed = json.loads(run("own/bin/prompt-search", *search, "--no-readout-search", "--json"))
     assert printed["candidates"] == 2

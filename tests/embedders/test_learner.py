@@ -12,9 +12,10 @@ from embedders.embedder import Embedder
 from embedders.encoders import Taps, fast, plain
 from embedders.packed import find_layers
 from embedders.training.examples import Examples
-from embedders.training.learner import Learner, seeded
+from embedders.training.learner import Learner
 from embedders.training.loop import Stepper
 from embedders.training.method import Method, Schedule
+from embedders.training.seeding import seeded
 from embedders.training.team import Team
 from tests.support import TEMPLATES
 

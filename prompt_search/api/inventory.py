@@ -8,8 +8,8 @@ from typing import Any
 from prompt_search.cache import Cache, CacheInfo
 from prompt_search.data.held import Texts
 from prompt_search.data.names import ROLES, TaskName
+from prompt_search.data.rows import DEFAULT_ENCODING
 from prompt_search.data.sources import Listing, Sources
-from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.tasks.finding import make_task, select
 from reports.record import Data, Understood
 

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from embedders.errors import DataError
-from prompt_search.data.text import DEFAULT_ENCODING, read_lines
+from prompt_search.data.rows import DEFAULT_ENCODING
+from prompt_search.data.text import read_lines
 
 Row = tuple[str, ...]
 ALL = "transfer"

@@ -11,7 +11,7 @@ from embedders.precision import EXACT
 from prompt_search.cli import options as o
 from prompt_search.cli import views
 from prompt_search.cli.console import session, show
-from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.data.rows import DEFAULT_ENCODING
 from prompt_search.reproducing.tables import TABLES
 
 

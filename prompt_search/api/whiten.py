@@ -8,8 +8,8 @@ from embedders.recipe import Whitening
 from prompt_search.api.load import Loadable, load
 from prompt_search.data.corpus import FEWEST_TEXTS, Corpus, draw
 from prompt_search.data.held import Texts
+from prompt_search.data.rows import DEFAULT_ENCODING
 from prompt_search.data.sources import Sources
-from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.model import Model
 
 

@@ -24,8 +24,8 @@ from prompt_search.api.whiten import texts_to_fit, whitened
 from prompt_search.cache import Cache
 from prompt_search.data.held import Named, Texts
 from prompt_search.data.names import TaskName
+from prompt_search.data.rows import DEFAULT_ENCODING
 from prompt_search.data.sources import Sources
-from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.model import Model
 from prompt_search.outputs import is_export, write_manifest
 from prompt_search.scoring import Scorer

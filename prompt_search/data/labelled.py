@@ -11,9 +11,8 @@ from prompt_search.data.columns import Column, grade, number, verdict
 from prompt_search.data.labels import conflict_warning, first_with_several
 from prompt_search.data.layout import find_layout
 from prompt_search.data.names import ROLES, TaskName
-from prompt_search.data.rows import Request, Row
+from prompt_search.data.rows import DEFAULT_ENCODING, Request, Row
 from prompt_search.data.table import Table, read_table
-from prompt_search.data.text import DEFAULT_ENCODING
 from reports.record import Understood
 
 NOT_RELEVANT = "judged not relevant"

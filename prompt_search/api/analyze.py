@@ -15,8 +15,8 @@ from prompt_search.api.scored import tasks_to_score
 from prompt_search.cache import Cache
 from prompt_search.data.held import Named, Texts
 from prompt_search.data.names import TaskName
+from prompt_search.data.rows import DEFAULT_ENCODING
 from prompt_search.data.sources import Sources, is_name
-from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.outputs import is_analysis, is_page
 from prompt_search.removing import counting_texts
 from prompt_search.scoring import Scorer

@@ -13,7 +13,8 @@ from embedders.precision import Precision
 from embedders.recipe import DEFAULT_BASE, Denoising
 from embedders.training.method import Views
 from prompt_search.data.names import TaskName
-from prompt_search.data.text import DEFAULT_ENCODING, read_toml
+from prompt_search.data.rows import DEFAULT_ENCODING
+from prompt_search.data.text import read_toml
 
 StageName = Literal["search", "optiprompt", "train"]
 STAGES: tuple[StageName, ...] = get_args(StageName)

@@ -14,9 +14,9 @@ from prompt_search.data.copies import wording_of
 from prompt_search.data.corpus import identity
 from prompt_search.data.held import Texts
 from prompt_search.data.related import Example, read_related, related_from
+from prompt_search.data.rows import DEFAULT_ENCODING
 from prompt_search.data.sources import Sources, is_name
 from prompt_search.data.table import Table
-from prompt_search.data.text import DEFAULT_ENCODING
 from reports import wording
 from reports.record import TrainedOn
 

@@ -16,8 +16,8 @@ from prompt_search.api.load import Loadable, as_released, load, run_of
 from prompt_search.api.run import Run
 from prompt_search.cache import Cache
 from prompt_search.data.held import Texts
+from prompt_search.data.rows import DEFAULT_ENCODING
 from prompt_search.data.sources import Sources
-from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.data.training import TrainingSet, find_training_set
 from prompt_search.hushing import hushed
 from prompt_search.model import Model

@@ -15,7 +15,7 @@ from embedders.saving import RECIPE_FILE
 from embedders.training import method
 from prompt_search.cli import options as o
 from prompt_search.cli.console import session, show_run
-from prompt_search.data.text import DEFAULT_ENCODING
+from prompt_search.data.rows import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
     from prompt_search.api.run import Run

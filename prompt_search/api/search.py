@@ -15,8 +15,8 @@ from generators.protocol import Generator, Setting
 from prompt_search.api.run import Run
 from prompt_search.cache import Cache
 from prompt_search.data.held import Named, Texts, listed
+from prompt_search.data.rows import DEFAULT_ENCODING
 from prompt_search.data.sources import Sources
-from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.fitting import fitting_texts
 from prompt_search.hushing import hushed
 from prompt_search.plugins import find_generator

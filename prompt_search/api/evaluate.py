@@ -19,8 +19,8 @@ from prompt_search.cache import Cache
 from prompt_search.data import transfer
 from prompt_search.data.held import Named, Texts
 from prompt_search.data.names import TaskName
+from prompt_search.data.rows import DEFAULT_ENCODING
 from prompt_search.data.sources import Sources
-from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.model import Model
 from prompt_search.removing import counting_texts, with_removals
 from prompt_search.scoring import Scorer, check_varied, count_cut

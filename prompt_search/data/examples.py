@@ -6,9 +6,8 @@ from pathlib import Path
 from embedders.errors import DataError
 from generators.t5 import Example
 from prompt_search.data import BUNDLED, names
-from prompt_search.data.rows import Request
+from prompt_search.data.rows import DEFAULT_ENCODING, Request
 from prompt_search.data.table import read_table
-from prompt_search.data.text import DEFAULT_ENCODING
 from reports import wording
 
 log = logging.getLogger("prompt_search")

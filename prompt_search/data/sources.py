@@ -17,10 +17,9 @@ from prompt_search.data.catalogue import CATALOGUE, CORPORA, SEVEN, TRANSFER, Co
 from prompt_search.data.held import IN_MEMORY, Named, Texts, as_sheet, is_frame, is_row, listed
 from prompt_search.data.labelled import Labelled, labelled_from, read_labelled
 from prompt_search.data.names import TaskName
-from prompt_search.data.rows import Sheet, mended
+from prompt_search.data.rows import DEFAULT_ENCODING, Sheet, mended
 from prompt_search.data.splits import parse_part
 from prompt_search.data.table import Table, table_of
-from prompt_search.data.text import DEFAULT_ENCODING
 from prompt_search.data.texts import read_texts, texts_from
 from prompt_search.data.transfer import Probed
 from reports import wording
