@@ -14,7 +14,7 @@ from pathlib import Path
 
 import prompt_search
 from prompt_search.data import BUNDLED
-from prompt_search.data.labelled import read_pairs
+from prompt_search.data.layout.scores import read_pairs
 from reports.record import Score
 
 TEMPLATES = [
@@ -36,7 +36,7 @@ GREETINGS = ("Hello,", "Sorry,", "Again:", "Urgent:", "Fwd:")
 
 def random_rows(task: str, rng: random.Random) -> list[list[str]]:
     """Draw texts at random, so that nothing in them tells their labels."""
-    pairs = read_pairs(BUNDLED / "starter-dev.csv").rows
+    pairs = read_pairs(BUNDLED / "starter-dev.csv")
     texts = iter(rng.sample([pair.first for pair in pairs], 3 * ITEMS))
     labels = {
         "similarity": [f"{tenths / 10}" for tenths in range(51)],

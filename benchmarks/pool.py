@@ -10,9 +10,9 @@ import numpy as np
 import prompt_search
 from benchmarks.setting import POOLS, load_task, options
 from embedders.files import writing
-from prompt_search.cache import Cache
-from prompt_search.scoring import Scorer
-from prompt_search.tasks.bootstrap import result
+from prompt_search.scoring.bootstrap import result
+from prompt_search.scoring.cache import Cache
+from prompt_search.scoring.scorer import Scorer
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.ideas import IDEAS
 from benchmarks.setting import POOLS, load_task
 from prompt_search.searching.race import Race
-from prompt_search.tasks.pairs import SimilarityTask
+from prompt_search.tasks.kinds.pairs import SimilarityTask
 
 _TEMPLATE_TOKENS = 11
 _TOKENS_A_WORD = 1.25
@@ -45,7 +45,7 @@ def replay(pool: Pool, make: Callable[..., Race], seed: int) -> tuple[float, flo
     for final in (False, True):
         for wave, items in race.waves(templates, final=final):
             for template in wave:
-                race.hear(template, (pool.raced or pool.exact)[template][race.order[:items]])
+                race.record(template, (pool.raced or pool.exact)[template][race.order[:items]])
     words = np.array([len(f"{a} {b}".split()) for a, b, _ in pool.task.pairs])
     cost = np.cumsum(_TOKENS_A_WORD * words[race.order] + 2 * _TEMPLATE_TOKENS)
     spent = {template: cost[race.seen(template) - 1] / cost[-1] for template in templates}
@@ -53,7 +53,7 @@ def replay(pool: Pool, make: Callable[..., Race], seed: int) -> tuple[float, flo
     for finalists in race.confirmations():
         for template in finalists:
             confirming += 1 if pool.raced else 1 - spent[template]
-            race.hear(template, pool.exact[template][race.order])
+            race.record(template, pool.exact[template][race.order])
     full = {template: race.score(pool.exact[template][race.order]) for template in templates}
     return sum(spent.values()), confirming, max(full.values()) - full[race.leader()]
 

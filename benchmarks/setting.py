@@ -11,8 +11,8 @@ import torch
 import transformers
 
 from embedders.recipe import DEFAULT_BASE
-from prompt_search.data.sources import Sources
-from prompt_search.tasks.pairs import SimilarityTask
+from prompt_search.tasks.kinds.pairs import SimilarityTask
+from prompt_search.tasks.reading.sources import Sources
 
 POOLS = Path(__file__).parent / "pools"
 RANDOM_BASE = "random"

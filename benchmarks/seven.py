@@ -8,7 +8,7 @@ from functools import partial
 from itertools import product
 
 import prompt_search
-from prompt_search.data.sources import Sources
+from prompt_search.tasks.reading.sources import Sources
 
 _DIMENSIONS = (128, 256, 384, 512, 640, None)
 _POWERS = (0, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5)

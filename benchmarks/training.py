@@ -14,8 +14,8 @@ import transformers
 from torch.nn.functional import cosine_similarity, cross_entropy
 
 from benchmarks.setting import options, resolve_base, timed
-from embedders.embedder import Embedder
-from embedders.prompts import with_prompt
+from embedders.local.embedder import Embedder
+from embedders.local.prompts import with_prompt
 from embedders.recipe import Recipe
 from embedders.template import PAPER_PARTNER, PAPER_TEMPLATE
 from embedders.training.examples import Examples
@@ -23,8 +23,8 @@ from embedders.training.learner import Learner
 from embedders.training.loop import Stepper
 from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method, Schedule
 from embedders.training.team import Team
-from prompt_search.data.sources import Sources
-from prompt_search.data.training import find_training_set
+from prompt_search.tasks.reading.sources import Sources
+from prompt_search.tasks.reading.training_set import find_training_set
 
 
 class FourPasses:

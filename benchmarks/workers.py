@@ -15,11 +15,11 @@ from benchmarks.scaling import measure
 from benchmarks.searching import templates_for
 from benchmarks.setting import load_task, options, timed
 from embedders.recipe import Recipe
-from prompt_search.searching.database import Database
-from prompt_search.searching.identity import COMMAND, SEARCH
-from prompt_search.searching.shared import SharedStudy
-from prompt_search.searching.study import quiet_optuna
-from prompt_search.searching.trial import Request
+from prompt_search.runs.study.database import Database
+from prompt_search.runs.study.identity import COMMAND, SEARCH
+from prompt_search.runs.study.shared import SharedStudy
+from prompt_search.runs.study.study import quiet_optuna
+from prompt_search.runs.study.trial import Request
 from tests import postgres
 from tests.support import write_pairs
 

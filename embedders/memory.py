@@ -6,24 +6,14 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from embedders.encoders import Taps
-from embedders.tokens import Frame, Ids
-
 MOST_BYTES = 700_000_000
 
-Key = TypeVar("Key", Ids, str)
+Key = TypeVar("Key", bound=Hashable)
 
 
 class Memory:
-    def __init__(self, layers: Sequence[int] = ()) -> None:
-        """With `layers`, a pass is read at all of them and at every mask, whatever was asked."""
-        self._layers = layers
+    def __init__(self) -> None:
         self._tables: dict[Hashable, tuple[dict[Hashable, int], Tensor]] = {}
-
-    def widen(self, taps: Taps, frame: Frame) -> Taps:
-        if not self._layers:
-            return taps
-        return Taps(tuple(sorted({*self._layers, *taps.layers})), frame.masks or taps.places)
 
     def lacks(self, what: Hashable, sequences: Sequence[Key]) -> list[Key]:
         rows, _ = self._tables.get(what) or ({}, None)

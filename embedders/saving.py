@@ -129,7 +129,7 @@ def _is_whole(folder: Path, expected: str) -> bool:
 @lru_cache(maxsize=64)
 def _hash_once(folder: Path, state: object) -> str:
     """A run saves its model with each report, so files are read again only if `state` changes."""
-    from embedders.loading import hash_folder
+    from embedders.local.loading import hash_folder
 
     return hash_folder(folder)
 

@@ -8,9 +8,8 @@ import transformers
 
 from embedders.devices import needing_memory
 from embedders.errors import ModelError
-from embedders.loading import load_weights, loading
+from embedders.local.loading import load_weights, loading
 from generators.decoding import Decoder
-from generators.t5 import DEFAULT_T5
 
 GAPS = 2
 """One on each side of an example's word."""
@@ -19,6 +18,7 @@ LONGEST = 20
 FILLS_A_BEAM = 4
 """How many finished fills a search gives."""
 
+_EXAMPLE = "t5-base"  # for messages
 _PART_TOKENS = 48
 _HURRIED_WIDTH = 2
 
@@ -28,7 +28,7 @@ Fills = list[str]
 
 class Filler:
     def __init__(self, name: str, device: torch.device) -> None:
-        with loading(name, DEFAULT_T5):
+        with loading(name, _EXAMPLE):
             config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
             if not isinstance(config, transformers.T5Config | transformers.MT5Config):
                 raise _refusal(name, f"it is a {config.model_type} model")
@@ -126,5 +126,5 @@ class Filler:
 
 def _refusal(name: str, reason: str) -> ModelError:
     return ModelError(
-        f"{name!r} is not a span-filling model: {reason}. Give --t5 one such as {DEFAULT_T5}."
+        f"{name!r} is not a span-filling model: {reason}. Give --t5 one such as {_EXAMPLE}."
     )

@@ -8,7 +8,7 @@ from embedders.recipe import Recipe
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from embedders.embedder import Embedder
+    from embedders.local.embedder import Embedder
 
 _CONSIDERED = 50
 

@@ -8,7 +8,7 @@ from embedders.errors import TemplateError
 from embedders.recipe import Kind, Recipe
 
 if TYPE_CHECKING:
-    from embedders.embedder import Embedder
+    from embedders.local.embedder import Embedder
 
 
 @dataclass(frozen=True)

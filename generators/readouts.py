@@ -12,13 +12,13 @@ from itertools import islice, product
 from typing import TYPE_CHECKING, Self
 
 from embedders.errors import ModelError, TemplateError
+from embedders.local.tokens import is_ended
 from embedders.recipe import Recipe, Whitening
 from embedders.template import MASK
-from embedders.tokens import is_ended
 from generators.protocol import Candidate, Context
 
 if TYPE_CHECKING:
-    from embedders.embedder import Embedder
+    from embedders.local.embedder import Embedder
 
 SECOND_STAGES = ("", ", so it can be summarized as [MASK].", " : [MASK].")
 """None, CoT-BERT's, and one for any language."""

@@ -7,9 +7,9 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from embedders.errors import DataError, ModelError, SettingError
+from embedders.local.tokens import ended
 from embedders.recipe import digest
 from embedders.template import MASK, SENTENCE
-from embedders.tokens import ended
 from generators.grid import Grid
 from generators.predictions import telling_words
 from generators.protocol import Candidate, Context, template_key

@@ -189,7 +189,7 @@ class Deployment(Value):
     needs_reindexing: bool
 
 
-class Fit(Value):
+class FittedOn(Value):
     """The texts that a whitening was fitted on."""
 
     name: str
@@ -214,7 +214,7 @@ class Gain(Value):
 class ReadoutSearch(Value):
     tried: int
     seconds: float
-    fit: Fit | None
+    fit: FittedOn | None
     entries: list[Entry]
     """The best few."""
     words: Gain
@@ -295,7 +295,7 @@ class Training(Value):
     slots: list[Slot]
 
 
-class Stage(Value):
+class PipelineStage(Value):
     """One of a pipeline's runs."""
 
     name: str
@@ -334,7 +334,7 @@ class Record(Value):
     baselines: list[Baseline]
     readout: ReadoutSearch | None = None
     training: Training | None = None
-    stages: list[Stage] = []
+    stages: list[PipelineStage] = []
     """A pipeline's record is that of its best stage, with these added."""
     selection: Selection | None = None
     track: Data | None = None

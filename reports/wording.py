@@ -9,7 +9,7 @@ from reports.record import (
     Course,
     Data,
     Entry,
-    Fit,
+    FittedOn,
     ReadoutSearch,
     Record,
     Score,
@@ -150,7 +150,7 @@ def whole_recipe(recipe: Mapping[str, Any]) -> str:
     return f"{recipe['template']}  ({refined})" if refined else str(recipe["template"])
 
 
-def fitted_on(fit: Fit) -> str:
+def fitted_on(fit: FittedOn) -> str:
     verb = "cross-fitted" if fit.cross_fitted else "fitted"
     counts = {"test": fit.test_texts_removed, "dev": fit.dev_texts_removed}
     removed = " and ".join(f"{count:,} {split}" for split, count in counts.items() if count)

@@ -11,10 +11,10 @@ from hypothesis import settings
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 import prompt_search
-from embedders.passes import Passes
+from embedders.local.passes import Passes
 from prompt_search.data import BUNDLED
-from prompt_search.data.labelled import read_pairs
-from prompt_search.searching.clock import Clock
+from prompt_search.data.layout.scores import read_pairs
+from prompt_search.runs.clock import Clock
 from tests.support import FAMILIES, SMALL, TEMPLATES, TINY, write_pairs
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
@@ -101,14 +101,14 @@ def family(request, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def pairs():
-    return read_pairs(BUNDLED / "starter-dev.csv").rows[::3]
+    return read_pairs(BUNDLED / "starter-dev.csv")[::3]
 
 
 @pytest.fixture(scope="session")
 def files(tmp_path_factory, pairs):
     """The arguments for a small search's data."""
     folder = tmp_path_factory.mktemp("pairs")
-    test = read_pairs(BUNDLED / "starter-test.csv").rows[::4]
+    test = read_pairs(BUNDLED / "starter-test.csv")[::4]
     return {
         "data": write_pairs(folder / "dev.csv", pairs),
         "test_data": write_pairs(folder / "test.csv", test),
@@ -140,7 +140,7 @@ def greedy_run(search, tmp_path_factory):
 def corpus(tmp_path_factory):
     """Texts that the small search's data lacks."""
     path = tmp_path_factory.mktemp("corpus") / "texts.txt"
-    rows = read_pairs(BUNDLED / "starter-dev.csv").rows[1::3]
+    rows = read_pairs(BUNDLED / "starter-dev.csv")[1::3]
     path.write_text("\n".join(text for row in rows for text in row[:2]), encoding="utf-8")
     return path
 
@@ -222,7 +222,9 @@ def slow(monkeypatch):
 
     monkeypatch.setattr(Passes, "run", run)
     monkeypatch.setattr(Clock, "elapsed", property(lambda _: spent[0]))
-    monkeypatch.setattr("prompt_search.scoring.Scorer.seconds_for", lambda _, n, *__: n / 100)
+    monkeypatch.setattr(
+        "prompt_search.scoring.scorer.Scorer.seconds_for", lambda _, n, *__: n / 100
+    )
     return spent
 
 

@@ -6,9 +6,9 @@ from typing import get_args
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
-from embedders.embedder import Embedder
 from embedders.errors import ExportError
 from embedders.exporting.formats import ExportPrecision, sides
+from embedders.local.embedder import Embedder
 from embedders.recipe import Recipe, Role
 
 LEAST_COSINE = {"float32": 0.9999, "int8": 0.98}

@@ -15,15 +15,15 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, normalize, pad
 from torch.nn.utils.rnn import pad_sequence
 
-from embedders.embedder import Embedder
-from embedders.encoders import hidden_states
 from embedders.errors import ExportError, first_line
 from embedders.exporting import tokenizer as tokens
 from embedders.exporting.formats import ExportPrecision, sides
-from embedders.head import transform
-from embedders.loading import quietly
+from embedders.local.embedder import Embedder
+from embedders.local.encoders import hidden_states
+from embedders.local.head import transform
+from embedders.local.loading import quietly
+from embedders.local.tokens import FIRST_SLOT
 from embedders.recipe import Recipe, Role
-from embedders.tokens import FIRST_SLOT
 from embedders.whitening import as_affine
 
 GRAPH = "model.onnx"

@@ -15,14 +15,14 @@ from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn.functional import pad
 
-from embedders.embedder import Embedder
-from embedders.encoders import layer_list
 from embedders.errors import ExportError
 from embedders.exporting import tokenizer as tokens
 from embedders.exporting.formats import prefixes, sides
-from embedders.loading import quietly
+from embedders.local.embedder import Embedder
+from embedders.local.encoders import layer_list
+from embedders.local.loading import quietly
+from embedders.local.shipped.settings import POOLING_FLAGS
 from embedders.recipe import Recipe, Role
-from embedders.stock_settings import POOLING_FLAGS
 from embedders.whitening import as_affine
 
 _TYPE = "sentence_transformers.models."

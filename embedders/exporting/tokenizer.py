@@ -11,10 +11,10 @@ from typing import Any, get_args
 
 from tokenizers import Regex, Tokenizer, normalizers, processors
 
-from embedders.embedder import Embedder
 from embedders.errors import ExportError
+from embedders.local.embedder import Embedder
+from embedders.local.tokens import FIRST_SLOT, is_ended
 from embedders.recipe import Recipe, Role
-from embedders.tokens import FIRST_SLOT, is_ended
 
 READ_IDS = len(get_args(Role))
 """The first new ids each stand for the mask that one side reads. The slots' ids follow."""

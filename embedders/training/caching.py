@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from embedders.embedder import Embedder
-from embedders.encoders import Prompt, Taps
+from embedders.local.embedder import Embedder
+from embedders.local.encoders import Prompt, Taps
+from embedders.local.tokens import HIDDEN, Ids
 from embedders.precision import EXACT
-from embedders.tokens import HIDDEN, Ids
 from embedders.training.seeding import seeded
 
 _CHUNK_TOKENS = {"cpu": 2048, "cuda": 65_536}

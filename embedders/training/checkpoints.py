@@ -19,10 +19,10 @@ from safetensors.torch import save_file
 
 from embedders.errors import RunError, first_line
 from embedders.files import scratch_folder, unwritable, writing
-from embedders.loading import Base, hash_folder, quietly
+from embedders.local.loading import Base, hash_folder, quietly
 from embedders.recipe import Recipe, Weights
 from embedders.saving import read_recipe, save_recipe
-from embedders.training.history import History, Look
+from embedders.training.history import History, StepScore
 from embedders.training.learner import Learner
 
 FORMAT = 1
@@ -38,7 +38,7 @@ class Checkpoints:
             return History()
         with self._open() as file:
             stored = json.loads(file.metadata()["history"])
-            return History(**stored | {"looks": [Look(*look) for look in stored["looks"]]})
+            return History(**stored | {"looks": [StepScore(*look) for look in stored["looks"]]})
 
     def best(self, history: History) -> Recipe:
         return read_recipe(self._model_at(history.best.step))

@@ -7,7 +7,7 @@ _EARLY_LOOKS = (5, 10, 20, 40, 80)  # most of the gain comes at once
 _LOOK_EVERY = 125
 
 
-class Look(NamedTuple):
+class StepScore(NamedTuple):
     """The model on dev, after a step."""
 
     step: int
@@ -21,7 +21,7 @@ class Look(NamedTuple):
 @dataclass
 class History:
     losses: list[float] = field(default_factory=list)
-    looks: list[Look] = field(default_factory=list)
+    looks: list[StepScore] = field(default_factory=list)
     seconds: float = 0.0
     """Of the steps alone."""
     diverged: bool = False
@@ -32,7 +32,7 @@ class History:
         return len(self.losses)
 
     @property
-    def best(self) -> Look:
+    def best(self) -> StepScore:
         return max(self.looks, key=lambda look: look.score)
 
     @property

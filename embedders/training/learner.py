@@ -11,15 +11,15 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from embedders.arrays import Arrays
-from embedders.auto_precision import overflowed
 from embedders.classifier import logits
-from embedders.embedder import Embedder
-from embedders.encoders import Taps
 from embedders.errors import SettingError
-from embedders.head import transform
+from embedders.local.auto_precision import overflowed
+from embedders.local.embedder import Embedder
+from embedders.local.encoders import Taps
+from embedders.local.head import transform
+from embedders.local.tokens import Frame, Ids
 from embedders.precision import EXACT, Precision
 from embedders.recipe import Recipe
-from embedders.tokens import Frame, Ids
 from embedders.training import caching
 from embedders.training.examples import Examples
 from embedders.training.losses import cosent, info_nce

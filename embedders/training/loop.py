@@ -13,11 +13,11 @@ import torch
 
 from embedders.devices import needing_memory
 from embedders.errors import ScoreError
-from embedders.prompts import embedding_scale
+from embedders.local.prompts import embedding_scale
 from embedders.recipe import Recipe
 from embedders.training.checkpoints import Checkpoints
 from embedders.training.examples import Examples
-from embedders.training.history import History, Look, look_is_due
+from embedders.training.history import History, StepScore, look_is_due
 from embedders.training.learner import Learner
 from embedders.training.method import Schedule
 from embedders.training.team import Team
@@ -28,7 +28,7 @@ _OFFSETS_FACTOR = 10  # states are some ten times as long as words
 _SAVE_SECONDS = 120
 _SAVE_FACTOR = 50
 
-Looker = Callable[[Recipe, int], Look]
+Looker = Callable[[Recipe, int], StepScore]
 """Scores the recipe of a step, with the learner's embedder. A `ScoreError` ends the training."""
 
 

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, distributed
 
 from embedders.devices import choose_device
-from embedders.embedder import Embedder
+from embedders.local.embedder import Embedder
 from embedders.precision import Precision
 from embedders.recipe import Recipe
 from embedders.training.examples import Examples

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from embedders.embedder import Embedder
+from embedders.local.embedder import Embedder
 from embedders.recipe import Recipe
-from prompt_search.scoring import Scorer
-from prompt_search.tasks.bootstrap import paired, result
+from prompt_search.scoring.bootstrap import paired, result
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.tasks.protocol import Task
 from reports.analysis import Variant
 from reports.record import Result, Status

@@ -7,12 +7,12 @@ from typing import get_args
 import numpy as np
 from torch.nn.functional import normalize
 
+from embedders.local.static import FREQUENT
 from embedders.recipe import Removal
-from embedders.static import FREQUENT
 from embedders.whitening import fit_basis
 from prompt_search.analysis.bench import Bench
-from prompt_search.model import Model
-from prompt_search.removing import with_removals
+from prompt_search.models.model import Model
+from prompt_search.models.removing import with_removals
 from reports.analysis import Token, TokenBias
 
 _NAMES = {

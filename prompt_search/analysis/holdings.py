@@ -9,7 +9,7 @@ from torch.nn.functional import cosine_similarity
 
 from embedders.arrays import Arrays
 from embedders.errors import ModelError
-from embedders.prompts import describe, snapped
+from embedders.local.prompts import describe, snapped
 from embedders.recipe import Recipe
 from embedders.template import MASK, SENTENCE
 from prompt_search.analysis.bench import Bench

@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 from embedders.errors import ScoreError
 from embedders.recipe import AnyReadout
 from prompt_search.analysis.bench import Bench
-from prompt_search.geometry import observe
+from prompt_search.scoring.geometry import observe
 from prompt_search.tasks.protocol import all_items
 from reports.analysis import Reading
 

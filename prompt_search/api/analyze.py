@@ -10,20 +10,18 @@ from typing import Any
 from embedders.errors import DataError, SettingError
 from embedders.files import check_ours, check_writable, write_text
 from embedders.recipe import DEFAULT_BASE, Readout, check_choice
-from prompt_search.api.load import Loadable, load
 from prompt_search.api.scored import tasks_to_score
-from prompt_search.cache import Cache
-from prompt_search.data.held import Named, Texts
-from prompt_search.data.names import TaskName
-from prompt_search.data.rows import DEFAULT_ENCODING
-from prompt_search.data.sources import Sources, is_name
+from prompt_search.models.load import Loadable, load
+from prompt_search.models.removing import counting_texts
 from prompt_search.outputs import is_analysis, is_page
-from prompt_search.removing import counting_texts
-from prompt_search.scoring import Scorer
-from prompt_search.searching import folder
+from prompt_search.runs import folder
+from prompt_search.scoring.cache import Cache
+from prompt_search.scoring.scorer import Scorer
+from prompt_search.settings.values import DEFAULT_ENCODING, Named, TaskName, Texts
 from prompt_search.tasks.division import check_sample, divide
 from prompt_search.tasks.finding import FileOptions
 from prompt_search.tasks.protocol import Task, all_items
+from prompt_search.tasks.reading.sources import Sources, is_name
 from reports.analysis import Findings
 from reports.html import analysis_html, in_a_frame
 from reports.record import Status
@@ -85,7 +83,7 @@ def analyze(
 
     from prompt_search.analysis import bias, holdings, layers
     from prompt_search.analysis.bench import Bench
-    from prompt_search.searching.scribe import versions
+    from prompt_search.runs.recorder import versions
 
     settings = [recipe.to_json(), scored.data.fingerprint]
     path = Path(out or folder.default("analyze", recipe.base, scored.data.name, settings))

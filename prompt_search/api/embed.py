@@ -12,10 +12,10 @@ from embedders.errors import DataError, RunError
 from embedders.files import check_ours, writing
 from embedders.precision import Precision
 from embedders.recipe import Role, check_choice
-from prompt_search.api.load import Loadable, load
-from prompt_search.data.rows import DEFAULT_ENCODING
 from prompt_search.data.texts import read_column
+from prompt_search.models.load import Loadable, load
 from prompt_search.outputs import is_vectors, vectors_header
+from prompt_search.settings.values import DEFAULT_ENCODING
 from prompt_search.tasks.finding import column_names
 from reports.record import Status
 

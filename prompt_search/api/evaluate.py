@@ -12,23 +12,21 @@ import numpy as np
 from embedders.errors import DataError, SettingError
 from embedders.precision import EXACT, Precision
 from embedders.recipe import AnyReadout, Whitening
-from prompt_search.api.load import Loadable, Reading, load
 from prompt_search.api.scored import count_seen, tasks_to_score
 from prompt_search.api.whiten import texts_to_fit, whitened
-from prompt_search.cache import Cache
-from prompt_search.data import transfer
-from prompt_search.data.held import Named, Texts
-from prompt_search.data.names import TaskName
-from prompt_search.data.rows import DEFAULT_ENCODING
-from prompt_search.data.sources import Sources
-from prompt_search.model import Model
-from prompt_search.removing import counting_texts, with_removals
-from prompt_search.scoring import Scorer, check_varied, count_cut
-from prompt_search.tasks.bootstrap import interval, resampled
+from prompt_search.data.named import transfer
+from prompt_search.models.load import Loadable, ReadoutOptions, load
+from prompt_search.models.model import Model
+from prompt_search.models.removing import counting_texts, with_removals
+from prompt_search.scoring.bootstrap import interval, resampled
+from prompt_search.scoring.cache import Cache
+from prompt_search.scoring.scorer import Scorer, check_varied, count_cut
+from prompt_search.settings.values import DEFAULT_ENCODING, Named, TaskName, Texts
 from prompt_search.tasks.division import check_sample, divide
 from prompt_search.tasks.finding import FileOptions, identities_of, select
 from prompt_search.tasks.probes import Probe, find_probes
 from prompt_search.tasks.protocol import Task, all_items
+from prompt_search.tasks.reading.sources import Sources
 from reports import wording
 from reports.record import Status
 
@@ -94,7 +92,7 @@ def evaluate(
     remove: str | Sequence[str] | None = None,
     count_in: Texts | None = None,
     trust_remote_code: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Unpack[ReadoutOptions],
 ) -> Evaluation:
     """Score a model, or whatever `load` opens, on files or named data. Names default to test.
 

@@ -18,19 +18,17 @@ from embedders.exporting.formats import (
 )
 from embedders.files import check_ours, scratch_folder
 from embedders.recipe import Recipe, check_choice
-from prompt_search.api.load import Loadable, load, run_of
 from prompt_search.api.scored import count_seen, tasks_to_score
 from prompt_search.api.whiten import texts_to_fit, whitened
-from prompt_search.cache import Cache
-from prompt_search.data.held import Named, Texts
-from prompt_search.data.names import TaskName
-from prompt_search.data.rows import DEFAULT_ENCODING
-from prompt_search.data.sources import Sources
-from prompt_search.model import Model
+from prompt_search.models.load import Loadable, load, run_of
+from prompt_search.models.model import Model
 from prompt_search.outputs import is_export, write_manifest
-from prompt_search.scoring import Scorer
-from prompt_search.tasks.bootstrap import result
+from prompt_search.scoring.bootstrap import result
+from prompt_search.scoring.cache import Cache
+from prompt_search.scoring.scorer import Scorer
+from prompt_search.settings.values import DEFAULT_ENCODING, Named, TaskName, Texts
 from prompt_search.tasks.protocol import Task, all_items
+from prompt_search.tasks.reading.sources import Sources
 from reports import wording
 from reports.card import Card, model_card
 from reports.record import Data, Record, Score
@@ -140,7 +138,7 @@ def _check_target(target: Path, overwrite: bool, sources: list[Path]) -> None:
 
 
 def _on_the_cpu(model: Model) -> Model:
-    from embedders.embedder import Embedder
+    from embedders.local.embedder import Embedder
 
     if model.embedder.device.type == "cpu":
         return model

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from prompt_search.cache import Cache, CacheInfo
-from prompt_search.data.held import Texts
-from prompt_search.data.names import ROLES, TaskName
-from prompt_search.data.rows import DEFAULT_ENCODING
-from prompt_search.data.sources import Listing, Sources
+from prompt_search.data.tables.names import ROLES
+from prompt_search.scoring.cache import Cache, CacheInfo
+from prompt_search.settings.values import DEFAULT_ENCODING, TaskName, Texts
 from prompt_search.tasks.finding import make_task, select
+from prompt_search.tasks.reading.sources import Listing, Sources
 from reports.record import Data, Understood
 
 

@@ -8,10 +8,10 @@ from typing import Unpack
 from embedders.errors import SettingError
 from embedders.recipe import DEFAULT_BASE
 from generators.optiprompt import OptiPrompt
-from prompt_search.api.load import Loadable
-from prompt_search.api.run import Run
-from prompt_search.data.held import Texts
-from prompt_search.searching.budget import Budget
+from prompt_search.models.load import Loadable
+from prompt_search.runs.run import Run
+from prompt_search.settings.budget import Budget
+from prompt_search.settings.values import Texts
 from prompt_search.training.choices import clearly_different
 from prompt_search.training.options import Options, check_options
 
@@ -43,7 +43,7 @@ def optiprompt(
     if lm_learning_rate is not None and (freeze_lm or not 0 < lm_learning_rate < math.inf):
         raise SettingError("--lm-learning-rate must be more than 0, and needs --no-freeze-lm.")
 
-    from prompt_search.searching.study import quiet_optuna
+    from prompt_search.runs.study.study import quiet_optuna
     from prompt_search.training.launch import Launch, Prepared
     from prompt_search.training.plan import Prompting
     from prompt_search.training.tuning import PromptSearch

@@ -11,17 +11,18 @@ from embedders.files import check_ours, write_text
 from embedders.recipe import check_choice
 from embedders.saving import read_recipe
 from prompt_search.api.optiprompt import optiprompt
-from prompt_search.api.run import Run, open_run
 from prompt_search.api.search import search
 from prompt_search.api.train import train
 from prompt_search.data.held import listed
-from prompt_search.data.settings import LATER, STAGES, Settings, StageName, is_as_written
-from prompt_search.data.sources import Sources
-from prompt_search.data.training import find_training_set
-from prompt_search.searching import folder
-from prompt_search.searching.budget import parse_duration
+from prompt_search.data.tables.text import read_toml
+from prompt_search.runs import folder
+from prompt_search.runs.run import Run, open_run
+from prompt_search.settings.budget import parse_duration
+from prompt_search.settings.pipeline import LATER, STAGES, Settings, StageName, is_as_written
 from prompt_search.tasks.division import DEV_IN_TRAINING, HOLDOUT
-from reports.record import Record, Stage, State, Status
+from prompt_search.tasks.reading.sources import Sources
+from prompt_search.tasks.reading.training_set import find_training_set
+from reports.record import PipelineStage, Record, State, Status
 
 log = logging.getLogger("prompt_search")
 
@@ -56,7 +57,9 @@ def pipeline(
     started = time.perf_counter()
     settings["base"] = base
     settings["search"] = {"max_candidates": max_candidates, **settings.get("search", {})}
-    chosen = _choose(Settings.read(Path(config).expanduser() if config else None, settings), skip)
+    file = Path(config).expanduser() if config else None
+    values = read_toml(file, SettingError) if file else {}
+    chosen = _choose(Settings.read(file, values, settings), skip)
     limit = parse_duration(chosen.time_limit)
     _check_corpora(chosen)
     named = chosen.model_dump(exclude=_FREE | {n for n in LATER if getattr(chosen, n) is None})
@@ -110,7 +113,7 @@ def _open(path: Path, settings: Settings) -> dict[str, Any]:
     Every stage then chooses on the same dev and is tested on the same held-out part, and the rows
     that are trained on are in neither. A pipeline that began in format 4 goes on as it began.
     """
-    from prompt_search.searching.study import Study, quiet_optuna
+    from prompt_search.runs.study.study import Study, quiet_optuna
 
     identity = _identity(settings) | {_ONE_DIVISION: True}
     with quiet_optuna(), Study.in_file(path / folder.STUDY, identity, 0) as study:
@@ -143,7 +146,7 @@ def _check_corpora(settings: Settings) -> None:
 
 
 def _identity(settings: Settings) -> dict[str, Any]:
-    from prompt_search.searching.identity import COMMAND
+    from prompt_search.runs.study.identity import COMMAND
 
     kept = settings.model_dump(mode="json", exclude=_FREE | _BUDGETS)
     tables = {stage: kept.pop(stage) for stage in STAGES}
@@ -184,10 +187,10 @@ def _write(path: Path, settings: Settings, runs: Mapping[StageName, Run], state:
     return record
 
 
-def _stage(name: StageName, run: Run) -> Stage:
+def _stage(name: StageName, run: Run) -> PipelineStage:
     """A run's first baseline is what it started from."""
     winner, start = run.record.winner, next(iter(run.record.baselines), None)
-    return Stage(
+    return PipelineStage(
         name=name,
         state=run.record.state,
         seconds=run.record.seconds,

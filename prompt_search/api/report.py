@@ -6,9 +6,9 @@ from typing import Any
 
 from embedders.errors import RunError, SettingError
 from embedders.recipe import digest
-from prompt_search.api.run import Run, open_run
-from prompt_search.searching import folder
-from prompt_search.tasks.bootstrap import paired
+from prompt_search.runs import folder
+from prompt_search.runs.run import Run, open_run
+from prompt_search.scoring.bootstrap import paired
 from reports.html import comparison_html, leaderboard_html
 from reports.record import Compared, Data, Record
 from reports.spreadsheet import comparison_csv, leaderboard_csv
@@ -62,9 +62,9 @@ def report(
 
 
 def _fetch(storage: str, study: str | None, out: str | Path | None) -> Run:
-    from prompt_search.searching.database import Database
-    from prompt_search.searching.shared import read_shared
-    from prompt_search.searching.study import NAME
+    from prompt_search.runs.study.database import Database
+    from prompt_search.runs.study.shared import read_shared
+    from prompt_search.runs.study.study import NAME
 
     database, study = Database.at(storage), study or NAME
     record, winner = read_shared(database, study)

@@ -8,11 +8,11 @@ from typing import Unpack
 import numpy as np
 
 from embedders.errors import DataError, RunError
-from prompt_search.api.load import Loadable, run_of
-from prompt_search.api.run import Run
-from prompt_search.data.sources import Sources, is_name
+from prompt_search.models.load import Loadable, run_of
+from prompt_search.runs.run import Run
 from prompt_search.tasks.finding import FileOptions, find_tasks, make_task, select
 from prompt_search.tasks.protocol import Task
+from prompt_search.tasks.reading.sources import Sources, is_name
 from prompt_search.tasks.recognising import division_of, located, seen_by
 from reports.record import Record, Selection
 

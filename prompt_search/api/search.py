@@ -12,24 +12,24 @@ from embedders.precision import Precision
 from embedders.recipe import DEFAULT_BASE, Readout, Recipe, check_choice
 from embedders.template import MASK, as_template, check_template
 from generators.protocol import Generator, Setting
-from prompt_search.api.run import Run
-from prompt_search.cache import Cache
-from prompt_search.data.held import Named, Texts, listed
-from prompt_search.data.rows import DEFAULT_ENCODING
-from prompt_search.data.sources import Sources
-from prompt_search.fitting import fitting_texts
+from prompt_search.data.held import listed
+from prompt_search.fitting.fitter import fitting_texts
 from prompt_search.hushing import hushed
-from prompt_search.plugins import find_generator
-from prompt_search.scoring import Scorer
-from prompt_search.searching.budget import Budget, parse_duration
-from prompt_search.searching.folder import default, earlier_record, older_runs
+from prompt_search.runs.folder import default, earlier_record, older_runs
+from prompt_search.runs.run import Run
+from prompt_search.scoring.cache import Cache
+from prompt_search.scoring.scorer import Scorer
+from prompt_search.searching.plugins import find_generator
+from prompt_search.settings.budget import Budget, parse_duration
+from prompt_search.settings.values import DEFAULT_ENCODING, Named, Sides, Texts
 from prompt_search.tasks.finding import FileOptions, as_in_format_4, find_tasks, select
-from prompt_search.tasks.protocol import Sides, Task
+from prompt_search.tasks.protocol import Task
+from prompt_search.tasks.reading.sources import Sources
 from reports.record import Selection, Status
 
 if TYPE_CHECKING:
-    from embedders.embedder import Embedder
-    from embedders.shipped import Shipped
+    from embedders.local.embedder import Embedder
+    from embedders.local.shipped.finding import Shipped
     from prompt_search.searching.hosting import Host
     from prompt_search.searching.plan import Plan
 
@@ -101,11 +101,11 @@ def search(
     def prepare(selection: Selection) -> "tuple[Plan, Embedder]":
         tasks = find_tasks(sources, selection, may_fold=True)
 
-        from embedders.embedder import Embedder
-        from embedders.released import find_as_released
-        from embedders.shipped import find_shipped
+        from embedders.local.embedder import Embedder
+        from embedders.local.shipped.finding import find_shipped
+        from embedders.local.shipped.released import find_as_released
+        from prompt_search.searching.baselines import find_baseline
         from prompt_search.searching.plan import Plan
-        from prompt_search.searching.rivals import find_rival
         from prompt_search.searching.start import find_start
 
         find = find_shipped if selection.near_copies else find_as_released
@@ -131,7 +131,7 @@ def search(
             start=start,
             width=embedder.width,
             template=template,
-            rivals=[find_rival(str(model), on, trust_remote_code) for model in listed(compare)],
+            rivals=[find_baseline(str(model), on, trust_remote_code) for model in listed(compare)],
             selection=tasks.selection,
             dev=tasks.dev,
             test=tasks.test,
@@ -168,7 +168,7 @@ def _check(precision: Precision, sides: Sides | None, readout: Readout | None, s
 
 def _read_as(shipped: "Shipped", readout: Readout | None, max_length: int | None) -> "Shipped":
     """A base that is given another read-out than its own is searched as an embedder with it."""
-    from embedders.shipped import Shipped
+    from embedders.local.shipped.finding import Shipped
 
     base = shipped.recipe.base
     if readout == "mask":
@@ -196,9 +196,9 @@ def _find_host(storage: str | None, study: str | None, workers: int) -> "Host":
     if workers < 1:
         raise SettingError(f"--workers {workers} must be at least 1.")
 
-    from prompt_search.searching.database import Database
+    from prompt_search.runs.study.database import Database
+    from prompt_search.runs.study.study import NAME
     from prompt_search.searching.hosting import Host
-    from prompt_search.searching.study import NAME
 
     return Host(None if storage is None else Database.at(storage), study or NAME, workers)
 

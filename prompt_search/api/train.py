@@ -4,9 +4,9 @@ import time
 from typing import Unpack
 
 from embedders.recipe import DEFAULT_BASE
-from prompt_search.api.load import Loadable
-from prompt_search.api.run import Run
-from prompt_search.data.held import Texts
+from prompt_search.models.load import Loadable
+from prompt_search.runs.run import Run
+from prompt_search.settings.values import Texts
 from prompt_search.training.options import Options, check_options
 
 

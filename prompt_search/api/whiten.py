@@ -5,12 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from embedders.recipe import Whitening
-from prompt_search.api.load import Loadable, load
 from prompt_search.data.corpus import FEWEST_TEXTS, Corpus, draw
-from prompt_search.data.held import Texts
-from prompt_search.data.rows import DEFAULT_ENCODING
-from prompt_search.data.sources import Sources
-from prompt_search.model import Model
+from prompt_search.models.load import Loadable, load
+from prompt_search.models.model import Model
+from prompt_search.settings.values import DEFAULT_ENCODING, Texts
+from prompt_search.tasks.reading.sources import Sources
 
 
 def whiten(

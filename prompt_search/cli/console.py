@@ -18,7 +18,7 @@ from reports.record import Status
 from reports.terminal import leaderboard, text
 
 if TYPE_CHECKING:
-    from prompt_search.api.run import Run
+    from prompt_search.runs.run import Run
 
 _LINE_SECONDS = 10
 _INTERRUPTED = 130

@@ -11,8 +11,8 @@ from embedders.precision import EXACT
 from prompt_search.cli import options as o
 from prompt_search.cli import views
 from prompt_search.cli.console import session, show
-from prompt_search.data.rows import DEFAULT_ENCODING
 from prompt_search.reproducing.tables import TABLES
+from prompt_search.settings.values import DEFAULT_ENCODING
 
 
 def evaluate(
@@ -51,7 +51,7 @@ def evaluate(
     """Score one model or template, on STS, transfer tasks or your data."""
     options = o.others(locals(), "arguments", "base", "data", "masks")
 
-    from prompt_search.data.sources import is_data
+    from prompt_search.tasks.reading.sources import is_data
 
     with session() as progress:
         # In `--data a b`, b arrives as an argument. A model is never a file or a data set's name.

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from embedders import precision, recipe
 from embedders.errors import SettingError
 from embedders.template import unescaped
-from prompt_search.data.names import TaskName
+from prompt_search.settings.values import TaskName
 
 _DATA, _READOUT, BUDGET, MACHINE = "Data", "Read-out", "Budget", "Machine"
 

@@ -15,7 +15,7 @@ from generators.protocol import Generator
 from generators.t5 import DEFAULT_T5, DEFAULT_TEMPLATES
 from prompt_search.cli import options as o
 from prompt_search.cli.console import session, show_run
-from prompt_search.data.rows import DEFAULT_ENCODING
+from prompt_search.settings.values import DEFAULT_ENCODING
 
 _FROM_A_RUN = 4
 

@@ -15,10 +15,10 @@ from embedders.saving import RECIPE_FILE
 from embedders.training import method
 from prompt_search.cli import options as o
 from prompt_search.cli.console import session, show_run
-from prompt_search.data.rows import DEFAULT_ENCODING
+from prompt_search.settings.values import DEFAULT_ENCODING
 
 if TYPE_CHECKING:
-    from prompt_search.api.run import Run
+    from prompt_search.runs.run import Run
 
 
 def _how(text: str, default: object, *names: str) -> Any:

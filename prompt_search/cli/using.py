@@ -12,7 +12,7 @@ from embedders.recipe import Role
 from prompt_search.cli import options as o
 from prompt_search.cli import views
 from prompt_search.cli.console import session, show
-from prompt_search.data.rows import DEFAULT_ENCODING
+from prompt_search.settings.values import DEFAULT_ENCODING
 from reports import terminal
 
 

@@ -7,7 +7,7 @@ from rich.table import Table
 
 from reports import wording
 from reports.analysis import summarise
-from reports.record import Fit
+from reports.record import FittedOn
 from reports.reproduction import Reproduction
 from reports.terminal import table
 
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from prompt_search.api.evaluate import Evaluation
     from prompt_search.api.export import Exported
     from prompt_search.api.inventory import Inspection
-    from prompt_search.cache import CacheInfo
-    from prompt_search.data.sources import Listing
+    from prompt_search.scoring.cache import CacheInfo
+    from prompt_search.tasks.reading.sources import Listing
 
 
 def evaluation(result: "Evaluation") -> Iterator[Table | str]:
@@ -27,7 +27,7 @@ def evaluation(result: "Evaluation") -> Iterator[Table | str]:
     if refined := wording.refinements(recipe):
         yield f"Read-out: {refined}."
     if result.fit:
-        yield wording.fitted_on(Fit(**result.fit))
+        yield wording.fitted_on(FittedOn(**result.fit))
     rows = [
         [
             m.data,

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from embedders.errors import DataError
-from prompt_search.data.columns import grade
-from prompt_search.data.converters.qrels import read_qrels
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import NOT_RELEVANT, Labelled, Pair
-from prompt_search.data.rows import Request
-from prompt_search.data.splits import choose_split, parse_part
-from prompt_search.data.table import read_table
+from prompt_search.data.qrels import read_qrels
+from prompt_search.data.tables.columns import grade
+from prompt_search.data.tables.rows import TableRequest
+from prompt_search.data.tables.splits import choose_split, parse_part
+from prompt_search.data.tables.table import read_table
 
 _CORPUS = ("corpus.jsonl", "corpus.tsv", "collection.tsv")
 _QUERIES = ("queries.jsonl", "queries.tsv", "topics.tsv")
@@ -103,7 +103,7 @@ def _own_documents(
 
 def _texts(path: Path, encoding: str) -> dict[str, str]:
     """By id. A document's title goes before its text, as in BEIR's own evaluation."""
-    table = read_table(path, Request(encoding))
+    table = read_table(path, TableRequest(encoding))
     if table.find("id") and table.find("text"):
         columns = table.choose(["id", "title", "text"] if table.find("title") else ["id", "text"])
     elif len(table.columns) == 2 and (table.columns[0].is_id or not table.header):

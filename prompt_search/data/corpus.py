@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 
 from embedders.errors import DataError
-from reports.record import Fit
+from reports.record import FittedOn
 
 MOST_TEXTS = 3000
 FEWEST_TEXTS = 100
@@ -14,7 +14,7 @@ FEWEST_TEXTS = 100
 
 @dataclass(frozen=True)
 class Corpus:
-    about: Fit
+    about: FittedOn
     texts: list[str]
     near_copies: bool = False
     """Whether cross-fitting keeps an item's near copies in its fold."""
@@ -55,7 +55,7 @@ def draw(
             if len(kept) >= 4 * MOST_TEXTS:
                 kept = dict(sorted(kept.items())[:MOST_TEXTS])
     sample, counts = [kept[key] for key in sorted(kept)[:MOST_TEXTS]], Counter(removed.values())
-    about = Fit(
+    about = FittedOn(
         name=name,
         texts=len(sample),
         test_texts_removed=counts["test"],

@@ -5,13 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from embedders.errors import DataError
-from prompt_search.data.records import sheet_of
-from prompt_search.data.rows import Request, Sheet, check_size, plain
+from prompt_search.data.tables.records import sheet_of
+from prompt_search.data.tables.rows import Sheet, TableRequest, check_size, plain
+from prompt_search.settings.values import Named
 
-Named = str | Path | Iterable[Any] | None
-"""Files, BEIR folders, NAME[:SPLIT] or tables in memory: one, a list of them, or none."""
-Texts = str | Path | Iterable[Any]
-"""A file, NAME[:SPLIT], a table in memory, or the texts themselves."""
 IN_MEMORY = "table in memory"
 
 
@@ -61,7 +58,7 @@ def as_sheet(data: Any) -> Sheet:
     records: list[Any] = rows
     if names and len(set(names)) == len(names) and _has_nested_cells(rows):
         records = [dict(zip(names, row, strict=True)) for row in rows]
-    sheet = sheet_of(Path(IN_MEMORY), "row", records, Request())
+    sheet = sheet_of(Path(IN_MEMORY), "row", records, TableRequest())
     sheet.names = sheet.names or names
     return sheet
 

@@ -11,8 +11,8 @@ from generators.greedy import Greedy
 from generators.grid import DOMAIN, Grid, in_domain
 from generators.protocol import Generator, Setting
 from prompt_search.data import BUNDLED
-from prompt_search.data.rows import DEFAULT_ENCODING
-from prompt_search.data.text import read_lines, read_toml
+from prompt_search.data.tables.text import read_lines, read_toml
+from prompt_search.settings.values import DEFAULT_ENCODING
 
 LANGUAGES = ("de", "zh")
 

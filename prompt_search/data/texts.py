@@ -7,12 +7,12 @@ from itertools import chain, islice
 from pathlib import Path
 
 from prompt_search.data import beir
-from prompt_search.data.choices import columns_option
-from prompt_search.data.columns import Column
-from prompt_search.data.roles import find_texts
-from prompt_search.data.rows import Request
-from prompt_search.data.table import Table, is_table, read_table
-from prompt_search.data.text import read_lines
+from prompt_search.data.layout.doubt import columns_option
+from prompt_search.data.layout.roles import find_texts
+from prompt_search.data.tables.columns import Column
+from prompt_search.data.tables.rows import TableRequest
+from prompt_search.data.tables.table import Table, is_table, read_table
+from prompt_search.data.tables.text import read_lines
 from reports import wording
 
 log = logging.getLogger("prompt_search")
@@ -27,7 +27,7 @@ def read_texts(path: Path, encoding: str) -> Iterator[str]:
         return chain(labelled.documents, (row.first for row in labelled.rows))
     if not is_table(path, encoding):
         return read_lines(path, encoding)
-    return texts_from(read_table(path, Request(encoding)))
+    return texts_from(read_table(path, TableRequest(encoding)))
 
 
 def texts_from(table: Table) -> Iterator[str]:
@@ -40,7 +40,7 @@ def read_column(
     """A text for each row, empty or not. It can be read again, and a text file is never held."""
     if not wanted and not is_table(path, encoding):
         return lambda: islice(read_lines(path, encoding), 1 if header else 0, None)
-    table = read_table(path, Request(encoding, wanted, header=header, row_for_row=True))
+    table = read_table(path, TableRequest(encoding, wanted, header=header, row_for_row=True))
     if not table.all_columns:
         return partial(iter, [""] * len(table.rows))
     columns = table.choose(wanted) if wanted else _text_column(table)

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Sequence
 
-from embedders.probes import CALIBRATION, CHECK
-from prompt_search.model import Model
-from prompt_search.reproducing.tables import Row
+from embedders.local.probes import CALIBRATION, CHECK
+from prompt_search.models.model import Model
+from prompt_search.reproducing.tables import PaperRow
 
 REDUCED_ITEMS, REDUCED_STEPS = 200, 20
 _PASS = 72_000  # tokens
@@ -17,7 +17,7 @@ _BARE = 0.6  # a sentence, against the same in a template
 _STATIC = 0.03  # and the same with no forward pass
 
 
-def count_passes(rows: Sequence[Row], reduced: bool) -> float:
+def count_passes(rows: Sequence[PaperRow], reduced: bool) -> float:
     """What rows have in common counts once."""
     work: dict[object, float] = {}
     has_the_seven = any(row.data == "sts" and not (row.making or row.reading) for row in rows)

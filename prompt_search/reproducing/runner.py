@@ -11,16 +11,16 @@ from embedders.errors import DataError, RunError, first_line
 from embedders.files import check_ours, check_writable, write_text
 from embedders.recipe import digest
 from prompt_search.api.evaluate import evaluate
-from prompt_search.api.load import load
 from prompt_search.api.optiprompt import optiprompt
-from prompt_search.api.run import Run
 from prompt_search.api.search import search
 from prompt_search.api.train import train
-from prompt_search.data.catalogue import NLI, WIKIPEDIA
-from prompt_search.model import Model
+from prompt_search.data.named.catalogue import NLI, WIKIPEDIA
+from prompt_search.models.load import load
+from prompt_search.models.model import Model
 from prompt_search.outputs import is_reproduction
 from prompt_search.reproducing.cost import REDUCED_ITEMS, REDUCED_STEPS
-from prompt_search.reproducing.tables import Making, Row
+from prompt_search.reproducing.tables import Making, PaperRow
+from prompt_search.runs.run import Run
 from reports.reproduction import Figure
 
 log = logging.getLogger("prompt_search")
@@ -54,10 +54,10 @@ class Runner:
             )
         return self._loaded[1]
 
-    def is_done(self, row: Row) -> bool:
+    def is_done(self, row: PaperRow) -> bool:
         return self._key(row) in self._scores
 
-    def run(self, rows: Sequence[Row]) -> None:
+    def run(self, rows: Sequence[PaperRow]) -> None:
         """A row whose corpus is out of reach is left blank, with the reason."""
         left = [row for row in rows if not self.is_done(row)]
         pooled = [row for row in left if row.reading.get("readout") in ("mean", "first-last")]
@@ -77,7 +77,7 @@ class Runner:
             else:
                 self._score(row, made or self.model(row.base))
 
-    def figure(self, row: Row) -> Figure:
+    def figure(self, row: PaperRow) -> Figure:
         ours, corpus = self._scores.get(self._key(row)), self._own_corpus(row.making)
         departures = {
             "reduced": self._reduced,
@@ -95,7 +95,7 @@ class Runner:
             note="; ".join(note for note, holds in departures.items() if holds),
         )
 
-    def _score(self, row: Row, model: Model | Run) -> None:
+    def _score(self, row: PaperRow, model: Model | Run) -> None:
         sample = REDUCED_ITEMS if self._reduced else None
         score = evaluate(model, row.data, sample=sample, **row.reading, **self._shared).average
         log.info("%s: %.2f", row.name, score)
@@ -124,7 +124,7 @@ class Runner:
             self._own_corpus(making),
         ]
 
-    def _key(self, row: Row) -> str:
+    def _key(self, row: PaperRow) -> str:
         return digest([row.data, row.reading, self._settings(row.making, row.base)])
 
 

@@ -22,7 +22,7 @@ class Making:
 
 
 @dataclass(frozen=True)
-class Row:
+class PaperRow:
     name: str
     data: str
     published: float | None
@@ -38,16 +38,16 @@ def _texts(name: str, **options: Any) -> Making:
     return Making(name, "train", {"template": PAPER_PARTNER, **options}, 3500, "texts")
 
 
-def _static(base: str, every: float, fewer: float) -> list[Row]:
+def _static(base: str, every: float, fewer: float) -> list[PaperRow]:
     plain, less = {"readout": "static"}, {"readout": "static", "remove": "all"}
     return [
-        Row(f"{base}, static mean", "sts", every, True, plain, base=base),
-        Row(f"{base}, without biased tokens", "sts", fewer, True, less, base=base),
+        PaperRow(f"{base}, static mean", "sts", every, True, plain, base=base),
+        PaperRow(f"{base}, without biased tokens", "sts", fewer, True, less, base=base),
     ]
 
 
-def _step(template: str, published: float, second_hand: bool = False) -> Row:
-    return Row(template, "stsb:dev", published, second_hand, {"template": template})
+def _step(template: str, published: float, second_hand: bool = False) -> PaperRow:
+    return PaperRow(template, "stsb:dev", published, second_hand, {"template": template})
 
 
 _UNSUPERVISED = _texts("unsupervised")
@@ -57,11 +57,11 @@ _OPTIPROMPT = {"max_candidates": 1, "learning_rate": 3e-5, "epochs": 5, "head": 
 _SETS = {"sts12": 60.96, "sts13": 73.83, "sts14": 62.18, "sts15": 71.54, "sts16": 68.68}
 _SETS |= {"stsb": 70.60, "sickr": 67.16}
 
-TABLES: dict[TableName, list[Row]] = {
+TABLES: dict[TableName, list[PaperRow]] = {
     "pooling": [
-        Row("last-layer mean", "sts", 52.57, reading={"readout": "mean"}),
-        Row("first-last mean", "sts", 56.70, reading={"readout": "first-last"}),
-        Row("static mean", "sts", 56.02, True, {"readout": "static"}),
+        PaperRow("last-layer mean", "sts", 52.57, reading={"readout": "mean"}),
+        PaperRow("first-last mean", "sts", 56.70, reading={"readout": "first-last"}),
+        PaperRow("static mean", "sts", 56.02, True, {"readout": "static"}),
     ],
     "token-bias": [
         *_static(DEFAULT_BASE, 56.02, 63.10),
@@ -80,9 +80,9 @@ TABLES: dict[TableName, list[Row]] = {
         _step(PAPER_TEMPLATE, 73.44),
     ],
     "generators": [
-        Row("manual", "stsb:dev", 73.44),
-        Row("T5", "stsb:dev", 64.75, True, making=Making("t5", "search", _T5, 15)),
-        Row(
+        PaperRow("manual", "stsb:dev", 73.44),
+        PaperRow("T5", "stsb:dev", 64.75, True, making=Making("t5", "search", _T5, 15)),
+        PaperRow(
             "OptiPrompt",
             "stsb:dev",
             None,
@@ -90,19 +90,19 @@ TABLES: dict[TableName, list[Row]] = {
         ),
     ],
     "ablation": [
-        Row("one template, dropout", "sts", None, making=_texts("dropout", views="dropout")),
-        Row("two templates", "sts", None, making=_texts("undenoised", denoising="none")),
-        Row("two templates, denoised", "sts", 78.54, making=_UNSUPERVISED),
+        PaperRow("one template, dropout", "sts", None, making=_texts("dropout", views="dropout")),
+        PaperRow("two templates", "sts", None, making=_texts("undenoised", denoising="none")),
+        PaperRow("two templates, denoised", "sts", 78.54, making=_UNSUPERVISED),
     ],
     "sts": [
-        *(Row(f"untrained, {name}", name, published) for name, published in _SETS.items()),
-        Row("untrained, mean", "sts", 67.85),
-        Row("unsupervised, mean", "sts", 78.54, making=_UNSUPERVISED),
-        Row("supervised, mean", "sts", 81.97, making=_SUPERVISED),
+        *(PaperRow(f"untrained, {name}", name, published) for name, published in _SETS.items()),
+        PaperRow("untrained, mean", "sts", 67.85),
+        PaperRow("unsupervised, mean", "sts", 78.54, making=_UNSUPERVISED),
+        PaperRow("supervised, mean", "sts", 81.97, making=_SUPERVISED),
     ],
     "transfer": [
-        Row("untrained", "transfer", None),
-        Row("unsupervised", "transfer", None, making=_UNSUPERVISED),
-        Row("supervised", "transfer", None, reading={"plain": True}, making=_SUPERVISED),
+        PaperRow("untrained", "transfer", None),
+        PaperRow("unsupervised", "transfer", None, making=_UNSUPERVISED),
+        PaperRow("supervised", "transfer", None, reading={"plain": True}, making=_SUPERVISED),
     ],
 }

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from embedders.recipe import Recipe, digest
+from prompt_search.runs.study.study import Study
+from prompt_search.runs.study.trial import Outcome, pack_recipe, unpack_recipe
 from prompt_search.searching.plan import Plan
-from prompt_search.searching.study import Study
-from prompt_search.searching.trial import Outcome, pack_recipe, unpack_recipe
 
 
 def readout_stage(plan: Plan, winner: Outcome) -> str:

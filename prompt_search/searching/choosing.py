@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from prompt_search.searching.closing import Job
+from prompt_search.runs.final_scores import FinalScore
 from prompt_search.searching.contest import Venue
 from prompt_search.searching.readout import choose_readout
 from prompt_search.searching.verdict import Verdict, finalist_jobs, find_verdict
@@ -15,7 +15,7 @@ def choose(venue: Venue) -> Verdict | None:
     study.start_clock()
     choose_words(venue)
     if plan.readout_search and standings.winner():
-        with study.alone("read-out"):  # its trials reread states that only one worker has
+        with study.lock("read-out"):  # its trials reread states that only one worker has
             choose_readout(venue, standings.ranked())
     finalists = finalist_jobs(plan, study, standings)
     with venue.scorer.embedder.remembering():  # a whitening and its plain template share a pass
@@ -24,8 +24,8 @@ def choose(venue: Venue) -> Verdict | None:
     return find_verdict(plan, study, standings)
 
 
-def score_jobs(venue: Venue, jobs: Sequence[Job], *, for_winner: bool = False) -> None:
-    for job in venue.study.turns({job.note: job for job in jobs}):
+def score_jobs(venue: Venue, jobs: Sequence[FinalScore], *, for_winner: bool = False) -> None:
+    for job in venue.study.claim_each({job.note: job for job in jobs}):
         if job.stored(venue.study) is not None:
             continue
         tokens = job.tokens(venue.scorer, venue.plan.recipe)

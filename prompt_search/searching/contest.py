@@ -16,15 +16,15 @@ from embedders.errors import SettingError
 from embedders.precision import EXACT, Precision
 from embedders.recipe import Recipe, digest
 from generators.protocol import Candidate, Context, Generator, Trial
-from prompt_search.scoring import Scorer, check_varied
-from prompt_search.searching.clock import Clock
+from prompt_search.runs.clock import Clock
+from prompt_search.runs.study.standings import Standings
+from prompt_search.runs.study.study import Study
+from prompt_search.runs.study.suggest import suggest
+from prompt_search.runs.study.trial import WORDS, Request
+from prompt_search.scoring.scorer import Scorer, check_varied
 from prompt_search.searching.forecast import Forecast
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Race
-from prompt_search.searching.standings import Standings
-from prompt_search.searching.study import Study
-from prompt_search.searching.suggest import suggest
-from prompt_search.searching.trial import WORDS, Request
 from prompt_search.tasks.protocol import Outputs, all_items
 from reports.record import Status
 
@@ -122,7 +122,7 @@ class Contest:
                 self.failed[outcome.request.key] = outcome.error
                 self.race.withdraw(outcome.request.key)
             else:
-                self.race.hear(outcome.request.key, outcome.outputs[:items])
+                self.race.record(outcome.request.key, outcome.outputs[:items])
         if not all(outcomes):
             self._out_of_time = self.venue.cut_short = True
         return all(outcomes)
@@ -147,7 +147,7 @@ class Contest:
 
     def _remember(self, name: str, work: Callable[[], Any]) -> Any:
         study, note = self.venue.notes, f"proposals {name}"
-        with study.alone(note):
+        with study.lock(note):
             if (value := study.note(note)) is None:
                 value = work()
                 if not self._out_of_time:  # hurried work is done again, in full, on resuming

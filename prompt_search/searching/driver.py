@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from prompt_search.scoring import Scorer
+from prompt_search.runs.clock import Clock
+from prompt_search.runs.study.study import Study
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.searching.choosing import choose, score_jobs
-from prompt_search.searching.clock import Clock
 from prompt_search.searching.contest import Venue
 from prompt_search.searching.folds import cross_validate
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.reporter import Reporter
-from prompt_search.searching.study import Study
 from reports.record import Record, Status
 
 _BEFORE_THE_FOLDS = 0.4  # of a time limit

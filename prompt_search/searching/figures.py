@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedders.recipe import Recipe
-from embedders.template import SENTENCE
-from prompt_search.scoring import count_cut
-from prompt_search.searching.closing import Job, Reference
+from prompt_search.runs.figures import make_baseline, make_winner
+from prompt_search.runs.final_scores import FinalScore, Reference
+from prompt_search.runs.study.standings import Standings
+from prompt_search.runs.study.study import Study
+from prompt_search.runs.study.trial import SCREENING, Outcome
+from prompt_search.scoring.bootstrap import interval, paired, resampled, result
+from prompt_search.scoring.scorer import count_cut
 from prompt_search.searching.folds import DESIGN_EFFECT, HeldOut
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Race
-from prompt_search.searching.standings import Standings
-from prompt_search.searching.study import Study
-from prompt_search.searching.trial import SCREENING, Outcome
 from prompt_search.searching.verdict import Verdict
-from prompt_search.tasks.bootstrap import interval, paired, resampled, result
-from prompt_search.tasks.protocol import Floats, Outputs, Task, all_items
+from prompt_search.tasks.protocol import Floats, Outputs, all_items
 from reports.record import (
     Baseline,
     Entry,
@@ -31,9 +31,8 @@ from reports.record import (
 )
 
 if TYPE_CHECKING:
-    from embedders.embedder import Embedder
+    from embedders.local.embedder import Embedder
 
-_MISTAKES = 10
 _READOUTS = 10
 
 Results = tuple[Result | None, Result | None]
@@ -46,7 +45,7 @@ class Figures:
         self._race = Race(plan.track, plan.seed)
         self._resampled = lru_cache(maxsize=64)(self._resample)
         self._cut = lru_cache(maxsize=8)(lambda r: count_cut(embedder, r, [plan.dev, plan.test]))
-        self._results: dict[tuple[Job, float], Result] = {}
+        self._results: dict[tuple[FinalScore, float], Result] = {}
 
     def entry(self, outcome: Outcome, top: Outcome, standings: Standings) -> Entry:
         request = outcome.request
@@ -131,7 +130,7 @@ class Figures:
     def _on_test(self, recipe: Recipe) -> Result | None:
         return next(map(self._result, self._plan.winner_jobs(recipe)), None)
 
-    def _result(self, job: Job, design_effect: float = 1) -> Result | None:
+    def _result(self, job: FinalScore, design_effect: float = 1) -> Result | None:
         key = job, design_effect
         if key not in self._results and (outputs := job.stored(self._study)) is not None:
             self._results[key] = result(job.task, outputs, design_effect)
@@ -149,36 +148,6 @@ class Figures:
 
     def _in_task_order(self, outputs: Outputs) -> Outputs:
         return outputs[np.argsort(self._race.order)]
-
-
-def make_winner(
-    recipe: Recipe, dev: Task, outputs: Outputs, test: Result | None, cut_texts: int
-) -> Winner:
-    return Winner(
-        template=recipe.template,
-        recipe=recipe.to_json(),
-        dev=result(dev, outputs),
-        test=test,
-        mistakes=dev.mistakes(outputs, _MISTAKES),
-        cut_texts=cut_texts,
-    )
-
-
-def make_baseline(
-    line: Reference, winner: Winner, dev: Result | None, test: Result | None
-) -> Baseline:
-    is_worded = line.recipe.readout == "mask" or line.recipe.template != SENTENCE
-    shown = test if winner.test else dev
-    return Baseline(
-        kind=line.kind,
-        name=line.name,
-        template=line.recipe.template if is_worded and line.kind != "compare" else None,
-        dev=dev.score if dev else None,
-        test=test.score if test else None,
-        dev_gain=paired(winner.dev, dev),
-        test_gain=paired(winner.test, test),
-        parts=shown.parts if shown else [],
-    )
 
 
 def _stage_gain(

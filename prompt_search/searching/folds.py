@@ -11,13 +11,13 @@ from typing import Any, Self
 import numpy as np
 
 from embedders.recipe import digest
-from prompt_search.fitting import cross_fitting_texts
+from prompt_search.fitting.fitter import cross_fitting_texts
+from prompt_search.runs.clock import Clock
+from prompt_search.runs.study.study import Study
+from prompt_search.runs.study.trial import WORDS, pack, unpack
 from prompt_search.searching.choosing import choose
-from prompt_search.searching.clock import Clock
 from prompt_search.searching.contest import Venue
 from prompt_search.searching.plan import Plan
-from prompt_search.searching.study import Study
-from prompt_search.searching.trial import WORDS, pack, unpack
 from prompt_search.tasks.protocol import Items, Outputs, all_items
 from reports.record import Status
 
@@ -48,7 +48,7 @@ def cross_validate(venue: Venue, show: Callable[[Status], None] | None) -> None:
     plan, study = venue.plan, venue.study
     numbered = {_note(plan, number): (number, fold) for number, fold in enumerate(plan.folds)}
     candidates = _candidates(study)
-    for number, fold in study.turns(numbered):
+    for number, fold in study.claim_each(numbered):
         if (earlier := _stored(plan, study, number)) and earlier["whole"]:
             continue
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from operator import length_hint
 
 from embedders.precision import EXACT, Precision
-from prompt_search.scoring import Scorer
-from prompt_search.searching.clock import Clock
+from prompt_search.runs.clock import Clock
+from prompt_search.runs.study.standings import Standings
+from prompt_search.runs.study.study import Study
+from prompt_search.runs.study.trial import Request
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Rules
-from prompt_search.searching.standings import Standings
-from prompt_search.searching.study import Study
-from prompt_search.searching.trial import Request
 from prompt_search.tasks.protocol import Task, all_items
 from reports import wording
 from reports.record import Status

@@ -7,15 +7,15 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from embedders.errors import PromptSearchError
-from prompt_search.scoring import Scorer
-from prompt_search.searching import folder
-from prompt_search.searching.clock import Clock
-from prompt_search.searching.database import Database
+from prompt_search.runs import folder
+from prompt_search.runs.clock import Clock
+from prompt_search.runs.study.database import Database
+from prompt_search.runs.study.shared import SharedStudy
+from prompt_search.runs.study.study import NAME, Study, quiet_optuna
+from prompt_search.runs.study.trial import WORDS
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.searching.driver import drive
 from prompt_search.searching.plan import Plan
-from prompt_search.searching.shared import SharedStudy
-from prompt_search.searching.study import NAME, Study, quiet_optuna
-from prompt_search.searching.trial import WORDS
 from prompt_search.searching.workers import Order, helping, other_devices
 from reports.record import Record, Status
 

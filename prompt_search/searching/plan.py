@@ -12,12 +12,11 @@ from embedders.recipe import Recipe, digest
 from generators.protocol import Generator
 from generators.sides import Given, Sides
 from prompt_search.data.corpus import Corpus
-from prompt_search.searching.budget import Budget
-from prompt_search.searching.closing import Job, Reference
-from prompt_search.searching.identity import COMMAND, SEARCH
+from prompt_search.runs.final_scores import FinalScore, Reference
+from prompt_search.runs.study.identity import SEARCH, describe_task, run_identity
 from prompt_search.searching.start import Start
+from prompt_search.settings.budget import Budget
 from prompt_search.tasks.protocol import Items, Task
-from reports import wording
 from reports.record import Selection
 
 
@@ -94,10 +93,10 @@ class Plan:
     @property
     def identity(self) -> dict[str, Any]:
         """The settings that a resumed run must keep: its stored outputs depend on them."""
-        return identity(SEARCH, self.recipe, self.dev, self.test, self.seed) | {
+        return run_identity(SEARCH, self.recipe, self.dev, self.test, self.seed) | {
             "--readout": self.recipe.readout,
             "the documents' template": self.recipe.document_template,
-            "what is raced on": _describe(self.track),
+            "what is raced on": describe_task(self.track),
         }
 
     @property
@@ -122,17 +121,17 @@ class Plan:
     def references(self) -> list[Reference]:
         return [*self.start.references, *self.rivals] if self.closes else []
 
-    def test_jobs(self, name: str, recipe: Recipe) -> list[Job]:
-        return [Job(name, recipe, self.test)] if self.test else []
+    def test_jobs(self, name: str, recipe: Recipe) -> list[FinalScore]:
+        return [FinalScore(name, recipe, self.test)] if self.test else []
 
-    def winner_jobs(self, recipe: Recipe) -> list[Job]:
+    def winner_jobs(self, recipe: Recipe) -> list[FinalScore]:
         """The winner has been scored on dev already."""
         return self.test_jobs("the winner", recipe)
 
-    def finalist_job(self, number: int, recipe: Recipe) -> Job:
-        return Job(f"finalist {number}, with the whole pool,", recipe, self.dev)
+    def finalist_job(self, number: int, recipe: Recipe) -> FinalScore:
+        return FinalScore(f"finalist {number}, with the whole pool,", recipe, self.dev)
 
-    def baseline_jobs(self) -> list[Job]:
+    def baseline_jobs(self) -> list[FinalScore]:
         tasks = dict.fromkeys(filter(None, [self.dev, self.test, self.folded]))
         return [line.job(task) for line in self.references for task in tasks]
 
@@ -140,24 +139,3 @@ class Plan:
 def describe_generator(generator: Generator) -> str:
     words = [getattr(generator, name, None) for name in ("words", "templates")]
     return repr(words + list(filter(None, [getattr(generator, "report_settings", None)])))
-
-
-def identity(
-    command: str, recipe: Recipe, dev: Task, test: Task | None, seed: int
-) -> dict[str, Any]:
-    return {
-        COMMAND: command,
-        "--base": recipe.base,
-        "the base's revision": recipe.revision,
-        "--max-length": recipe.max_length,
-        "--data": _describe(dev),
-        "--test-data": _describe(test),
-        "--seed": seed,
-    }
-
-
-def _describe(task: Task | None) -> str:
-    """By content, so that a file may move."""
-    if task is None:
-        return "none"
-    return f"{task.data.items:,} {wording.unit(task.data)} with hash {task.data.fingerprint[:12]}"

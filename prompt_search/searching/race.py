@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prompt_search.tasks.bootstrap import resampled_singly
+from prompt_search.scoring.bootstrap import resampled_singly
 from prompt_search.tasks.protocol import Floats, Outputs, Task
 
 _RESAMPLES = 100
@@ -61,7 +61,7 @@ class Race:
         count = len(outputs)
         return float(self.task.metric(self.order[:count], outputs, np.ones((1, count)))[0])
 
-    def hear(self, key: str, outputs: Outputs) -> None:
+    def record(self, key: str, outputs: Outputs) -> None:
         self._outputs[key], self._scores[key] = outputs, self.score(outputs)
 
     def withdraw(self, key: str) -> None:
@@ -83,7 +83,7 @@ class Race:
         return min(self._scores, key=self._place, default=None)
 
     def waves(self, field: Sequence[str], *, final: bool) -> Iterator[tuple[list[str], int]]:
-        """Yield who needs how many items, and expect to `hear` them before the next wave.
+        """Yield who needs how many items, and expect to `record` them before the next wave.
 
         It ends when one is left, or at the last rung of a round or of the final race.
         """
@@ -102,7 +102,7 @@ class Race:
                 return
 
     def confirmations(self) -> Iterator[list[str]]:
-        """Yield who must be scored in full and in float32, and expect to `hear` them.
+        """Yield who must be scored in full and in float32, and expect to `record` them.
 
         A confirmed score can fall behind an unconfirmed one, which is then called up too.
         """

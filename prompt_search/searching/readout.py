@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 from embedders.recipe import Recipe
 from generators.readouts import Readouts, form_of, searched_layers
+from prompt_search.runs.study.trial import SCREENING, Outcome, Request
 from prompt_search.searching.choice import Choice, readout_stage
 from prompt_search.searching.contest import Contest, MayStart, Venue
 from prompt_search.searching.forecast import OTHER_FORMS, OWN_FORM
-from prompt_search.searching.trial import SCREENING, Outcome, Request
 from prompt_search.tasks.protocol import all_items
 
 log = logging.getLogger("prompt_search")

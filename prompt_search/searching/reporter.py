@@ -3,25 +3,25 @@
 from typing import TYPE_CHECKING
 
 from embedders.recipe import Recipe
-from prompt_search.searching.clock import Clock
+from prompt_search.runs.clock import Clock
+from prompt_search.runs.figures import make_deployment
+from prompt_search.runs.recorder import Recorder, versions
+from prompt_search.runs.study.standings import Standings
+from prompt_search.runs.study.study import Study
+from prompt_search.runs.study.trial import Outcome
 from prompt_search.searching.figures import Figures
 from prompt_search.searching.folds import HeldOut
 from prompt_search.searching.plan import Plan
-from prompt_search.searching.scribe import Scribe, versions
-from prompt_search.searching.standings import Standings
-from prompt_search.searching.start import deployment
-from prompt_search.searching.study import Study
-from prompt_search.searching.trial import Outcome
 from prompt_search.searching.verdict import find_verdict
 from reports.record import Data, Deployment, Entry, Record, State
 
 if TYPE_CHECKING:
-    from embedders.embedder import Embedder
+    from embedders.local.embedder import Embedder
 
 _SECONDS_AN_ITEM = 5e-5  # roughly what the bootstrap takes
 
 
-class Reporter(Scribe):
+class Reporter(Recorder):
     def __init__(
         self,
         plan: Plan,
@@ -104,7 +104,7 @@ class Reporter(Scribe):
         if (present := self._plan.start.present) is None:
             return None
         stored = {self._embedder.key(recipe.side("document")) for recipe in (winner, present)}
-        return deployment(winner, self._plan.dev, changes_vectors=len(stored) > 1)
+        return make_deployment(winner, self._plan.dev, changes_vectors=len(stored) > 1)
 
 
 def _same_words(one: Recipe, other: Recipe) -> bool:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 from embedders.errors import SettingError
 from embedders.recipe import Kind, Recipe
 from embedders.template import SENTENCE
-from prompt_search.searching.closing import Reference
-from prompt_search.tasks.protocol import Sides, Task
-from reports.record import Deployment
+from prompt_search.runs.final_scores import Reference
+from prompt_search.settings.values import Sides
+from prompt_search.tasks.protocol import Task
+from prompt_search.tasks.sides import for_task, without_unused_sides
 
 if TYPE_CHECKING:
-    from embedders.shipped import Shipped
+    from embedders.local.shipped.finding import Shipped
 
 
 @dataclass(frozen=True)
@@ -29,30 +30,6 @@ class Start:
         """What the user's stored vectors were made with, as far as is known."""
         first = self.references[0]
         return first.recipe if first.kind in ("present", "documented", "none") else None
-
-
-def for_task(recipe: Recipe, task: Task) -> Recipe:
-    """Make `template` that of the task's own texts, and fix the other roles' as they are."""
-    if not task.has_documents:
-        return recipe.side("default").with_sides_of(recipe)
-    return replace(recipe.side("query"), document_template=recipe.side("document").template)
-
-
-def without_unused_sides(recipe: Recipe) -> Recipe:
-    """Keep, of what `for_task` gave, only the templates that the task uses.
-
-    Queries have a template of their own there only if the task has no queries and no documents.
-    """
-    if recipe.query_template is None:
-        return recipe
-    return recipe.side("default")
-
-
-def with_unused_sides(winner: Recipe, start: Recipe, task: Task) -> Recipe:
-    """Give a winner on plain texts the query and document prompts that `for_task` kept."""
-    if start.query_template is None or task.has_documents:
-        return winner
-    return winner.with_sides_of(start)
 
 
 def find_start(
@@ -79,19 +56,6 @@ def find_start(
         name = "your prompt" if kind == "embedder" else "your template"
         references.insert(0, Reference("present", name, own.with_template(present or own.template)))
     return Start(kind, recipe, references, both)
-
-
-def deployment(winner: Recipe, task: Task, changes_vectors: bool) -> Deployment:
-    def prefix(recipe: Recipe) -> str | None:
-        is_prefix = recipe.template.endswith(SENTENCE) and recipe.readout != "mask"
-        is_plain = recipe == recipe.plain() and not recipe.weights
-        return recipe.template.removesuffix(SENTENCE) if is_prefix and is_plain else None
-
-    return Deployment(
-        prefix=prefix(winner),
-        document_prefix=prefix(winner.side("document")) if task.has_documents else None,
-        needs_reindexing=changes_vectors,
-    )
 
 
 def _of_an_embedder(recipe: Recipe, both_sides: bool) -> list[Reference]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from embedders.recipe import Recipe
+from prompt_search.runs.final_scores import FinalScore
+from prompt_search.runs.study.standings import Standings
+from prompt_search.runs.study.study import Study
+from prompt_search.runs.study.trial import Outcome
 from prompt_search.searching.choice import Choice, readout_stage
-from prompt_search.searching.closing import Job
 from prompt_search.searching.plan import Plan
 from prompt_search.searching.race import Rules
-from prompt_search.searching.standings import Standings
-from prompt_search.searching.study import Study
-from prompt_search.searching.trial import Outcome
 from prompt_search.tasks.protocol import Outputs, all_items
 
 _LEAST_GAIN = 0.01  # below this, a read-out only differs by rounding
@@ -30,7 +30,7 @@ class Verdict:
     finalists: dict[Outcome, Outputs] = field(default_factory=dict)
     """If the race had a smaller pool, the outputs of those that met the whole, best first."""
 
-    def jobs(self, plan: Plan) -> list[Job]:
+    def jobs(self, plan: Plan) -> list[FinalScore]:
         plain = plan.test_jobs("the winning words alone", self.words.request.recipe)
         return plan.winner_jobs(self.recipe) + plain * (self.outcome is not self.words)
 
@@ -49,13 +49,13 @@ def find_verdict(plan: Plan, study: Study, standings: Standings) -> Verdict | No
     return replace(raced, words=words, outcome=best, recipe=jobs[best].recipe, finalists=finalists)
 
 
-def finalist_jobs(plan: Plan, study: Study, standings: Standings) -> list[Job]:
+def finalist_jobs(plan: Plan, study: Study, standings: Standings) -> list[FinalScore]:
     """The race's best, on all of dev with its whole pool."""
     raced = None if plan.track is plan.dev else _of_the_race(plan, study, standings)
     return list(_finalists(plan, raced, standings).values()) if raced else []
 
 
-def _finalists(plan: Plan, raced: Verdict, standings: Standings) -> dict[Outcome, Job]:
+def _finalists(plan: Plan, raced: Verdict, standings: Standings) -> dict[Outcome, FinalScore]:
     leaders = [outcome for outcome in standings.ranked() if not outcome.error]
     recipes = {raced.outcome: raced.recipe} | {
         outcome: outcome.request.recipe for outcome in leaders

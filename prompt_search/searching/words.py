@@ -4,8 +4,8 @@ import math
 
 from embedders.errors import ScoreError
 from embedders.precision import EXACT
+from prompt_search.runs.study.trial import WORDS, Request
 from prompt_search.searching.contest import Contest, Venue
-from prompt_search.searching.trial import WORDS, Request
 
 
 def choose_words(venue: Venue) -> None:

@@ -15,16 +15,16 @@ import cloudpickle
 import psutil
 import torch
 
-from embedders.embedder import Embedder
 from embedders.errors import PromptSearchError, SettingError, first_line
-from prompt_search.cache import Cache
-from prompt_search.scoring import Scorer
-from prompt_search.searching.clock import Clock
-from prompt_search.searching.database import Database
+from embedders.local.embedder import Embedder
+from prompt_search.runs.clock import Clock
+from prompt_search.runs.study.database import Database
+from prompt_search.runs.study.shared import SharedStudy
+from prompt_search.runs.study.study import quiet_optuna
+from prompt_search.scoring.cache import Cache
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.searching.driver import open_venue, work
 from prompt_search.searching.plan import Plan
-from prompt_search.searching.shared import SharedStudy
-from prompt_search.searching.study import quiet_optuna
 
 log = logging.getLogger("prompt_search")
 

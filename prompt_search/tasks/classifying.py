@@ -10,8 +10,7 @@ import numpy as np
 
 from embedders.errors import DataError
 from prompt_search.data.corpus import identity
-from prompt_search.data.labelled import Labelled
-from prompt_search.data.related import Example
+from prompt_search.data.labelled import Labelled, TrainingExample
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
 from reports.record import Mistake
 
@@ -75,8 +74,8 @@ class ClassifierTask(LabelledTexts):
             replace(self._labelled, rows=[self._rows[i] for i in items]), self._labels
         )
 
-    def examples(self, items: Items) -> Iterable[Example]:
-        return (Example(self._rows[item][:1], label=self._rows[item][1]) for item in items)
+    def examples(self, items: Items) -> Iterable[TrainingExample]:
+        return (TrainingExample(self._rows[item][:1], label=self._rows[item][1]) for item in items)
 
     def alike(self, items: Items) -> list[tuple[str, str]]:
         groups = by_label(self._rows[item] for item in items).values()

@@ -9,19 +9,18 @@ from typing import Any, TypedDict
 from embedders.errors import SettingError, check_keywords
 from embedders.recipe import check_choice
 from prompt_search.data.corpus import identity
-from prompt_search.data.held import Named, listed
-from prompt_search.data.labelled import Labelled
-from prompt_search.data.names import TaskName
-from prompt_search.data.related import Example
-from prompt_search.data.sources import Sources, is_name
+from prompt_search.data.held import listed
+from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.settings.values import Named, TaskName
 from prompt_search.tasks import division
+from prompt_search.tasks.kinds.classification import NeighbourTask
+from prompt_search.tasks.kinds.pairs import DuplicatesTask, SimilarityTask, pair_identity
+from prompt_search.tasks.kinds.retrieval import RetrievalTask
+from prompt_search.tasks.kinds.triplets import TripletTask
 from prompt_search.tasks.mixed import as_one
-from prompt_search.tasks.neighbours import NeighbourTask
-from prompt_search.tasks.pairs import DuplicatesTask, SimilarityTask, pair_identity
 from prompt_search.tasks.protocol import Items, Task
-from prompt_search.tasks.retrieval import RetrievalTask
+from prompt_search.tasks.reading.sources import Sources, is_name
 from prompt_search.tasks.seen import hashes_of, pack_hashes, unpack_hashes
-from prompt_search.tasks.triplets import TripletTask
 from reports import wording
 from reports.record import Record, Selection
 
@@ -55,7 +54,7 @@ class Tasks:
     test: Task | None
     folds: list[Items]
     """Of dev, if a search is to be cross-validated."""
-    spare: list[Example] | None
+    spare: list[TrainingExample] | None
     """What a file has left over to train on."""
 
 

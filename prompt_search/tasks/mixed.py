@@ -9,7 +9,7 @@ import numpy as np
 
 from embedders.recipe import digest
 from prompt_search.data.copies import Groups, numbered
-from prompt_search.data.related import Example
+from prompt_search.data.labelled import TrainingExample
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task
 from reports.record import Data, Mistake
 
@@ -103,9 +103,9 @@ class MixedTask(Task):
     def for_racing(self, seed: int) -> Self:
         return self._of([task.for_racing(seed) for task in self._tasks])
 
-    def examples(self, items: Items) -> Iterable[Example]:
+    def examples(self, items: Items) -> Iterable[TrainingExample]:
         """Their kinds differ, so only their texts go together."""
-        return (Example((text,)) for text in self.texts(items))
+        return (TrainingExample((text,)) for text in self.texts(items))
 
     def alike(self, items: Items) -> list[tuple[str, str]]:
         return [two for task, _, own in self._split(items) if len(own) for two in task.alike(own)]

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from embedders.errors import DataError
-from prompt_search.data import transfer
 from prompt_search.data.copies import Groups, find_groups
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled
-from prompt_search.data.sources import Sources
-from prompt_search.data.transfer import Probed, Row
-from prompt_search.probing import Part, Vectors, pair_features, predictions
+from prompt_search.data.named import transfer
+from prompt_search.data.named.transfer import Probed, Row
 from prompt_search.tasks.classifying import check_classes, check_known, distinct_rows
 from prompt_search.tasks.division import FEWEST_GROUPS
-from prompt_search.tasks.pairs import pair_identity, pair_wording
+from prompt_search.tasks.kinds.pairs import pair_identity, pair_wording
+from prompt_search.tasks.logistic import Part, Vectors, pair_features, predictions
 from prompt_search.tasks.protocol import Floats, Items, Outputs, describe, mean
+from prompt_search.tasks.reading.sources import Sources
 
 
 class Probe:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence, Sized
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from embedders.errors import DataError
 from embedders.recipe import Role, digest
 from prompt_search.data.copies import Groups, find_groups, wording_of
-from prompt_search.data.labelled import Labelled
-from prompt_search.data.related import Example
+from prompt_search.data.labelled import Labelled, TrainingExample
 from reports import wording
 from reports.record import Data, Mistake
 
@@ -24,8 +23,6 @@ Items = NDArray[np.intp]
 Outputs = NDArray[np.float32]
 """One number for each of some items."""
 Floats = NDArray[np.float64]
-Sides = Literal["query", "both"]
-"""Whose template a search on retrieval varies: the queries', or the documents' too."""
 
 _FEWEST_ITEMS = 3
 
@@ -90,7 +87,7 @@ class Task(ABC):
         """`hiding` has items that are held out, whose labels must not show in a pool."""
 
     @abstractmethod
-    def examples(self, items: Items) -> Iterable[Example]:
+    def examples(self, items: Items) -> Iterable[TrainingExample]:
         """What these items teach a model in training."""
 
     @abstractmethod

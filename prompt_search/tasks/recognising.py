@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedders.errors import PromptSearchError
-from prompt_search.data.sources import Sources, is_name
 from prompt_search.hushing import hushed
 from prompt_search.tasks.finding import find_tasks, make_task, selection_of
 from prompt_search.tasks.protocol import Task
+from prompt_search.tasks.reading.sources import Sources, is_name
 from prompt_search.tasks.seen import hashes_of, unpack_hashes
 from reports.record import Record, Selection
 

@@ -13,11 +13,11 @@ from embedders.recipe import Readout, Recipe, check_choice
 from embedders.template import EOL_PARTNER, EOL_TEMPLATE, PAPER_PARTNER, PAPER_TEMPLATE, SENTENCE
 from embedders.training.examples import Kind
 from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method
-from prompt_search.searching.start import without_unused_sides
+from prompt_search.tasks.sides import without_unused_sides
 from prompt_search.training.options import Options
 
 if TYPE_CHECKING:
-    from embedders.embedder import Embedder
+    from embedders.local.embedder import Embedder
 
 log = logging.getLogger("prompt_search")
 

@@ -10,14 +10,14 @@ from embedders.errors import DataError, SettingError
 from embedders.recipe import Recipe
 from embedders.training.examples import Examples
 from embedders.training.method import LABELLED_TOKENS, Method
-from prompt_search.data.sources import Sources, is_name
-from prompt_search.data.training import clean
-from prompt_search.model import Model
-from prompt_search.probing import fit_linear
+from prompt_search.models.model import Model
 from prompt_search.tasks import division
 from prompt_search.tasks.classifying import ClassifierTask, by_label, check_classes
 from prompt_search.tasks.finding import Tasks, divided
+from prompt_search.tasks.logistic import fit_linear
 from prompt_search.tasks.protocol import all_items
+from prompt_search.tasks.reading.sources import Sources, is_name
+from prompt_search.tasks.reading.training_set import clean
 from prompt_search.training.choices import for_new_weights
 from prompt_search.training.launch import Launch
 from prompt_search.training.plan import Plan

@@ -4,20 +4,20 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from embedders.embedder import Embedder
+from embedders.local.embedder import Embedder
 from embedders.recipe import Recipe, Weights
 from embedders.training.checkpoints import Checkpoints
 from embedders.training.history import History
 from embedders.training.loop import Stepper, train
 from embedders.training.method import Schedule
 from embedders.training.team import Team
-from prompt_search.scoring import Scorer
-from prompt_search.searching.clock import Clock
-from prompt_search.searching.folder import CHECKPOINTS
-from prompt_search.searching.study import Study
+from prompt_search.runs.clock import Clock
+from prompt_search.runs.folder import CHECKPOINTS
+from prompt_search.runs.study.study import Study
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.training.monitor import Monitor, count_items
 from prompt_search.training.pacing import Pacing
-from prompt_search.training.plan import Course, Plan
+from prompt_search.training.plan import Plan, TrainingCourse
 from prompt_search.training.reporter import Reporter
 from reports import wording
 from reports.record import Record, Status
@@ -55,16 +55,16 @@ class Driver:
             raise
         return self.reporter.write("finished" if whole else "out of time")
 
-    def recall(self, course: Course) -> History:
+    def recall(self, course: TrainingCourse) -> History:
         """What the course has done in earlier commands."""
         checkpoints = self._checkpoints(course)
         if (history := checkpoints.history()).looks:
-            self.reporter.hear(course, history, checkpoints.best(history))
+            self.reporter.record_course(course, history, checkpoints.best(history))
         return history
 
     def train(
         self,
-        course: Course,
+        course: TrainingCourse,
         is_done: Callable[[History], bool] = lambda history: False,
         ahead: Sequence[int] = (),
     ) -> History:
@@ -85,7 +85,7 @@ class Driver:
         self.pacing.begin(course.name, history, work / self._team.size, ahead or [schedule.steps])
 
         def go_on(history: History) -> bool:
-            self.reporter.hear(course, history)
+            self.reporter.record_course(course, history)
             self.reporter.checkpoint()
             return not is_done(history) and self.pacing.allows_step(history)
 
@@ -93,7 +93,7 @@ class Driver:
         train(stepper, plan.corpus.examples, checkpoints, self.monitor.look, go_on)
         return self.recall(course)
 
-    def finish(self, course: Course, ahead: Sequence[int] = ()) -> bool:
+    def finish(self, course: TrainingCourse, ahead: Sequence[int] = ()) -> bool:
         """Train to the end, and score. False if time ran out."""
         history = self.train(course, ahead=ahead)
         if history.diverged:
@@ -101,7 +101,7 @@ class Driver:
         scored = self._score(self._checkpoints(course).best(history))
         return scored and history.is_over(course.schedule.steps)
 
-    def _checkpoints(self, course: Course) -> Checkpoints:
+    def _checkpoints(self, course: TrainingCourse) -> Checkpoints:
         return Checkpoints(self.plan.folder / CHECKPOINTS / course.name.replace(" ", "-"))
 
     def _score(self, best: Recipe) -> bool:
@@ -124,7 +124,9 @@ class Driver:
 
 def train_seeds(driver: Driver) -> bool:
     method, schedule = driver.plan.method, driver.schedule
-    courses = [Course(f"seed {s}", method, replace(schedule, seed=s)) for s in driver.plan.seeds]
+    courses = [
+        TrainingCourse(f"seed {s}", method, replace(schedule, seed=s)) for s in driver.plan.seeds
+    ]
     for course in courses:
         driver.recall(course)
     return all(

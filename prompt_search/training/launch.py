@@ -12,21 +12,17 @@ from embedders.recipe import Readout
 from embedders.training.learner import training_precision
 from embedders.training.method import Method, Schedule
 from embedders.training.team import Team
-from prompt_search.api.load import Loadable, as_released, load, run_of
-from prompt_search.api.run import Run
-from prompt_search.cache import Cache
-from prompt_search.data.held import Texts
-from prompt_search.data.rows import DEFAULT_ENCODING
-from prompt_search.data.sources import Sources
-from prompt_search.data.training import TrainingSet, find_training_set
 from prompt_search.hushing import hushed
-from prompt_search.model import Model
-from prompt_search.scoring import Scorer
-from prompt_search.searching import folder
-from prompt_search.searching.budget import parse_duration
-from prompt_search.searching.clock import Clock
-from prompt_search.searching.start import for_task
-from prompt_search.searching.study import Study, quiet_optuna
+from prompt_search.models.load import Loadable, as_released, load, run_of
+from prompt_search.models.model import Model
+from prompt_search.runs import folder
+from prompt_search.runs.clock import Clock
+from prompt_search.runs.run import Run
+from prompt_search.runs.study.study import Study, quiet_optuna
+from prompt_search.scoring.cache import Cache
+from prompt_search.scoring.scorer import Scorer
+from prompt_search.settings.budget import parse_duration
+from prompt_search.settings.values import DEFAULT_ENCODING, Texts
 from prompt_search.tasks.finding import (
     FileOptions,
     Tasks,
@@ -36,6 +32,9 @@ from prompt_search.tasks.finding import (
     selection_of,
 )
 from prompt_search.tasks.protocol import all_items
+from prompt_search.tasks.reading.sources import Sources
+from prompt_search.tasks.reading.training_set import TrainingSet, find_training_set
+from prompt_search.tasks.sides import for_task
 from prompt_search.training.choices import choose_method
 from prompt_search.training.driver import Driver
 from prompt_search.training.options import Options

@@ -3,9 +3,9 @@
 import numpy as np
 
 from embedders.recipe import Recipe
-from embedders.training.history import Look
-from prompt_search.geometry import observe
-from prompt_search.scoring import Scorer
+from embedders.training.history import StepScore
+from prompt_search.scoring.geometry import observe
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.tasks.protocol import Task, all_items
 
 _MOST_ITEMS, _ITEMS_IF_COSTLY = 2500, 500
@@ -26,6 +26,6 @@ class Monitor:
         self.items = dev.shuffled(np.random.default_rng(0))[:count]  # the same for every seed
         self.needs = dev.needs(self.items)
 
-    def look(self, recipe: Recipe, step: int) -> Look:
+    def look(self, recipe: Recipe, step: int) -> StepScore:
         score, _, alignment, uniformity = observe(self._scorer, recipe, self._dev, self.items)
-        return Look(step, score.score, score.low, score.high, alignment, uniformity)
+        return StepScore(step, score.score, score.low, score.high, alignment, uniformity)

@@ -10,8 +10,8 @@ from embedders.precision import Precision
 from embedders.recipe import Denoising, Readout, check_choice
 from embedders.template import check_template
 from embedders.training.method import Views
-from prompt_search.data.held import Named
-from prompt_search.searching.budget import parse_duration
+from prompt_search.settings.budget import parse_duration
+from prompt_search.settings.values import Named
 from prompt_search.tasks.finding import FileOptions
 from reports.record import Status
 

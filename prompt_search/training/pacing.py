@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 
 from embedders.training.history import History, look_is_due
-from prompt_search.scoring import Scorer
-from prompt_search.searching.clock import Clock
+from prompt_search.runs.clock import Clock
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.tasks.protocol import Need, all_items
 from prompt_search.training.monitor import Monitor
 from prompt_search.training.plan import Plan

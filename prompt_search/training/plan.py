@@ -9,17 +9,17 @@ from embedders.recipe import Recipe, digest
 from embedders.training.method import Method, Schedule
 from generators.optiprompt import OptiPrompt
 from prompt_search.data.corpus import Corpus
-from prompt_search.data.training import TrainingSet
-from prompt_search.searching.closing import Job
-from prompt_search.searching.plan import identity
+from prompt_search.runs.final_scores import FinalScore
+from prompt_search.runs.study.identity import run_identity
 from prompt_search.tasks.protocol import Task
+from prompt_search.tasks.reading.training_set import TrainingSet
 from reports.record import Entry, Selection
 
 BEFORE = "the model before training"
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingCourse:
     """One training within a run: a seed's, or a candidate prompt's."""
 
     name: str
@@ -71,7 +71,7 @@ class Plan:
     def identity(self) -> dict[str, Any]:
         """The settings that a resumed run must keep."""
         method, corpus = self.method, self.corpus.about
-        return identity(self.command, self.start, self.dev, self.test, self.seeds[0]) | {
+        return run_identity(self.command, self.start, self.dev, self.test, self.seeds[0]) | {
             "--template": self.start.template,
             "--readout": self.start.readout,
             "the starting recipe's hash": digest(self.start.as_embedder().to_json())[:12],
@@ -84,11 +84,11 @@ class Plan:
             "--freeze-lm": method.frozen,
         }
 
-    def jobs(self, trained: Recipe) -> list[Job]:
+    def jobs(self, trained: Recipe) -> list[FinalScore]:
         """What follows a training, in the order in which a short time limit should spend on it."""
         jobs = []
         for task in filter(None, [self.dev, self.test]):
-            jobs.append(Job("the trained model", trained, task))
+            jobs.append(FinalScore("the trained model", trained, task))
             is_cross_fitted = task is self.dev and self.whitened_on is not None
-            jobs.append(Job(BEFORE, self.start, task, cross_fitted=is_cross_fitted))
+            jobs.append(FinalScore(BEFORE, self.start, task, cross_fitted=is_cross_fitted))
         return jobs

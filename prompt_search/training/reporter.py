@@ -3,35 +3,35 @@
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, NamedTuple
 
-from embedders.prompts import describe
+from embedders.local.prompts import describe
 from embedders.recipe import Recipe, Role
 from embedders.training.history import History
 from embedders.training.method import Schedule
-from prompt_search.scoring import count_cut
-from prompt_search.searching.clock import Clock
-from prompt_search.searching.closing import Job, Reference
-from prompt_search.searching.figures import make_baseline, make_winner
-from prompt_search.searching.scribe import Scribe, versions
-from prompt_search.searching.start import deployment, with_unused_sides
-from prompt_search.searching.study import Study
-from prompt_search.tasks.bootstrap import paired, result
+from prompt_search.runs.clock import Clock
+from prompt_search.runs.figures import make_baseline, make_deployment, make_winner
+from prompt_search.runs.final_scores import FinalScore, Reference
+from prompt_search.runs.recorder import Recorder, versions
+from prompt_search.runs.study.study import Study
+from prompt_search.scoring.bootstrap import paired, result
+from prompt_search.scoring.scorer import count_cut
 from prompt_search.tasks.protocol import Task
-from prompt_search.training.plan import BEFORE, Course, Plan
+from prompt_search.tasks.sides import with_unused_sides
+from prompt_search.training.plan import BEFORE, Plan, TrainingCourse
 from reports import record
 from reports.record import Baseline, Entry, Record, Result, Score, Spread, State, Winner
 
 if TYPE_CHECKING:
-    from embedders.embedder import Embedder
+    from embedders.local.embedder import Embedder
     from embedders.training.team import Team
 
 
 class _Progress(NamedTuple):
-    course: Course
+    course: TrainingCourse
     history: History
     kept: Recipe | None
 
 
-class Reporter(Scribe):
+class Reporter(Recorder):
     def __init__(
         self,
         plan: Plan,
@@ -49,7 +49,9 @@ class Reporter(Scribe):
         self._progress: dict[str, _Progress] = {}
         self._results: dict[tuple[Recipe, Task], Result] = {}
 
-    def hear(self, course: Course, history: History, kept: Recipe | None = None) -> None:
+    def record_course(
+        self, course: TrainingCourse, history: History, kept: Recipe | None = None
+    ) -> None:
         """`kept` is the best checkpoint. While a course runs, that may change or be taken away."""
         self._progress[course.name] = _Progress(course, history, kept)
 
@@ -109,7 +111,7 @@ class Reporter(Scribe):
             return None
         stored: Role = "document" if plan.dev.has_documents else "default"
         changes = recipe.side(stored) != plan.start.side(stored)
-        return deployment(recipe, plan.dev, changes)
+        return make_deployment(recipe, plan.dev, changes)
 
     def _settings(self) -> dict[str, str | int | float | bool | None]:
         plan, method = self._plan, self._plan.method
@@ -196,7 +198,7 @@ class Reporter(Scribe):
 
     def _winner(self, recipe: Recipe) -> Winner | None:
         dev = self._plan.dev
-        if (outputs := Job("", recipe, dev).stored(self._study)) is None:
+        if (outputs := FinalScore("", recipe, dev).stored(self._study)) is None:
             return None
         test = self._result(recipe, self._plan.test)
         saved = with_unused_sides(recipe, self._plan.start, dev)
@@ -211,7 +213,7 @@ class Reporter(Scribe):
         if recipe is None or task is None:
             return None
         if (recipe, task) not in self._results:
-            if (outputs := Job("", recipe, task).stored(self._study)) is None:
+            if (outputs := FinalScore("", recipe, task).stored(self._study)) is None:
                 return None
             self._results[recipe, task] = result(task, outputs)
         return self._results[recipe, task]

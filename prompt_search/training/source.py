@@ -6,10 +6,10 @@ from pathlib import Path
 from embedders.errors import DataError
 from embedders.recipe import Recipe
 from prompt_search.data.corpus import Corpus
-from prompt_search.data.sources import Sources
-from prompt_search.fitting import cross_fitting_texts
+from prompt_search.fitting.fitter import cross_fitting_texts
 from prompt_search.tasks.finding import FileOptions, Tasks, select, selection_of
 from prompt_search.tasks.protocol import all_items
+from prompt_search.tasks.reading.sources import Sources
 from prompt_search.tasks.recognising import among, division_of, located
 from reports import wording
 from reports.record import Record, Selection

@@ -11,15 +11,15 @@ from itertools import count, islice
 import optuna
 from optuna.trial import TrialState
 
-from embedders.embedder import Embedder
-from embedders.prompts import with_prompt
+from embedders.local.embedder import Embedder
+from embedders.local.prompts import with_prompt
 from embedders.recipe import digest
 from embedders.training.history import History, look_is_due
 from generators.optiprompt import Tuning
 from generators.protocol import Candidate, Context, Trial
-from prompt_search.searching.suggest import suggest
+from prompt_search.runs.study.suggest import suggest
 from prompt_search.training.driver import Driver
-from prompt_search.training.plan import Course, Prompting
+from prompt_search.training.plan import Prompting, TrainingCourse
 
 log = logging.getLogger("prompt_search")
 
@@ -34,7 +34,7 @@ Curve = dict[int, float]
 class PromptSearch:
     def __init__(self, embedder: Embedder, prompting: Prompting) -> None:
         self._embedder, self._prompting = embedder, prompting
-        self._trials: list[tuple[Trial, Course]] = []
+        self._trials: list[tuple[Trial, TrainingCourse]] = []
         pruner = optuna.pruners.MedianPruner(n_startup_trials=2, n_warmup_steps=1)
         self._study = optuna.create_study(direction="maximize", pruner=pruner)
 
@@ -56,7 +56,12 @@ class PromptSearch:
         return driver.finish(self._ranked()[0][1]) and whole
 
     def _try(
-        self, driver: Driver, candidate: Candidate, course: Course, steps: int, ahead: list[int]
+        self,
+        driver: Driver,
+        candidate: Candidate,
+        course: TrainingCourse,
+        steps: int,
+        ahead: list[int],
     ) -> bool:
         def curve(history: History) -> Curve:
             looks = (look for look in history.looks if look.step <= steps)
@@ -94,7 +99,7 @@ class PromptSearch:
             log.info("The time limit ends the search. The best of %d has the rest.", done)
         return fits
 
-    def _ranked(self) -> list[tuple[Trial, Course]]:
+    def _ranked(self) -> list[tuple[Trial, TrainingCourse]]:
         return sorted(self._trials, key=lambda each: -each[0].score)
 
     def _context(self, driver: Driver) -> Context:
@@ -113,10 +118,10 @@ class PromptSearch:
             suggest=lambda slots: suggest(slots, trials(), next(seeds), RANDOM_TRIALS),
         )
 
-    def _course(self, driver: Driver, candidate: Candidate) -> Course:
+    def _course(self, driver: Driver, candidate: Candidate) -> TrainingCourse:
         tuning, choices = Tuning.of(candidate), dict(candidate.choices)
         recipe = with_prompt(self._embedder, candidate.recipe, tuning.extra_vectors, tuning.deep)
         method = replace(driver.plan.method, recipe=recipe, temperature=tuning.temperature)
         seed = driver.plan.seeds[0]
         schedule = replace(driver.schedule, seed=seed, prompt_rate=tuning.learning_rate)
-        return Course(f"prompt {digest(choices)[:8]}", method, schedule, choices)
+        return TrainingCourse(f"prompt {digest(choices)[:8]}", method, schedule, choices)

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prompt_search
-from embedders import encoders
+from embedders.local import encoders
 from prompt_search import DataError, DeviceError, ModelError, SettingError, TemplateError
-from prompt_search.model import Model
+from prompt_search.models.model import Model
 from tests.support import PAPER, TINY, plain_vector
 
 TEXTS = ["A dog runs.", "It is raining in the hills again", "Who knows?", "Wow!", "A dog runs."]

@@ -3,9 +3,9 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import AutoModel, XGLMConfig
 
-from embedders.embedder import Embedder
-from embedders.encoders import NO_PROMPT, Taps
-from embedders.passes import half_copy
+from embedders.local.embedder import Embedder
+from embedders.local.encoders import NO_PROMPT, Taps
+from embedders.local.passes import half_copy
 from tests.gemma import save_gemma
 
 

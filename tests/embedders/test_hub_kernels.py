@@ -10,7 +10,7 @@ import torch
 from transformers import AutoModel, PreTrainedModel
 
 import prompt_search
-from embedders.loading import loading
+from embedders.local.loading import loading
 from generators.filling import Filler
 from tests.support import T5, TINY
 

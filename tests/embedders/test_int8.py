@@ -4,7 +4,7 @@ import torch
 from scipy.stats import spearmanr
 
 import prompt_search
-from embedders import int8
+from embedders.local import int8
 
 pytestmark = pytest.mark.skipif(not int8.available(), reason="needs an x86 processor with AVX2")
 

@@ -8,9 +8,9 @@ import torch
 from transformers import AutoModelForMaskedLM
 
 import prompt_search
-from embedders.embedder import Embedder
-from embedders.encoders import Taps, fast, plain
-from embedders.packed import find_layers
+from embedders.local.embedder import Embedder
+from embedders.local.encoders import Taps, fast, plain
+from embedders.local.packed import find_layers
 from embedders.training.examples import Examples
 from embedders.training.learner import Learner
 from embedders.training.loop import Stepper

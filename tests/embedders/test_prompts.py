@@ -6,7 +6,7 @@ import torch
 
 import prompt_search
 from embedders.arrays import Arrays
-from embedders.prompts import describe, snapped, with_prompt
+from embedders.local.prompts import describe, snapped, with_prompt
 from embedders.training.examples import Examples
 from embedders.training.learner import Learner
 from embedders.training.method import Method

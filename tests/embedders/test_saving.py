@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import prompt_search
-from embedders.loading import hash_folder
+from embedders.local.loading import hash_folder
 from embedders.recipe import Weights
 from embedders.saving import read_recipe, save_recipe
 from prompt_search import ModelError, RunError

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import prompt_search
-from prompt_search.removing import with_removals
+from prompt_search.models.removing import with_removals
 
 TEXT = "The Cat saw the unflappable dog, twice!"
 
@@ -33,7 +33,7 @@ def test_the_static_and_first_last_means_are_the_plain_ones(family):
     ],
 )
 def test_each_removal_leaves_the_tokens_that_it_should(tiny, kinds, kept, monkeypatch):
-    monkeypatch.setattr("embedders.static.FREQUENT", 3)
+    monkeypatch.setattr("embedders.local.static.FREQUENT", 3)
     counted = ["The dog saw the dog.", "I saw the end"]
     model = with_removals(prompt_search.load(tiny, readout="static"), kinds, counted)
     ids = tiny.embedder.base.tokenizer.convert_tokens_to_ids(kept.split())

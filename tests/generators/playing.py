@@ -1,8 +1,8 @@
 import zlib
 
 from prompt_search import Context, Trial
-from prompt_search.searching.study import quiet_optuna
-from prompt_search.searching.suggest import suggest
+from prompt_search.runs.study.study import quiet_optuna
+from prompt_search.runs.study.suggest import suggest
 
 TEXTS = ["A dog runs.", "Prices rose in March", "Who wrote this song?", "She is slicing bread."]
 

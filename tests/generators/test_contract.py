@@ -9,7 +9,7 @@ import pytest
 import prompt_search
 from generators.readouts import Readouts
 from prompt_search import Candidate, SettingError, T5Generate, Whitening
-from prompt_search.plugins import BUILT_IN
+from prompt_search.searching.plugins import BUILT_IN
 from tests.generators.playing import TEXTS, arbitrary, play
 from tests.support import T5
 

@@ -5,7 +5,7 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import prompt_search
-from embedders.tokens import TemplateTokenizer
+from embedders.local.tokens import TemplateTokenizer
 from generators.predictions import _spell, likely_words
 from prompt_search import Evolve, ModelError
 from tests.generators.playing import arbitrary, play

@@ -1,7 +1,7 @@
 import pytest
 
 import prompt_search
-from prompt_search.cache import Cache
+from prompt_search.scoring.cache import Cache
 from tests.support import write_pairs
 
 
@@ -26,7 +26,9 @@ def test_a_second_evaluation_costs_nothing_unless_something_changed(tiny, pairs,
 @pytest.mark.long
 def test_a_second_run_embeds_nothing(search, monkeypatch):
     first = search(out="first", cache=True)
-    monkeypatch.setattr("embedders.embedder.Embedder.embed", lambda *_, **__: pytest.fail("ran"))
+    monkeypatch.setattr(
+        "embedders.local.embedder.Embedder.embed", lambda *_, **__: pytest.fail("ran")
+    )
     assert search(out="second", cache=True).best == first.best
 
 

@@ -9,8 +9,8 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_pre
 
 import prompt_search
 from prompt_search import DataError, ExportError, ModelError
-from prompt_search.data.sources import Sources
-from prompt_search.probing import Part, fit_linear, predictions
+from prompt_search.tasks.logistic import Part, fit_linear, predictions
+from prompt_search.tasks.reading.sources import Sources
 from tests.support import TEMPLATES, TINY, cli, cli_json, write_pairs
 
 HEADER = ("text", "label")
@@ -24,7 +24,7 @@ def blobs():
 
 
 def test_the_protocol_is_scikit_learns_nested_search(blobs, monkeypatch):
-    monkeypatch.setattr("prompt_search.probing._FOLDS", 3)
+    monkeypatch.setattr("prompt_search.tasks.logistic._FOLDS", 3)
     folds = StratifiedKFold(3, shuffle=True, random_state=1111)
 
     def search(powers):
@@ -51,12 +51,12 @@ def test_the_transfer_tasks_are_read_whole_and_scored_by_name(public_data, tiny,
     read = {name: Sources(public_data).probed(name)[1] for name in sizes}
     assert {name: list(map(len, vars(rows).values())) for name, rows in read.items()} == sizes
     assert len({label for _, label in read["trec"].train}) == 6
-    monkeypatch.setattr("prompt_search.probing._FOLDS", 2)
+    monkeypatch.setattr("prompt_search.tasks.logistic._FOLDS", 2)
     options = ["--readout", "mean", "--sample", 100, "--data-dir", public_data]
     scores = cli_json("evaluate", TINY, "--data", "transfer", *options)["scores"]
     assert list(scores) == list(sizes)
     assert scores["subj"]["low"] > 60
-    monkeypatch.delattr("embedders.embedder.Embedder.embed")
+    monkeypatch.delattr("embedders.local.embedder.Embedder.embed")
     assert (
         cli_json("evaluate", TINY, "--data", "SST-2", *options)["average"]
         == scores["sst2"]["score"]
@@ -64,7 +64,7 @@ def test_the_transfer_tasks_are_read_whole_and_scored_by_name(public_data, tiny,
 
 
 def test_a_users_file_is_probed_in_the_same_way(tiny, tickets, monkeypatch):
-    monkeypatch.setattr("prompt_search.probing._FOLDS", 3)
+    monkeypatch.setattr("prompt_search.tasks.logistic._FOLDS", 3)
     options = {"probe": True, "readout": "mean"}
     [crossed] = prompt_search.evaluate(tiny, tickets + tickets[:9], **options).scores.values()
     assert (crossed.metric, crossed.items) == ("probe_accuracy", 90)

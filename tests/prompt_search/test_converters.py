@@ -12,10 +12,10 @@ from sklearn.metrics import ndcg_score
 
 import prompt_search
 from prompt_search import DataError
-from prompt_search.data.related import read_related
-from prompt_search.data.sources import Sources
 from prompt_search.tasks.finding import make_task
 from prompt_search.tasks.protocol import all_items
+from prompt_search.tasks.reading.examples import read_related
+from prompt_search.tasks.reading.sources import Sources
 
 SAMPLES = Path(__file__).parent / "samples"
 

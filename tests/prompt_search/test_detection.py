@@ -9,8 +9,8 @@ import pytest
 
 import prompt_search
 from prompt_search import DataError
-from prompt_search.data.related import read_related
-from prompt_search.data.sources import Sources
+from prompt_search.tasks.reading.examples import read_related
+from prompt_search.tasks.reading.sources import Sources
 from tests.support import cli, cli_json, write_pairs
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import prompt_search
-from embedders.prompts import with_prompt
+from embedders.local.prompts import with_prompt
 from prompt_search import ExportError, MissingExtraError, RunError
 from tests.support import TINY, cli, cli_json, write_pairs
 

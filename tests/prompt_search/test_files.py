@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import prompt_search
 from prompt_search import DataError, SettingError, TemplateError
-from prompt_search.data.labelled import read_pairs
+from prompt_search.data.layout.scores import read_pairs
 
 ROWS = [
     ("A café, at night", "NA", 4.5),

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import prompt_search
-from embedders.embedder import Embedder
+from embedders.local.embedder import Embedder
 from prompt_search import Grid
 from prompt_search.data import BUNDLED
-from prompt_search.data.labelled import read_pairs
+from prompt_search.data.layout.scores import read_pairs
 from tests.support import TEMPLATES, TINY, write_pairs
 
 
@@ -69,7 +69,7 @@ def test_a_format_2_run_resumes_without_work_and_is_not_taken_for_a_training(tra
 @pytest.mark.parametrize("name", ["3", "3-prompt"])
 def test_a_format_3_run_resumes_on_its_whole_file_as_scored_pairs(name, monkeypatch):
     """A new run would take this file for duplicates, and divide it."""
-    dev, test = (read_pairs(BUNDLED / f"starter-{split}.csv").rows for split in ("dev", "test"))
+    dev, test = (read_pairs(BUNDLED / f"starter-{split}.csv") for split in ("dev", "test"))
     write_pairs(Path("pairs.csv"), [(a, b, int(score > 2.5)) for a, b, score in dev[:40]])
     old, options = unpack(name), {"data": "pairs.csv", "out": "old", "device": "cpu"}
     scored = prompt_search.evaluate(old.model, "pairs.csv", task="similarity")

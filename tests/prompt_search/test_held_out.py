@@ -13,15 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prompt_search
-from embedders.prompts import with_prompt
+from embedders.local.prompts import with_prompt
 from prompt_search import Candidate, DataError, Evolve, Grid, SettingError
 from prompt_search.data.copies import find_groups, wording_of
-from prompt_search.data.sources import Sources
-from prompt_search.scoring import Scorer
+from prompt_search.scoring.bootstrap import result
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.tasks import division
-from prompt_search.tasks.bootstrap import result
 from prompt_search.tasks.finding import make_task
 from prompt_search.tasks.protocol import all_items
+from prompt_search.tasks.reading.sources import Sources
 from tests.support import PAPER, TEMPLATES, TINY, cli, cli_json, write_pairs
 
 SMALL = {"device": "cpu", "cache": False}
@@ -227,7 +227,7 @@ def search_with_whitening(files, brief):
 
 
 def test_training_on_your_texts_alone_says_first_that_your_data_is_not_measured(monkeypatch, texts):
-    monkeypatch.setattr("prompt_search.data.hub.HubFile.reachable", lambda _: False)
+    monkeypatch.setattr("prompt_search.data.named.hub.HubFile.reachable", lambda _: False)
     Path("docs.txt").write_text("\n".join(f"We think that {text}" for text in texts))
     options = ["--corpus", "docs.txt", "--max-steps", 1, "--batch-size", 8, "--sample", 20]
     verdict = cli_json("train", TINY, *options)["verdict"]

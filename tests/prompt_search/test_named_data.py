@@ -10,9 +10,9 @@ from huggingface_hub import constants
 
 import prompt_search
 from prompt_search import DataError
-from prompt_search.data.catalogue import CATALOGUE
-from prompt_search.data.hub import HubFile
-from prompt_search.data.sources import Sources
+from prompt_search.data.named.catalogue import CATALOGUE
+from prompt_search.data.named.hub import HubFile
+from prompt_search.tasks.reading.sources import Sources
 from tests.support import TINY, write_pairs
 
 ROWS = [("NA", "a cat", 0.2), ("007", "a dog", 1.0), ("one", "two", 0.6)]

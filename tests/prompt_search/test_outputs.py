@@ -17,10 +17,11 @@ from torch.nn.functional import normalize
 
 import prompt_search
 from embedders.files import scratch_folder
-from embedders.tokens import TemplateTokenizer
-from prompt_search import Grid, RunError, geometry
-from prompt_search.cache import Cache
-from prompt_search.scoring import Scorer
+from embedders.local.tokens import TemplateTokenizer
+from prompt_search import Grid, RunError
+from prompt_search.scoring import geometry
+from prompt_search.scoring.cache import Cache
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.tasks.finding import make_task
 from prompt_search.tasks.protocol import all_items
 from tests.support import TEMPLATES, TINY, cli, cli_json

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import prompt_search
-from embedders.embedder import Embedder
+from embedders.local.embedder import Embedder
 from prompt_search import Grid, ModelError
 from prompt_search.tasks import pools
 from tests.support import TEMPLATES, TINY, cli, write_pairs

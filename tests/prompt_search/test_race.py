@@ -7,7 +7,7 @@ from benchmarks.racing import Pool, load_pool, replay
 from benchmarks.setting import POOLS
 from prompt_search.data.labelled import Labelled, Pair
 from prompt_search.searching.race import Race, Rules
-from prompt_search.tasks.pairs import SimilarityTask
+from prompt_search.tasks.kinds.pairs import SimilarityTask
 
 RNG = np.random.default_rng(0)
 LABELS = RNG.normal(size=800)
@@ -20,7 +20,7 @@ def run(field, outputs, seed=0):
     race = Race(TASK, seed)
     for wave, items in race.waves(field, final=True):
         for key in wave:
-            race.hear(key, outputs[key][race.order[:items]])
+            race.record(key, outputs[key][race.order[:items]])
     return race
 
 
@@ -49,10 +49,10 @@ def test_a_proven_leader_is_not_dropped_for_a_bad_start():
     race = Race(TASK, 0)
     proven, lucky = LABELS[race.order].copy(), RNG.normal(size=800)
     lucky[:32], proven[:32] = proven[:32], -proven[:32]
-    race.hear("proven", proven)
+    race.record("proven", proven)
     for wave, items in race.waves(["proven", "lucky"], final=True):
         assert wave == ["lucky"]
-        race.hear("lucky", lucky[:items])
+        race.record("lucky", lucky[:items])
     assert 32 < race.seen("lucky") < 800
     assert race.finalists() == ["proven"]
 
@@ -60,11 +60,11 @@ def test_a_proven_leader_is_not_dropped_for_a_bad_start():
 def test_a_rival_is_confirmed_too_when_the_leader_falls_behind_it():
     race, called = Race(TASK, 0), []
     for key, outputs in [("flattered", LABELS), ("rival", SHARED), ("poor", OUTPUTS["noise 19"])]:
-        race.hear(key, outputs[race.order])
+        race.record(key, outputs[race.order])
     exact = {"flattered": OUTPUTS["noise 10"], "rival": SHARED}
     for [key] in race.confirmations():
         called.append(key)
-        race.hear(key, exact[key][race.order])
+        race.record(key, exact[key][race.order])
     assert called == ["flattered", "rival"]
     assert race.leader() == "rival"
 

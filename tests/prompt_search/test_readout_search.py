@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
 import prompt_search
-from embedders.passes import Passes
-from embedders.tokens import HIDDEN
+from embedders.local.passes import Passes
+from embedders.local.tokens import HIDDEN
 from prompt_search import DataError
 from prompt_search.data.corpus import draw
 from prompt_search.data.texts import read_texts
-from prompt_search.fitting import FOLDS
+from prompt_search.fitting.fitter import FOLDS
 from tests.support import TEMPLATES, write_pairs
 
 

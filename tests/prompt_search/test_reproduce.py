@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import prompt_search
-from embedders.embedder import Embedder
+from embedders.local.embedder import Embedder
 from prompt_search.reproducing.tables import TABLES
 from tests.support import TINY, cli
 

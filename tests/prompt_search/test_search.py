@@ -10,9 +10,9 @@ from optuna.trial import TrialState
 from optuna_dashboard import wsgi
 
 import prompt_search
-from embedders.embedder import Embedder
+from embedders.local.embedder import Embedder
 from prompt_search import Candidate, Grid, RunError, ScoreError, SettingError
-from prompt_search.searching.folder import claim
+from prompt_search.runs.folder import claim
 from tests.support import PAPER, TEMPLATES, TINY, plain_score, write_pairs
 
 

@@ -19,12 +19,12 @@ from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 import prompt_search
-from embedders.prompts import with_prompt
-from embedders.released import find_as_released
+from embedders.local.prompts import with_prompt
+from embedders.local.shipped.finding import find_shipped
+from embedders.local.shipped.released import find_as_released
 from embedders.saving import read_recipe
-from embedders.shipped import find_shipped
 from prompt_search import Grid, ModelError
-from prompt_search.api.load import as_released
+from prompt_search.models.load import as_released
 from tests.support import SMALL, T5, TINY, write_pairs
 
 MODEL, TRANSFORMER = "config_sentence_transformers.json", "sentence_bert_config.json"

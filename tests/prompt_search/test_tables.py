@@ -10,9 +10,9 @@ import pytest
 
 import prompt_search
 from prompt_search import DataError
-from prompt_search.data import rows as limits
-from prompt_search.data.labelled import read_labelled
-from prompt_search.data.sources import Sources
+from prompt_search.data.tables import rows as limits
+from prompt_search.tasks.reading.rows import read_labelled
+from prompt_search.tasks.reading.sources import Sources
 from tests.support import cli, cli_json
 
 TEXTS = ["NA", "null", "007", "Two\nlines, and a “quote”"]

@@ -11,8 +11,8 @@ from sklearn.metrics import average_precision_score, ndcg_score
 
 from prompt_search import DataError
 from prompt_search.data.labelled import Labelled, Pair
+from prompt_search.scoring.bootstrap import result
 from prompt_search.tasks import division, pools
-from prompt_search.tasks.bootstrap import result
 from prompt_search.tasks.finding import make_task
 from prompt_search.tasks.mixed import MixedTask
 from prompt_search.tasks.protocol import all_items

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from prompt_search import DataError
-from prompt_search.data.hub import HubFile
-from prompt_search.data.sources import Sources
-from prompt_search.data.training import SAMPLE, find_training_set
+from prompt_search.data.named.hub import HubFile
+from prompt_search.tasks.reading.sources import Sources
+from prompt_search.tasks.reading.training_set import SAMPLE, find_training_set
 from tests.support import write_pairs
 
 ROWS = [(f"A man, {n}.", f'He is "{n}".', f"Nobody is {n}.") for n in range(10)]

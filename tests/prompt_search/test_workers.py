@@ -20,10 +20,10 @@ from sqlalchemy import Engine, event
 import prompt_search
 from embedders.recipe import Recipe
 from prompt_search import Grid, RunError, SettingError, TemplateError
-from prompt_search.searching import database
-from prompt_search.searching.identity import COMMAND, SEARCH
-from prompt_search.searching.shared import SharedStudy
-from prompt_search.searching.trial import Request
+from prompt_search.runs.study import database
+from prompt_search.runs.study.identity import COMMAND, SEARCH
+from prompt_search.runs.study.shared import SharedStudy
+from prompt_search.runs.study.trial import Request
 from prompt_search.searching.workers import other_devices
 from tests import postgres
 from tests.support import TEMPLATES, TINY, cli, cli_json
@@ -33,7 +33,9 @@ WORKER = """
 import os, sys, time
 from pathlib import Path
 import prompt_search.cli
-from prompt_search.searching import contest, database, hosting
+from prompt_search.searching import contest
+from prompt_search.runs.study import database
+from prompt_search.searching import hosting
 
 database.HEARTBEAT, database.GRACE = 1, 5
 name, score, drive, done = sys.argv.pop(1), contest.Contest._score, hosting.drive, []
@@ -198,7 +200,7 @@ def test_local_workers_share_the_runs_own_study(search, monkeypatch):
         for name in ("one", "two")
     )
     assert len(two) == len(one)
-    monkeypatch.delattr("embedders.embedder.Embedder.embed")
+    monkeypatch.delattr("embedders.local.embedder.Embedder.embed")
     assert search(out="two").best == run.best
 
 

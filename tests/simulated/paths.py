@@ -8,8 +8,8 @@ import pytest
 import torch
 
 import prompt_search
-from embedders.embedder import Embedder
-from embedders.prompts import with_prompt
+from embedders.local.embedder import Embedder
+from embedders.local.prompts import with_prompt
 from embedders.training.examples import Examples
 from embedders.training.learner import Learner
 from embedders.training.loop import Stepper

@@ -1,0 +1,237 @@
+"""One loaded base model, which serves any number of recipes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, Self, get_args
+
+import torch
+from torch import Tensor
+
+from embedders.devices import choose_device, needing_memory
+from embedders.errors import ModelError, SettingError
+from embedders.local.auto_precision import AutoPrecision
+from embedders.local.encoders import Taps
+from embedders.local.head import Head, transform
+from embedders.local.loading import load_base
+from embedders.local.passes import Passes
+from embedders.local.probes import CALIBRATION, probe_recipe
+from embedders.local.static import Static
+from embedders.local.tokens import Frame, Ids, TemplateTokenizer
+from embedders.memory import Memory
+from embedders.precision import EXACT, Precision
+from embedders.recipe import Recipe, Role, Weights, digest
+from embedders.whitening import whiten
+
+_IN_THE_FRAME = {"template", "query_template", "document_template", "second_stage", "masks"}
+_COUNTED_TEXTS = 20_000  # the tokens of more are estimated
+
+
+class Embedder:
+    def __init__(
+        self,
+        base: str,
+        revision: str | None = None,
+        device: str = "auto",
+        weights: Weights | None = None,
+        trust_remote_code: bool = False,
+    ) -> None:
+        self.device = choose_device(device)
+        self.base = load_base(base, revision, weights, trust_remote_code)
+        self.tokenizer = TemplateTokenizer(self.base.tokenizer, self.base.limit)
+        sample = partial(self.tokenizer.sequences, probe_recipe(self.base), CALIBRATION)
+        with needing_memory(self.device):
+            self.passes = Passes(self.base, self.device, sample)
+        self.auto_precision = AutoPrecision(self.base, self.tokenizer, self.passes)
+        self.static = Static(self.base, self.tokenizer)
+        self._memory: Memory | None = None
+        self._kept_layers: Sequence[int] = ()
+
+    @classmethod
+    def of(cls, recipe: Recipe, device: str = "auto", trust_remote_code: bool = False) -> Self:
+        return cls(recipe.base, recipe.revision, device, recipe.weights, trust_remote_code)
+
+    @property
+    def packed(self) -> bool:
+        return self.passes.packed
+
+    @property
+    def token_budget(self) -> int:
+        return self.passes.token_budget
+
+    @property
+    def width(self) -> int:
+        """Of a hidden state."""
+        return int(self.base.model.config.hidden_size)
+
+    @property
+    def depth(self) -> int:
+        return int(self.base.model.config.num_hidden_layers)
+
+    @cached_property
+    def head(self) -> Head:
+        """The MLM head, loaded on first use. A base without one is a `ModelError`."""
+        with needing_memory(self.device):
+            return Head(self.base)
+
+    def width_of(self, recipe: Recipe) -> int:
+        """Of a recipe's vectors."""
+        if recipe.whitening and recipe.whitening.dimensions:
+            return recipe.whitening.dimensions
+        width = self.width
+        if recipe.top_k or recipe.readout == "static":
+            width = int(self.base.model.get_input_embeddings().embedding_dim)
+        return min(width, recipe.truncate_dim or width)
+
+    def pin(self, recipe: Recipe) -> Recipe:
+        """`recipe`, naming exactly the model that is loaded."""
+        base = self.base
+        return replace(recipe, base=base.name, revision=base.revision, weights=base.weights)
+
+    def key(self, recipe: Recipe) -> str:
+        """A recipe's hash, by tokens: templates that the model cannot tell apart share one."""
+        self._check(recipe)
+        frames = [self._identify(recipe, role) for role in get_args(Role)]
+        rest = {name: v for name, v in recipe.to_json().items() if name not in _IN_THE_FRAME}
+        if recipe.layer == self.depth:
+            del rest["layer"]
+        return digest([rest, frames])
+
+    def resolve(self, precision: Precision) -> Precision:
+        """What "auto" means here: float32 on a CPU, and on a GPU the first accurate precision."""
+        return self.auto_precision.resolve(precision)
+
+    def racing_precision(self) -> Precision:
+        """The quickest precision that ranks templates as float32 does, for this model."""
+        return self.auto_precision.for_racing()
+
+    def int8_error(self) -> float:
+        """How far int8 moves some texts' vectors, as a share of how far apart they are."""
+        return self.auto_precision.error(self.resolve("int8"))
+
+    def count_tokens(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
+        """How many tokens it takes to embed these texts, which is what the time goes by."""
+        distinct = list(dict.fromkeys(texts))
+        stride = 1 + len(distinct) // _COUNTED_TEXTS
+        return stride * sum(map(len, self.tokenizer.sequences(recipe, distinct[::stride], role)))
+
+    def count_cut(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
+        """How many of these texts lose their end to the length limit."""
+        frame = self.tokenizer.frame(recipe, role)
+        return sum(len(ids) > frame.room for ids in self.tokenizer.sentences(recipe, frame, texts))
+
+    @torch.inference_mode()
+    def embed(
+        self,
+        recipe: Recipe,
+        texts: Sequence[str],
+        *,
+        role: Role = "default",
+        precision: Precision = EXACT,
+        on_tokens: Callable[[int], None] = lambda tokens: None,
+    ) -> Tensor:
+        """Float32 vectors on the device, [texts, width]. `on_tokens` hears of each batch."""
+        recipe, precision = recipe.side(role), self.resolve(precision)
+        frame = self.tokenizer.frame(recipe)
+        if len(texts) == 0:
+            return torch.empty(0, self.width_of(recipe), device=self.device)
+        is_static = recipe.readout == "static"
+        sequences = [] if is_static else self.tokenizer.sequences(recipe, texts)
+        read = partial(self._read, recipe, frame, precision, on_tokens)
+        with needing_memory(self.device):
+            vectors = self.static.embed(recipe, texts) if is_static else read(sequences)
+            if recipe.denoising != "none":
+                filler = self.tokenizer.filler(recipe.denoising)
+                vectors -= read([frame.blank(ids, filler) for ids in sequences])
+            if recipe.whitening:
+                vectors = whiten(vectors[:, : recipe.truncate_dim], recipe.whitening)
+            if recipe.unit:
+                vectors = torch.nn.functional.normalize(vectors)
+            return vectors[:, : recipe.truncate_dim].contiguous()
+
+    @torch.inference_mode()
+    def blanks(self, recipe: Recipe) -> Tensor:
+        """What denoising subtracts, by the number of tokens that a filled template has."""
+        frame, filler = self.tokenizer.frame(recipe), self.tokenizer.filler(recipe.denoising)
+        blanks = [frame.around([filler] * length) for length in range(frame.room + 1)]
+        vectors = self._read(recipe, frame, EXACT, lambda tokens: None, blanks)
+        return torch.nn.functional.pad(vectors, (0, 0, len(blanks[0]), 0))
+
+    @contextmanager
+    def remembering(self, layers: Sequence[int] = ()) -> Iterator[None]:
+        """Within this, a text goes through a template once, however its states are then read.
+
+        That holds for any mask of these `layers`; without them, for the same layer and masks.
+        """
+        if self._memory:  # an outer block keeps them already
+            yield
+            return
+        self._memory, self._kept_layers = Memory(), layers
+        try:
+            yield
+        finally:
+            self._memory, self._kept_layers = None, ()
+
+    def _read(
+        self,
+        recipe: Recipe,
+        frame: Frame,
+        precision: Precision,
+        on_tokens: Callable[[int], None],
+        sequences: Sequence[Ids],
+    ) -> Tensor:
+        memory = self._memory or Memory()
+        first = (0,) * (recipe.readout == "first-last")
+        wanted = Taps((*first, recipe.layer or self.depth), frame.read_at)
+        taps = wanted
+        if self._kept_layers:  # the pass is read at all of them, and at every mask
+            layers = tuple(sorted({*self._kept_layers, *wanted.layers}))
+            taps = Taps(layers, frame.masks or wanted.places)
+        run = partial(self.auto_precision.run, taps=taps, precision=precision, on_tokens=on_tokens)
+        if recipe.prompt:
+            run = partial(run, prompt=recipe.prompt.to_tensors(self.device))
+
+        def states(some: Sequence[Ids]) -> Tensor:
+            return taps.pick(memory.recall((taps, precision, recipe.prompt), some, run), wanted)
+
+        if recipe.head:
+            return transform(states(sequences).mean(1), recipe.head.to_tensors(self.device))
+        if not (top_k := recipe.top_k):
+            return states(sequences).mean(1)
+        what = (wanted, precision, recipe.prompt, top_k)
+        return memory.recall(what, sequences, lambda s: self.head.blend(states(s), top_k)).mean(1)
+
+    def _identify(self, recipe: Recipe, role: Role) -> dict[str, Any]:
+        """What a frame gives to a recipe's hash, which stored runs hold."""
+        frame = self.tokenizer.frame(recipe, role)
+        places = frame.read_at
+        return {
+            "before": frame.before,
+            "after": frame.after,
+            # A space before the sentence counts only where the tokenizer sees it.
+            "space": self.tokenizer.sentences(recipe, frame, ["a"]),
+            "read_at": places[0] if places and len(places) == 1 else places,
+            "room": frame.room,
+        }
+
+    def _check(self, recipe: Recipe) -> None:
+        if recipe.weights != self.base.weights:
+            raise ModelError(f"The recipe is for other weights of {recipe.base!r} than are loaded.")
+        if recipe != self.pin(recipe):
+            raise ModelError(
+                f"The recipe is for {recipe.base!r} at revision {recipe.revision}, but "
+                f"{self.base.name!r} at {self.base.revision} is loaded."
+            )
+        width = self.width_of(replace(recipe, whitening=None))
+        for what, asked, most in [
+            ("layers", recipe.layer, self.depth),
+            ("tokens", recipe.top_k, self.base.model.config.vocab_size),
+            ("dimensions", self.width_of(recipe), width),
+        ]:
+            if asked and asked > most:
+                raise SettingError(
+                    f"{recipe.base!r} has {most} {what}, not {asked}. Ask for fewer."
+                )
+        if recipe.top_k:
+            _ = self.head

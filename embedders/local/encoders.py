@@ -1,0 +1,201 @@
+"""A batch of token ids to the states that are read, by the plain forward pass or the packed one."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, groupby
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding, pad
+
+from embedders.errors import ModelError
+from embedders.local import int8, packed
+from embedders.local.tokens import FIRST_SLOT, HIDDEN, Ids
+
+
+@dataclass(frozen=True)
+class Taps:
+    """Where a forward pass is read."""
+
+    layers: tuple[int, ...]
+    """In order. 0 is the first layer's input."""
+    places: tuple[int, ...] | None
+    """As in `Frame.read_at`. The mean counts as one place."""
+
+    def pick(self, states: Tensor, wanted: "Taps") -> Tensor:
+        """From the states of these taps, the mean of `wanted`'s layers: [texts, places, width]."""
+        states = states[:, list(map(self.layers.index, wanted.layers))].mean(1)
+        if self.places is None or wanted.places is None:
+            return states
+        return states[:, [self.places.index(place) for place in wanted.places]]
+
+
+Batch = Sequence[Ids]
+Prompt = Mapping[str, Tensor]
+"""As `embedders.local.prompts` describes it. Empty for a template of words."""
+Encoder = Callable[[Batch, Taps, Prompt], Tensor]
+"""Gives float32 states, [texts, layers, places, width]."""
+
+
+NO_PROMPT: Prompt = MappingProxyType({})
+
+
+def plain(
+    model: Any, batch: Batch, taps: Taps, prompt: Prompt = NO_PROMPT, past: Any = None
+) -> Tensor:
+    """The model's own forward pass, padded on the right whatever its tokenizer prefers.
+
+    `past` is a decoder's cache of the tokens that come before the batch's.
+    """
+    longest = max(map(len, batch))
+    ids = _send([[*ids, *[HIDDEN] * (longest - len(ids))] for ids in batch], model)
+    lengths = _send([len(ids) for ids in batch], model)[:, None]
+    seen = ids != HIDDEN
+    layers = hidden_states(model, ids, seen.long(), taps.layers, prompt, past)
+    states = torch.stack(layers, dim=2).float()  # [texts, tokens, layers, width]
+    if taps.places is None:
+        sums = states.masked_fill(~seen[..., None, None], 0).sum(1)
+        return (sums / lengths[..., None])[:, :, None]
+    texts = torch.arange(len(batch), device=model.device)[:, None]
+    return states[texts, _send(taps.places, model) % lengths].transpose(1, 2)
+
+
+def hidden_states(
+    model: Any, ids: Tensor, seen: Tensor, layers: Sequence[int], prompt: Prompt, past: Any = None
+) -> list[Tensor]:
+    """For each of `layers`: [texts, tokens, width]."""
+    depth, cached = model.config.num_hidden_layers, {}
+    if past is not None:
+        renamed = "cache" in inspect.signature(model.forward).parameters  # in later transformers
+        cached = {"cache" if renamed else "past_key_values": past}
+        seen = pad(seen, (past.get_seq_length(), 0), value=1)
+    with _adjusting(model, ids, prompt):
+        output = model(
+            inputs_embeds=_look_up(model, ids, prompt),
+            attention_mask=seen,
+            output_hidden_states=min(layers) < depth,
+            **cached,
+        )
+    return [output.hidden_states[n] if n < depth else output.last_hidden_state for n in layers]
+
+
+def layer_list(model: Any) -> torch.nn.ModuleList | None:
+    lists = (module for module in model.modules() if isinstance(module, torch.nn.ModuleList))
+    return next((each for each in lists if len(each) == model.config.num_hidden_layers), None)
+
+
+def fast(
+    model: Any, layers: list[packed.Layer], batch: Batch, taps: Taps, prompt: Prompt = NO_PROMPT
+) -> Tensor:
+    """The packed forward pass. It is quickest on a batch that is sorted by length."""
+    lengths = [len(ids) - ids.count(HIDDEN) for ids in batch]
+    runs, heads = _runs(lengths), model.config.num_attention_heads
+    embedded, seen = _embed(model, batch, prompt)
+    forward = partial(packed.forward, layers, heads, runs, embedded, read=taps.layers)
+    forward = partial(forward, adjust=partial(_offset, seen, prompt))
+    if taps.places is None:
+        parts = forward(None).float().split([count * length for count, length in runs])
+        means = [part.unflatten(0, run).mean(1) for part, run in zip(parts, runs, strict=True)]
+        return torch.cat(means)[:, :, None]
+    ends = zip(accumulate(lengths), lengths, strict=True)
+    rows = [end - n + place % n for end, n in ends for place in taps.places]
+    states = forward(_send(rows, model)).float()
+    return states.view(len(batch), -1, *states.shape[1:]).transpose(1, 2)
+
+
+def _embed(model: Any, batch: Batch, prompt: Prompt) -> tuple[Tensor, Tensor]:
+    """The first layer's input, [tokens, width], and its ids. Hidden ones only leave a gap."""
+    tokens, runs = [token for ids in batch for token in ids], _runs(map(len, batch))
+    ids = _send(tokens, model)
+    words = _look_up(model, ids, prompt).split([count * length for count, length in runs])
+    names = inspect.signature(model.embeddings.forward).parameters
+    name = next((name for name in names if name.endswith("_embeds")), "inputs_embeds")
+    blocks = [
+        model.embeddings(input_ids=None, **{name: block.unflatten(0, run)}).flatten(0, 1)
+        for block, run in zip(words, runs, strict=True)
+    ]
+    if HIDDEN not in tokens:
+        return torch.cat(blocks), ids
+    seen = _send([at for at, token in enumerate(tokens) if token != HIDDEN], model)
+    return torch.cat(blocks)[seen], ids[seen]
+
+
+def _look_up(model: Any, ids: Tensor, prompt: Prompt) -> Tensor:
+    """Given vectors, a model counts positions plainly. Given ids, RoBERTa would skip a [PAD]."""
+    words: Tensor = model.get_input_embeddings()(ids.clamp(min=0))
+    return _in_slots(ids, prompt["vectors"].to(words.dtype), words) if prompt else words
+
+
+def _offset(ids: Tensor, prompt: Prompt, layer: int, states: Tensor) -> Tensor:
+    if "offsets" not in prompt:
+        return states
+    offsets = prompt["offsets"][layer - 1].to(states.dtype)
+    return states + _in_slots(ids, offsets, states.new_zeros(()))
+
+
+def _in_slots(ids: Tensor, rows: Tensor, elsewhere: Tensor) -> Tensor:
+    slots = FIRST_SLOT - ids
+    return torch.where(slots[..., None] >= 0, embedding(slots.clamp(min=0), rows), elsewhere)
+
+
+@contextmanager
+def _adjusting(model: Any, ids: Tensor, prompt: Prompt) -> Iterator[None]:
+    """Have the model's own pass add a deep prompt's offsets."""
+
+    def hook(layer: int, _: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        return _offset(ids, prompt, layer, inputs[0]), *inputs[1:]
+
+    with ExitStack() as hooks:
+        if "offsets" in prompt:
+            if (layers := layer_list(model)) is None:
+                raise ModelError("This model's layers cannot take a deep prompt. Use --no-deep.")
+            for number, layer in enumerate(layers[1:], start=1):
+                hooks.enter_context(layer.register_forward_pre_hook(partial(hook, number)))
+        yield
+
+
+def _runs(lengths: Iterable[int]) -> list[tuple[int, int]]:
+    """For each run of equally long texts, their number and their length."""
+    return [(len(list(run)), length) for length, run in groupby(lengths)]
+
+
+@torch.inference_mode()
+def can_pack(model: Any) -> bool:
+    """Whether a float32 model has the packed pass's parts, and gives the same vectors by it."""
+    layers = packed.find_layers(model)
+    if not layers:
+        return False
+    probe = [tuple(range(5, 5 + length)) for length in (3, 11, 11)]
+    taps = Taps((len(layers),), (-2,))
+    try:
+        ours = fast(model, layers, probe, taps)
+    except (RuntimeError, TypeError, AttributeError):  # the same parts, wired in another way
+        return False
+    return torch.allclose(ours, plain(model, probe, taps), atol=1e-4, rtol=1e-4)
+
+
+def make_encoder(model: Any, *, pack: bool) -> Encoder:
+    layers = packed.find_layers(model) if pack else None
+    return partial(fast, model, layers) if layers else partial(plain, model)
+
+
+@torch.inference_mode()
+def make_int8_encoder(model: Any, sample: Batch) -> Encoder:
+    """For a model that `can_pack`, on a CPU. `sample` shows the sizes of its activations."""
+    layers = packed.find_layers(model) or []
+    taps = Taps((len(layers),), None)
+    return partial(fast, model, int8.quantise(layers, lambda some: fast(model, some, sample, taps)))
+
+
+def _send(values: Sequence[Any], model: Any) -> Tensor:
+    """Copy integers to the model's device without waiting for the work that is queued there."""
+    tensor = torch.from_numpy(np.array(values, dtype=np.int64))
+    if model.device.type == "cuda":
+        return tensor.pin_memory().to(model.device, non_blocking=True)
+    return tensor.to(model.device)

@@ -1,0 +1,74 @@
+"""Int8 matrix products on an x86 processor, through the oneDNN kernels that PyTorch ships.
+
+One scale for a whole batch, as in plain dynamic quantisation, wrecks the mask state: a few
+tokens and channels are far larger than the rest. So each token gets its own scale, and each
+channel is first centred and evened out, with the inverse folded into the weights.
+"""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from embedders.local.packed import Layer, Step
+
+# Without VNNI, the processor sums pairs of products in 16 bits, which 8-bit weights would overflow.
+_WEIGHT_LEVELS = 63
+_TOKEN_LEVELS = 127
+_ZERO = 128
+
+
+def available() -> bool:
+    capable = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return capable and hasattr(torch.ops.onednn, "qlinear_pointwise")
+
+
+def quantise(layers: list[Layer], calibrate: Callable[[list[Layer]], object]) -> list[Layer]:
+    """`layers` with int8 products. `calibrate` runs a few texts through the layers it is given."""
+    steps: dict[nn.Linear, Step] = {}
+
+    def watched(linear: nn.Linear) -> Step:
+        def step(inputs: Tensor) -> Tensor:
+            steps[linear] = _Linear(linear, inputs)
+            return nn.functional.linear(inputs, linear.weight, linear.bias)
+
+        return step
+
+    calibrate([_swap(layer, watched) for layer in layers])
+    return [_swap(layer, steps.__getitem__) for layer in layers]
+
+
+def _swap(layer: Layer, make: Callable[[nn.Linear], Step]) -> Layer:
+    parts = {field.name: getattr(layer, field.name) for field in fields(layer)}
+    made: dict[str, Any] = {n: make(p) for n, p in parts.items() if isinstance(p, nn.Linear)}
+    return replace(layer, **made)
+
+
+class _Linear:
+    def __init__(self, linear: nn.Linear, sample: Tensor) -> None:
+        centre = sample.mean(0)
+        spread = (sample - centre).abs().amax(0)
+        spread = spread.clamp(min=spread.median().clamp(min=1e-3))  # the sample is small
+        evening = (spread / linear.weight.abs().amax(0).clamp(min=1e-6)).sqrt()
+        self._gain, self._shift = 1 / evening, -centre / evening
+        self._bias = nn.functional.linear(centre, linear.weight, linear.bias)
+
+        weight = linear.weight * evening
+        self._scales = weight.abs().amax(1).clamp(min=1e-12) / _WEIGHT_LEVELS
+        self._zeros = torch.zeros(len(weight), dtype=torch.int64)
+        levels = (weight / self._scales[:, None]).round().to(torch.int8)
+        self._weight = torch.ops.onednn.qlinear_prepack(levels, None)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        inputs = torch.addcmul(self._shift, inputs, self._gain)
+        peak = torch.maximum(inputs.amax(1, keepdim=True), -inputs.amin(1, keepdim=True))
+        scale = peak.clamp(min=1e-12) / _TOKEN_LEVELS  # [tokens, 1]
+        # The cast truncates, so the added half makes it round.
+        levels = torch.addcdiv(torch.tensor(_ZERO + 0.5), inputs, scale, out=inputs).to(torch.uint8)
+        weight = (self._weight, self._scales, self._zeros)
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(
+            levels, 1.0, _ZERO, *weight, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return torch.addcmul(self._bias, product, scale, out=product)

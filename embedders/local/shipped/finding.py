@@ -1,0 +1,118 @@
+"""How a base embeds a text before any search, as its own files say."""
+
+import logging
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from embedders.local.loading import is_decoder, loading, read_config
+from embedders.local.shipped.settings import (
+    MODEL_FILE,
+    StockSettings,
+    is_sentence_embedder,
+    module_paths,
+    read_file,
+    read_settings,
+    unsupported,
+)
+from embedders.local.shipped.tokens import with_stock_tokens
+from embedders.recipe import DEFAULT_BASE, Kind, Recipe, Role
+from embedders.template import EOL_TEMPLATE, SENTENCE
+
+log = logging.getLogger("prompt_search")
+
+_BGE = "Represent this sentence for searching relevant passages: "
+_BGE_ZH = "为这个句子生成表示以用于检索相关文章："
+_WEB = "Given a web search query, retrieve relevant passages that answer the query"
+# Prompts that stand only in a model's card. The first pattern that the card has decides.
+_IN_CARDS: dict[str, dict[Role, str]] = {
+    r'should start with "query: " or "passage: "': {"default": "query: ", "document": "passage: "},
+    r"Instruct: \{\w+\}\\nQuery: \{": {"query": f"Instruct: {_WEB}\nQuery: "},
+    r"search_query: .*search_document: |search_document: .*search_query: ": {
+        "default": "classification: ",
+        "query": "search_query: ",
+        "document": "search_document: ",
+    },
+    rf"\nlanguage:\s+- zh\n(?!- ).*{_BGE_ZH}": {"query": _BGE_ZH},
+    _BGE.strip(): {"query": _BGE},
+}
+
+
+@dataclass(frozen=True)
+class Shipped:
+    kind: Kind
+    recipe: Recipe
+    """With the paper's template, with PromptEOL's, or with an embedder's documented prompts."""
+
+
+def find_shipped(base: str, *, pooled: bool = True, trust_remote_code: bool = False) -> Shipped:
+    """Unless `pooled`, a sentence embedder is taken for the language model that it was."""
+    recipe, place = Recipe(base), locate(base)
+    with loading(base, DEFAULT_BASE):
+        if pooled and (is_sentence_embedder(place) or "Pooling" in module_paths(place)):
+            return Shipped("embedder", _as_embedder(recipe, place, trust_remote_code))
+        if is_decoder(read_config(place, None, trust_remote_code)):
+            return Shipped("decoder", replace(recipe, readout="last", template=EOL_TEMPLATE))
+    return Shipped("masked", recipe)
+
+
+def locate(base: str) -> str:
+    """Give a folder's path with `~` expanded, or a Hub id as it is."""
+    folder = Path(base).expanduser()
+    return str(folder) if folder.is_dir() else base
+
+
+def with_prompts(recipe: Recipe, prompts: dict[Role, str]) -> Recipe:
+    """Put each role's prompt before its texts. A role that has none gets the default one."""
+    templates = {role: prompt + SENTENCE for role, prompt in prompts.items()}
+    default = templates.pop("default", SENTENCE)
+    sides: dict[str, Any] = {f"{role}_template": t for role, t in templates.items() if t != default}
+    return replace(recipe, template=default, **sides)
+
+
+def prompts_in_card(base: str) -> dict[Role, str]:
+    """Find the prompts that a model documents only in its README."""
+    card = read_file(base, "README.md").decode(errors="replace")
+    for pattern, prompts in _IN_CARDS.items():
+        if re.search(pattern, card, re.DOTALL):
+            return prompts
+    return {}
+
+
+def _as_embedder(recipe: Recipe, base: str, trusted: bool) -> Recipe:
+    settings = read_settings(base)
+    config = read_config(base, None, trusted)
+    recipe = replace(recipe.with_readout(settings.pooling), unit=settings.unit)
+    if settings.truncate_dim and settings.truncate_dim < config.hidden_size:
+        recipe = replace(recipe, truncate_dim=settings.truncate_dim)
+    # Every score is by cosine, which the dot product equals only for vectors of length 1.
+    if settings.similarity == "dot" and (recipe.truncate_dim or not recipe.unit):
+        raise unsupported(base, "similarity_fn_name", "dot", MODEL_FILE)
+    recipe = with_prompts(recipe, _prompts(base, settings))
+    return with_stock_tokens(recipe, settings, base, config, trusted)
+
+
+def _prompts(base: str, settings: StockSettings) -> dict[Role, str]:
+    """Choose prompts as `encode`, `encode_query` and `encode_document` do, or else by the card.
+
+    The library gives neither queries nor documents the default prompt.
+    """
+    named = settings.prompts
+    prompts: dict[Role, str] = {
+        "default": named.get(settings.default_prompt_name or "", ""),
+        "query": named.get("query", ""),
+        "document": named.get("document", ""),
+    }
+    if any(SENTENCE in prompt for prompt in prompts.values()):
+        raise unsupported(base, "prompts", named, MODEL_FILE)
+    unused = [name for name in ("passage", "corpus") if name in named]
+    if unused and not prompts["document"]:
+        log.warning(
+            "Documents get no prompt: sentence-transformers does not use the %r prompt of %s for "
+            "them. If your index was made with it, give a search --document-baseline %r.",
+            *(unused[0], base, named[unused[0]]),
+        )
+    if unused or any(prompts.values()):
+        return prompts
+    return prompts_in_card(base)

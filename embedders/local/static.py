@@ -1,0 +1,84 @@
+"""The mean of a text's static token embeddings, less the tokens that bias it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import accumulate, islice
+from typing import NamedTuple
+from unicodedata import category
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from embedders.local.loading import Base
+from embedders.local.tokens import Ids, TemplateTokenizer
+from embedders.recipe import Recipe
+
+FREQUENT = 36  # the paper's number
+_TEXTS_AT_ONCE = 10_000
+
+
+class VocabularyEntry(NamedTuple):
+    text: str
+    is_subword: bool
+    is_punctuation: bool
+
+
+class Static:
+    def __init__(self, base: Base, tokenizer: TemplateTokenizer) -> None:
+        self._base, self._tokenizer = base, tokenizer
+        self.token = cache(self._describe)
+
+    @property
+    def words(self) -> Tensor:
+        """[vocabulary, width]"""
+        words: Tensor = self._base.model.get_input_embeddings().weight
+        return words[: len(self._base.tokenizer)]
+
+    def count(self, texts: Iterable[str]) -> Counter[int]:
+        bare = Recipe(self._base.name).with_readout("static")
+        frame, counts, rest = self._tokenizer.frame(bare), Counter[int](), iter(texts)
+        while some := list(islice(rest, _TEXTS_AT_ONCE)):
+            counts.update(t for ids in self._tokenizer.sentences(bare, frame, some) for t in ids)
+        return counts
+
+    def with_frequent(self, recipe: Recipe, texts: Iterable[str]) -> Recipe:
+        """`recipe`, knowing which tokens are the most frequent in `texts`."""
+        counts = self.count(_cased(recipe, texts))
+        ranked = sorted(counts, key=lambda token: (-counts[token], token))
+        return replace(recipe, frequent=tuple(ranked[:FREQUENT]))
+
+    def embed(self, recipe: Recipe, texts: Sequence[str]) -> Tensor:
+        sequences = self._tokenizer.sequences(recipe, list(_cased(recipe, texts)))
+        bags, words = [self._kept(recipe, ids) for ids in sequences], self.words
+        ids = torch.tensor([token for bag in bags for token in bag], device=words.device)
+        starts = torch.tensor([0, *accumulate(map(len, bags[:-1]))], device=words.device)
+        return embedding_bag(ids, words, starts, mode="mean")
+
+    def _kept(self, recipe: Recipe, ids: Ids) -> Sequence[int]:
+        """A text that would lose every token keeps them all."""
+        special, removed = self._tokenizer.special, recipe.remove
+        # Where a space marks a word's start, a text's first word has none.
+        first = next((at for at, token in enumerate(ids) if token not in special), 0)
+
+        def goes(at: int, token: int) -> bool:
+            if token in special:
+                return "special" in removed
+            return (
+                token in recipe.frequent
+                or ("subwords" in removed and at != first and self.token(token).is_subword)
+                or ("punctuation" in removed and self.token(token).is_punctuation)
+            )
+
+        return [token for at, token in enumerate(ids) if not goes(at, token)] or ids
+
+    def _describe(self, token: int) -> VocabularyEntry:
+        text = self._tokenizer.after_a_word(token)
+        is_mark = all(category(character)[0] in "PS" for character in text.strip())
+        return VocabularyEntry(text.strip(), text[:1].isalnum(), is_mark)
+
+
+def _cased(recipe: Recipe, texts: Iterable[str]) -> Iterable[str]:
+    return map(str.lower, texts) if "case" in recipe.remove else texts

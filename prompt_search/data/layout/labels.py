@@ -1,0 +1,60 @@
+"""Checks on a column of labels: one label in a cell, and one label for a text."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from prompt_search.data.corpus import identity
+from prompt_search.data.tables.columns import Column
+
+_SEPARATOR = re.compile(r"\s*[,;|]\s*|\s+(?=__label__)|(?<=\d) +(?=\d)")
+
+
+def first_with_several(column: Column) -> str | None:
+    """Return a cell that lists several labels, such as `0,1` or `['a', 'b']`, if there is one.
+
+    A label may hold a comma, so its parts must also turn up apart from each other.
+    """
+    cells = list(dict.fromkeys(column.cells))
+    parts_of = {cell: _parts(cell) for cell in cells}
+    alone = {parts[0] for parts in parts_of.values() if len(parts) == 1}
+    uses = Counter(part for parts in parts_of.values() for part in set(parts))
+    for cell, parts in parts_of.items():
+        if len(parts) < 2:
+            continue
+        if _is_list(cell):
+            is_vector = not alone and set(parts) <= {"0", "1", "0.0", "1.0"}
+            if not is_vector or sum(map(float, parts)) > 1:
+                return cell
+        elif alone.intersection(parts) and all(uses[p] > 1 or p.isdecimal() for p in parts):
+            return cell
+    return None
+
+
+def conflict_warning(rows: Sequence[tuple[str, str]], column: Column) -> str | None:
+    """Return a warning if some texts have different labels in different rows."""
+    first_label: dict[int, str] = {}
+    conflicts: dict[int, str] = {}
+    for text, label in rows:
+        key = hash(identity(text))
+        earlier = first_label.setdefault(key, label)
+        if earlier != label and key not in conflicts:
+            conflicts[key] = f"{text[:60]!r} has both {earlier[:40]!r} and {label[:40]!r}"
+    if not conflicts:
+        return None
+    return (
+        f"Texts with conflicting labels in {column}: {len(conflicts):,}. For example, "
+        f"{next(iter(conflicts.values()))}. No model can be right on both rows, so keep one label "
+        "for each text."
+    )
+
+
+def _is_list(cell: str) -> bool:
+    return cell.startswith("[") and cell.endswith("]")
+
+
+def _parts(cell: str) -> list[str]:
+    if _is_list(cell):
+        quoted = re.findall(r"'[^']*'|\"[^\"]*\"", cell)
+        return quoted or re.split(r"[,\s]+", cell[1:-1].strip())
+    return [part for part in _SEPARATOR.split(cell) if part]

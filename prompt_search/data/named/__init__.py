@@ -1,0 +1,1 @@
+"""The public data sets, which are asked for by name."""

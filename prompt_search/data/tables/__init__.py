@@ -1,0 +1,1 @@
+"""Reading a file of any format into one table of rows and columns."""

@@ -1,0 +1,144 @@
+"""Finding the rows in a JSON or YAML document: under nested keys, in splits, or by column."""
+
+from typing import Any
+
+from prompt_search.data.tables import names
+from prompt_search.data.tables.converters import Converted, ShapeError, llamaindex, rasa, squad
+
+_CONVERTERS = (llamaindex, squad, rasa)
+_SPLIT_OF_KEY = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "val", "valid", "validation", "development", "eval"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+_DEEPEST = 8
+
+
+def split_of(key: str) -> str | None:
+    """Return `train`, `dev` or `test`, if the last part of a key names a split."""
+    name = names.normal(key.rpartition(".")[2])
+    return _SPLIT_OF_KEY.get(name.removesuffix("_data").removesuffix("_set"))
+
+
+def find_parts(document: Any) -> dict[str, Any]:
+    """Return each table of a document by its key, such as `data.tickets`.
+
+    A document that is itself the table has the empty key.
+    """
+    if not isinstance(document, dict) or _is_table(document):
+        return {"": document}
+    parts = _tables_within(document, _DEEPEST)
+    # A list of plain values beside rows names their labels, say, and is no table.
+    tables = {key: part for key, part in parts.items() if split_of(key) or _has_rows(part)}
+    if tables:
+        return tables
+    is_one_record = any(names.is_known(k) and isinstance(v, str) for k, v in document.items())
+    if is_one_record or not parts:
+        return {"": document}
+    return parts
+
+
+def convert(part: Any) -> Converted:
+    """Return the records of one table, whichever way it is laid out."""
+    if isinstance(part, list):
+        return Converted(part)
+    if not isinstance(part, dict):
+        return Converted([part])
+    for converter in _CONVERTERS:
+        if converter.recognises(part):
+            converted: Converted = converter.convert(part)
+            return converted
+    if _is_pandas_split(part):
+        return Converted([_record(part["columns"], row) for row in part["data"]])
+    if _is_pandas_table(part):
+        return Converted(part["data"])
+    if _is_by_id(part):
+        return Converted(list(part.values()))
+    if _is_by_column(part):
+        return Converted(_from_columns(part))
+    return Converted([part])
+
+
+def _tables_within(holder: dict[str, Any], depth: int) -> dict[str, Any]:
+    found = {}
+    for key, value in holder.items():
+        if not value or not isinstance(value, list | dict):
+            continue
+        if isinstance(value, list) or _is_table(value):
+            found[key] = value
+        elif depth:
+            for inner, table in _tables_within(value, depth - 1).items():
+                found[f"{key}.{inner}"] = table
+    return found
+
+
+def _is_table(value: dict[str, Any]) -> bool:
+    if any(converter.recognises(value) for converter in _CONVERTERS):
+        return True
+    if any(split_of(key) and isinstance(part, list | dict) for key, part in value.items()):
+        return False
+    return (
+        _is_pandas_split(value)
+        or _is_pandas_table(value)
+        or _is_by_id(value)
+        or _is_by_column(value)
+    )
+
+
+def _has_rows(part: Any) -> bool:
+    return isinstance(part, dict) or any(isinstance(row, list | dict) for row in part[:1])
+
+
+def _is_pandas_split(value: dict[str, Any]) -> bool:
+    return isinstance(value.get("columns"), list) and isinstance(value.get("data"), list)
+
+
+def _is_pandas_table(value: dict[str, Any]) -> bool:
+    return isinstance(value.get("schema"), dict) and isinstance(value.get("data"), list)
+
+
+def _record(columns: list[Any], row: Any) -> Any:
+    if isinstance(row, list):
+        return dict(zip(map(str, columns), row, strict=False))
+    return row
+
+
+def _is_by_id(value: dict[str, Any]) -> bool:
+    """Whether each key is a row's id, and holds that row."""
+    if not value or not all(isinstance(row, dict) for row in value.values()):
+        return False
+    if all(map(str.isdecimal, value)):
+        first_keys = next(iter(value.values()))
+        return not all(map(str.isdecimal, first_keys)) or len(value) > len(first_keys)
+    rows = value.values()
+    return len(value) > 1 and all(_has_text(row) for row in rows)
+
+
+def _has_text(row: dict[str, Any]) -> bool:
+    patterns = (names.TEXT, names.QUERY, names.MESSAGE)
+    keys = [names.normal(key) for key, cell in row.items() if isinstance(cell, str)]
+    return any(pattern.fullmatch(key) for pattern in patterns for key in keys)
+
+
+def _is_by_column(value: dict[str, Any]) -> bool:
+    """Whether each key is a column's name, and holds its cells in a list or by their index."""
+    columns = list(value.values())
+    if not columns or not all(isinstance(column, list | dict) for column in columns):
+        return False
+    cells = [list(c.values()) if isinstance(c, dict) else c for c in columns]
+    plain = [each for each in cells if each and not any(isinstance(c, list | dict) for c in each)]
+    if not plain or len({type(column) for column in columns}) > 1:
+        return False
+    if len(plain) == len(cells):
+        return True
+    has_name = any(map(names.is_known, value))
+    return has_name and len({len(each) for each in cells}) == 1
+
+
+def _from_columns(value: dict[str, Any]) -> list[Any]:
+    columns = [c if isinstance(c, dict) else dict(enumerate(c)) for c in value.values()]
+    if len(set(map(len, columns))) > 1 and not any(map(names.is_known, value)):
+        keys = ", ".join(map(repr, list(value)[:10]))
+        raise ShapeError(f"the keys {keys} differ in length, and so are no columns of one table")
+    index = dict.fromkeys(at for column in columns for at in column)
+    return [dict(zip(value, (c.get(at) for c in columns), strict=True)) for at in index]

@@ -1,0 +1,88 @@
+"""The tasks' names, and what a column's name says of it. Where it says nothing, cells decide."""
+
+import re
+
+from prompt_search.settings.values import TaskName
+
+ROLES: dict[TaskName, tuple[str, ...]] = {
+    "similarity": ("sentence1", "sentence2", "score"),
+    "duplicates": ("sentence1", "sentence2", "is_duplicate"),
+    "triplets": ("anchor", "positive", "negative"),
+    "classification": ("text", "label"),
+    "retrieval": ("query", "answer"),
+}
+"""Each task's columns, in order, by the names that a header could give them."""
+
+_FOUND = "answer|passage|document|response|reply|context|hypothesis"
+_ANY_TEXT = f"({_FOUND}|doc|ctx|text|sent|sentence|example|sample|query|question|title)s?"
+_RIGHT = "pos|positives?|chosen"
+_WRONG = "(hard_?)?neg(ative)?s?|rejected|distractors?"
+
+PAIRED = re.compile(r"(sentence|sent|text|question|query|s|q)_?[012ab]")
+QUERY = re.compile(r"(\w+_)?(query|question|anchor|premise)s?(_text)?|queries")
+ANSWER = re.compile(rf"pos(itive)?|doc|(\w+_)?({_FOUND})s?(_text)?")
+POSITIVE = re.compile(
+    rf"{_RIGHT}|({_RIGHT}|correct|right|good|relevant|similar)_{_ANY_TEXT}(_text)?"
+    rf"|{_ANY_TEXT}_({_RIGHT})"
+)
+NEGATIVE = re.compile(
+    rf"({_WRONG})(_?\d+)?|{_ANY_TEXT}_({_WRONG})"
+    rf"|({_WRONG}|incorrect|wrong|bad|false|(ir|non_?|not_)relevant|unrelated|dissimilar)"
+    rf"_{_ANY_TEXT}(_text|_?\d+)?"
+)
+TEXT = re.compile(r"(text|sentence)s?")
+MESSAGE = re.compile(r"(\w+_)?(message|body|description|utterance|content|review|comment|subject)")
+TITLE = re.compile(r"(\w+_)?(title|subject|summary|headline|heading)")
+PERSON = re.compile(
+    r"(\w+_)?(name|username|customer|client|user|author|agent|assignee|owner|reporter|requester)"
+)
+LABEL = re.compile(r"(\w+_)?(label|category|intent|topic|class|tag)s?(_name|_text)?")
+LABEL_NUMBER = re.compile(r"(label|category|intent|topic|class)_(id|index)")
+SCORE = re.compile(r"\w*(score|similarity|relatedness)\w*|label|gold|rating|sim")
+SIMILARITY = re.compile(r"\w*(similarity|relatedness)\w*|sim")
+VERDICT = re.compile(r"(is_)?(duplicate|dup|same|match|paraphrase|similar|relevant)s?")
+RELEVANCE = re.compile(r"(\w+_)?relevanc[ey](_grade|_level|_judge?ment)?|q?rels?")
+JUDGEMENT = re.compile(r"judge?ment|grade|(is_?)?(selected|correct)|is_?(answer|positive|gold)")
+BOOKKEEPING = re.compile(
+    r"split|fold|(is_)?(published|public|active|enabled|visible|archived|featured|pinned)"
+)
+WORD = re.compile(r"words?|term|lemma")
+DEFINITION = re.compile(r"definitions?|gloss|meaning")
+ID = re.compile(r"(\w+_)?(id|index)|qid\d|unnamed_0|index_level_0")
+
+_ALL = (PAIRED, QUERY, ANSWER, NEGATIVE, TEXT, MESSAGE, LABEL, SCORE, VERDICT, WORD, DEFINITION, ID)
+_SIDE = re.compile(r"left|right|first|second|source|target|other|pair|[ab]|\d+")
+_HEADER_WORD = re.compile(
+    r"(customer|client|user|support|ticket|product|item|search|survey|chat|email|post|tweet|full"
+    r"|raw|free|input|original|feedback|note|remark|verbatim|complaint|request|title|summary"
+    r"|detail|name|phrase|prompt|abstract|issue|problem|short|long|error|order|case|incident|job"
+    r"|article|bug|agent)s?"
+)
+
+
+def normal(name: str) -> str:
+    """The same for `Hard Negative`, `hard-negative` and `hard_negative`."""
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+def is_known(cell: str) -> bool:
+    name = normal(cell) if len(cell) < 40 and cell.count(" ") < 3 else ""
+    return not cell.endswith((".", "?", "!")) and any(each.fullmatch(name) for each in _ALL)
+
+
+def is_lone_header(cell: str) -> bool:
+    """Whether a cell reads as a name on its own: `Customer feedback` does, `No comment` not."""
+    if len(cell) >= 40 or cell.endswith((".", "?", "!")):
+        return False
+    if is_known(cell) and (" " not in cell or cell.istitle()):
+        return True
+    return all(is_known(word) or _HEADER_WORD.fullmatch(word) for word in normal(cell).split("_"))
+
+
+def are_twins(first: str, second: str) -> bool:
+    """Whether two normal names differ only in their side, as `title1` and `title2` do."""
+
+    def stem(name: str) -> list[str]:
+        return [word for word in re.findall(r"\d+|[^\d_]+", name) if not _SIDE.fullmatch(word)]
+
+    return bool(first and second) and stem(first) == stem(second)

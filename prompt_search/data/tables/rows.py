@@ -1,0 +1,124 @@
+"""A file's rows, as every format gives them: text in cells, and where each row stood."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from embedders.errors import DataError
+from prompt_search.settings.values import DEFAULT_ENCODING
+
+MOST_BYTES = 1_000_000_000
+MOST_ROWS = 5_000_000
+LONGEST_TEXT = 10_000_000  # characters, in a line or a cell
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class TableRequest:
+    """What a reader is asked for."""
+
+    encoding: str = DEFAULT_ENCODING
+    columns: Sequence[str] = ()
+    """Those that the user has named."""
+    part: str | None = None
+    """The split or the key that the user has named, as in FILE:train."""
+    split: str = "train"
+    """The split to read if the file has splits, and the user has named none."""
+    header: bool | None = None
+    """Whether the first row is a header, if the user has said."""
+    row_for_row: bool = False
+    """Whether each row of the file must be one row of the table, even a blank one."""
+
+
+class Nested(str):
+    """A cell that holds a list or an object. It may stand beside the data, but not be it."""
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+@dataclass
+class Sheet:
+    unit: str = "line"
+    """What `Row.line` counts."""
+    rows: list[Row] = field(default_factory=list)
+    blank: list[Row] = field(default_factory=list)
+    """Rows whose cells are all empty. An empty line has no cells at all."""
+    names: list[str] | None = None
+    """Of the columns, in a format that keeps them apart from the rows."""
+    inner: set[str] = field(default_factory=set)
+    """Those of the names that are keys within an object, such as `meta.label`."""
+    shifts: bool = False
+    """Whether a separator in an unquoted text would move the cells after it."""
+    may_be_prose: bool = False
+    """Whether a space follows every separator, as it does within a sentence."""
+    documents: Sequence[str] = ()
+    """Those that the file gives to search in, whether or not they answer a query."""
+    split: str | None = None
+    """The one that was read, of a file that has `splits`."""
+    splits: Sequence[str] = ()
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, line: int, cells: list[str]) -> None:
+        if any(cells):
+            self.rows.append(Row(line, cells))
+        else:
+            self.blank.append(Row(line, cells))
+
+    def fill(self, rows: Iterable[Iterable[object]]) -> Self:
+        for line, values in enumerate(islice(rows, MOST_ROWS + 1), start=1):
+            self.add(line, list(map(as_cell, values)))
+        return self
+
+
+def plain(value: Any) -> Any:
+    """Turn numpy's values into Python's own, and a tuple into a list."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, tuple):
+        return list(value)
+    return value
+
+
+def as_cell(value: object) -> str:
+    """A typed value, as a CSV of the same table would have it."""
+    if isinstance(value, str):
+        return mended(value).replace("\r\n", "\n").replace("\r", "\n").strip()
+    value = plain(value)
+    if isinstance(value, list) and len(value) < 2:
+        return as_cell(next(iter(value), None))
+    if isinstance(value, list | dict | set | bytes):
+        return Nested("…")
+    # pandas writes an empty cell as NaN, NaT or NA, and none of them equals itself.
+    if value is None or (value == value) is not True:
+        return ""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def mended(text: str) -> str:
+    """Replace half of a character, as an export leaves when it cuts an emoji, with U+FFFD."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def check_size(path: Path, *, size: int = 0, rows: int = 0) -> None:
+    for count, most, unit in [(size, MOST_BYTES, "bytes, unpacked"), (rows, MOST_ROWS, "rows")]:
+        if count > most:
+            raise DataError(
+                f"{str(path)!r} is over the limit of {most:,} {unit}. Give a part of it: a "
+                "search needs only some thousands of rows."
+            )

@@ -1,0 +1,127 @@
+"""JSON, JSON Lines and YAML files as rows of cells."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from embedders.errors import DataError
+from prompt_search.data.tables.converters import ShapeError, parts
+from prompt_search.data.tables.memory import Costs
+from prompt_search.data.tables.records import NO_RECORD, sheet_of
+from prompt_search.data.tables.rows import Sheet, TableRequest, check_size
+from prompt_search.data.tables.splits import choose_split
+from prompt_search.data.tables.text import read_document
+
+_DECODER = json.JSONDecoder(parse_int=str)
+_YAML_COSTS = Costs(byte=8, row=0, cell=1000)  # its parser keeps a node for each value
+_KEYS_NAMED = 20
+
+
+def read_json(path: Path, request: TableRequest) -> Sheet:
+    """One JSON value, or one on each line: each goes by either ending."""
+    text = read_document(path, request.encoding)
+    try:
+        document = _DECODER.decode(text)
+    except (json.JSONDecodeError, RecursionError) as error:
+        check_size(path, rows=text.count("\n"))
+        lines = text.removesuffix("\n").split("\n")
+        if isinstance(error, json.JSONDecodeError) and _spans_lines(lines):
+            raise _not_json(path, error.lineno, error) from error
+        records = [_json_line(path, *each) for each in enumerate(lines, start=1)]
+        return sheet_of(path, "line", records, request)
+    return _sheet_of_document(path, document, request)
+
+
+def read_yaml(path: Path, request: TableRequest) -> Sheet:
+    import yaml
+
+    text = read_document(path, request.encoding, _YAML_COSTS)
+    try:
+        # This loader builds only strings, lists and dicts, so an intent `no` does not become False.
+        document = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())[:200]
+        raise DataError(f"{str(path)!r} is not valid YAML: {cause}. Correct it.") from error
+    return _sheet_of_document(path, document, request)
+
+
+def _sheet_of_document(path: Path, document: Any, request: TableRequest) -> Sheet:
+    tables = parts.find_parts(document)
+    splits = _splits(tables)
+    key = _choose_key(path, tables, splits, request)
+    try:
+        converted = parts.convert(tables[key])
+    except ShapeError as error:
+        raise DataError(f"{str(path)!r}: {error}. Correct it.") from error
+    if converted.documents and request.row_for_row:
+        raise DataError(
+            f"{str(path)!r} holds both queries and documents, and has no rows to give a vector "
+            "each. Give a table or a list of the texts."
+        )
+    sheet = sheet_of(path, "row", converted.records, request)
+    sheet.documents = [text for text in converted.documents if text]
+    if converted.note:
+        sheet.notes.append(converted.note)
+    if len(tables) > 1:
+        sheet.splits = list(splits)
+        sheet.split = next((split for split in splits if splits[split] == key), key)
+        sheet.notes.append(
+            f"Of its keys {_listed(tables)}, this is {key!r}. For another, write {path}:KEY."
+        )
+    elif request.part:
+        sheet.split = key
+    return sheet
+
+
+def _splits(tables: dict[str, Any]) -> dict[str, str]:
+    """Return the key of each split. Where two keys name one split, the first has it."""
+    splits: dict[str, str] = {}
+    for key in tables:
+        split = parts.split_of(key)
+        if split:
+            splits.setdefault(split, key)
+    return splits
+
+
+def _choose_key(
+    path: Path, tables: dict[str, Any], splits: dict[str, str], request: TableRequest
+) -> str:
+    if request.part and list(tables) != [""]:
+        key = splits.get(request.part, request.part)
+        if key not in tables:
+            raise DataError(
+                f"{str(path)!r} has no rows under {request.part!r}. Give one of: {_listed(tables)}."
+            )
+        return key
+    if request.row_for_row and splits and len(tables) > 1:
+        raise DataError(
+            f"{str(path)!r} has rows under each of the keys {_listed(tables)}. Name one, as in "
+            f"{path}:{next(iter(splits.values()))}."
+        )
+    if splits:
+        return splits[choose_split(request.split, splits)]
+    if len(tables) == 1:
+        return next(iter(tables))
+    return max(tables, key=lambda key: (isinstance(tables[key], list), len(tables[key])))
+
+
+def _listed(tables: dict[str, Any]) -> str:
+    return ", ".join(map(repr, list(tables)[:_KEYS_NAMED]))
+
+
+def _spans_lines(lines: Iterable[str]) -> bool:
+    """Whether the first value goes on past its line, as in an indented file."""
+    return next(filter(None, map(str.strip, lines)), "").endswith(("[", "{", ","))
+
+
+def _json_line(path: Path, number: int, line: str) -> Any:
+    try:
+        return _DECODER.decode(line) if line.strip() else NO_RECORD
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise _not_json(path, number, error) from error
+
+
+def _not_json(path: Path, line: int, error: Exception) -> DataError:
+    cause = getattr(error, "msg", "it is nested too deeply")
+    return DataError(f"{str(path)!r}, line {line}: not valid JSON ({cause}). Correct it.")

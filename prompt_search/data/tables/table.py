@@ -1,0 +1,241 @@
+"""The one reader of tables: any format, as a header and the rows below it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from statistics import multimode
+
+from embedders.errors import DataError
+from prompt_search.data.tables import names
+from prompt_search.data.tables.binary import read_parquet, read_xlsx
+from prompt_search.data.tables.columns import Column
+from prompt_search.data.tables.converters import fasttext
+from prompt_search.data.tables.delimited import read_delimited
+from prompt_search.data.tables.header import column_of, find_top
+from prompt_search.data.tables.rows import (
+    LONGEST_TEXT,
+    Nested,
+    Row,
+    Sheet,
+    TableRequest,
+    check_size,
+)
+from prompt_search.data.tables.splits import parse_part
+from prompt_search.data.tables.structured import read_json, read_yaml
+from prompt_search.data.tables.text import ending, read_lines, unpacked_size
+from reports.record import Skipped, Understood
+
+_READERS: dict[str, Callable[[Path, TableRequest], Sheet]] = {
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".json": read_json,
+    ".jsonl": read_json,
+    ".ndjson": read_json,
+    ".yml": read_yaml,
+    ".yaml": read_yaml,
+    ".parquet": read_parquet,
+    ".xlsx": read_xlsx,
+}
+_FENCE = "```"  # closes a table that was copied from Markdown
+_LINES_NAMED = 10
+_LINES_TO_GO_BY = 20
+
+
+@dataclass
+class Table:
+    path: Path
+    sheet: Sheet
+    """What the file's format gave, with any titles and header."""
+    header: list[str]
+    """Empty if there is none."""
+    rows: list[Row]
+    notes: list[str]
+    skipped: dict[str, list[int]] = field(default_factory=dict)
+    is_header_sure: bool = True
+
+    @property
+    def unit(self) -> str:
+        return self.sheet.unit
+
+    @cached_property
+    def all_columns(self) -> list[Column]:
+        width = max(len(self.header), max((len(row.cells) for row in self.rows), default=0))
+        columns = []
+        for place in range(width):
+            title = Row(0, self.header).cell(place)
+            column = column_of(self.rows, place, title, title in self.sheet.inner)
+            if column.cells or column.title:
+                columns.append(column)
+        return columns
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """Those that detection goes by. Keys within objects count where the others fall short."""
+        outer = [column for column in self.all_columns if not column.is_inner]
+        if len(outer) == len(self.all_columns):
+            return outer
+        inner = [column for column in self.all_columns if column.is_inner]
+        usable = [c for c in outer if not c.is_id and not c.is_nested]
+        holders = {column.title.partition(".")[0] for column in inner}
+        beside = [column for column in outer if column.title not in holders]
+        if not any(column.is_text for column in usable):
+            return beside + inner
+        if len(usable) == 1:
+            return beside + [column for column in inner if column.named(names.LABEL)]
+        return outer
+
+    def find(self, name: str) -> Column | None:
+        """Return the column with this name, in any case, or else with this number from 1."""
+        titled = [column for column in self.all_columns if column.title]
+        found = [c for c in titled if c.title == name]
+        found += [c for c in titled if names.normal(c.title) == names.normal(name)]
+        found += [c for c in self.all_columns if str(c.place + 1) == name]
+        return next(iter(found), None)
+
+    def choose(self, wanted: Sequence[str]) -> list[Column]:
+        """By their names, in any case, or by their numbers from 1."""
+        columns = []
+        for name in wanted:
+            column = self.find(name)
+            if column is None:
+                raise self.refusal(
+                    f"has no column {name!r}. Give --columns some of: {self.titles}."
+                )
+            columns.append(column)
+        return columns
+
+    @property
+    def titles(self) -> str:
+        return ", ".join(c.title[:40] or str(c.place + 1) for c in self.all_columns[:30])
+
+    def cells(self, row: Row, columns: Sequence[Column]) -> tuple[str, ...]:
+        if self.sheet.shifts and any(row.cells[self._width :]):
+            raise self.error(
+                row,
+                f"{len(row.cells)} cells where {self._width} are expected. Put quotes around a "
+                "cell that holds the separator.",
+            )
+        cells = tuple(row.cell(column.place) for column in columns)
+        for column, cell in zip(columns, cells, strict=True):
+            if type(cell) is Nested:
+                raise self.error(
+                    row,
+                    f"{column} holds several values, where one is needed. Keep one in each row, or "
+                    "name another column with --columns.",
+                )
+            if len(cell) > LONGEST_TEXT:
+                fault = f"{column} is over the limit of {LONGEST_TEXT:,} characters. Shorten it."
+                raise self.error(row, fault)
+        return cells
+
+    def texts(self, row: Row, columns: Sequence[Column]) -> tuple[str, ...]:
+        if not all(texts := self.cells(row, columns)):
+            column = columns[texts.index("")]
+            raise self.error(row, f"a text is missing in {column}. Fill it in, or remove the row.")
+        return texts
+
+    def skip(self, row: Row, why: str) -> None:
+        self.skipped.setdefault(why, []).append(row.line)
+
+    def error(self, row: Row, fault: str) -> DataError:
+        return DataError(f"{str(self.path)!r}, {self.unit} {row.line}: {fault}")
+
+    def refusal(self, fault: str) -> DataError:
+        return DataError(f"{str(self.path)!r} {fault}")
+
+    def understood(self, task: str, columns: dict[str, Column], rows: int) -> Understood:
+        skipped = [
+            Skipped(why=why, count=len(lines), lines=lines[:_LINES_NAMED])
+            for why, lines in self.skipped.items()
+            if lines
+        ]
+        return Understood(
+            file=str(self.path),
+            task=task,
+            columns={role: str(column) for role, column in columns.items()},
+            rows=rows,
+            unit=self.unit,
+            skipped=skipped,
+            notes=self.notes,
+        )
+
+    @cached_property
+    def _width(self) -> int:
+        return len(self.header) or min(multimode(len(row.cells) for row in self.rows))
+
+
+def is_table(name: Path, encoding: str) -> bool:
+    """Whether a file has columns or labels, as against a text a line."""
+    path, _ = parse_part(name)
+    if ending(path) in _READERS:
+        return True
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    return fasttext.is_tagged(islice(read_lines(path, encoding), _LINES_TO_GO_BY))
+
+
+def read_table(name: Path, request: TableRequest) -> Table:
+    """Read FILE, or FILE:KEY for one of the tables in a JSON file."""
+    path, part = parse_part(name)
+    sheet = read_sheet(path, replace(request, part=part))
+    if part and not sheet.split:
+        raise DataError(f"{str(path)!r} has no splits of its own. Give it without ':{part}'.")
+    return table_of(path, sheet, request)
+
+
+def read_sheet(path: Path, request: TableRequest) -> Sheet:
+    if ending(path) in (".xls", ".ods", ".zip"):
+        raise DataError(f"{str(path)!r} is in a format that is not read. Save it as CSV or xlsx.")
+    check_size(path, size=unpacked_size(path))
+    try:
+        return _READERS.get(ending(path), read_delimited)(path, request)
+    except MemoryError:  # the readers' own checks are estimates
+        raise DataError(f"{str(path)!r} is too large for the memory. Give a part of it.") from None
+
+
+def table_of(path: Path, sheet: Sheet, request: TableRequest | None = None) -> Table:
+    request = request or TableRequest()
+    table = Table(path, sheet, sheet.names or [], sheet.rows, [*sheet.notes])
+    table.skipped["blank"] = [row.line for row in sheet.blank]
+    start = 0  # the last line above the data
+    if sheet.names is None or (request.header and not sheet.names):
+        top = find_top(sheet.rows, request)
+        table.is_header_sure = top.is_sure
+        table.skipped["a title"] = [row.line for row in sheet.rows[: top.at]]
+        table.rows = sheet.rows[top.at :]
+        if top.at and table.rows[-1].cells == [_FENCE]:
+            table.skipped["a title"].append(table.rows.pop().line)
+        if top.is_header:
+            start, table.header = table.rows[0]
+            if request.row_for_row:
+                headers = [start]
+            else:  # files that were joined repeat it
+                headers = [row.line for row in table.rows if row.cells == table.header]
+            table.skipped["the header"] = headers
+            lines = set(headers)
+            table.rows = [row for row in table.rows if row.line not in lines]
+    if request.row_for_row:
+        _keep_blank_rows(table, start)
+    return table
+
+
+def _keep_blank_rows(table: Table, start: int) -> None:
+    """Put back the blank rows below `start`.
+
+    An empty line is no row, except among the texts of a one-column file, where it is an empty text.
+    """
+    is_one_column = table.sheet.names is None and all(len(r.cells) == 1 for r in table.sheet.rows)
+    end = max((row.line for row in table.rows), default=0)
+    skipped = []
+    kept = []
+    for row in table.sheet.blank:
+        is_line_of_spaces = table.unit == "line" and table.sheet.names is None and not row.cells[1:]
+        has_cells = row.cells and (is_one_column or not is_line_of_spaces)
+        if row.line > start and (has_cells or (is_one_column and row.line < end)):
+            kept.append(row)
+        else:
+            skipped.append(row.line)
+    table.rows = sorted([*table.rows, *kept], key=lambda row: row.line)
+    table.skipped["blank"] = skipped

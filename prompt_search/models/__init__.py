@@ -1,0 +1,1 @@
+"""The model that users hold, and how one is opened."""

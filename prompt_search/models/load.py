@@ -1,0 +1,151 @@
+"""Opening a model: a run's winner, a saved model, or a base with a template."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from embedders.errors import ModelError
+from embedders.precision import Precision
+from embedders.recipe import OF_THE_MASK, AnyReadout, Denoising, Recipe
+from embedders.saving import RECIPE_FILE, read_recipe
+from embedders.template import MASK, check_template
+from prompt_search.models.model import Model
+from prompt_search.runs.folder import MODEL, RECORD, is_run
+from prompt_search.runs.run import Run, open_run
+
+log = logging.getLogger("prompt_search")
+
+
+Loadable = Model | Run | str | Path
+
+
+class ReadoutOptions(TypedDict, total=False):
+    """The parts of a `Recipe` that say how its template is read. None keeps what it has."""
+
+    second_stage: str | None
+    masks: Sequence[int] | None
+    layer: int | None
+    top_k: int | None
+    denoising: Denoising | None
+    end_punctuation: str | None
+
+
+def load(
+    model: Loadable,
+    *,
+    template: str | None = None,
+    readout: AnyReadout | None = None,
+    max_length: int | None = None,
+    device: str = "auto",
+    precision: Precision | None = None,
+    plain: bool = False,
+    base: Loadable | None = None,
+    trust_remote_code: bool = False,
+    **reading: Unpack[ReadoutOptions],
+) -> Model:
+    """Load a run's winner, a saved model, or a Hugging Face model by its id or folder.
+
+    A masked model gets the paper's template, a decoder PromptEOL's, and a sentence embedder its
+    own pooling and prompts. `plain` keeps a recipe's template and drops its searched read-out. The
+    other options replace what the recipe has. Given a `Model`, the result shares its weights.
+
+    `base` is a loaded model whose weights are to be shared in the same way, or the place that a
+    saved recipe's base has moved to. It must be the very model that the recipe names.
+    """
+    if not isinstance(model, Loadable):
+        raise ModelError(f"A {type(model).__name__} is no model. Give a run, a folder or a Hub id.")
+    model = model.model if isinstance(model, Run) else model
+    if template is not None:
+        check_template(template, masked=False)
+    recipe = model.recipe if isinstance(model, Model) else saved_recipe(model)
+    if recipe is None:
+        from embedders.local.shipped.finding import find_shipped
+
+        masked = MASK in (template or "") or any(reading.get(name) for name in OF_THE_MASK)
+        pooled = not (readout or masked)
+        recipe = find_shipped(str(model), pooled=pooled, trust_remote_code=trust_remote_code).recipe
+    if template is not None and recipe.query_template is not None:
+        # The template replaces the queries' own, and the documents keep what they have.
+        documents = recipe.side("document").template
+        recipe = replace(recipe, query_template=None, document_template=documents)
+    had_prompt, had_classifier = recipe.prompt and not plain, recipe.classifier and not plain
+    if plain:
+        recipe = recipe.plain()
+    if readout is not None and readout != recipe.readout:
+        fresh = Recipe(recipe.base, recipe.revision, max_length=recipe.max_length)
+        fresh = replace(fresh, weights=recipe.weights)
+        recipe = fresh.with_readout(readout, template)
+    elif template is not None:
+        recipe = recipe.with_template(template)
+    recipe = recipe.changed(**{name: v for name, v in reading.items() if v is not None})
+    if had_prompt and not recipe.prompt:
+        log.warning("The model's soft prompt stands for another template, so it is left out.")
+    if had_classifier and not recipe.classifier:
+        log.warning("The model's classifier was trained on another recipe, so it is left out.")
+    if recipe.needs_fitting:
+        log.warning("The model's whitening was fitted to another recipe, so it is left out.")
+        recipe = replace(recipe, whitening=None)
+    if max_length is not None:
+        recipe = replace(recipe, max_length=max_length)
+    if base is not None:
+        return _on_base(
+            recipe, load(base, device=device, trust_remote_code=trust_remote_code), precision
+        )
+    if isinstance(model, Model):
+        return Model(model.embedder, recipe, precision or model.precision)
+
+    from embedders.local.embedder import Embedder
+
+    embedder = Embedder.of(recipe, device, trust_remote_code)
+    return Model(embedder, embedder.pin(recipe), precision or "auto")
+
+
+def as_released(model: Loadable, template: str | None, device: str, trusted: bool) -> Loadable:
+    """Open a sentence embedder as a training that was begun in format 4 or earlier opened it.
+
+    Anything else is given back as it is. `load` takes the result, with the same `template`.
+    """
+    if not isinstance(model, str | Path) or saved_recipe(model) or MASK in (template or ""):
+        return model
+
+    from embedders.local.embedder import Embedder
+    from embedders.local.shipped.released import find_as_released
+
+    recipe = find_as_released(str(model), trust_remote_code=trusted).recipe
+    if template is not None:
+        recipe = replace(recipe, query_template=None)
+    embedder = Embedder.of(recipe, device, trusted)
+    return Model(embedder, embedder.pin(recipe))
+
+
+def _on_base(recipe: Recipe, base: Model, precision: Precision | None) -> Model:
+    pinned = base.embedder.pin(recipe)
+    if (recipe.revision, recipe.weights) != (pinned.revision, pinned.weights):
+        trained = ", with other trained weights" * (recipe.weights != pinned.weights)
+        raise ModelError(
+            f"This model was made for {recipe.base!r} at revision {recipe.revision}, and the base "
+            f"given is {pinned.base!r} at {pinned.revision}{trained}. Leave the base out."
+        )
+    return Model(base.embedder, pinned, precision or base.precision)
+
+
+def run_of(model: Loadable) -> Run | None:
+    """The run that `model` is, or is the winner of."""
+    if not isinstance(model, str | Path):
+        return model if isinstance(model, Run) else None
+    path = Path(model).expanduser()
+    path = path.parent if path.name == MODEL else path
+    return open_run(path) if (path / RECORD).is_file() else None
+
+
+def saved_recipe(model: str | Path) -> Recipe | None:
+    """That of a saved model or of a run's winner. None for anything else."""
+    path = Path(model).expanduser()
+    for folder in (path, path / MODEL):
+        if (folder / RECIPE_FILE).is_file():
+            return read_recipe(folder)
+    if is_run(path):
+        raise ModelError(f"The run {str(model)!r} has no winner yet. Run its command again.")
+    return None

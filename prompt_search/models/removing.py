@@ -1,0 +1,37 @@
+"""Leaving biased tokens out of a static mean, and the texts in which tokens are counted."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import get_args
+
+from embedders.recipe import Removal
+from prompt_search.data.corpus import identity
+from prompt_search.data.tables.text import read_lines
+from prompt_search.models.model import Model
+from prompt_search.settings.values import Texts
+from prompt_search.tasks.reading.sources import Sources
+from prompt_search.tasks.reading.training_set import SAMPLE, SAMPLE_FILE
+
+_MOST_TEXTS = 100_000
+
+
+def counting_texts(
+    sources: Sources, corpus: Texts | None, scored: Iterable[str]
+) -> tuple[str, Iterator[str]]:
+    """A name, and texts of which none is `scored`. By default STS-B train's, or bundled ones."""
+    corpus = sources.training_split("stsb") if corpus is None else corpus
+    name, texts = (SAMPLE, read_lines(SAMPLE_FILE)) if corpus is None else sources.texts(corpus)
+    left_out = set(map(identity, scored))
+    return name, islice((text for text in texts if identity(text) not in left_out), _MOST_TEXTS)
+
+
+def with_removals(model: Model, kinds: str | Sequence[str], texts: Iterable[str]) -> Model:
+    """`kinds` is a list, or one with commas, or "all"."""
+    names = [name.strip() for name in kinds.split(",")] if isinstance(kinds, str) else kinds
+    recipe = model.recipe.changed(
+        remove=get_args(Removal) if "all" in names else names, frequent=()
+    )
+    if "frequent" in recipe.remove:
+        recipe = model.embedder.static.with_frequent(recipe, texts)
+    return replace(model, recipe=recipe)

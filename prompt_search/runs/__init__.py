@@ -1,0 +1,1 @@
+"""What every run has: a folder, a study, a clock, its progress and its record."""

@@ -1,0 +1,156 @@
+"""A run's folder: its lock, its record and its reports."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from embedders.errors import RunError, first_line
+from embedders.files import check_ours, unwritable, write_text
+from embedders.recipe import Recipe, digest
+from embedders.saving import save_recipe
+from prompt_search.outputs import is_leaderboard, is_page, is_study
+from prompt_search.runs.study.identity import check_format
+from reports.html import leaderboard_html
+from reports.record import Record
+from reports.spreadsheet import leaderboard_csv
+
+RUNS = Path("runs")
+STUDY = "study.db"
+SHARED = "shared.json"
+"""In the place of the study, where that is in a database: it says which."""
+RECORD = "run.json"
+REPORT = "report.html"
+TABLE = "leaderboard.csv"
+MODEL = "model"
+CHECKPOINTS = "checkpoints"
+_LOCK = ".lock"
+
+
+def default(command: str, base: str, data: str, settings: object) -> Path:
+    names = [command, Path(base).name, Path(data).stem.split(":")[0], digest(settings)[:6]]
+    return RUNS / re.sub(r"[^\w.-]+", "-", "-".join(name[:40] for name in names))
+
+
+def older_runs(like: Path) -> list[Path]:
+    """Find the runs beside a default folder, of the same command, that began in format 4.
+
+    They divided a file in another way, so the same command may have had another folder.
+    """
+    found = []
+    for path in like.parent.glob(f"{like.name.rpartition('-')[0]}-*"):
+        record = earlier_record(path)
+        if record and record.selection and not record.selection.near_copies:
+            found.append(path)
+    return found
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    """Keep other processes out of `folder`. The lock dies with this process."""
+    lock = FileLock(folder / _LOCK, timeout=0)
+    is_new = not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise RunError(
+            f"Another process is running in {str(folder)!r}. Wait for it, or choose another --out."
+        ) from None
+    except OSError as error:
+        raise unwritable(folder, error) from error
+    try:
+        if (folder / STUDY).exists():
+            check_ours(folder / STUDY, is_study)
+            check_views(folder)
+        else:
+            _check_empty(folder)
+        yield
+    finally:
+        lock.release()
+        if is_new and not (folder / STUDY).exists():  # the search never began
+            with suppress(OSError):
+                (folder / _LOCK).unlink(missing_ok=True)
+                folder.rmdir()
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / STUDY).exists() or (folder / SHARED).exists()
+
+
+def discard(folder: Path) -> None:
+    """Take away a run that was refused before its first trial."""
+    for name in (RECORD, REPORT, TABLE, STUDY, SHARED):
+        (folder / name).unlink(missing_ok=True)
+
+
+def check_free(folder: Path, storage: str, study: str) -> None:
+    """For a shared study, whose workers may all write to the same folder."""
+    with suppress(OSError):
+        if (folder / SHARED).read_text(encoding="utf-8") == _marker(storage, study):
+            return
+    _check_empty(folder)
+
+
+def mark(folder: Path, storage: str, study: str) -> None:
+    write_text(folder / SHARED, _marker(storage, study))
+
+
+def _marker(storage: str, study: str) -> str:
+    return json.dumps({"storage": storage, "study": study})
+
+
+def _check_empty(folder: Path) -> None:
+    if is_run(folder):
+        raise RunError(f"{str(folder)!r} holds the run of another study. Choose another --out.")
+    names = (RECORD, REPORT, TABLE, MODEL, CHECKPOINTS)
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise RunError(
+            f"{str(folder)!r} is not a run, and a run would overwrite its {taken[0]}. "
+            "Choose another --out."
+        )
+
+
+def write_run(record: Record, winner: Recipe | None, folder: Path) -> None:
+    if winner:
+        save_recipe(winner, folder / MODEL)
+    write_text(folder / RECORD, record.model_dump_json())
+    write_views(leaderboard_html(record), leaderboard_csv(record), folder)
+
+
+def check_views(folder: Path) -> None:
+    """Refuse a folder where the user has a report or a leaderboard of their own."""
+    check_ours(folder / REPORT, is_page)
+    check_ours(folder / TABLE, is_leaderboard)
+
+
+def write_views(html: str, table: str, folder: Path) -> None:
+    check_views(folder)
+    write_text(folder / REPORT, html)
+    write_text(folder / TABLE, table)
+
+
+def earlier_record(out: str | Path | None) -> Record | None:
+    """That of the run which `out` would resume. A damaged one is written again."""
+    with suppress(RunError):
+        return read_record(Path(out).expanduser()) if out else None
+    return None
+
+
+def read_record(folder: Path) -> Record:
+    path = folder / RECORD
+    if not path.is_file():
+        raise RunError(f"{str(folder)!r} is not a run: it has no {RECORD}. Give a search's --out.")
+    try:
+        stored = json.loads(path.read_bytes())
+        check_format(repr(str(folder)), stored)
+        if stored["format"] == 1 and stored["winner"]:  # it was always the first entry
+            stored["winner"]["recipe"] = stored["entries"][0]["recipe"]
+        return Record.model_validate(stored | {"folder": str(folder)})
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise RunError(
+            f"{str(path)!r} cannot be read ({first_line(error)}). Run its command again to mend it."
+        ) from error

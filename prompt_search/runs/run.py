@@ -1,0 +1,108 @@
+"""A search's result, or a training's."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from embedders.errors import RunError
+from prompt_search.runs import folder
+from reports import findings
+from reports.html import in_a_frame, leaderboard_html
+from reports.record import Record
+from reports.spreadsheet import leaderboard_rows
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Best:
+    """The winner. If time ran out first it is the leader, and has no scores."""
+
+    template: str | None
+    dev: float | None
+    test: float | None
+    recipe: dict[str, Any] | None = field(default=None, repr=False, hash=False)
+    """The template with its read-out, which is what the scores are of."""
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    record: Record
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r}, {self.best})"
+
+    def _repr_html_(self) -> str:
+        return in_a_frame(leaderboard_html(self.record))
+
+    @property
+    def path(self) -> Path:
+        return Path(self.record.folder)
+
+    @property
+    def report(self) -> Path:
+        return self.path / folder.REPORT
+
+    @property
+    def model(self) -> Path:
+        """The winner's folder, for `load`, `evaluate` and `embed`."""
+        if self.record.winner is None:
+            raise RunError(f"The run {str(self.path)!r} has no winner yet. Give it more time.")
+        return self.path / folder.MODEL
+
+    @property
+    def best(self) -> Best:
+        if winner := self.record.winner:
+            test = winner.test.score.score if winner.test else None
+            return Best(winner.template, winner.dev.score.score, test, winner.recipe)
+        return Best(next(iter(self.templates), None), None, None)
+
+    @property
+    def templates(self) -> list[str]:
+        """Those that have a score, best first."""
+        return list(dict.fromkeys(entry.template for entry in self.record.entries if entry.dev))
+
+    @property
+    def leaderboard(self) -> "DataFrame":
+        """The rows of `leaderboard.csv`: the candidates, best first, and then the baselines."""
+        from pandas import DataFrame
+
+        header, rows = leaderboard_rows(self.record)
+        return DataFrame(list(map(list, rows)), columns=header).convert_dtypes()
+
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        record = self.record
+        return {
+            "run": str(self.path),
+            "model": str(self.model) if record.winner else None,
+            "report": str(self.report),
+            "state": record.state,
+            "data": record.dev.name,
+            "source": record.dev.source,
+            "test_data": record.test.name if record.test else None,
+            "candidates": len(record.training.courses if record.training else record.entries),
+            "seconds": round(record.seconds, 2),
+            "search_seconds": round(record.search_seconds, 2),
+            "passes": round(record.passes, 2),
+            "best": vars(self.best),
+            "readout": record.readout and record.readout.model_dump(exclude={"entries"}),
+            "training": record.training and record.training.model_dump(),
+            "stages": [stage.model_dump() for stage in record.stages],
+            "baselines": {
+                f"compare:{line.name}" if line.kind == "compare" else line.kind: line.model_dump(
+                    exclude={"kind"}
+                )
+                for line in record.baselines
+            },
+            "metric": record.dev.metric,
+            "verdict": findings.verdict(record),
+            "warnings": findings.caveats(record),
+            "deployment": record.deployment and record.deployment.model_dump(),
+        }
+
+
+def open_run(path: str | Path) -> Run:
+    """A run, as its folder last recorded it."""
+    return Run(folder.read_record(Path(path).expanduser()))

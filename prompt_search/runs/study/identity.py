@@ -1,0 +1,64 @@
+"""The settings that a run must keep, and the refusal of others."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from embedders.errors import RunError
+from embedders.recipe import Recipe
+from prompt_search.tasks.protocol import Task
+from reports import wording
+from reports.record import FORMAT
+
+COMMAND, SEARCH = "the command", "a search"
+"""A part of a run's identity, and what it is for the runs that were stored without it."""
+
+
+def check_identity(
+    place: str, notes: Mapping[str, Any], given: Mapping[str, Any], option: str = "--out"
+) -> None:
+    """`notes` are those of the study at `place`, which `option` names."""
+    check_format(place, notes)
+    stored = {COMMAND: SEARCH} | notes["identity"]
+    check_same(place, {COMMAND: stored[COMMAND]}, given, option)
+    check_same(place, stored, given, option)
+
+
+def check_format(place: str, stored: Mapping[str, Any]) -> None:
+    if stored["format"] > FORMAT:
+        raise RunError(f"{place} is a run of a later version. Upgrade prompt-search.")
+
+
+def check_same(
+    place: str, stored: Mapping[str, Any], given: Mapping[str, Any], option: str = "--out"
+) -> None:
+    conflicts = [
+        f"{name} was {stored[name]} and is now {given.get(name)}"
+        for name in stored
+        if stored[name] != given.get(name)
+    ]
+    if conflicts:
+        raise RunError(
+            f"{place} holds a run with other settings: {'; '.join(conflicts)}. "
+            f"Repeat its settings to resume it, or choose another {option}."
+        )
+
+
+def run_identity(
+    command: str, recipe: Recipe, dev: Task, test: Task | None, seed: int
+) -> dict[str, Any]:
+    return {
+        COMMAND: command,
+        "--base": recipe.base,
+        "the base's revision": recipe.revision,
+        "--max-length": recipe.max_length,
+        "--data": describe_task(dev),
+        "--test-data": describe_task(test),
+        "--seed": seed,
+    }
+
+
+def describe_task(task: Task | None) -> str:
+    """By content, so that a file may move."""
+    if task is None:
+        return "none"
+    return f"{task.data.items:,} {wording.unit(task.data)} with hash {task.data.fingerprint[:12]}"

@@ -1,0 +1,67 @@
+"""Who is ahead, going by every trial that a study holds of one stage."""
+
+from embedders.precision import EXACT
+from prompt_search.runs.study.study import Study
+from prompt_search.runs.study.trial import WORDS, Outcome
+from reports.record import Lead
+
+
+class Standings:
+    """Follows a study as it grows: `ranked`, `leader` and `winner` first read what is new."""
+
+    def __init__(self, study: Study, size: int, stage: str = WORDS) -> None:
+        self._outcomes, self._size = study.outcomes(stage), size
+        self._read = 0
+        self.best: dict[str, Outcome] = {}
+        """Each candidate's most telling trial."""
+        self.arrivals: dict[str, float] = {}
+        self.leads: list[Lead] = []
+        self.seconds = 0.0
+        self.items_scored = 0
+        self._leader: Outcome | None = None
+
+    def update(self) -> None:
+        for outcome in self._outcomes[self._read :]:
+            self._read += 1
+            self._add(outcome)
+
+    def is_final(self, outcome: Outcome) -> bool:
+        """Whether this score can win: it is on all the items, and in float32."""
+        request = outcome.request
+        return not outcome.error and request.items == self._size and request.precision == EXACT
+
+    def ranked(self) -> list[Outcome]:
+        self.update()
+        return sorted(self.best.values(), key=self._place)
+
+    def leader(self) -> Outcome | None:
+        self.update()
+        return self._leader
+
+    def winner(self) -> Outcome | None:
+        leader = self.leader()
+        return leader if leader and self.is_final(leader) else None
+
+    def _place(self, outcome: Outcome) -> tuple[bool, int, float, str]:
+        return (
+            not self.is_final(outcome),
+            -len(outcome.outputs),
+            -outcome.score,
+            outcome.request.key,
+        )
+
+    def _add(self, outcome: Outcome) -> None:
+        request, before = outcome.request, self.best.get(outcome.request.key)
+        self.seconds += outcome.seconds
+        self.arrivals.setdefault(request.key, self.seconds)
+        continued = before and before.request.precision in (request.precision, EXACT)
+        known = len(before.outputs) if before and continued else 0
+        self.items_scored += max(request.items - known, 0)
+        if not before or outcome.error or self._place(outcome)[:2] < self._place(before)[:2]:
+            self.best[request.key] = outcome
+        # Only when the leader itself has a new score can someone else come out ahead.
+        own = self._leader is None or self._leader.request.key == request.key
+        rivals = self.best.values() if own else [self._leader, self.best[request.key]]
+        self._leader = min((o for o in rivals if o and not o.error), key=self._place, default=None)
+        if self._leader and (not self.leads or self.leads[-1].key != self._leader.request.key):
+            self.leads.append(Lead(key=self._leader.request.key, seconds=self.seconds))

@@ -1,0 +1,75 @@
+"""A recipe's outputs on some items, with the shape of the vectors that gave them."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from embedders.classifier import classify
+from embedders.errors import ScoreError
+from embedders.memory import Memory
+from embedders.recipe import Recipe
+from prompt_search.scoring.bootstrap import interval, resampled
+from prompt_search.scoring.scorer import Scorer
+from prompt_search.tasks.protocol import Items, Need, Task
+from reports.record import Score
+
+_PAIRS_AT_ONCE = 4_000_000
+
+
+class Observation(NamedTuple):
+    score: Score
+    anisotropy: float
+    """The mean cosine of two texts."""
+    alignment: float
+    uniformity: float
+    """This and the alignment are Wang and Isola's (2020)."""
+
+
+def observe(scorer: Scorer, recipe: Recipe, task: Task, items: Items) -> Observation:
+    """No vector is kept from one call to the next: the weights may have changed."""
+    memory, units = Memory(), dict[str, Tensor]()
+
+    def embed(need: Need) -> Tensor:
+        compute = partial(scorer.vectors, recipe, role=need.role)
+        vectors = memory.recall(need.role, need.texts, compute)
+        units.update(zip(need.texts, normalize(vectors.cpu()), strict=True))
+        return classify(vectors, recipe) if need.classified else vectors
+
+    outputs = task.outputs(items, embed)
+    if not (np.isfinite(outputs).all() and task.is_varied(outputs)):
+        raise ScoreError(
+            f"{recipe.base!r} gives vectors that are all alike, or not finite, on "
+            f"{task.data.name!r}. Check the model's weights, and that the texts differ."
+        )
+    gaps = [(units[a] - units[b]).square().sum() for a, b in task.alike(items)]
+    own = torch.stack([units[text] for text in task.texts(items)])
+    anisotropy, uniformity = _spread(own)
+    return Observation(
+        score=interval(resampled(task, items, outputs), len(outputs)),
+        anisotropy=anisotropy,
+        alignment=float(sum(gaps) / max(len(gaps), 1)),
+        uniformity=uniformity,
+    )
+
+
+def _spread(units: Tensor) -> tuple[float, float]:
+    """Give the anisotropy and the uniformity, over all pairs of different rows.
+
+    The pairs are formed a block at a time, so that memory grows with the rows and not their square.
+    """
+    cosines = closeness = 0.0
+    rows = max(1, _PAIRS_AT_ONCE // len(units))
+    for start in range(0, len(units), rows):
+        block = units[start : start + rows] @ units.T
+        kernel = (4 * block - 4).exp()  # exp(-2 × the squared distance)
+        for each in (block, kernel):
+            each.diagonal(start).zero_()
+        cosines += float(block.sum())
+        closeness += float(kernel.sum())
+    pairs = len(units) * (len(units) - 1)
+    return cosines / pairs, math.log(closeness / pairs)

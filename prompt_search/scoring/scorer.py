@@ -1,0 +1,187 @@
+"""From a recipe and a task to per-item outputs: the one path of every search and evaluation."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embedders.errors import ScoreError
+from embedders.precision import EXACT, Precision
+from embedders.recipe import Recipe, Role, digest
+from prompt_search.data.corpus import Corpus
+from prompt_search.fitting.fitter import Fitter
+from prompt_search.scoring.cache import Cache
+from prompt_search.tasks.protocol import Items, Need, Outputs, Task, all_items
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from embedders.local.embedder import Embedder
+    from prompt_search.tasks.probes import Probe
+
+_STORED = np.dtype([("item", "<u4"), ("output", "<f4")])
+_ITEMS_AT_ONCE = 20_000  # bounds the vectors in memory
+_RULES = 2  # raised when the same recipe may give other tokens, which outdates the cache
+
+
+class Scorer:
+    def __init__(self, embedder: "Embedder", cache: Cache) -> None:
+        from embedders.memory import Memory
+
+        self.embedder = embedder
+        self.keeps_all = False
+        """Whether every text's vector is kept for a while, as a pool's always is."""
+        self._kept = Memory()
+        self.tokens_done = 0
+        self.on_batch: Callable[[], None] = lambda: None
+        self.fitter: Fitter | None = None
+        self.cache = cache
+        self._paces: dict[Precision, tuple[int, float]] = {}  # tokens, and the seconds they took
+
+    def fit_on(self, corpus: Corpus | None, task: Task) -> None:
+        """FittedOn what a recipe still lacks, whenever it is scored on `task`."""
+        self.fitter = Fitter(corpus, task, self.vectors) if corpus else None
+
+    def seconds_for(self, tokens: float, precision: Precision = EXACT) -> float:
+        """How long these many tokens take, going by another precision if this one is untried."""
+        done, seconds = self._paces.get(precision) or next(iter(self._paces.values()), (1, 0.0))
+        return tokens * seconds / done
+
+    def find_pace(self, recipe: Recipe, task: Task) -> None:
+        """Time a few items in float32, so that there is an estimate before anything is scored."""
+        self.vectors(recipe, task.texts(all_items(task)[:: max(1, task.data.items // 16)]))
+
+    def tokens_for(self, recipe: Recipe, task: Task, precision: Precision = EXACT) -> int:
+        """The work that is left to score `recipe` on all of `task`."""
+        known = self._recall(self._key(recipe, task, precision), task)
+        missing = np.flatnonzero(np.isnan(known))
+        return self.tokens_of(recipe, task.needs(missing), precision) if len(missing) else 0
+
+    def tokens_of(self, recipe: Recipe, needs: Sequence[Need], precision: Precision = EXACT) -> int:
+        """Without the texts whose vectors are kept."""
+        texts: dict[Role, list[str]] = defaultdict(list)
+        for need in needs:
+            texts[need.role] += self._kept.lacks(
+                self._cache_key(recipe, need, precision), need.texts
+            )
+        return sum(self.embedder.count_tokens(recipe, texts[role], role) for role in texts)
+
+    def outputs(
+        self, recipe: Recipe, task: Task, items: Items | None = None, precision: Precision = EXACT
+    ) -> Outputs:
+        """The outputs of `items`, or of all. Only those that the cache lacks are computed."""
+        items = all_items(task) if items is None else items
+        key = self._key(recipe, task, precision)
+        known = self._recall(key, task)
+        missing = items[np.isnan(known[items])]
+        for start in range(0, len(missing), _ITEMS_AT_ONCE):
+            part = missing[start : start + _ITEMS_AT_ONCE]
+            known[part] = _finite(self._embed(recipe, task, part, precision), recipe, precision)
+            self._remember(key, known)
+        return known[items]
+
+    def probed(self, recipe: Recipe, probe: "Probe", precision: Precision = EXACT) -> Outputs:
+        def embed(texts: Sequence[str]) -> Outputs:
+            vectors = self.vectors(recipe, texts, precision).cpu().numpy()
+            return _finite(vectors, recipe, precision)
+
+        if np.isnan(known := self._recall(key := self._key(recipe, probe, precision), probe)).any():
+            self._remember(key, known := probe.outputs(embed))
+        return known
+
+    def vectors(
+        self,
+        recipe: Recipe,
+        texts: Sequence[str],
+        precision: Precision = EXACT,
+        role: Role = "default",
+    ) -> "Tensor":
+        """Timed and counted, and never cached."""
+        mark, before = time.perf_counter(), self.tokens_done
+
+        def count(tokens: int) -> None:
+            nonlocal mark
+            self.tokens_done += tokens
+            done, seconds = self._paces.get(precision, (0, 0.0))
+            self._paces[precision] = done + tokens, seconds + time.perf_counter() - mark
+            self.on_batch()
+            mark = time.perf_counter()
+
+        vectors = self.embedder.embed(
+            recipe, texts, role=role, precision=precision, on_tokens=count
+        )
+        if self.tokens_done > before:
+            vectors[-1].cpu()  # a GPU's time is spent here, in the wait for its results
+            count(0)
+        return vectors
+
+    def _meet(self, recipe: Recipe, precision: Precision, need: Need) -> "Tensor":
+        compute = partial(self.vectors, recipe, precision=precision, role=need.role)
+        if need.classified:
+            from embedders.classifier import classify
+
+            return classify(compute(need.texts), recipe)
+        if need.block is None and not self.keeps_all:
+            return compute(need.texts)
+        return self._kept.recall(self._cache_key(recipe, need, precision), need.texts, compute)
+
+    def _cache_key(self, recipe: Recipe, need: Need, precision: Precision) -> Hashable:
+        """By one side alone, so that recipes which differ in their queries share the documents."""
+        return self.embedder.key(recipe.side(need.role)), precision, need.block or 0
+
+    def _embed(self, recipe: Recipe, task: Task, items: Items, precision: Precision) -> Outputs:
+        if not (recipe.needs_fitting and self.fitter):
+            return task.outputs(items, partial(self._meet, recipe, precision))
+        outputs = np.empty(len(items), np.float32)
+        for places, fitted in self.fitter.by_fold(recipe, items):
+            outputs[places] = self._embed(fitted, task, items[places], precision)
+        return outputs
+
+    def _key(self, recipe: Recipe, task: "Task | Probe", precision: Precision) -> str:
+        data = task.data
+        fit = [self.fitter.fingerprint] if recipe.needs_fitting and self.fitter else []
+        key = self.embedder.key(recipe)
+        return digest([_RULES, key, data.metric, data.fingerprint, precision, *fit])
+
+    def _recall(self, key: str, task: "Task | Probe") -> Outputs:
+        """An output for each item, NaN where the cache has none."""
+        stored = np.frombuffer(self.cache.get(key) or b"", _STORED)
+        known = np.full(task.data.items, np.nan, np.float32)
+        known[stored["item"]] = stored["output"]
+        return known
+
+    def _remember(self, key: str, known: Outputs) -> None:
+        items = np.flatnonzero(~np.isnan(known))
+        self.cache.put(key, np.rec.fromarrays([items, known[items]], dtype=_STORED).tobytes())
+
+
+def _finite(numbers: Outputs, recipe: Recipe, precision: Precision) -> Outputs:
+    if not np.isfinite(numbers).all():
+        raise ScoreError(
+            f"The template {recipe.template!r} gives vectors that are zero or not finite in "
+            f"{precision}. Check the model's weights, or use another --precision."
+        )
+    return numbers
+
+
+def check_varied(outputs: Outputs, recipe: Recipe, task: Task) -> None:
+    if not task.is_varied(outputs):
+        raise ScoreError(
+            f"The template {recipe.template!r} gives every pair of {task.data.name!r} the same "
+            "similarity, so it has no score. Check that the texts differ and that the model "
+            "can read them."
+        )
+
+
+def count_cut(embedder: "Embedder", recipe: Recipe, tasks: Sequence[Task | None]) -> int:
+    """A pool that dev and test share counts once."""
+    own = [need for task in tasks if task for need in task.needs(all_items(task))]
+    kept = {(text, need.role) for need in own if need.block is not None for text in need.texts}
+    texts = [*kept, *((t, need.role) for need in own if need.block is None for t in need.texts)]
+    roles = {need.role for need in own}
+    return sum(
+        embedder.count_cut(recipe, [t for t, r in texts if r == role], role) for role in roles
+    )

@@ -1,0 +1,1 @@
+"""The kinds of task, with a module for each."""

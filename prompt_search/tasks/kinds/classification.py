@@ -1,0 +1,159 @@
+"""Labelled texts, judged by how often the nearest other text has the same label."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from embedders.errors import DataError
+from embedders.recipe import digest
+from prompt_search.data.copies import numbered
+from prompt_search.data.corpus import identity
+from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.tasks import pools
+from prompt_search.tasks.classifying import (
+    ClassifierTask,
+    LabelledTexts,
+    Row,
+    by_label,
+    commonest_confusions,
+)
+from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
+from reports.record import Mistake
+
+_PARTNERS = 4  # of its own label, that a text is paired with in training
+
+
+class NeighbourTask(LabelledTexts):
+    first_rung = pools.FIRST_RUNG
+
+    def __init__(self, labelled: Labelled, pool: Sequence[Row] | None = None) -> None:
+        """Without a `pool`, each text is searched for among the others."""
+        super().__init__(labelled)
+        self._pool = self._rows if pool is None else pool
+        content = self._rows, self._pool
+        self.data = describe(labelled, "neighbour_accuracy", len(self._rows), content, self._pool)
+        self._labels = _numbered([row[1] for row in self._rows], [row[1] for row in self._pool])
+        self._twins = _numbered(self.identities(), [identity(row[0]) for row in self._pool])
+        if len(set(self._labels[1])) < 2:
+            raise DataError(
+                f"Every text in {labelled.name!r} has the label {self._pool[0][1]!r}, so any "
+                "neighbour is right. Give texts of two labels or more."
+            )
+        if (lonely := self._count_lonely()) == len(self._rows):
+            raise DataError(
+                f"No text in {labelled.name!r} has another with its label to be near to. Check "
+                "the columns, or give --task retrieval for queries and their answers."
+            )
+        counts = {
+            "Repeated rows, which count once": len(labelled.rows) - len(self._rows),
+            "Texts with no other of their label to find, which count as wrong": lonely,
+        }
+        self.noting(" ".join(f"{what}: {count:,}." for what, count in counts.items() if count))
+
+    def needs(self, items: Items) -> list[Need]:
+        return [Need(self.texts(items), block=0), *self._blocks]  # they may be in the pool too
+
+    def outputs(self, items: Items, embed: Embed) -> Outputs:
+        """The place of the nearest text in the pool."""
+        own, *pool = self.needs(items)
+        found = pools.nearest(embed(own), pool, embed, 1, (self._twins[0][items], self._twins[1]))
+        return np.full(len(items), np.nan if found is None else found[:, 0], np.float32)
+
+    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
+        return mean(self._labels[0][items] == self._labels[1][outputs.astype(int)], weights)
+
+    def design_effect(self, items: Items, outputs: Outputs) -> float:
+        """Two texts that are each other's nearest are right or wrong together."""
+        own, found = self._twins[0][items].tolist(), self._twins[1][outputs.astype(int)].tolist()
+        links = set(zip(own, found, strict=True))
+        # Copies are resampled together already, so a link within a group adds nothing.
+        group_of = dict(zip(own, self.groups[items].tolist(), strict=True))
+        mutual = [(a, b) for a, b in links if (b, a) in links and group_of[a] != group_of[b]]
+        return 1 + len(mutual) / len(links)
+
+    def without_copies_to_find(self) -> Self:
+        """This is for a whole file, whose texts are its own pool."""
+        if np.array_equal(self.groups, self._twins[0]):
+            return self
+        apart = copy.copy(self)
+        apart._twins = self.groups, self.groups
+        fingerprint = digest([self.data.fingerprint, self.groups.tolist()])
+        name = f"{self.data.name}, without near copies to find"
+        apart.data = self.data.model_copy(update={"fingerprint": fingerprint, "name": name})
+        return apart
+
+    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
+        found = zip(self._rows, (self._pool[place] for place in outputs.astype(int)), strict=True)
+        cases = (([text, other], label, theirs) for (text, label), (other, theirs) in found)
+        return commonest_confusions(cases, count)
+
+    def subset(self, items: Items, hiding: Items | None = None) -> Self:
+        hidden = np.isin(self._twins[1], [] if hiding is None else self._twins[0][hiding])
+        return self._with(items, np.flatnonzero(~hidden))
+
+    def against(self, known: Task) -> Self:
+        if not isinstance(known, NeighbourTask):
+            return self
+        return type(self)(self._labelled, known._pool)
+
+    def for_classifier(self, labels: Sequence[str]) -> Task:
+        return ClassifierTask(self._labelled).noting("", self.data.name).for_classifier(labels)
+
+    def for_racing(self, seed: int) -> Self:
+        """A few texts of each label, and those of other labels that are spelled like a query."""
+        if len(self._pool) < pools.WORTH_RACING:
+            return self
+        rng, (ours, theirs) = np.random.default_rng(seed), self._labels
+        order, seen = rng.permutation(len(self._pool)), Counter[int]()
+        turns = []
+        for label in theirs[order]:
+            turns.append(seen[label])
+            seen[label] += 1
+        # Labels take turns, two texts at a time, so that a query in the pool has another to find.
+        order = order[np.lexsort((theirs[order], np.array(turns) // 2))]
+        kept, unused = np.split(order, [pools.RACING_POOL - pools.HARD_NEGATIVES])
+        asked = rng.permutation(np.flatnonzero(np.isin(ours, theirs[kept])))[: pools.RACING_QUERIES]
+        hard = pools.hard_negatives(
+            self.texts(asked),
+            [text for text, _ in self._pool],
+            rng.permutation(unused),
+            lambda query, place: ours[asked[query]] != theirs[place],
+            pools.HARD_NEGATIVES,
+        )
+        return self._with(np.sort(asked), np.sort([*kept, *hard]))
+
+    def examples(self, items: Items) -> Iterable[TrainingExample]:
+        for texts in by_label(self._rows[item] for item in items).values():
+            for shift in range(1, min(len(texts), _PARTNERS + 1)):
+                yield from map(
+                    TrainingExample, zip(texts, texts[shift:] + texts[:shift], strict=True)
+                )
+
+    def alike(self, items: Items) -> list[tuple[str, str]]:
+        pool, rows = by_label(self._pool), (self._rows[item] for item in items)
+        return [(text, other) for text, label in rows for other in pool[label][:2] if other != text]
+
+    @cached_property
+    def _blocks(self) -> list[Need]:
+        return pools.blocks([text for text, _ in self._pool], "default")
+
+    def _with(self, items: Items, places: Items) -> Self:
+        rows = [self._rows[item] for item in items]
+        return type(self)(replace(self._labelled, rows=rows), [self._pool[at] for at in places])
+
+    def _count_lonely(self) -> int:
+        sizes = Counter(self._labels[1].tolist())
+        own = set(zip(self._twins[1].tolist(), self._labels[1].tolist(), strict=True))
+        rows = zip(self._twins[0].tolist(), self._labels[0].tolist(), strict=True)
+        return sum(sizes[label] == ((twin, label) in own) for twin, label in rows)
+
+
+def _numbered(ours: Sequence[str], theirs: Sequence[str]) -> tuple[Items, Items]:
+    """Equal values get equal numbers."""
+    numbers = numbered([*ours, *theirs])
+    return numbers[: len(ours)], numbers[len(ours) :]

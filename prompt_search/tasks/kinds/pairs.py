@@ -1,0 +1,151 @@
+"""Pairs, judged by how their cosines rank them: against scores, or against yes and no."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from embedders.errors import DataError
+from prompt_search.data.copies import wording_of
+from prompt_search.data.corpus import identity
+from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.tasks.protocol import (
+    Embed,
+    Floats,
+    Items,
+    Need,
+    Outputs,
+    Task,
+    cosines,
+    describe,
+)
+from reports.record import Data, Mistake
+
+
+class _PairTask(Task):
+    def __init__(self, labelled: Labelled) -> None:
+        self._labelled, self.pairs = labelled, labelled.rows
+        self.labels = np.array([pair.score for pair in self.pairs])
+        self.data = self._describe()
+        if not np.isfinite(self.labels).all():
+            raise DataError(f"{labelled.name!r} has a score that is not a number. Remove its row.")
+        if np.ptp(self.labels) == 0:
+            raise DataError(
+                f"Every pair in {labelled.name!r} has the score {self.labels[0]:g}, so there is no "
+                "ranking to match. Give pairs with different scores."
+            )
+
+    @abstractmethod
+    def _describe(self) -> Data: ...
+
+    def texts(self, items: Items) -> list[str]:
+        return [text for item in items for text in self.pairs[item][:2]]
+
+    def outputs(self, items: Items, embed: Embed) -> Outputs:
+        vectors = embed(Need(self.texts(items)))
+        return cosines(vectors[0::2], vectors[1::2])
+
+    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
+        wanted, given = _percentiles(self.labels), _percentiles(outputs)
+        return [
+            Mistake(
+                texts=list(self.pairs[item][:2]),
+                label=self.pairs[item].score,
+                output=float(outputs[item]),
+                label_percentile=wanted[item],
+                output_percentile=given[item],
+            )
+            for item in np.argsort(-abs(wanted - given), kind="stable")[:count]
+        ]
+
+    def identities(self) -> list[str]:
+        return list(map(pair_identity, self.pairs))
+
+    def wordings(self) -> list[str]:
+        return [pair_wording(pair[:2]) for pair in self.pairs]
+
+    def subset(self, items: Items, hiding: Items | None = None) -> Self:
+        return type(self)(replace(self._labelled, rows=[self.pairs[item] for item in items]))
+
+    def examples(self, items: Items) -> Iterable[TrainingExample]:
+        return (TrainingExample(self.pairs[item][:2], self.pairs[item].score) for item in items)
+
+    def alike(self, items: Items) -> list[tuple[str, str]]:
+        """Those in the top fifth of the labels' range."""
+        labels = self.labels[items]
+        return [self.pairs[item][:2] for item in items[labels >= labels.max() - np.ptp(labels) / 5]]
+
+    def is_varied(self, outputs: Outputs) -> bool:
+        return bool(np.ptp(outputs) > 0)
+
+    def comparable(self, outputs: Outputs) -> Outputs:
+        """Each recipe's cosines have a scale of their own."""
+        return _percentiles(outputs).astype(np.float32)
+
+
+class SimilarityTask(_PairTask):
+    def _describe(self) -> Data:
+        return describe(self._labelled, "spearman", len(self.pairs), self.pairs)
+
+    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
+        x, y = centred_ranks(outputs, weights), centred_ranks(self.labels[items], weights)
+        xy, xx, yy = (np.einsum("ri,ri,ri->r", weights, a, b) for a, b in [(x, y), (x, x), (y, y)])
+        scale = np.sqrt(xx * yy)
+        scores: Floats = 100 * np.divide(xy, scale, out=np.zeros_like(xy), where=scale > 1e-9)
+        return scores
+
+
+class DuplicatesTask(_PairTask):
+    first_rung = 64
+
+    def _describe(self) -> Data:
+        content = ["duplicates", self.pairs]
+        return describe(self._labelled, "average_precision", len(self.pairs), content)
+
+    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
+        """Tied cosines count as one threshold."""
+        order, ends = np.argsort(-outputs), np.unique(-outputs, return_counts=True)[1].cumsum() - 1
+        seen, found = (
+            w[:, order].cumsum(1)[:, ends] for w in (weights, weights * self.labels[items])
+        )
+        precisions = np.diff(found, prepend=0) * found / np.maximum(seen, 1)  # [rows, thresholds]
+        scores: Floats = 100 * precisions.sum(1) / np.maximum(found[:, -1], 1)
+        return scores
+
+    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
+        return [
+            mistake.model_copy(update={"wanted": "a duplicate" if mistake.label else "different"})
+            for mistake in super().mistakes(outputs, count)
+        ]
+
+    def strata(self) -> list[str]:
+        return list(map(str, self.labels))
+
+
+def pair_identity(pair: Sequence[Any]) -> str:
+    """The same in either order, and in any case."""
+    return " ".join(sorted(map(identity, pair[:2])))
+
+
+def pair_wording(texts: Iterable[str]) -> str:
+    """Give the words of an item's texts, the same in either order."""
+    return " ".join(sorted(map(wording_of, texts)))
+
+
+def centred_ranks(values: NDArray[np.floating], weights: Floats) -> Floats:
+    """Mid-ranks about their mean, [rows, items], as if item i were there `weights[row, i]` times.
+
+    One sort serves every row, which makes a bootstrap several times quicker than ranking afresh.
+    """
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    up_to = weights[:, np.argsort(values)].cumsum(1)[:, sizes.cumsum() - 1]  # [rows, distinct]
+    middles: Floats = up_to - (np.diff(up_to, prepend=0) + up_to[:, -1:]) / 2
+    return middles[:, group]
+
+
+def _percentiles(values: NDArray[np.floating]) -> Floats:
+    ranks: Floats = centred_ranks(values, np.ones((1, len(values))))[0]
+    return 100 * (ranks / len(values) + 0.5)

@@ -1,0 +1,153 @@
+"""Queries and their answers, judged by nDCG@10 among all the documents."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from embedders.errors import DataError
+from prompt_search.data.corpus import identity
+from prompt_search.data.labelled import Labelled, Pair, TrainingExample
+from prompt_search.tasks import pools
+from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
+from reports.record import Mistake
+
+_COUNTED, _RANKED = 10, 100
+_DISCOUNTS = 1 / np.log2(2 + np.arange(_COUNTED))
+
+
+class RetrievalTask(Task):
+    first_rung = pools.FIRST_RUNG
+
+    def __init__(self, labelled: Labelled) -> None:
+        """Repeated answers are one document, and a repeated query has all its answers."""
+        self._labelled, self._documents = labelled, list[str]()
+        places: dict[str, int] = {}
+
+        def place(text: str) -> int:
+            if (at := places.setdefault(identity(text), len(places))) == len(self._documents):
+                self._documents.append(text)
+            return at
+
+        for text in labelled.documents:
+            place(text)
+        queries: dict[str, tuple[str, dict[int, float]]] = {}
+        for query, answer, grade in labelled.rows:
+            queries.setdefault(identity(query), (query, {}))[1][place(answer)] = grade
+        self._queries = [query for query, _ in queries.values()]
+        self._grades = [grades for _, grades in queries.values()]
+        content: list[object] = [self._queries, self._grades, self._documents]
+        # The place of the document that is the query itself, or -1.
+        self._selves = np.full(len(queries), -1)
+        for item, (query, grades) in enumerate(queries.values()):
+            if query in labelled.own_documents:
+                own = places.get(identity(labelled.own_documents[query]), -1)
+                if own not in grades:
+                    self._selves[item] = own
+        if (self._selves >= 0).any():
+            content.append(self._selves.tolist())
+        self.data = describe(labelled, "ndcg@10", len(queries), content, self._documents)
+        if len(self._documents) < 2:
+            raise DataError(f"{labelled.name!r} has only one answer to find. Give two or more.")
+        self._blocks = pools.blocks(self._documents, "document")
+
+    def texts(self, items: Items) -> list[str]:
+        return [self._queries[item] for item in items]
+
+    def needs(self, items: Items) -> list[Need]:
+        return [Need(self.texts(items), "query"), *self._blocks]
+
+    def outputs(self, items: Items, embed: Embed) -> Outputs:
+        """The nDCG, or where that is 0, minus the rank of the first answer."""
+        own, *pool = self.needs(items)
+        selves = self._selves[items]
+        twins = (selves, np.arange(len(self._documents))) if (selves >= 0).any() else None
+        if (found := pools.nearest(embed(own), pool, embed, _RANKED, twins)) is None:
+            return np.full(len(items), np.nan, np.float32)
+        rankings = zip(items, found.tolist(), strict=True)
+        return np.array([_judge(self._grades[item], ranked) for item, ranked in rankings], "f4")
+
+    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
+        return mean(outputs.clip(min=0), weights)
+
+    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
+        return [
+            Mistake(
+                texts=[self._queries[item]],
+                output=max(0.0, float(outputs[item])),
+                wanted=self._answer(item),
+                found=_outcome(outputs[item], len(self._grades[item])),
+            )
+            for item in np.argsort(outputs, kind="stable")[:count]
+            if outputs[item] < 1
+        ]
+
+    def identities(self) -> list[str]:
+        return list(map(identity, self._queries))
+
+    def subset(self, items: Items, hiding: Items | None = None) -> Self:
+        """The documents all stay: they are the index, and no label."""
+        return self._with(items, self._documents)
+
+    def against(self, known: Task) -> Self:
+        theirs = known._documents if isinstance(known, RetrievalTask) else []
+        return self._with(range(len(self._queries)), [*theirs, *self._documents])
+
+    def for_racing(self, seed: int) -> Self:
+        """Some queries, their answers, and other documents that are spelled like the queries."""
+        if len(self._documents) < pools.WORTH_RACING:
+            return self
+        rng, answers, asked = np.random.default_rng(seed), set[int](), list[int]()
+        for item in rng.permutation(len(self._queries)).tolist():
+            has_room = len(answers) < pools.RACING_POOL - pools.HARD_NEGATIVES
+            if has_room or len(asked) < pools.FIRST_RUNG or answers >= self._grades[item].keys():
+                answers |= self._grades[item].keys()
+                asked.append(item)
+            if len(asked) == pools.RACING_QUERIES:
+                break
+        hard = pools.hard_negatives(
+            self.texts(np.array(asked)),
+            self._documents,
+            rng.permutation(np.setdiff1d(np.arange(len(self._documents)), list(answers))),
+            lambda query, place: True,  # their answers are all in already
+            max(pools.HARD_NEGATIVES, pools.RACING_POOL - len(answers)),
+        )
+        return self._with(sorted(asked), [self._documents[at] for at in sorted([*answers, *hard])])
+
+    def examples(self, items: Items) -> Iterable[TrainingExample]:
+        return (TrainingExample(row[:2]) for row in self._rows(items))
+
+    def alike(self, items: Items) -> list[tuple[str, str]]:
+        return [(self._queries[item], self._answer(item)) for item in items]
+
+    def _answer(self, item: int) -> str:
+        grades = self._grades[item]
+        return self._documents[max(grades, key=grades.__getitem__)]
+
+    def _rows(self, items: Iterable[int]) -> list[Pair]:
+        return [
+            Pair(self._queries[item], self._documents[place], grade)
+            for item in items
+            for place, grade in self._grades[item].items()
+        ]
+
+    def _with(self, items: Iterable[int], documents: Sequence[str]) -> Self:
+        return type(self)(replace(self._labelled, rows=self._rows(items), documents=documents))
+
+
+def _judge(grades: dict[int, float], ranked: Sequence[int]) -> float:
+    """Gains are the grades themselves, as in trec_eval and so in BEIR."""
+    gains = [grades.get(place, 0.0) for place in ranked]
+    if not any(gains[:_COUNTED]):
+        return -next((rank for rank, gain in enumerate(gains, start=1) if gain), _RANKED + 1)
+    found, ideal = gains[:_COUNTED], sorted(grades.values(), reverse=True)[:_COUNTED]
+    return float(found @ _DISCOUNTS[: len(found)] / (ideal @ _DISCOUNTS[: len(ideal)]))
+
+
+def _outcome(output: float, answers: int) -> str:
+    if output < -_RANKED:
+        return f"not in the first {_RANKED}"
+    if output > 0 and answers > 1:
+        return f"nDCG {output:.2f}, over {answers} answers"
+    return f"rank {-output if output < 0 else 2 ** (1 / output) - 1:.0f}"

@@ -1,0 +1,72 @@
+"""Triplets, judged by how often the anchor is nearer to its positive than to its negative."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from prompt_search.data.copies import wording_of
+from prompt_search.data.corpus import identity
+from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.tasks.protocol import (
+    Embed,
+    Floats,
+    Items,
+    Need,
+    Outputs,
+    Task,
+    cosines,
+    describe,
+    mean,
+)
+from reports.record import Mistake
+
+
+class TripletTask(Task):
+    first_rung = 64
+
+    def __init__(self, labelled: Labelled) -> None:
+        self._labelled, self._rows = labelled, labelled.rows
+        self.data = describe(labelled, "accuracy", len(self._rows), self._rows)
+
+    def texts(self, items: Items) -> list[str]:
+        return [text for item in items for text in self._rows[item]]
+
+    def outputs(self, items: Items, embed: Embed) -> Outputs:
+        """By how much the positive's cosine is the larger."""
+        vectors = embed(Need(self.texts(items)))
+        return cosines(vectors[0::3], vectors[1::3]) - cosines(vectors[0::3], vectors[2::3])
+
+    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
+        return mean(outputs > 0, weights)
+
+    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
+        return [
+            Mistake(
+                texts=[self._rows[item][0]],
+                output=float(outputs[item]),
+                wanted=self._rows[item][1],
+                found=self._rows[item][2],
+            )
+            for item in np.argsort(outputs, kind="stable")[:count]
+            if outputs[item] <= 0
+        ]
+
+    def identities(self) -> list[str]:
+        return [identity(row[0]) for row in self._rows]
+
+    def wordings(self) -> list[str]:
+        return [wording_of(row[0]) for row in self._rows]
+
+    def subset(self, items: Items, hiding: Items | None = None) -> Self:
+        return type(self)(replace(self._labelled, rows=[self._rows[item] for item in items]))
+
+    def examples(self, items: Items) -> Iterable[TrainingExample]:
+        return (TrainingExample(self._rows[item]) for item in items)
+
+    def alike(self, items: Items) -> list[tuple[str, str]]:
+        return [self._rows[item][:2] for item in items]
+
+    def is_varied(self, outputs: Outputs) -> bool:
+        return bool(outputs.any())

@@ -1,0 +1,1 @@
+"""From what a user wrote after --data or --corpus to labelled rows."""

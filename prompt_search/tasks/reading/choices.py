@@ -1,0 +1,127 @@
+"""What a given --columns means, and which ones to offer when a table leaves doubt."""
+
+from collections.abc import Iterator
+from itertools import islice, permutations
+from typing import NamedTuple
+
+from embedders.errors import SettingError
+from prompt_search.data.layout import roles
+from prompt_search.data.layout.doubt import columns_option
+from prompt_search.data.layout.labels import first_with_several
+from prompt_search.data.layout.measures import is_measure, task_of_measure
+from prompt_search.data.layout.roles import Columns
+from prompt_search.data.tables import names
+from prompt_search.data.tables.columns import Column, grade, number, verdict
+from prompt_search.data.tables.names import ROLES
+from prompt_search.data.tables.table import Table
+from prompt_search.settings.values import TaskName
+
+_MOST_CHOICES = 8
+_MOST_TEXTS = 4
+
+
+class Layout(NamedTuple):
+    task: TaskName
+    columns: Columns
+    """In the order of the task's roles. For retrieval, a third one has the relevance."""
+
+    def by_role(self) -> dict[str, Column]:
+        return dict(zip((*ROLES[self.task], "relevance"), self.columns, strict=False))
+
+
+def as_given(columns: Columns, task: TaskName | None) -> Layout:
+    if len(columns) == 3 and is_measure(columns[0]) and not is_measure(columns[2]):
+        columns = [*columns[1:], columns[0]]
+    last = columns[-1]
+    if task is None and len(columns) == 2:
+        task = "retrieval" if last.is_text else "classification"
+    elif task is None and is_measure(last):
+        task = task_of_measure(last)
+    elif task is None:
+        task = "retrieval" if last.mostly(lambda cell: grade(cell) is not None) else "triplets"
+    is_judged = task == "retrieval" and len(columns) == 3
+    if len(set(columns)) != len(columns) or not (len(columns) == len(ROLES[task]) or is_judged):
+        raise SettingError(
+            f"--columns needs {len(ROLES[task])} different ones for {task}: "
+            f"{', '.join(ROLES[task])}. It has {', '.join(map(str, columns))}."
+        )
+    return Layout(task, columns)
+
+
+def offer(table: Table, task: TaskName | None) -> str:
+    """Return a sentence with the options to paste, for each reading that the cells allow."""
+    layouts = (each for each in _layouts(table) if task in (None, each.task))
+    choices = [_options(table, each, task) for each in islice(layouts, _MOST_CHOICES)]
+    if not choices:
+        return "Name the columns in a header, or with --columns."
+    return f"Give one of: {'; '.join(choices)}."
+
+
+def _options(table: Table, layout: Layout, given: TaskName | None) -> str:
+    options = columns_option(table, layout.columns)
+    if given is None and as_given(layout.columns, None).task != layout.task:
+        options += f" --task {layout.task}"
+    meaning = ", ".join(f"{role} = {column}" for role, column in layout.by_role().items())
+    return f"{options} ({layout.task}: {meaning})"
+
+
+def _layouts(table: Table) -> Iterator[Layout]:
+    """Yield the readings that the cells allow, the likeliest first."""
+    columns = [column for column in table.all_columns if column.cells and not column.is_nested]
+    negatives = [column for column in columns if column.is_words and roles.is_negative(column)]
+    columns = [column for column in columns if column not in negatives]
+    likeliest = [*roles.main_texts(columns), *roles.find_texts(columns)]
+    texts = list(dict.fromkeys([*likeliest, *roles.text_columns(columns)]))[:_MOST_TEXTS]
+    others = [column for column in columns if column not in texts and len(column.distinct) > 1]
+    others = [c for c in others if not c.is_id or c.named(names.LABEL_NUMBER)]
+    labels = [column for column in others if _could_be_label(column)]
+    labels.sort(key=lambda column: (not column.named(names.LABEL), column.is_numeric))
+    labelled = [Layout("classification", [text, label]) for text in texts for label in labels]
+
+    pairs: list[Layout] = []
+    likeliest_pair = roles.query_first(columns)
+    if len(likeliest_pair) == 2 and all(c in texts or not labels for c in likeliest_pair):
+        pairs += _pair_layouts(likeliest_pair, others)
+        pairs += [Layout("triplets", [*likeliest_pair, column]) for column in negatives]
+    other_pairs: list[Layout] = []
+    for first, second in permutations(texts, 2):
+        is_backwards = roles.is_query(second) and not roles.is_query(first)
+        if [first, second] != likeliest_pair and not is_backwards:
+            other_pairs.append(Layout("retrieval", [first, second]))
+    in_order = sorted(texts, key=lambda column: column.place)
+    if len(in_order) == 3 and not any(map(roles.is_answer, in_order[2:])):
+        other_pairs.insert(1, Layout("triplets", in_order))
+
+    first_text, other_texts = labelled[: len(labels)], labelled[len(labels) :]
+    if len(roles.named_texts(columns)) > 1 or any(map(roles.is_query, texts)):
+        yield from [*pairs, *first_text[:3], *other_pairs, *first_text[3:], *other_texts]
+    else:
+        yield from [*first_text[:5], *pairs, *first_text[5:], *other_texts, *other_pairs]
+
+
+def _could_be_label(column: Column) -> bool:
+    if len(column.distinct) == len(column.cells) or first_with_several(column):
+        return False
+    if column.is_numeric and not column.is_whole:
+        return False
+    return column.is_category or column.named(names.LABEL) or not column.is_phrases
+
+
+def _could_be_relevance(column: Column) -> bool:
+    """Whether it has whole grades, of which some are relevant and some are not."""
+    grades = [grade(cell) for cell in column.distinct]
+    whole = [each for each in grades if each is not None and each.is_integer()]
+    return len(whole) == len(grades) and min(whole) <= 0 < max(whole)
+
+
+def _pair_layouts(pair: Columns, others: Columns) -> Iterator[Layout]:
+    for column in others:
+        if column in pair:
+            continue
+        if _could_be_relevance(column) and not roles.are_twins(pair):
+            yield Layout("retrieval", [*pair, column])
+        task = task_of_measure(column)
+        read = verdict if task == "duplicates" else number
+        if all(read(cell) is not None for cell in column.distinct):
+            yield Layout(task, [*pair, column])
+    yield Layout("retrieval", pair)

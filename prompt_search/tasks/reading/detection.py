@@ -1,0 +1,208 @@
+"""Which task a table holds, and in which columns. Where there is doubt, it asks."""
+
+from collections.abc import Callable, Sequence
+
+from embedders.errors import DataError
+from prompt_search.data.layout import roles
+from prompt_search.data.layout.doubt import UnsureError
+from prompt_search.data.layout.judgements import check_left_over, named_relevance
+from prompt_search.data.layout.labels import first_with_several
+from prompt_search.data.layout.measures import measure_of, measures, nli_column
+from prompt_search.data.layout.roles import Columns
+from prompt_search.data.layout.scores import find_scored_columns
+from prompt_search.data.tables import names
+from prompt_search.data.tables.columns import Column, is_prose
+from prompt_search.data.tables.names import ROLES
+from prompt_search.data.tables.table import Table
+from prompt_search.settings.values import TaskName
+from prompt_search.tasks.reading.choices import Layout, as_given, offer
+
+_FEW_REPEATS = 0.8  # the share of distinct values
+
+
+def find_layout(table: Table, task: TaskName | None, wanted: Sequence[str]) -> Layout:
+    """Return the task and its columns, or refuse with the --columns that would settle it."""
+    try:
+        if wanted:
+            return _with_relevance(table, as_given(table.choose(wanted), task))
+        return detect(table, task)
+    except UnsureError as doubt:
+        raise DataError(f"{doubt} {offer(table, task)}") from None
+
+
+def detect(table: Table, task: TaskName | None) -> Layout:
+    """Return the task and its columns, or raise `UnsureError`."""
+    task = task or _recognise(table)
+    columns = _FINDERS[task](table)
+    if len(columns) != len(ROLES[task]):
+        raise UnsureError(
+            f"{str(table.path)!r} lacks the columns for {task}: {', '.join(ROLES[task])}. It has "
+            f"{table.titles}.{_lists_in(table)}"
+        )
+    layout = _with_relevance(table, Layout(task, columns))
+    if layout.task == "retrieval" and len(layout.columns) == 2:
+        check_left_over(table, columns)
+    return layout
+
+
+def _with_relevance(table: Table, layout: Layout) -> Layout:
+    """Add the column that judges the rows, so that no irrelevant one is taken for an answer."""
+    if layout.task == "retrieval" and len(layout.columns) == 2:
+        relevance = named_relevance(table, layout.columns)
+        if relevance:
+            return Layout("retrieval", [*layout.columns, relevance])
+    return layout
+
+
+def _recognise(table: Table) -> TaskName:
+    texts = roles.find_texts(table.columns)
+    negatives = [column for column in texts if roles.is_negative(column)]
+    if len(texts) > 2 and len(negatives) == 1:
+        return "triplets"
+    nli = nli_column(table, texts)
+    if nli and not any(c.named(names.SCORE) and c is not nli for c in measures(table, texts)):
+        raise table.refusal(
+            f"has NLI labels in {nli}, which are for training. Give it as --corpus."
+        )
+    if is_labelled_record(table):
+        return "classification"
+    task = measure_of(table)
+    if task:
+        return task
+    if len(roles.named_texts(table.columns)) > 1:
+        return _task_of_named(table, texts)
+    return _task_of_unnamed(table, texts)
+
+
+def is_labelled_record(table: Table) -> bool:
+    """Whether the names say that each row is one message, perhaps with a title, and its label."""
+    columns = table.columns
+    labels = [column for column in columns if column.named(names.LABEL)]
+    texts = roles.find_texts(columns)
+    if not labels or len(roles.named_texts(columns)) > 1:
+        return False
+    if len(texts) == 2 and roles.are_twins(texts):
+        return False
+    if len(texts) > 1 and any(map(roles.is_query, texts)):
+        return False
+    if any(map(roles.is_answer, texts)) and all(column.is_verdict for column in labels):
+        return False
+    return any(c.named(names.MESSAGE) for c in columns) or roles.is_titled_text(texts)
+
+
+def _task_of_named(table: Table, texts: Columns) -> TaskName:
+    labels = [c for c in table.columns if c.named(names.LABEL) and len(c.distinct) > 1]
+    if labels and not roles.is_query(texts[0]):
+        raise UnsureError(
+            f"{str(table.path)!r} has two texts, {texts[0]} and {texts[1]}, and also labels in "
+            f"{labels[0]}."
+        )
+    if roles.is_negative(texts[1]):
+        raise _no_task(table)
+    return "retrieval"
+
+
+def _task_of_unnamed(table: Table, texts: Columns) -> TaskName:
+    labels = _labels(table, texts)
+    if labels and (len(texts) == 1 or roles.is_titled_text(texts)):
+        return "classification"
+    if labels:
+        is_asked = any(roles.is_query(text) or roles.is_answer(text) for text in texts)
+        if labels[0].named(names.LABEL) and not is_asked and not roles.are_twins(texts[:2]):
+            return "classification"
+        raise UnsureError(
+            f"{str(table.path)!r} has several texts, {' and '.join(map(str, texts))}, and "
+            f"{labels[0]} could be a label."
+        )
+    by_cells = roles.text_columns(table.columns)
+    if len(texts) == 2:
+        return "retrieval"
+    if len(texts) == 1 and len(by_cells) == 2:
+        # Single words are a small file's labels if they repeat, and else terms that it defines.
+        words = next(column for column in by_cells if column not in texts)
+        if len(words.distinct) <= _FEW_REPEATS * len(words.cells) or first_with_several(words):
+            return "classification"
+        if not table.header or words.named(names.WORD, names.QUERY):
+            return "retrieval"
+    if len(texts) == 3 and not table.header:
+        return "triplets"
+    raise _no_task(table)
+
+
+def _no_task(table: Table) -> UnsureError:
+    return UnsureError(
+        f"{str(table.path)!r} holds no task that can be told from its columns ({table.titles})."
+        f"{_lists_in(table)} It needs two texts and a score or a yes or no; an anchor, a positive "
+        "and a negative; a text and its label; or a query and its answer."
+    )
+
+
+def _lists_in(table: Table) -> str:
+    """Return a sentence on the columns that are of no use because their cells hold lists."""
+    lists = [column for column in table.columns if column.is_nested]
+    for column in table.columns:
+        if not column.mostly(is_prose) and column.repeats and first_with_several(column):
+            lists.append(column)
+    if not lists:
+        return ""
+    return f" A cell holds several values in {' and '.join(map(str, lists[:5]))}."
+
+
+def _labels(table: Table, texts: Columns) -> list[Column]:
+    """Return the columns that could be the label, less any that only numbers another's words."""
+    others = [column for column in table.columns if column not in texts and column.cells]
+    labels = [column for column in others if column.named(names.LABEL)]
+    if not labels:
+        labels = [c for c in others if c.is_category and not c.named(names.ID, names.BOOKKEEPING)]
+    if not labels:
+        labels = [c for c in others if c.is_category and c.named(names.LABEL_NUMBER)]
+    if len(labels) > 1 or len(texts) > 1:
+        labels = [column for column in labels if len(column.distinct) > 1 or column.is_nested]
+    words = [column for column in labels if not column.is_numeric]
+    numbers = [column for column in labels if column.is_numeric]
+    return words + [c for c in numbers if not any(_match(table, c, other) for other in words)]
+
+
+def _match(table: Table, first: Column, second: Column) -> bool:
+    """Whether two columns divide the rows in the same way."""
+    pairs = {(row.cell(first.place), row.cell(second.place)) for row in table.rows}
+    filled = [pair for pair in pairs if all(pair)]
+    return len(filled) == len(first.distinct) == len(second.distinct)
+
+
+def _labelled(table: Table) -> Columns:
+    texts = roles.main_texts(table.columns)
+    labels = _labels(table, texts[:1])
+    if not labels:
+        return sorted(roles.two_texts(table.columns), key=lambda column: -column.length)
+    for role, found in (("label", labels), ("text", [c for c in texts if c not in labels])):
+        if len(found) > 1:
+            listed = " and ".join(map(str, found))
+            raise UnsureError(f"{str(table.path)!r}: {listed} could each be the {role}.")
+    return [*texts[:1], *labels]
+
+
+def _asked(table: Table) -> Columns:
+    texts = [column for column in roles.find_texts(table.columns) if not roles.is_negative(column)]
+    pair = roles.query_first(table.columns)
+    if len(texts) > 2:
+        listed = ", ".join(map(str, texts))
+        raise UnsureError(f"{str(table.path)!r}: any two of {listed} could be query and answer.")
+    # Two names of one role tell nothing, so the file's order must agree with theirs.
+    is_one_role = all(map(roles.is_query, pair)) or all(map(roles.is_answer, pair))
+    if len(pair) == 2 and is_one_role and pair[0].place > pair[1].place:
+        raise UnsureError(f"{str(table.path)!r}: {pair[0]} or {pair[1]} could be the query.")
+    return pair
+
+
+def _triplets(table: Table) -> Columns:
+    return roles.find_texts(table.columns)
+
+
+_FINDERS: dict[TaskName, Callable[[Table], Columns]] = {
+    "similarity": find_scored_columns,
+    "duplicates": find_scored_columns,
+    "triplets": _triplets,
+    "classification": _labelled,
+    "retrieval": _asked,
+}
