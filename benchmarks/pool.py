@@ -32,7 +32,7 @@ def main() -> None:
     ):
         parser.error(f"{args.pool} holds another pool")
     empty = np.full((len(templates), task.data.items), np.nan, np.float32)
-    cosines, scorer = pool.setdefault(args.precision, empty), Scorer(model.embedder, Cache())
+    cosines, scorer = pool.setdefault(args.precision, empty), Scorer(model.embedders, Cache())
     rows = list(range(len(templates)))
     if args.top:
         rows = sorted(rows, key=lambda r: -result(task, pool["float32"][r]).score.score)[: args.top]

@@ -14,7 +14,7 @@ import transformers
 from torch.nn.functional import cosine_similarity, cross_entropy
 
 from benchmarks.setting import options, resolve_base, timed
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.prompts import with_prompt
 from embedders.recipe import Recipe
 from embedders.template import PAPER_PARTNER, PAPER_TEMPLATE
@@ -72,7 +72,7 @@ def read(corpus: str) -> Examples:
 
 def ours(base: str, device: str, batch: int, prompt: bool = False, frozen: bool = False) -> Stepper:
     """The default method of `train`, or with `prompt` that of `optiprompt`."""
-    embedder = Embedder(base, device=device)
+    embedder = LocalEmbedder(base, device=device)
     method = Method(embedder.pin(Recipe(base)), PAPER_PARTNER, "template", projection=True)
     if prompt:
         method = Method(with_prompt(embedder, method.recipe), frozen=frozen)

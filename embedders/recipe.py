@@ -24,13 +24,23 @@ Denoising = Literal["none", "template", "pad"]
 
 DEFAULT_BASE = "bert-base-uncased"
 DEFAULT_MAX_LENGTH = 512
+LOCAL = "local"
 
 OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
 _ARRAYS = ("head", "prompt", "classifier")
 _LISTS = ("masks", "remove", "frequent", "labels")
 _REFINEMENTS = (*OF_THE_MASK, *_ARRAYS, *_LISTS, "layer", "whitening")
-# Left out of the JSON while at their defaults, so that a plain recipe keeps its format 1 hash.
-_OPTIONAL = (*_REFINEMENTS, "weights", "unit", "lower_case", "keep_spaces", "truncate_dim")
+# Any other field is left out of the JSON at its default, so that older recipes keep their hashes.
+_ALWAYS_STORED = (
+    "base",
+    "revision",
+    "template",
+    "query_template",
+    "document_template",
+    "readout",
+    "end_punctuation",
+    "max_length",
+)
 
 
 @dataclass(frozen=True)
@@ -117,6 +127,8 @@ class Recipe:
     truncate_dim: int | None = None
     """How many leading dimensions are kept. As in sentence-transformers, they are cut from the
     vector of length 1. A whitening sees only these."""
+    backend: str = LOCAL
+    """This names the back end that runs the base, in `backends.BACKENDS`."""
 
     def __post_init__(self) -> None:
         for name in _LISTS:
@@ -227,7 +239,7 @@ class Recipe:
         values = {
             f.name: getattr(self, f.name)
             for f in fields(self)
-            if f.name not in _OPTIONAL or getattr(self, f.name) != f.default
+            if f.name in _ALWAYS_STORED or getattr(self, f.name) != f.default
         }
         values |= {name: values[name].hash for name in ("weights", *_ARRAYS) if name in values}
         values |= {name: list(values[name]) for name in _LISTS if name in values}

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
+from embedders.backends import local
 from embedders.errors import SettingError
 from embedders.recipe import digest
 from embedders.template import MASK, SENTENCE, check_template
@@ -58,7 +59,8 @@ class Evolve:
         return len(self.starts or STARTS) + self.generations * _CHILDREN
 
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
-        _ = context.embedder.head  # a base without one is refused before anything is scored
+        # A base without a head is refused before anything is scored.
+        _ = local(context.embedder, self.name).head
         starts = [*filter(None, [context.template]), *self.starts] or STARTS
         yield [Candidate(context.recipe.with_template(start), step="start") for start in starts]
         for generation in range(self.generations):
@@ -115,7 +117,7 @@ def _mutate(context: Context, parent: str, move: str, rng: random.Random) -> Ite
         return
     texts = rng.sample(context.texts, min(_TEXTS, len(context.texts)))
     step = "insert" if move == "insert" else f"replace {pieces[at].strip()} with"
-    for word in likely_words(context.embedder, gapped, texts):
+    for word in likely_words(local(context.embedder, Evolve.name), gapped, texts):
         if _PAIRED.isdisjoint(word):
             yield (before + word + after).strip(), f"{step} {word.strip()}"
 

@@ -61,7 +61,7 @@ class Grid:
         # One that this model cannot take is refused now, and not hours in. Checking all of a huge
         # grid would take minutes, so its longest stand for the rest.
         for template in heapq.nlargest(_CHECKED_FIRST, templates, key=len):
-            context.embedder.tokenizer.frame(make(template))
+            context.embedder.key(make(template))
         for start in range(0, len(templates), _ROUND):
             yield [Candidate(make(template)) for template in templates[start : start + _ROUND]]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+from embedders.backends import local
 from embedders.training.method import PROMPT_RATE, TEMPERATURE
 from generators.protocol import Candidate, Context
 
@@ -42,7 +43,7 @@ class OptiPrompt:
     name: ClassVar[str] = "optiprompt"
 
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
-        bare = not context.embedder.tokenizer.tunable(context.recipe)
+        bare = not local(context.embedder, self.name).tokenizer.tunable(context.recipe)
         depth = None if self.deep is None else "deep" if self.deep else "shallow"
         options: dict[str, tuple[object, object, Sequence[object]]] = {  # given, default, all
             "template": (None, self.templates[0], self.templates),

@@ -8,12 +8,12 @@ from embedders.recipe import Recipe
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from embedders.local.embedder import Embedder
+    from embedders.local.embedder import LocalEmbedder
 
 _CONSIDERED = 50
 
 
-def likely_words(embedder: "Embedder", recipe: Recipe, texts: Sequence[str]) -> list[str]:
+def likely_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]) -> list[str]:
     """What suits the recipe's mask over all the texts together, likeliest first.
 
     Each comes with the space before it, where its language has one.
@@ -22,7 +22,7 @@ def likely_words(embedder: "Embedder", recipe: Recipe, texts: Sequence[str]) -> 
     return [word for token in ids.tolist() if (word := _spell(embedder, token))]
 
 
-def telling_words(embedder: "Embedder", recipe: Recipe, texts: Sequence[str]) -> list[str]:
+def telling_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]) -> list[str]:
     """For each text, the likely word that most sets it apart from the others, or "" if none does.
 
     The very likeliest is much the same for every text.
@@ -36,11 +36,11 @@ def telling_words(embedder: "Embedder", recipe: Recipe, texts: Sequence[str]) ->
     return [next((word for word in words if word.isalpha()), "") for words in spelled]
 
 
-def _log_probabilities(embedder: "Embedder", recipe: Recipe, texts: Sequence[str]) -> "Tensor":
+def _log_probabilities(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]) -> "Tensor":
     return embedder.head.logits(embedder.embed(recipe, texts)).log_softmax(1)
 
 
-def _spell(embedder: "Embedder", token: int) -> str:
+def _spell(embedder: "LocalEmbedder", token: int) -> str:
     """A token as it is written after a word. "" for a special one, or for a piece of a word."""
     tokenizer = embedder.base.tokenizer
     if token in tokenizer.all_special_ids or token >= len(tokenizer):

@@ -1,14 +1,13 @@
 """What a generator is given, and what it gives back."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from dataclasses import dataclass, field, fields
+from typing import Any, Protocol, Self
 
+from embedders.backends import local
 from embedders.errors import TemplateError
+from embedders.protocol import Embedder
 from embedders.recipe import Kind, Recipe
-
-if TYPE_CHECKING:
-    from embedders.local.embedder import Embedder
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Context:
-    embedder: "Embedder"
+    embedder: Embedder
     recipe: Recipe
     """The search's recipe, to vary with `recipe.with_template(...)`."""
     template: str | None
@@ -67,25 +66,44 @@ class Setting:
 
 
 class Generator(Protocol):
-    """One whose templates need no mask says so with `needs_mask = False`.
-
-    Otherwise a sentence embedder is searched as the masked model that it was.
-    """
+    """Proposes candidates. It needs only these members, and `Traits` lists the optional ones."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Give the name that the report shows."""
 
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
         """Yield rounds of candidates. After each yield, `context.trials()` has their scores.
 
-        Proposals must depend on nothing but the context: a resumed run replays them.
+        Proposals must depend on nothing but the context, because a resumed run replays them.
         """
-        ...
+
+
+@dataclass(frozen=True)
+class Traits:
+    """The members that a generator may have, with what holds for one that lacks them."""
+
+    needs_mask: bool = True
+    """If so, a sentence embedder is searched as the masked model that it was."""
+    suited: Callable[[Setting], Generator] | None = None
+    """It gives the generator to use for this kind of base and of task."""
+    report_settings: Mapping[str, str] = field(default_factory=dict)
+    """The report shows these. With `words` and `templates`, they tell two searches apart."""
+    words: object = None
+    templates: object = None
+    generations: int | None = None
+    """Like a budget, this may change when a run resumes."""
+
+    @classmethod
+    def of(cls, generator: Generator) -> Self:
+        """Read them from a generator."""
+        names = [each.name for each in fields(cls) if hasattr(generator, each.name)]
+        return cls(**{name: getattr(generator, name) for name in names})
 
 
 def template_key(context: Context, template: str) -> str | None:
     """Shared by templates that the model cannot tell apart. None for one that it cannot take."""
-    embedder = context.embedder
+    embedder = local(context.embedder, "Writing templates")
     try:
         recipe = context.recipe.with_template(template)
         frame = embedder.tokenizer.frame(recipe)

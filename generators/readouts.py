@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Self
 
 from embedders.errors import ModelError, TemplateError
 from embedders.local.tokens import is_ended
+from embedders.protocol import Embedder
 from embedders.recipe import Recipe, Whitening
 from embedders.template import MASK
 from generators.protocol import Candidate, Context
 
 if TYPE_CHECKING:
-    from embedders.local.embedder import Embedder
+    from embedders.local.embedder import LocalEmbedder
 
 SECOND_STAGES = ("", ", so it can be summarized as [MASK].", " : [MASK].")
 """None, CoT-BERT's, and one for any language."""
@@ -33,7 +34,7 @@ _DRAWS_A_CANDIDATE = 3  # TPE often repeats itself
 Choices = Mapping[str, str]
 
 
-def searched_layers(embedder: "Embedder") -> Sequence[int]:
+def searched_layers(embedder: "LocalEmbedder") -> Sequence[int]:
     """A decoder's last layers turn to the next token, so its best is often further down."""
     count = max(_LAYERS, embedder.depth // 3) if embedder.base.decoder else _LAYERS
     return range(embedder.depth, 0, -1)[:count]
@@ -59,7 +60,7 @@ class Readouts:
 
     @classmethod
     def of_forms(
-        cls, embedder: "Embedder", leaders: Sequence[Recipe], texts: Sequence[str]
+        cls, embedder: "LocalEmbedder", leaders: Sequence[Recipe], texts: Sequence[str]
     ) -> Self:
         """Varies the leaders' forms and their readings, with nothing to fit."""
         starts = {f"template {n}": recipe.plain() for n, recipe in enumerate(leaders, start=1)}
@@ -78,7 +79,7 @@ class Readouts:
         return cls(starts, slots, [*openings, *({"end_punctuation": e} for e in ends[1:])], 4)
 
     @classmethod
-    def of_whitenings(cls, embedder: "Embedder", given: Sequence[Recipe], texts: int) -> Self:
+    def of_whitenings(cls, embedder: "LocalEmbedder", given: Sequence[Recipe], texts: int) -> Self:
         """Keeps the forms of `given`, and varies their readings and their whitening.
 
         `texts` is how many there are to fit that on.
@@ -115,7 +116,7 @@ class Readouts:
             draws = (context.suggest(self.slots) for _ in range(_ROUND * _DRAWS_A_CANDIDATE))
             yield list(islice(fresh(draws), _ROUND))
 
-    def _build(self, embedder: "Embedder", choices: Choices) -> Recipe:
+    def _build(self, embedder: Embedder, choices: Choices) -> Recipe:
         own = ("second_stage", "end_punctuation", "denoising")
         recipe = self.starts[choices["start"]].changed(
             **{n: choices[n] for n in own if n in choices}
@@ -142,7 +143,7 @@ def _end_punctuations(texts: Sequence[str]) -> list[str]:
     return ["."] if all(map(is_ended, ends)) else [".", "", *own[:1]]
 
 
-def _readings(embedder: "Embedder", *, several_masks: bool) -> dict[str, Sequence[str]]:
+def _readings(embedder: "LocalEmbedder", *, several_masks: bool) -> dict[str, Sequence[str]]:
     sources = ["last", *(f"layer {number}" for number in searched_layers(embedder)[1:])]
     if embedder.base.decoder:
         return {"source": sources, "denoising": ("none",), "masks": ("last",)}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from embedders.backends import local
 from embedders.errors import DataError, ModelError, SettingError
 from embedders.local.tokens import ended
 from embedders.recipe import digest
@@ -100,7 +101,7 @@ class T5Generate:
             return rng.sample(self.examples, min(EXAMPLES, len(self.examples)))
         texts = rng.sample(context.texts, min(EXAMPLES, len(context.texts)))
         recipe = context.recipe.with_template(context.template or context.recipe.template)
-        words = telling_words(context.embedder, recipe, texts)
+        words = telling_words(local(context.embedder, "--task-examples"), recipe, texts)
         if not any(words):
             raise DataError("The base model has no word for the task's texts. Give --examples.")
         return [Example(word, text) for word, text in zip(words, texts, strict=True) if word]

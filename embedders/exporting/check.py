@@ -8,7 +8,7 @@ from torch.nn.functional import cosine_similarity
 
 from embedders.errors import ExportError
 from embedders.exporting.formats import ExportPrecision, sides
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from embedders.recipe import Recipe, Role
 
 LEAST_COSINE = {"float32": 0.9999, "int8": 0.98}
@@ -17,7 +17,7 @@ _LONGEST = 1024  # tokens. Plain attention over a limit of many thousands would 
 
 
 def least_cosine(
-    embedder: Embedder,
+    embedder: LocalEmbedder,
     recipe: Recipe,
     encode: Callable[[Sequence[str], Role], Tensor],
     precision: ExportPrecision,

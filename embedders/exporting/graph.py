@@ -18,7 +18,7 @@ from torch.nn.utils.rnn import pad_sequence
 from embedders.errors import ExportError, first_line
 from embedders.exporting import tokenizer as tokens
 from embedders.exporting.formats import ExportPrecision, sides
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import hidden_states
 from embedders.local.head import transform
 from embedders.local.loading import quietly
@@ -31,11 +31,11 @@ _INT8_BLOCK = 32  # weights and activations each get a scale for so many values
 
 
 class Graph(nn.Module):
-    """`Embedder.embed`, as one function of a right-padded batch."""
+    """`LocalEmbedder.embed`, as one function of a right-padded batch."""
 
     blanks: Tensor
 
-    def __init__(self, embedder: Embedder, recipe: Recipe) -> None:
+    def __init__(self, embedder: LocalEmbedder, recipe: Recipe) -> None:
         super().__init__()
         self.model, self.recipe = embedder.base.model, recipe
         self.mlm = embedder.head if recipe.top_k else None
@@ -87,7 +87,7 @@ class Graph(nn.Module):
         return read.mean(1)
 
 
-def _empty_texts(embedder: Embedder, recipe: Recipe) -> list[tuple[list[int], Tensor]]:
+def _empty_texts(embedder: LocalEmbedder, recipe: Recipe) -> list[tuple[list[int], Tensor]]:
     """List the ids and the right vector of an empty text, for each side where it loses a token.
 
     A tokenizer's normalizer never sees an empty text, so it cannot add the prompt's last space.
@@ -111,7 +111,9 @@ def _is_only(template: list[int], input_ids: Tensor, attention_mask: Tensor) -> 
     return is_same[:, None]
 
 
-def write(embedder: Embedder, recipe: Recipe, folder: Path, precision: ExportPrecision) -> None:
+def write(
+    embedder: LocalEmbedder, recipe: Recipe, folder: Path, precision: ExportPrecision
+) -> None:
     for number, (role, side) in enumerate(sides(recipe).items()):
         text = tokens.without_special_tokens(tokens.with_template(embedder, side, number))
         (folder / tokenizer_file(role)).write_text(text, encoding="utf-8")

@@ -18,7 +18,8 @@ from torch.nn.functional import pad
 from embedders.errors import ExportError
 from embedders.exporting import tokenizer as tokens
 from embedders.exporting.formats import prefixes, sides
-from embedders.local.embedder import Embedder
+from embedders.library import encode_as
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import layer_list
 from embedders.local.loading import quietly
 from embedders.local.shipped.settings import POOLING_FLAGS
@@ -35,7 +36,7 @@ class _Module(NamedTuple):
     weights: Mapping[str, Tensor] | None = None
 
 
-def write(embedder: Embedder, recipe: Recipe, folder: Path) -> list[str]:
+def write(embedder: LocalEmbedder, recipe: Recipe, folder: Path) -> list[str]:
     """Gives the kinds of module that a server must know."""
     if type(embedder.base.model).__module__.startswith("transformers_modules"):
         raise ExportError(
@@ -69,12 +70,6 @@ def opened(folder: Path) -> Callable[[Sequence[str], Role], Tensor]:
     return lambda texts, role: encode_as(model, texts, role)
 
 
-def encode_as(model: Any, texts: Sequence[str], role: Role) -> Tensor:
-    encode = model.encode if role == "default" else getattr(model, f"encode_{role}")
-    vectors: Tensor = encode(list(texts), convert_to_tensor=True, show_progress_bar=False)
-    return vectors.float()
-
-
 def _prompts(recipe: Recipe) -> dict[Role, str]:
     """Give the prefixes that the library adds. The other roles' tokenizers add their templates."""
     if not recipe.keep_spaces:
@@ -87,7 +82,7 @@ def _prompts(recipe: Recipe) -> dict[Role, str]:
     return prompts
 
 
-def _write_router(embedder: Embedder, recipe: Recipe, folder: Path) -> list[str]:
+def _write_router(embedder: LocalEmbedder, recipe: Recipe, folder: Path) -> list[str]:
     """A whole model for each side, since each needs a tokenizer of its own."""
     routes = {}
     for role, side in sides(recipe).items():
@@ -104,7 +99,7 @@ def _write_router(embedder: Embedder, recipe: Recipe, folder: Path) -> list[str]
 
 
 def _write_side(
-    embedder: Embedder, recipe: Recipe, folder: Path, *, templated: bool
+    embedder: LocalEmbedder, recipe: Recipe, folder: Path, *, templated: bool
 ) -> dict[str, str]:
     """Each module's kind, by its path."""
     model, paths = _transformer(embedder, recipe), {"": "Transformer"}
@@ -122,7 +117,7 @@ def _write_side(
     return paths
 
 
-def _transformer(embedder: Embedder, recipe: Recipe) -> Any:
+def _transformer(embedder: LocalEmbedder, recipe: Recipe) -> Any:
     """With a row for each new id, and no layer that is not needed."""
     model = copy.deepcopy(embedder.base.model)
     words = model.get_input_embeddings()
@@ -143,7 +138,9 @@ def _transformer(embedder: Embedder, recipe: Recipe) -> Any:
     return model
 
 
-def _write_tokenizer(embedder: Embedder, recipe: Recipe, folder: Path, *, templated: bool) -> None:
+def _write_tokenizer(
+    embedder: LocalEmbedder, recipe: Recipe, folder: Path, *, templated: bool
+) -> None:
     build = tokens.with_template if templated else tokens.own_tokenizer
     build(embedder, recipe).save(str(folder / "tokenizer.json"))
     limit = min(recipe.max_length, embedder.base.limit)
@@ -163,7 +160,7 @@ def _write_tokenizer(embedder: Embedder, recipe: Recipe, folder: Path, *, templa
     _write_json(folder / "sentence_bert_config.json", settings)
 
 
-def _after(embedder: Embedder, recipe: Recipe, model: Any) -> Iterator[_Module]:
+def _after(embedder: LocalEmbedder, recipe: Recipe, model: Any) -> Iterator[_Module]:
     width = {"word_embedding_dimension": embedder.width}
     if model.config.output_hidden_states and recipe.layer:
         depth = model.config.num_hidden_layers

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from tokenizers import Regex, Tokenizer, normalizers, processors
 
 from embedders.errors import ExportError
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.tokens import FIRST_SLOT, is_ended
 from embedders.recipe import Recipe, Role
 
@@ -21,11 +21,11 @@ READ_IDS = len(get_args(Role))
 _UNWRITTEN = "\U0010fffd"  # a private character
 
 
-def first_new_id(embedder: Embedder) -> int:
+def first_new_id(embedder: LocalEmbedder) -> int:
     return int(embedder.base.model.get_input_embeddings().num_embeddings)
 
 
-def own_tokenizer(embedder: Embedder, recipe: Recipe) -> Tokenizer:
+def own_tokenizer(embedder: LocalEmbedder, recipe: Recipe) -> Tokenizer:
     """A copy of the base's, which lower-cases if the recipe does."""
     tokenizer = embedder.tokenizer.tokenizer_for(recipe.lower_case)
     if (backend := getattr(tokenizer, "backend_tokenizer", None)) is None:
@@ -36,14 +36,14 @@ def own_tokenizer(embedder: Embedder, recipe: Recipe) -> Tokenizer:
     return Tokenizer.from_str(backend.to_str())
 
 
-def padding(embedder: Embedder) -> tuple[int, str]:
+def padding(embedder: LocalEmbedder) -> tuple[int, str]:
     """A decoder may have no token for it. Any will do, since it is masked."""
     tokenizer = embedder.base.tokenizer
     token = str(tokenizer.pad_token or tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0))
     return tokenizer.convert_tokens_to_ids(token), token
 
 
-def with_template(embedder: Embedder, recipe: Recipe, side: int = 0) -> Tokenizer:
+def with_template(embedder: LocalEmbedder, recipe: Recipe, side: int = 0) -> Tokenizer:
     """For a recipe of one side."""
     frame, first = embedder.tokenizer.apart(recipe), first_new_id(embedder)
     ids = [t if t >= 0 else first + READ_IDS + FIRST_SLOT - t for t in frame.before + frame.after]

@@ -17,10 +17,12 @@ from embedders.local.head import Head, transform
 from embedders.local.loading import load_base
 from embedders.local.passes import Passes
 from embedders.local.probes import CALIBRATION, probe_recipe
+from embedders.local.shipped.finding import find_shipped
 from embedders.local.static import Static
 from embedders.local.tokens import Frame, Ids, TemplateTokenizer
 from embedders.memory import Memory
 from embedders.precision import EXACT, Precision
+from embedders.protocol import Embedder, Shipped
 from embedders.recipe import Recipe, Role, Weights, digest
 from embedders.whitening import whiten
 
@@ -28,7 +30,9 @@ _IN_THE_FRAME = {"template", "query_template", "document_template", "second_stag
 _COUNTED_TEXTS = 20_000  # the tokens of more are estimated
 
 
-class Embedder:
+class LocalEmbedder(Embedder):
+    """A Hugging Face model in this process's memory."""
+
     def __init__(
         self,
         base: str,
@@ -47,6 +51,10 @@ class Embedder:
         self.static = Static(self.base, self.tokenizer)
         self._memory: Memory | None = None
         self._kept_layers: Sequence[int] = ()
+
+    @classmethod
+    def shipped(cls, base: str, *, pooled: bool, trust_remote_code: bool) -> Shipped:
+        return find_shipped(base, pooled=pooled, trust_remote_code=trust_remote_code)
 
     @classmethod
     def of(cls, recipe: Recipe, device: str = "auto", trust_remote_code: bool = False) -> Self:

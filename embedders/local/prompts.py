@@ -18,7 +18,7 @@ from embedders.arrays import Arrays
 from embedders.recipe import Recipe
 
 if TYPE_CHECKING:
-    from embedders.local.embedder import Embedder
+    from embedders.local.embedder import LocalEmbedder
 
 _NEAREST = 5
 
@@ -33,7 +33,9 @@ class PromptSlot(NamedTuple):
     """As a share of a typical word embedding's length."""
 
 
-def with_prompt(embedder: "Embedder", recipe: Recipe, extra: int = 0, deep: bool = False) -> Recipe:
+def with_prompt(
+    embedder: "LocalEmbedder", recipe: Recipe, extra: int = 0, deep: bool = False
+) -> Recipe:
     """`recipe` with its template as vectors."""
     vectors = _embeddings(embedder, _origins(embedder, recipe, extra))
     arrays = {"vectors": vectors}
@@ -43,7 +45,7 @@ def with_prompt(embedder: "Embedder", recipe: Recipe, extra: int = 0, deep: bool
 
 
 @torch.inference_mode()
-def describe(embedder: "Embedder", recipe: Recipe) -> list[PromptSlot]:
+def describe(embedder: "LocalEmbedder", recipe: Recipe) -> list[PromptSlot]:
     if recipe.prompt is None:
         return []
     tokenizer, ids = embedder.base.tokenizer, embedder.tokenizer.tunable(recipe)
@@ -61,7 +63,7 @@ def describe(embedder: "Embedder", recipe: Recipe) -> list[PromptSlot]:
     ]
 
 
-def snapped(embedder: "Embedder", recipe: Recipe) -> Recipe:
+def snapped(embedder: "LocalEmbedder", recipe: Recipe) -> Recipe:
     """With each vector its nearest word's, and no offsets."""
     tokens = [slot.nearest[0] for slot in describe(embedder, recipe)]
     vectors = _embeddings(embedder, embedder.base.tokenizer.convert_tokens_to_ids(tokens))
@@ -69,7 +71,7 @@ def snapped(embedder: "Embedder", recipe: Recipe) -> Recipe:
 
 
 @torch.no_grad()
-def embedding_scale(embedder: "Embedder") -> float:
+def embedding_scale(embedder: "LocalEmbedder") -> float:
     """Measure by how much the embedding layer multiplies its rows. It is 1 for most models."""
     words = embedder.static.words
     longest = int(words.norm(dim=1).argmax())
@@ -77,13 +79,13 @@ def embedding_scale(embedder: "Embedder") -> float:
 
 
 @torch.no_grad()
-def _embeddings(embedder: "Embedder", ids: list[int]) -> Tensor:
+def _embeddings(embedder: "LocalEmbedder", ids: list[int]) -> Tensor:
     layer = embedder.base.model.get_input_embeddings()
     vectors: Tensor = layer(torch.tensor(ids, dtype=torch.long, device=embedder.device))
     return vectors
 
 
-def _origins(embedder: "Embedder", recipe: Recipe, extra: int) -> list[int]:
+def _origins(embedder: "LocalEmbedder", recipe: Recipe, extra: int) -> list[int]:
     """Extra vectors start as the separator, which a model has learnt to look past.
 
     Four of them cost two small models under a point on dev, where the mean word cost eight or more.

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import Prompt, Taps
 from embedders.local.tokens import HIDDEN, Ids
 from embedders.precision import EXACT
@@ -27,7 +27,7 @@ _BYTES_A_UNIT, _IF_FROZEN = 80, 52  # for one token, one layer and one dimension
 Job = tuple[Sequence[Ids], Taps]
 
 
-def affordable_tokens(embedder: Embedder, frozen: bool) -> int:
+def affordable_tokens(embedder: LocalEmbedder, frozen: bool) -> int:
     """How many tokens' activations can be held at once."""
     room = _ACTIVATION_BYTES
     if embedder.device.type == "cuda":  # half is for the weights and the optimiser
@@ -35,11 +35,13 @@ def affordable_tokens(embedder: Embedder, frozen: bool) -> int:
     return int(room / ((_IF_FROZEN if frozen else _BYTES_A_UNIT) * embedder.depth * embedder.width))
 
 
-def count_tokens(embedder: Embedder, ids: Ids) -> int:
+def count_tokens(embedder: LocalEmbedder, ids: Ids) -> int:
     return len(ids) - ids.count(HIDDEN) * embedder.packed
 
 
-def read(embedder: Embedder, jobs: Sequence[Job], prompt: Prompt, held_tokens: int) -> list[Tensor]:
+def read(
+    embedder: LocalEmbedder, jobs: Sequence[Job], prompt: Prompt, held_tokens: int
+) -> list[Tensor]:
     """For each job, its sequences' states with their gradients' path: [sequences, width]."""
     encoder, device = embedder.passes.encoder(EXACT), embedder.device
     most = _CHUNK_TOKENS.get(device.type, _OTHER_CHUNK_TOKENS)

@@ -14,7 +14,7 @@ from embedders.arrays import Arrays
 from embedders.classifier import logits
 from embedders.errors import SettingError
 from embedders.local.auto_precision import overflowed
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import Taps
 from embedders.local.head import transform
 from embedders.local.tokens import Frame, Ids
@@ -32,7 +32,7 @@ _INITIAL_SPREAD = 0.02  # BERT's, for a new layer
 class Learner(nn.Module):
     def __init__(
         self,
-        embedder: Embedder,
+        embedder: LocalEmbedder,
         method: Method,
         seed: int = 0,
         precision: Precision = EXACT,

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, distributed
 
 from embedders.devices import choose_device
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from embedders.precision import Precision
 from embedders.recipe import Recipe
 from embedders.training.examples import Examples
@@ -34,8 +34,8 @@ class Team:
             self.rank, self.size = state.process_index, state.num_processes
             self.device = "cpu" if self.device == "cpu" else str(state.device)
 
-    def load(self, recipe: Recipe) -> Embedder:
-        return Embedder.of(recipe, self.device, self._trusted)
+    def load(self, recipe: Recipe) -> LocalEmbedder:
+        return LocalEmbedder.of(recipe, self.device, self._trusted)
 
     def learner(
         self,
@@ -43,7 +43,7 @@ class Team:
         seed: int,
         precision: Precision,
         held_tokens: int | None,
-        frozen: Embedder | None = None,
+        frozen: LocalEmbedder | None = None,
     ) -> Learner:
         """In every process. The model is loaded afresh, unless a `frozen` one is given."""
         self._tell("learner", method, seed, precision, held_tokens)

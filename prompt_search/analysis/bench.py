@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from embedders.local.embedder import Embedder
+from embedders.backends import local
+from embedders.local.embedder import LocalEmbedder
 from embedders.recipe import Recipe
 from prompt_search.scoring.bootstrap import paired, result
 from prompt_search.scoring.scorer import Scorer
@@ -21,8 +22,8 @@ class Bench:
     _results: dict[str, Result] = field(default_factory=dict)
 
     @property
-    def embedder(self) -> Embedder:
-        return self.scorer.embedder
+    def embedder(self) -> LocalEmbedder:
+        return local(self.scorer.embedders.of(self.recipe), "An analysis")
 
     def tell(self, stage: str, done: int, total: int) -> None:
         if self.show:

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from embedders.backends import local
 from embedders.errors import DataError, SettingError
 from embedders.files import check_ours, check_writable, write_text
 from embedders.recipe import DEFAULT_BASE, Readout, check_choice
@@ -78,7 +79,7 @@ def analyze(
     shown = own[:: 1 + len(own) // _SAMPLE_TEXTS] if texts is None else _read(sources, texts)
     counted_in, counted = counting_texts(sources, count_in, own)
     loaded = load(model, template=template, device=device, trust_remote_code=trust_remote_code)
-    recipe, embedder = loaded.recipe.as_embedder(), loaded.embedder
+    recipe, embedder = loaded.recipe.as_embedder(), local(loaded.embedder, "An analysis")
     check_choice("read-out to analyse", recipe.readout, Readout)
 
     from prompt_search.analysis import bias, holdings, layers
@@ -91,7 +92,7 @@ def analyze(
     check_ours(page, is_page)
     check_ours(page.with_name(RECORD), is_analysis)
     check_writable(page)
-    bench = Bench(Scorer(embedder, Cache(enabled=cache)), recipe, scored, progress)
+    bench = Bench(Scorer(loaded.embedders, Cache(enabled=cache)), recipe, scored, progress)
     token_bias = bias.token_bias(bench, counted_in, list(counted))
     with embedder.remembering(range(embedder.depth + 1)):
         readings, score = layers.readings(bench), bench.result(recipe).score

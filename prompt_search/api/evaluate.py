@@ -132,7 +132,7 @@ def evaluate(
             n: t.for_classifier(labels) if isinstance(t, Task) else t for n, t in tasks.items()
         }
     loaded = replace(loaded, precision=loaded.embedder.resolve(precision))
-    scores = _measure(loaded, Scorer(loaded.embedder, store), tasks, unwanted, progress)
+    scores = _measure(loaded, Scorer(loaded.embedders, store), tasks, unwanted, progress)
     fit = drawn.about.model_dump() if drawn else None
     return Evaluation(scores, loaded.recipe.to_json(), loaded.precision, fit)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from embedders import extras
+from embedders.backends import Embedders, local
 from embedders.errors import ExportError, RunError, SettingError
 from embedders.exporting.formats import (
     ExportPrecision,
@@ -87,7 +88,7 @@ def export(
     _check_target(target, overwrite, [Path(p) for p in parts if isinstance(p, str | Path)])
     loaded = _expressible(loaded, format, nearest, corpus, tasks, sources)
 
-    recipe, scorer = loaded.recipe, Scorer(loaded.embedder, Cache())
+    recipe, scorer = loaded.recipe, Scorer(loaded.embedders, Cache())
     scores = _recorded(run.record, recipe) if run else []
     for each in tasks:
         score = result(each, scorer.outputs(recipe, each)).score
@@ -138,11 +139,10 @@ def _check_target(target: Path, overwrite: bool, sources: list[Path]) -> None:
 
 
 def _on_the_cpu(model: Model) -> Model:
-    from embedders.local.embedder import Embedder
-
-    if model.embedder.device.type == "cpu":
+    embedder = local(model.embedder, "An export")
+    if embedder.device.type == "cpu":
         return model
-    return Model(Embedder.of(model.recipe, "cpu", model.embedder.base.trusted), model.recipe)
+    return Model(Embedders("cpu", embedder.base.trusted).of(model.recipe), model.recipe)
 
 
 def _expressible(
@@ -207,7 +207,7 @@ def _write(
     from embedders.exporting import graph, stock
     from embedders.exporting.check import least_cosine
 
-    embedder, recipe, modules = model.embedder, model.recipe, []
+    embedder, recipe, modules = local(model.embedder, "An export"), model.recipe, []
     with torch.random.fork_rng([]):
         if format == "onnx":
             graph.write(embedder, recipe, folder, precision)

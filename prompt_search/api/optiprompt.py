@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from typing import Unpack
 
+from embedders.backends import local
 from embedders.errors import SettingError
 from embedders.recipe import DEFAULT_BASE
 from generators.optiprompt import OptiPrompt
@@ -56,9 +57,10 @@ def optiprompt(
 
     def prepare(launch: Launch) -> Prepared:
         start = launch.load()
+        embedder = local(start.embedder, "Training")
         plan, source = launch.plan(start, corpus), launch.source
         recipe = replace(plan.method.recipe, prompt=None)
-        if extra_vectors == 0 and not start.embedder.tokenizer.tunable(recipe):
+        if extra_vectors == 0 and not embedder.tokenizer.tunable(recipe):
             raise SettingError(f"{recipe.template!r} has no token to tune. Add --extra-vectors.")
         free = source and not template and recipe.readout == "mask" and not recipe.masks
         rivals = clearly_different(recipe.template, source.templates if source and free else [])
@@ -70,7 +72,7 @@ def optiprompt(
         prompting = Prompting(generator, max_candidates, discrete)
         method = replace(plan.method, recipe=recipe, frozen=freeze_lm)
         with quiet_optuna():
-            search = PromptSearch(start.embedder, prompting)
+            search = PromptSearch(embedder, prompting)
         return replace(plan, method=method, prompting=prompting), search
 
     return Launch(model, options, started).run(prepare)

@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from embedders.backends import Embedders, shipped_as
 from embedders.errors import SettingError
 from embedders.precision import Precision
 from embedders.recipe import DEFAULT_BASE, Readout, Recipe, check_choice
 from embedders.template import MASK, as_template, check_template
-from generators.protocol import Generator, Setting
+from generators.protocol import Generator, Setting, Traits
 from prompt_search.data.held import listed
 from prompt_search.fitting.fitter import fitting_texts
 from prompt_search.hushing import hushed
@@ -28,8 +29,7 @@ from prompt_search.tasks.reading.sources import Sources
 from reports.record import Selection, Status
 
 if TYPE_CHECKING:
-    from embedders.local.embedder import Embedder
-    from embedders.local.shipped.finding import Shipped
+    from embedders.protocol import Shipped
     from prompt_search.searching.hosting import Host
     from prompt_search.searching.plan import Plan
 
@@ -90,7 +90,7 @@ def search(
     sources, earlier = Sources(data_dir, encoding), earlier_record(out)
     selection = select(sources.hold(data), sources.hold(test_data), seed, files, earlier)
     host = _find_host(storage, study, workers)
-    masked = getattr(proposer, "needs_mask", True) or MASK in (present or "") + (template or "")
+    masked = Traits.of(proposer).needs_mask or MASK in (present or "") + (template or "")
     masked |= bool(earlier and earlier.settings.get("readout", "mask") == "mask")
     extras: list[Any] = []
     if present != template or documents or sides:
@@ -98,17 +98,17 @@ def search(
     if host.database:
         extras.append([host.database.shown, host.study])
 
-    def prepare(selection: Selection) -> "tuple[Plan, Embedder]":
+    embedders = Embedders(device, trust_remote_code)
+
+    def prepare(selection: Selection) -> "Plan":
         tasks = find_tasks(sources, selection, may_fold=True)
 
-        from embedders.local.embedder import Embedder
-        from embedders.local.shipped.finding import find_shipped
         from embedders.local.shipped.released import find_as_released
         from prompt_search.searching.baselines import find_baseline
         from prompt_search.searching.plan import Plan
         from prompt_search.searching.start import find_start
 
-        find = find_shipped if selection.near_copies else find_as_released
+        find = shipped_as if selection.near_copies else find_as_released
         found = find(str(base), pooled=not (readout or masked), trust_remote_code=trust_remote_code)
         shipped = _read_as(found, readout, max_length)
         if corpus is not None and shipped.kind == "embedder":
@@ -117,21 +117,23 @@ def search(
             )
         searches_readout = readout_search and shipped.kind != "embedder"
         drawn = fitting_texts(sources, corpus, tasks) if searches_readout else None
-        embedder = Embedder.of(shipped.recipe, device, trust_remote_code)
+        embedder = embedders.of(shipped.recipe)
         pinned = replace(shipped, recipe=embedder.pin(shipped.recipe))
         start = find_start(pinned, tasks.dev, present, documents, sides)
         for line in start.references:  # refuses what this model cannot take, before a run exists
             embedder.key(line.recipe)
         setting = Setting(start.kind, _families(tasks.dev), domain, start.recipe.template)
-        suited = getattr(proposer, "suited", None)
+        suited = Traits.of(proposer).suited
         on = str(embedder.device)
         plan = Plan(
             folder=Path(out or "").expanduser(),
             generator=suited(setting) if suited else proposer,
             start=start,
-            width=embedder.width,
+            width=embedder.width_of(start.recipe),
             template=template,
-            rivals=[find_baseline(str(model), on, trust_remote_code) for model in listed(compare)],
+            rivals=[
+                find_baseline(str(model), embedders, trust_remote_code) for model in listed(compare)
+            ],
             selection=tasks.selection,
             dev=tasks.dev,
             test=tasks.test,
@@ -147,15 +149,15 @@ def search(
         if not out:
             texts = [drawn.texts] if corpus is not None and drawn else []
             plan = replace(plan, folder=_default_folder(plan, shipped.recipe, [*texts, *extras]))
-        return plan, embedder
+        return plan
 
-    plan, embedder = prepare(selection)
+    plan = prepare(selection)
     if not out and (older := older_runs(plan.folder)):
         with hushed():
-            begun, its_embedder = prepare(as_in_format_4(selection))
+            begun = prepare(as_in_format_4(selection))
         if begun.folder in older:
-            plan, embedder = begun, its_embedder
-    return Run(host.run(plan, Scorer(embedder, store), started, progress))
+            plan = begun
+    return Run(host.run(plan, trust_remote_code, Scorer(embedders, store), started, progress))
 
 
 def _check(precision: Precision, sides: Sides | None, readout: Readout | None, seed: int) -> None:
@@ -168,11 +170,11 @@ def _check(precision: Precision, sides: Sides | None, readout: Readout | None, s
 
 def _read_as(shipped: "Shipped", readout: Readout | None, max_length: int | None) -> "Shipped":
     """A base that is given another read-out than its own is searched as an embedder with it."""
-    from embedders.local.shipped.finding import Shipped
+    from embedders.protocol import Shipped
 
     base = shipped.recipe.base
     if readout == "mask":
-        shipped = Shipped("masked", Recipe(base))
+        shipped = Shipped("masked", Recipe(base, backend=shipped.recipe.backend))
     elif readout and readout != shipped.recipe.readout:
         shipped = Shipped("embedder", shipped.recipe.with_readout(readout))
     elif shipped.kind == "embedder":

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
+from embedders.backends import Embedders, shipped_as
 from embedders.errors import ModelError
 from embedders.precision import Precision
 from embedders.recipe import OF_THE_MASK, AnyReadout, Denoising, Recipe
@@ -61,11 +62,9 @@ def load(
         check_template(template, masked=False)
     recipe = model.recipe if isinstance(model, Model) else saved_recipe(model)
     if recipe is None:
-        from embedders.local.shipped.finding import find_shipped
-
         masked = MASK in (template or "") or any(reading.get(name) for name in OF_THE_MASK)
         pooled = not (readout or masked)
-        recipe = find_shipped(str(model), pooled=pooled, trust_remote_code=trust_remote_code).recipe
+        recipe = shipped_as(str(model), pooled=pooled, trust_remote_code=trust_remote_code).recipe
     if template is not None and recipe.query_template is not None:
         # The template replaces the queries' own, and the documents keep what they have.
         documents = recipe.side("document").template
@@ -75,7 +74,7 @@ def load(
         recipe = recipe.plain()
     if readout is not None and readout != recipe.readout:
         fresh = Recipe(recipe.base, recipe.revision, max_length=recipe.max_length)
-        fresh = replace(fresh, weights=recipe.weights)
+        fresh = replace(fresh, weights=recipe.weights, backend=recipe.backend)
         recipe = fresh.with_readout(readout, template)
     elif template is not None:
         recipe = recipe.with_template(template)
@@ -96,9 +95,7 @@ def load(
     if isinstance(model, Model):
         return Model(model.embedder, recipe, precision or model.precision)
 
-    from embedders.local.embedder import Embedder
-
-    embedder = Embedder.of(recipe, device, trust_remote_code)
+    embedder = Embedders(device, trust_remote_code).of(recipe)
     return Model(embedder, embedder.pin(recipe), precision or "auto")
 
 
@@ -110,13 +107,12 @@ def as_released(model: Loadable, template: str | None, device: str, trusted: boo
     if not isinstance(model, str | Path) or saved_recipe(model) or MASK in (template or ""):
         return model
 
-    from embedders.local.embedder import Embedder
     from embedders.local.shipped.released import find_as_released
 
     recipe = find_as_released(str(model), trust_remote_code=trusted).recipe
     if template is not None:
         recipe = replace(recipe, query_template=None)
-    embedder = Embedder.of(recipe, device, trusted)
+    embedder = Embedders(device, trusted).of(recipe)
     return Model(embedder, embedder.pin(recipe))
 
 

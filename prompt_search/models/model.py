@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from embedders.backends import Embedders
 from embedders.errors import DataError, ModelError, SettingError, check_keywords
 from embedders.precision import Precision
+from embedders.protocol import Embedder
 from embedders.recipe import Recipe, Role
 from embedders.saving import check_replaceable, save_recipe
 from prompt_search.data.held import is_frame
@@ -18,7 +20,6 @@ from prompt_search.data.held import is_frame
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from embedders.local.embedder import Embedder
 
 log = logging.getLogger("prompt_search")
 
@@ -46,7 +47,7 @@ class Encoding(TypedDict, total=False):
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    embedder: "Embedder"
+    embedder: Embedder
     recipe: Recipe
     precision: Precision = "auto"
 
@@ -61,6 +62,11 @@ class Model:
     @property
     def dimensions(self) -> int:
         return self.embedder.width_of(self.recipe)
+
+    @property
+    def embedders(self) -> Embedders:
+        """Give what a scorer needs to score this model's recipes on its loaded base."""
+        return Embedders().add(self.embedder, self.recipe)
 
     def get_sentence_embedding_dimension(self) -> int:
         return self.dimensions

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import get_args
 
+from embedders.backends import local
 from embedders.recipe import Removal
 from prompt_search.data.corpus import identity
 from prompt_search.data.tables.text import read_lines
@@ -33,5 +34,5 @@ def with_removals(model: Model, kinds: str | Sequence[str], texts: Iterable[str]
         remove=get_args(Removal) if "all" in names else names, frequent=()
     )
     if "frequent" in recipe.remove:
-        recipe = model.embedder.static.with_frequent(recipe, texts)
+        recipe = local(model.embedder, "--remove").static.with_frequent(recipe, texts)
     return replace(model, recipe=recipe)

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from embedders.backends import local
 from embedders.errors import DataError, RunError, first_line
 from embedders.files import check_ours, check_writable, write_text
 from embedders.recipe import digest
@@ -64,7 +65,7 @@ class Runner:
         if left:
             check_writable(self._folder / RECORD)
         if pooled:  # one pass serves them all
-            embedder = self.model(pooled[0].base).embedder
+            embedder = local(self.model(pooled[0].base).embedder, "`reproduce`")
             with embedder.remembering([0, embedder.depth]):
                 for row in pooled:
                     self._score(row, self.model(row.base))

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from embedders.backends import Embedders
 from embedders.errors import ScoreError
 from embedders.precision import EXACT, Precision
+from embedders.protocol import Embedder
 from embedders.recipe import Recipe, Role, digest
 from prompt_search.data.corpus import Corpus
 from prompt_search.fitting.fitter import Fitter
@@ -19,7 +21,6 @@ from prompt_search.tasks.protocol import Items, Need, Outputs, Task, all_items
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from embedders.local.embedder import Embedder
     from prompt_search.tasks.probes import Probe
 
 _STORED = np.dtype([("item", "<u4"), ("output", "<f4")])
@@ -28,10 +29,10 @@ _RULES = 2  # raised when the same recipe may give other tokens, which outdates 
 
 
 class Scorer:
-    def __init__(self, embedder: "Embedder", cache: Cache) -> None:
+    def __init__(self, embedders: Embedders, cache: Cache) -> None:
         from embedders.memory import Memory
 
-        self.embedder = embedder
+        self.embedders = embedders
         self.keeps_all = False
         """Whether every text's vector is kept for a while, as a pool's always is."""
         self._kept = Memory()
@@ -67,7 +68,9 @@ class Scorer:
             texts[need.role] += self._kept.lacks(
                 self._cache_key(recipe, need, precision), need.texts
             )
-        return sum(self.embedder.count_tokens(recipe, texts[role], role) for role in texts)
+        return sum(
+            self.embedders.of(recipe).count_tokens(recipe, texts[role], role) for role in texts
+        )
 
     def outputs(
         self, recipe: Recipe, task: Task, items: Items | None = None, precision: Precision = EXACT
@@ -110,7 +113,7 @@ class Scorer:
             self.on_batch()
             mark = time.perf_counter()
 
-        vectors = self.embedder.embed(
+        vectors = self.embedders.of(recipe).embed(
             recipe, texts, role=role, precision=precision, on_tokens=count
         )
         if self.tokens_done > before:
@@ -130,7 +133,12 @@ class Scorer:
 
     def _cache_key(self, recipe: Recipe, need: Need, precision: Precision) -> Hashable:
         """By one side alone, so that recipes which differ in their queries share the documents."""
-        return self.embedder.key(recipe.side(need.role)), precision, need.block or 0
+        return (
+            self.embedders.of(recipe).key(recipe.side(need.role)),
+            need.role,
+            precision,
+            need.block or 0,
+        )
 
     def _embed(self, recipe: Recipe, task: Task, items: Items, precision: Precision) -> Outputs:
         if not (recipe.needs_fitting and self.fitter):
@@ -143,7 +151,7 @@ class Scorer:
     def _key(self, recipe: Recipe, task: "Task | Probe", precision: Precision) -> str:
         data = task.data
         fit = [self.fitter.fingerprint] if recipe.needs_fitting and self.fitter else []
-        key = self.embedder.key(recipe)
+        key = self.embedders.of(recipe).key(recipe)
         return digest([_RULES, key, data.metric, data.fingerprint, precision, *fit])
 
     def _recall(self, key: str, task: "Task | Probe") -> Outputs:
@@ -176,7 +184,7 @@ def check_varied(outputs: Outputs, recipe: Recipe, task: Task) -> None:
         )
 
 
-def count_cut(embedder: "Embedder", recipe: Recipe, tasks: Sequence[Task | None]) -> int:
+def count_cut(embedder: Embedder, recipe: Recipe, tasks: Sequence[Task | None]) -> int:
     """A pool that dev and test share counts once."""
     own = [need for task in tasks if task for need in task.needs(all_items(task))]
     kept = {(text, need.role) for need in own if need.block is not None for text in need.texts}

@@ -18,7 +18,7 @@ def choose(venue: Venue) -> Verdict | None:
         with study.lock("read-out"):  # its trials reread states that only one worker has
             choose_readout(venue, standings.ranked())
     finalists = finalist_jobs(plan, study, standings)
-    with venue.scorer.embedder.remembering():  # a whitening and its plain template share a pass
+    with venue.embedder.remembering():  # a whitening and its plain template share a pass
         score_jobs(venue, finalists[:1], for_winner=True)
         score_jobs(venue, finalists[1:])
     return find_verdict(plan, study, standings)
@@ -28,7 +28,7 @@ def score_jobs(venue: Venue, jobs: Sequence[FinalScore], *, for_winner: bool = F
     for job in venue.study.claim_each({job.note: job for job in jobs}):
         if job.stored(venue.study) is not None:
             continue
-        tokens = job.tokens(venue.scorer, venue.plan.recipe)
+        tokens = venue.scorer.tokens_for(job.recipe, job.task)
         if tokens and not venue.clock.allows(tokens, for_winner=for_winner):
             venue.cut_short = True
             continue

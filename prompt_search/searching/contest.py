@@ -14,6 +14,7 @@ import numpy as np
 
 from embedders.errors import SettingError
 from embedders.precision import EXACT, Precision
+from embedders.protocol import Embedder
 from embedders.recipe import Recipe, digest
 from generators.protocol import Candidate, Context, Generator, Trial
 from prompt_search.runs.clock import Clock
@@ -46,6 +47,10 @@ class Venue:
     checkpoint: Callable[[], None] = lambda: None
     cut_short: bool = False
     """Whether the time limit has left anything undone."""
+
+    @property
+    def embedder(self) -> Embedder:
+        return self.scorer.embedders.of(self.plan.recipe)
 
     @classmethod
     def open(
@@ -134,7 +139,7 @@ class Contest:
     def _context(self) -> Context:
         plan, seeds = self.venue.plan, count(self.venue.plan.seed << 20)
         return Context(
-            embedder=self.venue.scorer.embedder,
+            embedder=self.venue.embedder,
             recipe=plan.recipe,
             template=plan.template,
             seed=plan.seed,
@@ -183,7 +188,7 @@ class Contest:
         return key
 
     def _key(self, recipe: Recipe) -> str:
-        key = self.venue.scorer.embedder.key(recipe)
+        key = self.venue.embedder.key(recipe)
         return key if self.stage == WORDS else digest([self.stage, key])
 
     def _score(self, request: Request) -> tuple[Outputs, Mapping[int, float]]:

@@ -20,7 +20,7 @@ Show = Callable[[Status], None] | None
 def drive(plan: Plan, scorer: Scorer, study: Study, clock: Clock, show: Show) -> Record:
     """Whatever ends it, the report so far is written."""
     venue = open_venue(plan, scorer, study, clock, show)
-    reporter = Reporter(plan, scorer.embedder, study, venue.standings, clock)
+    reporter = Reporter(plan, venue.embedder, study, venue.standings, clock)
     venue.checkpoint = reporter.checkpoint
     try:
         reporter.write("running")
@@ -43,7 +43,7 @@ def open_venue(plan: Plan, scorer: Scorer, study: Study, clock: Clock, show: Sho
 def work(venue: Venue, clock: Clock, show: Show) -> None:
     verdict, venue.clock = choose(venue), clock
     if verdict:
-        with venue.scorer.embedder.remembering():  # a whitening and its plain template share a pass
+        with venue.embedder.remembering():  # a whitening and its plain template share a pass
             score_jobs(venue, verdict.jobs(venue.plan))
         score_jobs(venue, venue.plan.baseline_jobs())
         cross_validate(venue, show)

@@ -1,10 +1,10 @@
 """The parts of the run record, worked out from a study's outputs. No text is embedded here."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from embedders.protocol import Embedder
 from embedders.recipe import Recipe
 from prompt_search.runs.figures import make_baseline, make_winner
 from prompt_search.runs.final_scores import FinalScore, Reference
@@ -30,9 +30,6 @@ from reports.record import (
     Winner,
 )
 
-if TYPE_CHECKING:
-    from embedders.local.embedder import Embedder
-
 _READOUTS = 10
 
 Results = tuple[Result | None, Result | None]
@@ -40,7 +37,7 @@ Results = tuple[Result | None, Result | None]
 
 
 class Figures:
-    def __init__(self, plan: Plan, embedder: "Embedder", study: Study) -> None:
+    def __init__(self, plan: Plan, embedder: Embedder, study: Study) -> None:
         self._plan, self._embedder, self._study = plan, embedder, study
         self._race = Race(plan.track, plan.seed)
         self._resampled = lru_cache(maxsize=64)(self._resample)

@@ -42,7 +42,10 @@ class Forecast:
         track = plan.track
         self._size, self._unit = track.data.items, wording.unit(track.data)
         self._item = (
-            scorer.embedder.count_tokens(plan.recipe, track.texts(all_items(track))) / self._size
+            scorer.embedders.of(plan.recipe).count_tokens(
+                plan.recipe, track.texts(all_items(track))
+            )
+            / self._size
         )
         self._pool = scorer.tokens_of(plan.recipe, track.needs(all_items(track)[:0]))
         self._shares_pool = plan.shares_documents
@@ -52,14 +55,16 @@ class Forecast:
         self._jobs: dict[str, float] = {job.title: full_pass(job.task) for job in jobs}
         for job in plan.baseline_jobs():
             if job.stored(study) is None:
-                self._jobs[job.title] = job.tokens(scorer, plan.recipe)
+                self._jobs[job.title] = scorer.tokens_for(job.recipe, job.task)
         for job in [*plan.winner_jobs(plan.recipe), *plan.baseline_jobs()]:
             if job.title in self._jobs and (job.task is plan.test or plan.shares_documents):
-                own = scorer.embedder.count_tokens(plan.recipe, job.task.texts(all_items(job.task)))
+                own = scorer.embedders.of(plan.recipe).count_tokens(
+                    plan.recipe, job.task.texts(all_items(job.task))
+                )
                 self._jobs[job.title] = min(self._jobs[job.title], own)  # the pool is kept from dev
         if plan.readout_search:
             texts = plan.corpus.texts if plan.corpus else []
-            fitting = scorer.embedder.count_tokens(plan.recipe, texts)
+            fitting = scorer.embedders.of(plan.recipe).count_tokens(plan.recipe, texts)
             crossed = plan.corpus and plan.corpus.about.cross_fitted and track is plan.dev
             own = round(self._pool + self._item * self._size + (0 if crossed else fitting))
             screened = self._item * min(_SCREENED_ITEMS, 10 * self._size) + _FORMS * self._pool

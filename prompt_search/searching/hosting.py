@@ -30,13 +30,18 @@ class Host:
     workers: int
 
     def run(
-        self, plan: Plan, scorer: Scorer, started: float, show: Callable[[Status], None] | None
+        self,
+        plan: Plan,
+        trusted: bool,
+        scorer: Scorer,
+        started: float,
+        show: Callable[[Status], None] | None,
     ) -> Record:
         data, limit = plan.dev.data, plan.budget.seconds
-        devices = other_devices(scorer.embedder.device, self.workers)
+        devices = other_devices(scorer.embedders.of(plan.recipe).device, self.workers)
         clock = Clock(started, limit, scorer.seconds_for)
         database = self.database or Database.of_file(plan.folder / folder.STUDY)
-        trusted, deadline = scorer.embedder.base.trusted, limit and time.time() + clock.left
+        deadline = limit and time.time() + clock.left
         order = Order(
             plan, database, self.study, plan.shared_identity, scorer.cache, trusted, deadline
         )

@@ -9,7 +9,7 @@ from typing import Any
 from embedders.memory import MOST_BYTES
 from embedders.precision import Precision
 from embedders.recipe import Recipe, digest
-from generators.protocol import Generator
+from generators.protocol import Generator, Traits
 from generators.sides import Given, Sides
 from prompt_search.data.corpus import Corpus
 from prompt_search.runs.final_scores import FinalScore, Reference
@@ -84,7 +84,7 @@ class Plan:
     @property
     def generations(self) -> int | None:
         """Those of `evolve`. Like a budget, they may change when a run resumes."""
-        return getattr(self.generator, "generations", None)
+        return Traits.of(self.generator).generations
 
     @property
     def proposals(self) -> list[str]:
@@ -137,5 +137,9 @@ class Plan:
 
 
 def describe_generator(generator: Generator) -> str:
-    words = [getattr(generator, name, None) for name in ("words", "templates")]
-    return repr(words + list(filter(None, [getattr(generator, "report_settings", None)])))
+    """Give the text by which default folders and folds tell generators apart. It is stored."""
+    traits = Traits.of(generator)
+    parts = [traits.words, traits.templates]
+    if traits.report_settings:
+        parts.append(traits.report_settings)
+    return repr(parts)

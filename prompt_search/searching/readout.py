@@ -7,6 +7,7 @@ one forward pass each, over dev and the corpus, and every further trial only rer
 import logging
 from collections.abc import Sequence
 
+from embedders.backends import local
 from embedders.recipe import Recipe
 from generators.readouts import Readouts, form_of, searched_layers
 from prompt_search.runs.study.trial import SCREENING, Outcome, Request
@@ -23,7 +24,11 @@ _MOST_ITEMS = 2500  # on larger data, only the best read-out meets the rest
 
 def choose_readout(venue: Venue, ranked: Sequence[Outcome]) -> None:
     """`ranked` has the first stage's candidates, from its winner down."""
-    embedder, fitter, forecast = venue.scorer.embedder, venue.scorer.fitter, venue.forecast
+    embedder, fitter, forecast = (
+        local(venue.embedder, "The read-out search"),
+        venue.scorer.fitter,
+        venue.forecast,
+    )
     own, others = forecast.take_job(OWN_FORM), forecast.take_job(OTHER_FORMS)
     contest = Contest(venue, readout_stage(venue.plan, ranked[0]))
     earlier, readout = Choice.stored(venue.study, contest.stage), venue.plan.recipe.readout
@@ -64,7 +69,11 @@ def choose_readout(venue: Venue, ranked: Sequence[Outcome]) -> None:
 
 def _best_rival(venue: Venue, leaders: Sequence[Recipe], may_start: MayStart) -> list[Recipe]:
     """The best recipe with another form than the winner's, if there is one."""
-    embedder, dev, contest = venue.scorer.embedder, venue.plan.dev, Contest(venue, SCREENING)
+    embedder, dev, contest = (
+        local(venue.embedder, "The read-out search"),
+        venue.plan.dev,
+        Contest(venue, SCREENING),
+    )
     generator = Readouts.of_forms(embedder, leaders, dev.texts(all_items(dev)))
     for title, field in contest.rounds(generator):
         contest.hold_race(title, field, may_start, final=False)

@@ -1,8 +1,8 @@
 """A search's record, from its study."""
 
-from typing import TYPE_CHECKING
-
+from embedders.protocol import Embedder
 from embedders.recipe import Recipe
+from generators.protocol import Traits
 from prompt_search.runs.clock import Clock
 from prompt_search.runs.figures import make_deployment
 from prompt_search.runs.recorder import Recorder, versions
@@ -15,9 +15,6 @@ from prompt_search.searching.plan import Plan
 from prompt_search.searching.verdict import find_verdict
 from reports.record import Data, Deployment, Entry, Record, State
 
-if TYPE_CHECKING:
-    from embedders.local.embedder import Embedder
-
 _SECONDS_AN_ITEM = 5e-5  # roughly what the bootstrap takes
 
 
@@ -25,7 +22,7 @@ class Reporter(Recorder):
     def __init__(
         self,
         plan: Plan,
-        embedder: "Embedder",
+        embedder: Embedder,
         study: Study,
         standings: Standings,
         clock: Clock,
@@ -70,7 +67,7 @@ class Reporter(Recorder):
                 "device": plan.device,
                 "racing_precision": plan.precision,
                 "readout_search": plan.readout_search,
-                **getattr(plan.generator, "report_settings", {}),
+                **Traits.of(plan.generator).report_settings,
             },
             versions=versions(),
             dev=plan.dev.data,

@@ -1,18 +1,15 @@
 """What a search varies, and what its winner has to beat, for each kind of base and of task."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from embedders.errors import SettingError
+from embedders.protocol import Shipped
 from embedders.recipe import Kind, Recipe
 from embedders.template import SENTENCE
 from prompt_search.runs.final_scores import Reference
 from prompt_search.settings.values import Sides
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.sides import for_task, without_unused_sides
-
-if TYPE_CHECKING:
-    from embedders.local.shipped.finding import Shipped
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Start:
 
 
 def find_start(
-    shipped: "Shipped", task: Task, present: str | None, documents: str | None, sides: Sides | None
+    shipped: Shipped, task: Task, present: str | None, documents: str | None, sides: Sides | None
 ) -> Start:
     """`present` and `documents` are the user's present templates."""
     if (documents or sides) and not task.has_documents:

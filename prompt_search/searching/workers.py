@@ -15,8 +15,8 @@ import cloudpickle
 import psutil
 import torch
 
+from embedders.backends import Embedders
 from embedders.errors import PromptSearchError, SettingError, first_line
-from embedders.local.embedder import Embedder
 from prompt_search.runs.clock import Clock
 from prompt_search.runs.study.database import Database
 from prompt_search.runs.study.shared import SharedStudy
@@ -56,7 +56,7 @@ class Order:
         plan, left = self.plan, self.deadline and self.deadline - time.time()
         try:
             started, size = time.perf_counter(), plan.track.data.items
-            scorer = Scorer(Embedder.of(plan.recipe, plan.device, self.trusted), self.cache)
+            scorer = Scorer(Embedders(plan.device, self.trusted), self.cache)
             clock = Clock(started, left, scorer.seconds_for)
             with (
                 quiet_optuna(),

@@ -17,13 +17,13 @@ from prompt_search.tasks.sides import without_unused_sides
 from prompt_search.training.options import Options
 
 if TYPE_CHECKING:
-    from embedders.local.embedder import Embedder
+    from embedders.local.embedder import LocalEmbedder
 
 log = logging.getLogger("prompt_search")
 
 
 def choose_method(
-    embedder: "Embedder", start: Recipe, kind: Kind, options: Options, rivals: Sequence[str]
+    embedder: "LocalEmbedder", start: Recipe, kind: Kind, options: Options, rivals: Sequence[str]
 ) -> Method:
     """`start` is the model as given, and `rivals` are its search's templates, best first."""
     masked, contrasted = start.readout == "mask", kind in ("pairs", "triplets")
@@ -74,7 +74,9 @@ def clearly_different(template: str, rivals: Sequence[str]) -> list[str]:
     return sorted(filter(changed_words, rivals), key=lambda rival: changed_words(rival) == 1)
 
 
-def _partner(embedder: "Embedder", recipe: Recipe, given: str | None, rivals: Sequence[str]) -> str:
+def _partner(
+    embedder: "LocalEmbedder", recipe: Recipe, given: str | None, rivals: Sequence[str]
+) -> str:
     own = embedder.key(recipe.plain())
     published = (
         (PAPER_TEMPLATE, PAPER_PARTNER) if recipe.readout == "mask" else (EOL_TEMPLATE, EOL_PARTNER)
@@ -89,7 +91,7 @@ def _partner(embedder: "Embedder", recipe: Recipe, given: str | None, rivals: Se
     )
 
 
-def _mlm_transform(embedder: "Embedder") -> Arrays | None:
+def _mlm_transform(embedder: "LocalEmbedder") -> Arrays | None:
     try:
         head = embedder.head.first_part()
     except ModelError:

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from embedders.local.embedder import Embedder
-from embedders.recipe import Recipe, Weights
+from embedders.backends import local
+from embedders.recipe import Recipe
 from embedders.training.checkpoints import Checkpoints
 from embedders.training.history import History
 from embedders.training.loop import Stepper, train
@@ -39,12 +39,13 @@ class Driver:
         self.plan, self.schedule, self.study, self.clock = plan, schedule, study, clock
         self._team, self._scorer = team, scorer
         # Only a frozen model's weights can serve both the training and the scores.
-        self._frozen = scorer.embedder if plan.method.frozen else None
+        embedder = local(scorer.embedders.of(plan.start), "Training")
+        self._frozen = embedder if plan.method.frozen else None
         track = plan.dev.for_racing(0)
         items = study.settle("pairs to look at", None, count_items(scorer, plan.start, track))
         self.monitor = Monitor(scorer, track, items)
         self.pacing = Pacing(plan, scorer, self.monitor, clock, show)
-        self.reporter = Reporter(plan, schedule, team, items, scorer.embedder, study, clock)
+        self.reporter = Reporter(plan, schedule, team, items, embedder, study, clock)
 
     def drive(self, work: Callable[["Driver"], bool]) -> Record:
         """`work` says whether time sufficed. Whatever ends it, the report so far is written."""
@@ -79,7 +80,8 @@ class Driver:
             log.info("Going on with %s after step %s.", course.name, f"{history.step:,}")
         settings = course.method, schedule.seed, plan.precision, plan.held_tokens
         learner = self._team.learner(*settings, self._frozen)
-        self._scorer.embedder = learner.embedder
+        self._scorer.embedders.clear()
+        self._scorer.embedders.add(learner.embedder, plan.start)
         self._scorer.find_pace(course.method.recipe, plan.dev)
         work = learner.work(plan.corpus.examples.batch(1, schedule.batch_size, schedule.seed))
         self.pacing.begin(course.name, history, work / self._team.size, ahead or [schedule.steps])
@@ -107,13 +109,11 @@ class Driver:
     def _score(self, best: Recipe) -> bool:
         scorer = self._scorer
         scorer.fit_on(self.plan.whitened_on, self.plan.dev)
-        loaded: dict[Weights | None, Embedder] = {}
+        if not self._frozen:
+            scorer.embedders.clear()
         for number, job in enumerate(self.plan.jobs(best)):
             if job.stored(self.study) is not None:
                 continue
-            if (weights := job.recipe.weights) not in loaded:
-                loaded[weights] = self._frozen or self._team.load(job.recipe)
-            scorer.embedder = loaded[weights]
             tokens = scorer.tokens_for(job.recipe, job.task)
             if tokens and not self.clock.allows(tokens, for_winner=number == 0):
                 return False

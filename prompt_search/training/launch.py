@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
+from embedders.backends import Embedders, local
 from embedders.errors import RunError, SettingError
 from embedders.recipe import Readout
 from embedders.training.learner import training_precision
@@ -123,7 +124,9 @@ class Launch:
         recipe, rivals = start.recipe.as_embedder(), self.source.templates if self.source else []
         if recipe.readout != "mask" and not recipe.prompt:
             recipe = for_task(recipe, dev)
-        method = choose_method(start.embedder, recipe, found.examples.kind, self.options, rivals)
+        method = choose_method(
+            local(start.embedder, "Training"), recipe, found.examples.kind, self.options, rivals
+        )
         return self.assemble(replace(start, recipe=recipe), method, found, tasks)
 
     def assemble(self, start: Model, method: Method, corpus: TrainingSet, tasks: Tasks) -> Plan:
@@ -133,7 +136,10 @@ class Launch:
         if self.source:
             check_unseen(self.source.record, tasks)
             fitted_on = whitened_on(self.source.record, start.recipe, tasks)
-        self._scorer = Scorer(start.embedder, Cache(enabled=options.get("cache", True)))
+        embedders = Embedders(self._team.device, options.get("trust_remote_code", False))
+        self._scorer = Scorer(
+            embedders.add(start.embedder, start.recipe), Cache(enabled=options.get("cache", True))
+        )
         return Plan(
             folder=Path(),
             start=start.recipe,

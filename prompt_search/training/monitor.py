@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from embedders.backends import local
 from embedders.recipe import Recipe
 from embedders.training.history import StepScore
 from prompt_search.scoring.geometry import observe
@@ -14,7 +15,7 @@ _COSTLY = 1e11  # tokens × layers × width²: about 15 s on two cores
 
 def count_items(scorer: Scorer, recipe: Recipe, dev: Task) -> int:
     """By the work and not by the clock, so that the same command keeps the same checkpoint."""
-    embedder = scorer.embedder
+    embedder = local(scorer.embedders.of(recipe), "Training")
     tokens = embedder.count_tokens(recipe, dev.texts(all_items(dev)[:_MOST_ITEMS]))
     costly = embedder.device.type == "cpu" and tokens * embedder.depth * embedder.width**2 > _COSTLY
     return min(dev.data.items, _ITEMS_IF_COSTLY if costly else _MOST_ITEMS)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 
+from embedders.backends import local
 from embedders.training.history import History, look_is_due
 from prompt_search.runs.clock import Clock
 from prompt_search.scoring.scorer import Scorer
@@ -29,7 +30,7 @@ class Pacing:
     ) -> None:
         self._plan, self._scorer, self._clock = plan, scorer, clock
         self._show, self._announced = show, False
-        embedder, recipe = scorer.embedder, plan.method.recipe
+        embedder, recipe = local(scorer.embedders.of(plan.start), "Training"), plan.method.recipe
 
         def count(needs: Sequence[Need]) -> int:
             return sum(embedder.count_tokens(recipe, need.texts, need.role) for need in needs)

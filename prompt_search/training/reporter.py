@@ -21,7 +21,7 @@ from reports import record
 from reports.record import Baseline, Entry, Record, Result, Score, Spread, State, Winner
 
 if TYPE_CHECKING:
-    from embedders.local.embedder import Embedder
+    from embedders.local.embedder import LocalEmbedder
     from embedders.training.team import Team
 
 
@@ -38,7 +38,7 @@ class Reporter(Recorder):
         schedule: Schedule,
         team: "Team",
         look_items: int,
-        embedder: "Embedder",
+        embedder: "LocalEmbedder",
         study: Study,
         clock: Clock,
     ) -> None:

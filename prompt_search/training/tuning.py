@@ -11,7 +11,7 @@ from itertools import count, islice
 import optuna
 from optuna.trial import TrialState
 
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.prompts import with_prompt
 from embedders.recipe import digest
 from embedders.training.history import History, look_is_due
@@ -32,7 +32,7 @@ Curve = dict[int, float]
 
 
 class PromptSearch:
-    def __init__(self, embedder: Embedder, prompting: Prompting) -> None:
+    def __init__(self, embedder: LocalEmbedder, prompting: Prompting) -> None:
         self._embedder, self._prompting = embedder, prompting
         self._trials: list[tuple[Trial, TrainingCourse]] = []
         pruner = optuna.pruners.MedianPruner(n_startup_trials=2, n_warmup_steps=1)

@@ -3,7 +3,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import AutoModel, XGLMConfig
 
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import NO_PROMPT, Taps
 from embedders.local.passes import half_copy
 from tests.gemma import save_gemma
@@ -28,7 +28,7 @@ def gemma(tmp_path_factory):
 
 def test_a_long_text_has_the_states_that_transformers_gives_in_bfloat16(gemma):
     """It keeps RoPE's frequencies in float32. Rounded, their error grows with the position."""
-    ids, embedder = tuple(range(5, 1005)), Embedder(str(gemma), device="cpu")
+    ids, embedder = tuple(range(5, 1005)), LocalEmbedder(str(gemma), device="cpu")
     stock = AutoModel.from_pretrained(gemma, dtype=torch.bfloat16, use_kernels=False)
     with torch.inference_mode():
         expected = stock(torch.tensor([ids])).last_hidden_state[0, -1].float()
@@ -37,7 +37,7 @@ def test_a_long_text_has_the_states_that_transformers_gives_in_bfloat16(gemma):
 
 
 def test_the_half_copy_takes_two_bytes_a_parameter_at_its_peak(gemma):
-    embedder = Embedder(str(gemma), device="cpu")
+    embedder = LocalEmbedder(str(gemma), device="cpu")
     with Allocations() as allocations:
         embedder.passes.encoder("float16")
     assert 2 <= allocations.total / embedder.base.model.num_parameters() < 2.1

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModelForMaskedLM
 
 import prompt_search
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import Taps, fast, plain
 from embedders.local.packed import find_layers
 from embedders.training.examples import Examples
@@ -26,7 +26,7 @@ TEXTS = ["A man plays a guitar.", "Why?", "Prices rose in March, the bank said."
 def learner_of(model, held_tokens=None, head=None, **method):
     recipe = replace(model.recipe, template=FIRST, head=head)
     method = Method(recipe, **{"partner": SECOND, "denoising": "template"} | method)
-    return Learner(Embedder.of(recipe, "cpu"), method, held_tokens=held_tokens)
+    return Learner(LocalEmbedder.of(recipe, "cpu"), method, held_tokens=held_tokens)
 
 
 def plain_view(base, template, text, denoising):
@@ -92,7 +92,7 @@ def test_a_second_pass_has_the_dropout_of_the_first(tiny, monkeypatch):
 
 def test_the_packed_pass_drops_out_as_much_as_the_models_own(tiny):
     model, batch = (
-        Embedder.of(tiny.recipe, "cpu").base.model.train(),
+        LocalEmbedder.of(tiny.recipe, "cpu").base.model.train(),
         [tuple(range(999, 1011))] * 600,
     )
     with torch.no_grad(), seeded(model.device, 0):

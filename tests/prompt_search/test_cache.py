@@ -27,7 +27,7 @@ def test_a_second_evaluation_costs_nothing_unless_something_changed(tiny, pairs,
 def test_a_second_run_embeds_nothing(search, monkeypatch):
     first = search(out="first", cache=True)
     monkeypatch.setattr(
-        "embedders.local.embedder.Embedder.embed", lambda *_, **__: pytest.fail("ran")
+        "embedders.local.embedder.LocalEmbedder.embed", lambda *_, **__: pytest.fail("ran")
     )
     assert search(out="second", cache=True).best == first.best
 

@@ -56,7 +56,7 @@ def test_the_transfer_tasks_are_read_whole_and_scored_by_name(public_data, tiny,
     scores = cli_json("evaluate", TINY, "--data", "transfer", *options)["scores"]
     assert list(scores) == list(sizes)
     assert scores["subj"]["low"] > 60
-    monkeypatch.delattr("embedders.local.embedder.Embedder.embed")
+    monkeypatch.delattr("embedders.local.embedder.LocalEmbedder.embed")
     assert (
         cli_json("evaluate", TINY, "--data", "SST-2", *options)["average"]
         == scores["sst2"]["score"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import prompt_search
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from prompt_search import Grid
 from prompt_search.data import BUNDLED
 from prompt_search.data.layout.scores import read_pairs
@@ -49,7 +49,7 @@ def test_a_damaged_record_matters_only_where_it_would_divide_a_file():
 def test_a_format_1_run_resumes_without_work_and_can_gain_a_read_out(brief, monkeypatch):
     old = unpack(1)
     with monkeypatch.context() as patch:
-        patch.delattr(Embedder, "embed")
+        patch.delattr(LocalEmbedder, "embed")
         again = resume(old, readout_search=False)
     assert again.best == old.best
     assert again.record.entries == old.record.entries
@@ -60,7 +60,7 @@ def test_a_format_2_run_resumes_without_work_and_is_not_taken_for_a_training(tra
     old = unpack(2)
     with pytest.raises(prompt_search.RunError, match="the command was a search and is now train"):
         train(out=old.path)
-    monkeypatch.delattr(Embedder, "embed")
+    monkeypatch.delattr(LocalEmbedder, "embed")
     again = resume(old)
     assert "whitening" in again.best.recipe
     assert again.best == old.best
@@ -74,7 +74,7 @@ def test_a_format_3_run_resumes_on_its_whole_file_as_scored_pairs(name, monkeypa
     old, options = unpack(name), {"data": "pairs.csv", "out": "old", "device": "cpu"}
     scored = prompt_search.evaluate(old.model, "pairs.csv", task="similarity")
     assert scored.average == pytest.approx(old.best.dev, abs=0.01)
-    monkeypatch.delattr(Embedder, "embed")
+    monkeypatch.delattr(LocalEmbedder, "embed")
     if old.record.training:
         options |= {"batch_size": 8, "max_steps": 2, "max_candidates": 1}
         again = prompt_search.optiprompt(TINY, [row.first for row in test[:16]], **options)
@@ -93,6 +93,6 @@ def test_a_format_4_run_resumes_and_its_models_give_the_vectors_that_they_gave(m
     assert prompt_search.load(stored / "classifier").predict(expected["text"]) == expected["label"]
     assert "Held-out data" in prompt_search.report(stored).path.read_text()
     shutil.copy(stored / "faq.csv", "faq.csv")
-    monkeypatch.delattr(Embedder, "embed")
+    monkeypatch.delattr(LocalEmbedder, "embed")
     options = {"out": "old", "holdout": 0.25, "readout_search": False, "device": "cpu"}
     assert prompt_search.search(TINY, "faq.csv", Grid(TEMPLATES[:2]), **options).best == old.best

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import prompt_search
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from prompt_search import Grid, ModelError
 from prompt_search.tasks import pools
 from tests.support import TEMPLATES, TINY, cli, write_pairs
@@ -42,13 +42,13 @@ def test_an_embedder_is_read_as_sentence_transformers_reads_it(embedder_folder):
 def test_only_the_query_is_searched_and_the_documents_are_embedded_once(
     own, embedder_folder, monkeypatch
 ):
-    documents, real = [], Embedder.embed
+    documents, real = [], LocalEmbedder.embed
 
     def embed(self, recipe, texts, role="default", **options):
         documents.extend(texts * (role == "document"))
         return real(self, recipe, texts, role=role, **options)
 
-    monkeypatch.setattr(Embedder, "embed", embed)
+    monkeypatch.setattr(LocalEmbedder, "embed", embed)
     run = own(PREFIXES, base=embedder_folder, baseline="zzz qqq xxx: ")
     assert len(documents) == run.record.dev.pool == 80
     assert [line.kind for line in run.record.baselines] == ["present", "documented", "none"]
@@ -95,7 +95,7 @@ def test_a_small_file_is_cross_validated_and_resumes_without_work(own, faq, monk
     assert run.record.folds == TEMPLATES[:1] * 5
     assert run.best.test == pytest.approx(run.best.dev, abs=1e-3)  # with one candidate
     assert prompt_search.evaluate(run.path, faq).average == pytest.approx(run.best.dev, abs=0.01)
-    monkeypatch.delattr(Embedder, "embed")
+    monkeypatch.delattr(LocalEmbedder, "embed")
     assert own(Grid(TEMPLATES[:1]), **options).best == run.best
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import prompt_search
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from prompt_search.reproducing.tables import TABLES
 from tests.support import TINY, cli
 
@@ -33,7 +33,7 @@ def test_it_prints_ours_beside_the_papers_and_resumes(reproduce, public_data, ti
     )
     assert first_last.difference == pytest.approx(expected.average - 56.70, abs=0.05)
     assert (mean.ours, mean.note) == (part[0].ours, f"reduced; on {TINY}")
-    monkeypatch.delattr(Embedder, "embed")
+    monkeypatch.delattr(LocalEmbedder, "embed")
     shown = cli("reproduce", "pooling", "--base", TINY, "--reduced")
     assert all(word in shown.stdout for word in (f"{mean.ours:.2f}", "52.57", "56.02†", "REDUCED"))
     assert "Rows left to run: 0" in shown.stderr

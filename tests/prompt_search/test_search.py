@@ -10,7 +10,7 @@ from optuna.trial import TrialState
 from optuna_dashboard import wsgi
 
 import prompt_search
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from prompt_search import Candidate, Grid, RunError, ScoreError, SettingError
 from prompt_search.runs.folder import claim
 from tests.support import PAPER, TEMPLATES, TINY, plain_score, write_pairs
@@ -27,13 +27,13 @@ def board(run):
 @pytest.fixture
 def embedded(monkeypatch):
     """Counts how often each text goes through each template."""
-    counts, real = Counter(), Embedder.embed
+    counts, real = Counter(), LocalEmbedder.embed
 
     def embed(self, recipe, texts, **options):
         counts.update((recipe.template, recipe.readout, text) for text in texts)
         return real(self, recipe, texts, **options)
 
-    monkeypatch.setattr(Embedder, "embed", embed)
+    monkeypatch.setattr(LocalEmbedder, "embed", embed)
     return counts
 
 
@@ -165,13 +165,13 @@ def test_a_race_in_reduced_precision_has_a_float32_winner(search, files):
 
 @pytest.mark.long
 def test_a_candidate_without_a_score_fails_alone(search, monkeypatch):
-    best, real = search().best.template, Embedder.embed
+    best, real = search().best.template, LocalEmbedder.embed
 
     def embed(self, recipe, texts, **options):
         vectors = real(self, recipe, texts, **options)
         return vectors * float("nan") if recipe.template == best else vectors
 
-    monkeypatch.setattr(Embedder, "embed", embed)
+    monkeypatch.setattr(LocalEmbedder, "embed", embed)
     run = search(out="run")
     assert (run.record.entries[-1].template, run.record.entries[-1].status) == (best, "failed")
     assert run.best.template != best

@@ -200,7 +200,7 @@ def test_local_workers_share_the_runs_own_study(search, monkeypatch):
         for name in ("one", "two")
     )
     assert len(two) == len(one)
-    monkeypatch.delattr("embedders.local.embedder.Embedder.embed")
+    monkeypatch.delattr("embedders.local.embedder.LocalEmbedder.embed")
     assert search(out="two").best == run.best
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import prompt_search
-from embedders.local.embedder import Embedder
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.prompts import with_prompt
 from embedders.training.examples import Examples
 from embedders.training.learner import Learner
@@ -126,7 +126,7 @@ def test_auto_is_bfloat16_for_a_model_that_overflows_in_float16(tiny, search, fe
 
 
 def test_auto_is_float32_where_neither_half_precision_serves(model):
-    embedder = Embedder.of(model.recipe, SIM)
+    embedder = LocalEmbedder.of(model.recipe, SIM)
     spoil(embedder, {torch.float16, torch.bfloat16})
     assert embedder.resolve("auto") == embedder.racing_precision() == "float32"
 
@@ -193,14 +193,16 @@ def test_the_generators_models_give_the_cpus_words(model, tiny):
 
 def test_a_cached_chunks_second_pass_has_the_dropout_of_its_first(model, monkeypatch):
     monkeypatch.setattr("embedders.training.caching._OTHER_CHUNK_TOKENS", 30)
-    embedder, method = Embedder.of(model.recipe, SIM), Method(model.recipe)
+    embedder, method = LocalEmbedder.of(model.recipe, SIM), Method(model.recipe)
     cached = gradient(Learner(embedder, method, held_tokens=30))
     whole = Learner(embedder, method, held_tokens=10_000)
     torch.testing.assert_close(cached, gradient(whole))
 
 
 def test_chunks_differ_in_their_dropout(model):
-    learner = Learner(Embedder.of(model.recipe, SIM), Method(model.recipe), held_tokens=1).train()
+    learner = Learner(
+        LocalEmbedder.of(model.recipe, SIM), Method(model.recipe), held_tokens=1
+    ).train()
     first, second = learner.vectors(Examples([TEXTS[:1]]))[0].cpu()
     assert not torch.allclose(first, second)
 
@@ -214,13 +216,13 @@ def test_chunks_differ_in_their_dropout(model):
     ],
 )
 def test_training_takes_the_first_precision_that_passes_the_probe(model, spoilt, chosen):
-    embedder = Embedder.of(model.recipe, SIM)
+    embedder = LocalEmbedder.of(model.recipe, SIM)
     spoil(embedder, spoilt)
     assert Learner(embedder, Method(model.recipe), precision="auto").precision == chosen
 
 
 def test_a_batch_that_overflows_after_the_probe_is_run_in_float32(model):
-    embedder, method = Embedder.of(model.recipe, SIM), Method(model.recipe)
+    embedder, method = LocalEmbedder.of(model.recipe, SIM), Method(model.recipe)
     spoil(embedder, {torch.bfloat16}, least_tokens=300)
     batch, auto = Examples([TEXTS * 4]), Learner(embedder, method, precision="auto")
     assert auto.precision == "bfloat16"
@@ -247,7 +249,9 @@ def test_a_model_on_the_device_is_exported(model):
 def test_steps_in_float16_lower_their_scale_until_the_weights_move(model, monkeypatch):
     # torch's own scaler takes a float64 reciprocal, unless the device is named "mps".
     monkeypatch.setattr(torch.Tensor, "double", torch.Tensor.float)
-    learner = Learner(Embedder.of(model.recipe, SIM), Method(model.recipe), precision="float16")
+    learner = Learner(
+        LocalEmbedder.of(model.recipe, SIM), Method(model.recipe), precision="float16"
+    )
     stepper, weight = Stepper(learner, Schedule(2, 1e-4, 10), Team(SIM)), learner.trained[-1]
     before = weight.detach().cpu()
     for number in range(1, 10):

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ from embedders.local.shipped.settings import (
     unsupported,
 )
 from embedders.local.shipped.tokens import with_stock_tokens
-from embedders.recipe import DEFAULT_BASE, Kind, Recipe, Role
+from embedders.protocol import Shipped
+from embedders.recipe import DEFAULT_BASE, Recipe, Role
 from embedders.template import EOL_TEMPLATE, SENTENCE
 
 log = logging.getLogger("prompt_search")
@@ -37,13 +38,6 @@ _IN_CARDS: dict[str, dict[Role, str]] = {
     rf"\nlanguage:\s+- zh\n(?!- ).*{_BGE_ZH}": {"query": _BGE_ZH},
     _BGE.strip(): {"query": _BGE},
 }
-
-
-@dataclass(frozen=True)
-class Shipped:
-    kind: Kind
-    recipe: Recipe
-    """With the paper's template, with PromptEOL's, or with an embedder's documented prompts."""
 
 
 def find_shipped(base: str, *, pooled: bool = True, trust_remote_code: bool = False) -> Shipped:

@@ -6,13 +6,7 @@ That reading passed over most settings, so it is never used for a new run.
 from dataclasses import replace
 
 from embedders.local.loading import loading
-from embedders.local.shipped.finding import (
-    Shipped,
-    find_shipped,
-    locate,
-    prompts_in_card,
-    with_prompts,
-)
+from embedders.local.shipped.finding import find_shipped, locate, prompts_in_card, with_prompts
 from embedders.local.shipped.settings import (
     MODEL_FILE,
     POOLING_FLAGS,
@@ -21,6 +15,7 @@ from embedders.local.shipped.settings import (
     module_paths,
     read_json,
 )
+from embedders.protocol import Shipped
 from embedders.recipe import DEFAULT_BASE, DEFAULT_MAX_LENGTH, Recipe, Role
 
 

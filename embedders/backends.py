@@ -1,0 +1,80 @@
+"""The table of back ends, and the embedders that one command has opened from it."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
+
+from embedders.errors import ModelError
+from embedders.protocol import Embedder, Shipped
+from embedders.recipe import LOCAL, Recipe
+
+if TYPE_CHECKING:
+    from embedders.local.embedder import LocalEmbedder
+
+
+class Backend(NamedTuple):
+    """One line of the table."""
+
+    embedder: str
+    """This names the class as `module:Class`, so that it is imported only when it is used."""
+    prefixes: tuple[str, ...] = ()
+    """A base whose name starts with one of these is opened by this back end."""
+
+
+BACKENDS = {
+    LOCAL: Backend("embedders.local.embedder:LocalEmbedder"),
+    "library": Backend("embedders.library:LibraryEmbedder"),
+}
+
+
+def shipped_as(base: str, *, pooled: bool = True, trust_remote_code: bool = False) -> Shipped:
+    """Give the recipe that a base comes with, from the back end that its name chooses."""
+    named = (name for name, backend in BACKENDS.items() if base.startswith(backend.prefixes))
+    backend = _class_of(next(named, LOCAL))
+    return backend.shipped(base, pooled=pooled, trust_remote_code=trust_remote_code)
+
+
+def local(embedder: Embedder, needed_for: str) -> "LocalEmbedder":
+    """Give access to a model's tokens, layers and MLM head, or refuse a back end without them."""
+    from embedders.local.embedder import LocalEmbedder
+
+    if not isinstance(embedder, LocalEmbedder):
+        raise ModelError(
+            f"{needed_for} needs a model's tokens and weights, and this base gives only vectors. "
+            "Use a Hugging Face model."
+        )
+    return embedder
+
+
+class Embedders:
+    """Gives each recipe the embedder of its base, and opens each base once."""
+
+    def __init__(self, device: str = "auto", trust_remote_code: bool = False) -> None:
+        self._device, self._trusted = device, trust_remote_code
+        self._open: dict[tuple[object, ...], Embedder] = {}
+
+    def of(self, recipe: Recipe) -> Embedder:
+        """Give the embedder that serves a recipe."""
+        if _model_of(recipe) not in self._open:
+            embedder = _class_of(recipe.backend).of(recipe, self._device, self._trusted)
+            self.add(embedder, recipe).add(embedder, embedder.pin(recipe))
+        return self._open[_model_of(recipe)]
+
+    def add(self, embedder: Embedder, recipe: Recipe) -> "Embedders":
+        """Let an embedder that is open already serve the recipes of this one's base."""
+        self._open[_model_of(recipe)] = embedder
+        return self
+
+    def clear(self) -> None:
+        """Let go of every embedder, to make room for a training."""
+        self._open.clear()
+
+
+def _model_of(recipe: Recipe) -> tuple[object, ...]:
+    return recipe.backend, recipe.base, recipe.revision, recipe.weights
+
+
+def _class_of(backend: str) -> type[Embedder]:
+    if backend not in BACKENDS:
+        raise ModelError(f"This model needs the back end {backend!r}. Upgrade prompt-search.")
+    found: type[Embedder] = resolve_name(BACKENDS[backend].embedder)
+    return found

@@ -1,0 +1,95 @@
+"""What scoring needs of a back end, which is anything that turns texts into vectors."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, Self
+
+from embedders.errors import DeviceError
+from embedders.precision import EXACT, Precision
+from embedders.recipe import Kind, Recipe, Role
+
+if TYPE_CHECKING:
+    import torch
+
+_CHARACTERS_A_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """How a base embeds a text before any search."""
+
+    kind: Kind
+    recipe: Recipe
+    """It has the paper's template, PromptEOL's, or an embedder's documented prompts."""
+
+
+class Embedder(Protocol):
+    """One opened base, which serves any number of recipes.
+
+    A back end subclasses this and writes the abstract methods. The other methods suit one that
+    has a single precision and no tokenizer.
+    """
+
+    device: "torch.device"
+    """Its vectors are on this device."""
+
+    @classmethod
+    @abstractmethod
+    def shipped(cls, base: str, *, pooled: bool, trust_remote_code: bool) -> Shipped:
+        """Give the recipe that a base comes with, without opening it.
+
+        Unless `pooled`, a sentence embedder is taken for the language model that it was.
+        """
+
+    @classmethod
+    @abstractmethod
+    def of(cls, recipe: Recipe, device: str, trust_remote_code: bool) -> Self:
+        """Open the base that a recipe names."""
+
+    @abstractmethod
+    def key(self, recipe: Recipe) -> str:
+        """Hash all that decides a recipe's vectors, or refuse what this back end cannot do."""
+
+    @abstractmethod
+    def width_of(self, recipe: Recipe) -> int:
+        """Give the number of dimensions of a recipe's vectors."""
+
+    @abstractmethod
+    def embed(
+        self,
+        recipe: Recipe,
+        texts: Sequence[str],
+        *,
+        role: Role = "default",
+        precision: Precision = EXACT,
+        on_tokens: Callable[[int], None] = lambda tokens: None,
+    ) -> "torch.Tensor":
+        """Give float32 vectors, [texts, width], and tell `on_tokens` the size of each batch."""
+
+    def pin(self, recipe: Recipe) -> Recipe:
+        """Make a recipe name exactly the model that is open."""
+        return recipe
+
+    def count_tokens(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
+        """Give the cost of embedding these texts, which estimates of time go by."""
+        return sum(1 + len(text) // _CHARACTERS_A_TOKEN for text in set(texts))
+
+    def count_cut(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
+        """Count the texts that are known to lose their end to the length limit."""
+        return 0
+
+    def resolve(self, precision: Precision) -> Precision:
+        """Turn "auto" into the precision that it stands for, and refuse one that is not offered."""
+        if precision not in ("auto", EXACT):
+            raise DeviceError(f"This base cannot run in {precision}. Leave out --precision.")
+        return EXACT
+
+    def racing_precision(self) -> Precision:
+        """Choose the quickest precision that ranks templates as float32 does."""
+        return EXACT
+
+    def remembering(self, layers: Sequence[int] = ()) -> AbstractContextManager[None]:
+        """Within this block, keep whatever lets recipes with the same tokens share their work."""
+        return nullcontext()
