@@ -1,10 +1,10 @@
 """States that are kept, so that one forward pass serves every recipe that only rereads it."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import torch
-from torch import Tensor
+if TYPE_CHECKING:
+    from torch import Tensor
 
 MOST_BYTES = 700_000_000
 
@@ -20,9 +20,11 @@ class Memory:
         return [ids for ids in dict.fromkeys(sequences) if ids not in rows]
 
     def recall(
-        self, what: Hashable, sequences: Sequence[Key], compute: Callable[[list[Key]], Tensor]
-    ) -> Tensor:
+        self, what: Hashable, sequences: Sequence[Key], compute: Callable[[list[Key]], "Tensor"]
+    ) -> "Tensor":
         """A row for each sequence. `compute` is given the distinct ones that have none yet."""
+        import torch
+
         rows, table = self._tables.get(what) or ({}, torch.empty(0))
         if new := self.lacks(what, sequences):
             table = torch.cat([table, compute(new)]) if rows else compute(new)
@@ -30,7 +32,7 @@ class Memory:
         self._keep(what, rows, table)
         return table[[rows[ids] for ids in sequences]]
 
-    def _keep(self, what: Hashable, rows: dict[Hashable, int], table: Tensor) -> None:
+    def _keep(self, what: Hashable, rows: dict[Hashable, int], table: "Tensor") -> None:
         """What was used longest ago goes first."""
         self._tables.pop(what, None)
         self._tables[what] = rows, table

@@ -29,7 +29,8 @@ LOCAL = "local"
 OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
 _ARRAYS = ("head", "prompt", "classifier")
 _LISTS = ("masks", "remove", "frequent", "labels")
-_REFINEMENTS = (*OF_THE_MASK, *_ARRAYS, *_LISTS, "layer", "whitening")
+_TRANSFORMS = ("whitening", "linear_map")
+_REFINEMENTS = (*OF_THE_MASK, *_ARRAYS, *_LISTS, *_TRANSFORMS, "layer")
 # Any other field is left out of the JSON at its default, so that older recipes keep their hashes.
 _ALWAYS_STORED = (
     "base",
@@ -80,7 +81,26 @@ class Whitening:
 
 
 @dataclass(frozen=True)
+class LinearMap:
+    """A fitted matrix and bias, which a vector goes through after any whitening."""
+
+    fit: str
+    """This names the way in which it is fitted."""
+    strength: float = 1.0
+    """This is the one setting of that fit, which a search may vary."""
+    arrays: "Arrays | None" = None
+    """These are `weight`, [out, in], and `bias`. They are None until it is fitted."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Give the stored form, which names the arrays by their hash."""
+        arrays = self.arrays and self.arrays.hash
+        return {"fit": self.fit, "strength": float(self.strength), "arrays": arrays}
+
+
+@dataclass(frozen=True)
 class Recipe:
+    """All that decides an embedding. It is saved, hashed for caches and shown in reports."""
+
     base: str
     """A Hub id, or an absolute path."""
     revision: str | None = None
@@ -129,6 +149,7 @@ class Recipe:
     vector of length 1. A whitening sees only these."""
     backend: str = LOCAL
     """This names the back end that runs the base, in `backends.BACKENDS`."""
+    linear_map: LinearMap | None = None
 
     def __post_init__(self) -> None:
         for name in _LISTS:
@@ -163,12 +184,29 @@ class Recipe:
 
     @property
     def needs_fitting(self) -> bool:
-        return self.whitening is not None and self.whitening.basis is None
+        """Whether a part of it has no arrays yet."""
+        return bool(self.pending_fits)
+
+    @property
+    def pending_fits(self) -> list[str]:
+        """Name the fits that it still needs, in the order in which they apply."""
+        pending = []
+        if self.whitening and self.whitening.basis is None:
+            pending.append("whitening")
+        if self.linear_map and self.linear_map.arrays is None:
+            pending.append(self.linear_map.fit)
+        return pending
+
+    @property
+    def is_transformed(self) -> bool:
+        """Whether its vectors go through a whitening or a linear map."""
+        return bool(self.whitening or self.linear_map)
 
     @property
     def arrays(self) -> "list[Arrays]":
         basis = self.whitening.basis if self.whitening else None
-        return list(filter(None, [self.head, self.prompt, self.classifier, basis]))
+        mapping = self.linear_map.arrays if self.linear_map else None
+        return list(filter(None, [self.head, self.prompt, self.classifier, basis, mapping]))
 
     def template_for(self, role: Role) -> str:
         """All the text around the sentence, the second stage included."""
@@ -206,15 +244,15 @@ class Recipe:
         new = replace(self, **changes)
         if new.template_for("default") != self.template_for("default"):
             new = replace(new, prompt=None)
-        return self if new == self else new.as_embedder().with_basis(None)
+        return self if new == self else new.as_embedder().unfitted()
 
     def as_embedder(self) -> Self:
         return replace(self, classifier=None, labels=())
 
     def unrefined(self) -> Self:
         """The same template and prompt, with nothing done to the last layer's states."""
-        bare = self.as_embedder()
-        return replace(bare, layer=None, top_k=None, whitening=None, denoising="none", head=None)
+        bare = self.as_embedder().untransformed()
+        return replace(bare, layer=None, top_k=None, denoising="none", head=None)
 
     def with_template(self, template: str) -> Self:
         return self.changed(template=template)
@@ -230,6 +268,15 @@ class Recipe:
     def with_basis(self, basis: "Arrays | None") -> Self:
         return replace(self, whitening=self.whitening and replace(self.whitening, basis=basis))
 
+    def unfitted(self) -> Self:
+        """Keep its whitening and its linear map, as ones that are still to be fitted."""
+        linear_map = self.linear_map and replace(self.linear_map, arrays=None)
+        return replace(self.with_basis(None), linear_map=linear_map)
+
+    def untransformed(self) -> Self:
+        """Leave out its whitening and its linear map."""
+        return replace(self, whitening=None, linear_map=None)
+
     def plain(self) -> Self:
         """The same template, read as the paper reads its own."""
         names = (*_REFINEMENTS, "end_punctuation") if self.readout == "mask" else _REFINEMENTS
@@ -243,8 +290,7 @@ class Recipe:
         }
         values |= {name: values[name].hash for name in ("weights", *_ARRAYS) if name in values}
         values |= {name: list(values[name]) for name in _LISTS if name in values}
-        if self.whitening:
-            values["whitening"] = self.whitening.to_json()
+        values |= {name: values[name].to_json() for name in _TRANSFORMS if name in values}
         return values
 
     @classmethod
@@ -264,6 +310,9 @@ class Recipe:
         if whitening := values.get("whitening"):
             basis = find(whitening["basis"]) if find and whitening["basis"] else None
             values = {**values, "whitening": Whitening(**whitening | {"basis": basis})}
+        if linear_map := values.get("linear_map"):
+            arrays = find(linear_map["arrays"]) if find and linear_map["arrays"] else None
+            values = {**values, "linear_map": LinearMap(**linear_map | {"arrays": arrays})}
         return cls(**values)
 
 

@@ -28,7 +28,7 @@ _LAYERS = 4
 _TOP_K = (10, 100, 1000)
 _SHARES_OF_THE_WIDTH = (1 / 12, 1 / 6, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 5 / 6, 1)
 _POWERS = ("0", "0.1", "0.2", "0.25", "0.3", "0.35", "0.4", "0.5")
-_ROUND = 6
+ROUND = 6
 _DRAWS_A_CANDIDATE = 3  # TPE often repeats itself
 
 Choices = Mapping[str, str]
@@ -113,8 +113,8 @@ class Readouts:
         neutral = {slot: options[0] for slot, options in self.slots.items()}
         yield [*map(Candidate, self.given), *fresh({**neutral, **o} for o in self.openings)]
         for _ in range(self.rounds):
-            draws = (context.suggest(self.slots) for _ in range(_ROUND * _DRAWS_A_CANDIDATE))
-            yield list(islice(fresh(draws), _ROUND))
+            draws = (context.suggest(self.slots) for _ in range(ROUND * _DRAWS_A_CANDIDATE))
+            yield list(islice(fresh(draws), ROUND))
 
     def _build(self, embedder: Embedder, choices: Choices) -> Recipe:
         own = ("second_stage", "end_punctuation", "denoising")

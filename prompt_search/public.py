@@ -23,13 +23,11 @@ from prompt_search.api.analyze import analyze
 from prompt_search.api.embed import embed
 from prompt_search.api.evaluate import Evaluation, evaluate
 from prompt_search.api.export import export
-from prompt_search.api.finetune import finetune
 from prompt_search.api.inventory import cache_info, clear_cache, inspect_data, list_data
-from prompt_search.api.optiprompt import optiprompt
 from prompt_search.api.pipeline import pipeline
 from prompt_search.api.report import report
 from prompt_search.api.search import search
-from prompt_search.api.train import train
+from prompt_search.api.train import finetune, optiprompt, train
 from prompt_search.api.whiten import whiten
 from prompt_search.data.definitions import read_examples
 from prompt_search.data.templates import read_grid, read_words

@@ -142,6 +142,8 @@ def refinements(recipe: Mapping[str, Any]) -> str:
         power, size = whitening["power"], whitening["dimensions"]
         how = f"whitened with power {power:g}" if power else "centred"
         parts.append(f"{how}, in {size} dimensions" if size else how)
+    if linear_map := recipe.get("linear_map"):
+        parts.append(f"a linear map ({linear_map['fit']})")
     return "; ".join(parts)
 
 

@@ -1,6 +1,7 @@
 import json
 import os
 import sqlite3
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -11,17 +12,18 @@ from hypothesis import settings
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 import prompt_search
-from embedders.local.passes import Passes
 from prompt_search.data import BUNDLED
 from prompt_search.data.layout.scores import read_pairs
 from prompt_search.runs.clock import Clock
+from prompt_search.scoring.meter import Meter
+from tests.fake import FAKE
 from tests.support import FAMILIES, SMALL, TEMPLATES, TINY, write_pairs
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
 PUBLIC_DATA = os.environ.get("PROMPT_SEARCH_DATA")
-BRIEF = ("generators.readouts._ROUND", 1)  # a read-out search with few trials
+BRIEF = ("generators.readouts.ROUND", 1)  # a read-out search with few trials
 
 
 @sqlalchemy.event.listens_for(sqlalchemy.Engine, "connect")
@@ -126,6 +128,12 @@ def search(files):
 
 
 @pytest.fixture(scope="session")
+def fake_search(search):
+    """The same search without a model, for what a run does around its scores."""
+    return partial(search, base=FAKE)
+
+
+@pytest.fixture(scope="session")
 def greedy_run(search, tmp_path_factory):
     words = {
         "relation": ["means", "is", "or", "is about", "="],
@@ -213,18 +221,16 @@ def analysis(tuned_run, files, tmp_path_factory):
 
 @pytest.fixture
 def slow(monkeypatch):
-    """A clock that only forward passes move, at a second for 100 tokens. Gives the time spent."""
-    spent, real = [0.0], Passes.run
+    """A clock that only embedding moves, at a second for 100 tokens. Gives the time spent."""
+    spent, real = [0.0], Meter.count
 
-    def run(self, sequences, **options):
-        spent[0] += sum(map(len, sequences)) / 100
-        return real(self, sequences, **options)
+    def count(self, base, precision, tokens, seconds):
+        spent[0] += tokens / 100
+        real(self, base, precision, tokens, tokens / 100)
 
-    monkeypatch.setattr(Passes, "run", run)
+    monkeypatch.setattr(Meter, "count", count)
+    monkeypatch.setattr(Meter, "seconds_for", lambda _, tokens, *__: tokens / 100)
     monkeypatch.setattr(Clock, "elapsed", property(lambda _: spent[0]))
-    monkeypatch.setattr(
-        "prompt_search.scoring.scorer.Scorer.seconds_for", lambda _, n, *__: n / 100
-    )
     return spent
 
 

@@ -1,7 +1,6 @@
 """A back end without a model, for tests of what a run does around its scores.
 
 Importing this adds it to the table, so any base whose name starts with `fake:` opens it.
-`python -m tests.fake` is the command line with that done.
 """
 
 import re
@@ -14,7 +13,6 @@ import torch
 from embedders.backends import BACKENDS, Backend
 from embedders.protocol import Embedder, Shipped
 from embedders.recipe import Recipe, digest
-from prompt_search.cli import main
 
 FAKE = "fake:words"
 WIDTH = 32
@@ -54,7 +52,3 @@ class FakeEmbedder(Embedder):
         rows = [vector(recipe.template_for(role), text) for text in texts]
         on_tokens(self.count_tokens(recipe, texts))
         return torch.tensor(np.reshape(rows, (-1, WIDTH)), dtype=torch.float32)
-
-
-if __name__ == "__main__":
-    main()

@@ -60,7 +60,7 @@ def test_every_example_runs(tiny, pairs, tickets, corpus, embedder_folder, monke
     lay_out_files(pairs, tickets, corpus, embedder_folder)
     monkeypatch.setenv("PROMPT_SEARCH_DATA", "data")
     monkeypatch.setattr("prompt_search.tasks.division.FOLDS", 2)
-    monkeypatch.setattr("prompt_search.tasks.logistic._FOLDS", 2)
+    monkeypatch.setattr("prompt_search.tasks.logistic.FOLDS", 2)
     for name, budget in BRIEFLY.items():
         monkeypatch.setattr(public, name, capped(getattr(public, name), budget))
     ran = [(page.name, example) for page in PAGES for example in examples(page)]

@@ -46,4 +46,4 @@ def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
     if is_stock and recipe.prompt and "offsets" in recipe.prompt.values:
         nearest = replace(nearest, prompt=None, head=None)
         reasons.append("a deep prompt changes the states between the layers")
-    return nearest.with_basis(None) if reasons else recipe, reasons
+    return nearest.unfitted() if reasons else recipe, reasons

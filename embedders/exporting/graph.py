@@ -24,7 +24,7 @@ from embedders.local.head import transform
 from embedders.local.loading import quietly
 from embedders.local.tokens import FIRST_SLOT
 from embedders.recipe import Recipe, Role
-from embedders.whitening import as_affine
+from embedders.transforms import as_affine
 
 GRAPH = "model.onnx"
 _INT8_BLOCK = 32  # weights and activations each get a scale for so many values
@@ -45,8 +45,8 @@ class Graph(nn.Module):
             _parameters(arrays.to_tensors(embedder.device) if arrays else {})
             for arrays in (recipe.prompt, recipe.head)
         )
-        affine = as_affine(recipe.whitening) if recipe.whitening else ()
-        self.whitening = _parameters(dict(zip(("weight", "bias"), affine, strict=False)))
+        affine = as_affine(recipe) if recipe.is_transformed else ()
+        self.affine = _parameters(dict(zip(("weight", "bias"), affine, strict=False)))
         if recipe.denoising != "none":  # [sides, tokens, width]
             tables = [embedder.blanks(side) for side in sides(recipe).values()]
             self.register_buffer("blanks", pad_sequence(tables, batch_first=True).clone())
@@ -64,8 +64,8 @@ class Graph(nn.Module):
         if self.recipe.denoising != "none":
             vectors = vectors - self.blanks[(new * is_read).amax(1), attention_mask.sum(1)]
         kept = self.recipe.truncate_dim
-        if self.whitening:
-            vectors = linear(vectors[:, :kept], self.whitening["weight"], self.whitening["bias"])
+        if self.affine:
+            vectors = linear(vectors[:, :kept], self.affine["weight"], self.affine["bias"])
         if self.recipe.unit:
             vectors = normalize(vectors)
         vectors = vectors[:, :kept]

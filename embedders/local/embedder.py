@@ -24,7 +24,7 @@ from embedders.memory import Memory
 from embedders.precision import EXACT, Precision
 from embedders.protocol import Embedder, Shipped
 from embedders.recipe import Recipe, Role, Weights, digest
-from embedders.whitening import whiten
+from embedders.transforms import transformed
 
 _IN_THE_FRAME = {"template", "query_template", "document_template", "second_stage", "masks"}
 _COUNTED_TEXTS = 20_000  # the tokens of more are estimated
@@ -85,6 +85,8 @@ class LocalEmbedder(Embedder):
 
     def width_of(self, recipe: Recipe) -> int:
         """Of a recipe's vectors."""
+        if recipe.linear_map and recipe.linear_map.arrays:
+            return len(recipe.linear_map.arrays.values["bias"])
         if recipe.whitening and recipe.whitening.dimensions:
             return recipe.whitening.dimensions
         width = self.width
@@ -152,11 +154,7 @@ class LocalEmbedder(Embedder):
             if recipe.denoising != "none":
                 filler = self.tokenizer.filler(recipe.denoising)
                 vectors -= read([frame.blank(ids, filler) for ids in sequences])
-            if recipe.whitening:
-                vectors = whiten(vectors[:, : recipe.truncate_dim], recipe.whitening)
-            if recipe.unit:
-                vectors = torch.nn.functional.normalize(vectors)
-            return vectors[:, : recipe.truncate_dim].contiguous()
+            return transformed(vectors, recipe)
 
     @torch.inference_mode()
     def blanks(self, recipe: Recipe) -> Tensor:
@@ -231,7 +229,7 @@ class LocalEmbedder(Embedder):
                 f"The recipe is for {recipe.base!r} at revision {recipe.revision}, but "
                 f"{self.base.name!r} at {self.base.revision} is loaded."
             )
-        width = self.width_of(replace(recipe, whitening=None))
+        width = self.width_of(recipe.untransformed())
         for what, asked, most in [
             ("layers", recipe.layer, self.depth),
             ("tokens", recipe.top_k, self.base.model.config.vocab_size),

@@ -16,7 +16,7 @@ from embedders.local.packed import Layer, Step
 
 # Without VNNI, the processor sums pairs of products in 16 bits, which 8-bit weights would overflow.
 _WEIGHT_LEVELS = 63
-_TOKEN_LEVELS = 127
+TOKEN_LEVELS = 127
 _ZERO = 128
 
 
@@ -64,7 +64,7 @@ class _Linear:
     def __call__(self, inputs: Tensor) -> Tensor:
         inputs = torch.addcmul(self._shift, inputs, self._gain)
         peak = torch.maximum(inputs.amax(1, keepdim=True), -inputs.amin(1, keepdim=True))
-        scale = peak.clamp(min=1e-12) / _TOKEN_LEVELS  # [tokens, 1]
+        scale = peak.clamp(min=1e-12) / TOKEN_LEVELS  # [tokens, 1]
         # The cast truncates, so the added half makes it round.
         levels = torch.addcdiv(torch.tensor(_ZERO + 0.5), inputs, scale, out=inputs).to(torch.uint8)
         weight = (self._weight, self._scales, self._zeros)

@@ -19,8 +19,8 @@ from embedders.local.tokens import HIDDEN, Ids
 from embedders.precision import EXACT
 from embedders.training.seeding import seeded
 
-_CHUNK_TOKENS = {"cpu": 2048, "cuda": 65_536}
-_OTHER_CHUNK_TOKENS = 4096
+CHUNK_TOKENS = {"cpu": 2048, "cuda": 65_536}
+OTHER_CHUNK_TOKENS = 4096
 _ACTIVATION_BYTES = 4e9  # where the memory is shared with all else
 _BYTES_A_UNIT, _IF_FROZEN = 80, 52  # for one token, one layer and one dimension, in float32
 
@@ -44,7 +44,7 @@ def read(
 ) -> list[Tensor]:
     """For each job, its sequences' states with their gradients' path: [sequences, width]."""
     encoder, device = embedder.passes.encoder(EXACT), embedder.device
-    most = _CHUNK_TOKENS.get(device.type, _OTHER_CHUNK_TOKENS)
+    most = CHUNK_TOKENS.get(device.type, OTHER_CHUNK_TOKENS)
     on_device = torch.empty(0, device=device)  # tells `checkpoint` whose autocast is to be kept
 
     def encode(batch: Sequence[Ids], taps: Taps, seed: int | None, _: Tensor) -> Tensor:

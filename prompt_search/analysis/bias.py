@@ -9,8 +9,8 @@ from torch.nn.functional import normalize
 
 from embedders.local.static import FREQUENT
 from embedders.recipe import Removal
-from embedders.whitening import fit_basis
 from prompt_search.analysis.bench import Bench
+from prompt_search.fitting.whitening import fit_basis
 from prompt_search.models.model import Model
 from prompt_search.models.removing import with_removals
 from reports.analysis import Token, TokenBias

@@ -23,7 +23,7 @@ _SLOTS = re.compile(f"({re.escape(SENTENCE)}|{re.escape(MASK)})")
 
 def holdings(bench: Bench, texts: Sequence[str]) -> Holdings:
     whole = bench.recipe.template_for("default")
-    recipe = replace(bench.recipe, template=whole, second_stage="", whitening=None)
+    recipe = replace(bench.recipe.untransformed(), template=whole, second_stage="")
     snap = recipe.prompt and snapped(bench.embedder, recipe)
     return Holdings(
         score=bench.result(recipe).score,

@@ -1,7 +1,6 @@
 """Explaining a model's template, in one page."""
 
 import time
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -10,22 +9,22 @@ from typing import Any
 from embedders.backends import local
 from embedders.errors import DataError, SettingError
 from embedders.files import check_ours, check_writable, write_text
-from embedders.recipe import DEFAULT_BASE, Readout, check_choice
+from embedders.recipe import Readout, check_choice
 from prompt_search.api.scored import tasks_to_score
-from prompt_search.models.load import Loadable, load
+from prompt_search.models.load import load
 from prompt_search.models.removing import counting_texts
 from prompt_search.outputs import is_analysis, is_page
 from prompt_search.runs import folder
 from prompt_search.scoring.cache import Cache
 from prompt_search.scoring.scorer import Scorer
-from prompt_search.settings.values import DEFAULT_ENCODING, Named, TaskName, Texts
-from prompt_search.tasks.division import check_sample, divide
-from prompt_search.tasks.finding import FileOptions
+from prompt_search.settings.command import command
+from prompt_search.settings.judging import AnalyzeSettings
+from prompt_search.settings.values import Texts
+from prompt_search.tasks.division import divide
 from prompt_search.tasks.protocol import Task, all_items
 from prompt_search.tasks.reading.sources import Sources, is_name
 from reports.analysis import Findings
 from reports.html import analysis_html, in_a_frame
-from reports.record import Status
 
 PAGE, RECORD = "analysis.html", "analysis.json"
 # An analysis takes a dozen passes or so, and on a third of the data that is the cost of four.
@@ -50,35 +49,27 @@ class Analysis:
         return {"report": str(self.report), **found}
 
 
-def analyze(
-    model: Loadable = DEFAULT_BASE,
-    data: Named = None,
-    *,
-    template: str | None = None,
-    texts: Texts | None = None,
-    sample: int | None = None,
-    count_in: Texts | None = None,
-    out: str | Path | None = None,
-    task: TaskName | None = None,
-    columns: str | Sequence[str | int] | None = None,
-    data_dir: str | Path | None = None,
-    encoding: str = DEFAULT_ENCODING,
-    device: str = "auto",
-    cache: bool = True,
-    trust_remote_code: bool = False,
-    progress: Callable[[Status], None] | None = None,
-) -> Analysis:
-    """Write `analysis.html` into `out`, from a `sample` of `data`. Names default to dev.
+@command(AnalyzeSettings)
+def analyze(settings: AnalyzeSettings) -> Analysis:
+    """Explain a model's template in one page, `analysis.html`, from a sample of the data.
 
-    The words at the mask are shown for `texts`. Tokens' frequencies are counted in `count_in`.
+    A name without a split stands for the dev split.
     """
-    started, sources = time.perf_counter(), Sources(data_dir, encoding)
-    check_sample(sample)
-    scored = _find_task(sources, model, data, {"task": task, "columns": columns}, sample)
+    started, sources = time.perf_counter(), Sources(settings.data_dir, settings.encoding)
+    scored = _find_task(settings, sources)
     own = list(dict.fromkeys(scored.texts(all_items(scored))))
-    shown = own[:: 1 + len(own) // _SAMPLE_TEXTS] if texts is None else _read(sources, texts)
-    counted_in, counted = counting_texts(sources, count_in, own)
-    loaded = load(model, template=template, device=device, trust_remote_code=trust_remote_code)
+    shown = (
+        own[:: 1 + len(own) // _SAMPLE_TEXTS]
+        if settings.texts is None
+        else _read(sources, settings.texts)
+    )
+    counted_in, counted = counting_texts(sources, settings.count_in, own)
+    loaded = load(
+        settings.model,
+        template=settings.template,
+        device=settings.device,
+        trust_remote_code=settings.trust_remote_code,
+    )
     recipe, embedder = loaded.recipe.as_embedder(), local(loaded.embedder, "An analysis")
     check_choice("read-out to analyse", recipe.readout, Readout)
 
@@ -86,13 +77,17 @@ def analyze(
     from prompt_search.analysis.bench import Bench
     from prompt_search.runs.recorder import versions
 
-    settings = [recipe.to_json(), scored.data.fingerprint]
-    path = Path(out or folder.default("analyze", recipe.base, scored.data.name, settings))
+    content = [recipe.to_json(), scored.data.fingerprint]
+    path = Path(
+        settings.out or folder.default_folder("analyze", recipe.base, scored.data.name, content)
+    )
     page = path.expanduser() / PAGE
     check_ours(page, is_page)
     check_ours(page.with_name(RECORD), is_analysis)
     check_writable(page)
-    bench = Bench(Scorer(loaded.embedders, Cache(enabled=cache)), recipe, scored, progress)
+    bench = Bench(
+        Scorer(loaded.embedders, Cache(enabled=settings.cache)), recipe, scored, settings.progress
+    )
     token_bias = bias.token_bias(bench, counted_in, list(counted))
     with embedder.remembering(range(embedder.depth + 1)):
         readings, score = layers.readings(bench), bench.result(recipe).score
@@ -113,14 +108,13 @@ def analyze(
     return Analysis(page, findings)
 
 
-def _find_task(
-    sources: Sources, model: Loadable, data: Named, files: FileOptions, sample: int | None
-) -> Task:
-    names = sources.hold(data) or [sources.default("dev")]
+def _find_task(settings: AnalyzeSettings, sources: Sources) -> Task:
+    names = sources.hold(settings.data) or [sources.default("dev")]
     names = [f"{n}:dev" if is_name(n) and ":" not in str(n) else n for n in names]
-    tasks = list(tasks_to_score(model, sources, names, **files).values())
+    tasks = list(tasks_to_score(settings.model, sources, names, settings).values())
     if len(tasks) > 1:
         raise SettingError("`analyze` takes one data set. Give one --data.")
+    sample = settings.sample
     if sample is None:
         sample = min(_MOST_ITEMS, max(_FEWEST_ITEMS, tasks[0].data.items // 3))
     return divide(tasks[0], 0, 0, sample).dev.for_racing(0)

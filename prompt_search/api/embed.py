@@ -3,25 +3,24 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from embedders.errors import DataError, RunError
 from embedders.files import check_ours, writing
-from embedders.precision import Precision
-from embedders.recipe import Role, check_choice
 from prompt_search.data.texts import read_column
-from prompt_search.models.load import Loadable, load
+from prompt_search.models.load import load
 from prompt_search.outputs import is_vectors, vectors_header
-from prompt_search.settings.values import DEFAULT_ENCODING
+from prompt_search.settings.command import command
+from prompt_search.settings.using import EmbedSettings
 from prompt_search.tasks.finding import column_names
 from reports.record import Status
 
 log = logging.getLogger("prompt_search")
 
-_LINES_AT_ONCE = 4096
+LINES_AT_ONCE = 4096
 _CHARACTERS_AT_ONCE = 4_000_000
 
 
@@ -37,31 +36,16 @@ class Embedded:
         return asdict(self)
 
 
-def embed(
-    model: Loadable,
-    file: str | Path,
-    output: str | Path,
-    *,
-    template: str | None = None,
-    role: Role = "default",
-    columns: str | Sequence[str | int] | None = None,
-    header: bool | None = None,
-    encoding: str = DEFAULT_ENCODING,
-    trust_remote_code: bool = False,
-    device: str = "auto",
-    precision: Precision | None = None,
-    progress: Callable[[Status], None] | None = None,
-) -> Embedded:
-    """Write a float32 `.npy` with one row for each line of `file`, blank lines included.
+@command(EmbedSettings)
+def embed(settings: EmbedSettings) -> Embedded:
+    """Write a float32 `.npy` with one row for each line of a file, blank lines included.
 
-    A table gives one for each row of its column of text. `header` says whether the first row is
-    one. `output` appears only once it is whole.
+    A table gives one for each row of its column of text. The output appears only once it is whole.
     """
-    file, output = Path(file).expanduser(), Path(output).expanduser()
-    check_choice("role", role, Role)
+    file, output = Path(settings.file).expanduser(), Path(settings.output).expanduser()
     if file.exists() and not file.is_file():
         raise DataError(f"{str(file)!r} is not a plain file. Give a table, or a text a line.")
-    read = read_column(file, encoding, column_names(columns), header)
+    read = read_column(file, settings.encoding, column_names(settings.columns), settings.header)
     # Reading it all first also finds a bad byte before the long work.
     has_text = Counter(bool(text.strip()) for text in read())
     count = has_text.total()
@@ -75,13 +59,15 @@ def embed(
         check_ours(output, is_vectors)
     with writing(output) as scratch, scratch.open("wb") as out:
         loaded = load(
-            model,
-            template=template,
-            device=device,
-            precision=precision,
-            trust_remote_code=trust_remote_code,
+            settings.model,
+            template=settings.template,
+            device=settings.device,
+            precision=settings.precision,
+            trust_remote_code=settings.trust_remote_code,
         )
-        if role == "default" and loaded.recipe.side("query") != loaded.recipe.side("document"):
+        if settings.role == "default" and loaded.recipe.side("query") != loaded.recipe.side(
+            "document"
+        ):
             log.warning(
                 "The model has a prompt for each side. For documents, give --role document."
             )
@@ -90,10 +76,12 @@ def embed(
         done = cut = 0
         began = time.perf_counter()
         for texts in _chunks(read()):
-            if progress:
+            if settings.progress:
                 left = (time.perf_counter() - began) * (count - done) / done if done else None
-                progress(Status(stage="Embedding", done=done, total=count, seconds_left=left))
-            vectors, newly_cut = loaded.embed(texts, role)
+                settings.progress(
+                    Status(stage="Embedding", done=done, total=count, seconds_left=left)
+                )
+            vectors, newly_cut = loaded.embed(texts, settings.role)
             out.write(vectors.astype("<f4").tobytes())
             cut += newly_cut
             done += len(texts)
@@ -107,7 +95,7 @@ def _chunks(lines: Iterator[str]) -> Iterator[list[str]]:
     for line in lines:
         chunk.append(line)
         characters += len(line)
-        if len(chunk) >= _LINES_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
+        if len(chunk) >= LINES_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
             yield chunk
             chunk, characters = [], 0
     if chunk:

@@ -5,25 +5,28 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from embedders.errors import DataError, SettingError
-from embedders.precision import EXACT, Precision
-from embedders.recipe import AnyReadout, Whitening
+from embedders.recipe import Whitening
 from prompt_search.api.scored import count_seen, tasks_to_score
 from prompt_search.api.whiten import texts_to_fit, whitened
 from prompt_search.data.named import transfer
-from prompt_search.models.load import Loadable, ReadoutOptions, load
+from prompt_search.models.load import Loadable, load
 from prompt_search.models.model import Model
 from prompt_search.models.removing import counting_texts, with_removals
+from prompt_search.runs.progress import Progress
 from prompt_search.scoring.bootstrap import interval, resampled
 from prompt_search.scoring.cache import Cache
+from prompt_search.scoring.meter import Meter
 from prompt_search.scoring.scorer import Scorer, check_varied, count_cut
-from prompt_search.settings.values import DEFAULT_ENCODING, Named, TaskName, Texts
-from prompt_search.tasks.division import check_sample, divide
-from prompt_search.tasks.finding import FileOptions, identities_of, select
+from prompt_search.settings.command import command
+from prompt_search.settings.judging import EvaluateSettings
+from prompt_search.settings.using import ReadingOptions
+from prompt_search.tasks.division import divide
+from prompt_search.tasks.finding import identities_of, select
 from prompt_search.tasks.probes import Probe, find_probes
 from prompt_search.tasks.protocol import Task, all_items
 from prompt_search.tasks.reading.sources import Sources
@@ -66,94 +69,65 @@ class Evaluation:
         return asdict(self) | {"average": self.average}
 
 
-def evaluate(
-    model: Loadable,
-    data: Named = None,
-    *,
-    template: str | None = None,
-    readout: AnyReadout | None = None,
-    max_length: int | None = None,
-    data_dir: str | Path | None = None,
-    encoding: str = DEFAULT_ENCODING,
-    device: str = "auto",
-    precision: Precision = EXACT,
-    cache: bool = True,
-    progress: Callable[[Status], None] | None = None,
-    without: Named = None,
-    plain: bool = False,
-    corpus: Texts | None = None,
-    whiten_dimensions: int | None = None,
-    whiten_power: float | None = None,
-    task: TaskName | None = None,
-    columns: str | Sequence[str | int] | None = None,
-    pool: Named = None,
-    sample: int | None = None,
-    probe: bool = False,
-    remove: str | Sequence[str] | None = None,
-    count_in: Texts | None = None,
-    trust_remote_code: bool = False,
-    **reading: Unpack[ReadoutOptions],
-) -> Evaluation:
-    """Score a model, or whatever `load` opens, on files or named data. Names default to test.
+@command(EvaluateSettings)
+def evaluate(settings: EvaluateSettings) -> Evaluation:
+    """Score a model, or whatever `load` opens, on files or named data.
 
-    `without` names data whose pairs are left out. `corpus` fits a whitening, on none of the scored
-    texts. `whiten_dimensions` and `whiten_power` adjust that one, or the model's own. `pool` names
-    further data for labelled texts or queries to be searched in, or for a `probe` to be fitted on.
-    `sample` is the most items that are scored of each data set. `remove` lists what a static mean
-    leaves out, and its frequent tokens are counted in `count_in`.
+    A name without a split stands for the test split. A whitening is never fitted on a scored text.
     """
-    sources, store = Sources(data_dir, encoding), Cache(enabled=cache)
-    wanted = sources.hold(data) or [f"{sources.default('test')}:test"]
-    check_sample(sample)
-    files: FileOptions = {"task": task, "columns": columns}
-    tasks = _find(model, sources, wanted, sources.hold(pool), files, sample, probe=probe)
-    others = (sources.load(name, "dev").values() for name in sources.hold(without))
+    sources, store = Sources(settings.data_dir, settings.encoding), Cache(enabled=settings.cache)
+    wanted = sources.hold(settings.data) or [f"{sources.default('test')}:test"]
+    tasks = _find(settings, sources, wanted)
+    others = (sources.load(name, "dev").values() for name in sources.hold(settings.without))
     unwanted = {item for each in others for labelled in each for item in identities_of(labelled)}
-    asked: dict[str, Any] = {"dimensions": whiten_dimensions, "power": whiten_power}
+    asked: dict[str, Any] = {
+        "dimensions": settings.whiten_dimensions,
+        "power": settings.whiten_power,
+    }
     asked = {name: value for name, value in asked.items() if value is not None}
     scored = [t for each in tasks.values() for t in _texts(each)]
-    drawn = texts_to_fit(sources, corpus, scored) if corpus is not None else None
-    options: dict[str, Any] = {"max_length": max_length, "trust_remote_code": trust_remote_code}
-    options |= {"readout": readout or ("static" if remove else None), "plain": plain}
-    loaded = load(model, template=template, device=device, **options, **reading)
-    if remove:
-        loaded = with_removals(loaded, remove, counting_texts(sources, count_in, scored)[1])
+    drawn = texts_to_fit(sources, settings.corpus, scored) if settings.corpus is not None else None
+    reading = settings.values_of(ReadingOptions)
+    if settings.remove:
+        reading["readout"] = settings.readout or "static"
+    trusted = settings.trust_remote_code
+    loaded = load(settings.model, device=settings.device, trust_remote_code=trusted, **reading)
+    if settings.remove:
+        loaded = with_removals(
+            loaded, settings.remove, counting_texts(sources, settings.count_in, scored)[1]
+        )
     whitening = replace(loaded.recipe.whitening or Whitening(), **asked)
     if asked and not (drawn or whitening.basis):
         drawn = texts_to_fit(sources, _training_split(sources, wanted[0]), scored)
     if drawn:
-        if progress:
-            progress(Status(stage=f"Fitting a whitening on {drawn.about.name}", done=0, total=1))
+        if settings.progress:
+            settings.progress(
+                Status(stage=f"Fitting a whitening on {drawn.about.name}", done=0, total=1)
+            )
         loaded = whitened(loaded, whitening, drawn)
     elif asked:
         loaded = replace(loaded, recipe=replace(loaded.recipe, whitening=whitening))
-    if (labels := loaded.recipe.labels) and pool is None:
+    if (labels := loaded.recipe.labels) and settings.pool is None:
         tasks = {
             n: t.for_classifier(labels) if isinstance(t, Task) else t for n, t in tasks.items()
         }
-    loaded = replace(loaded, precision=loaded.embedder.resolve(precision))
-    scores = _measure(loaded, Scorer(loaded.embedders, store), tasks, unwanted, progress)
+    loaded = replace(loaded, precision=loaded.embedder.resolve(settings.precision))
+    scores = _measure(loaded, store, tasks, unwanted, settings.progress)
     fit = drawn.about.model_dump() if drawn else None
     return Evaluation(scores, loaded.recipe.to_json(), loaded.precision, fit)
 
 
 def _find(
-    model: Loadable,
-    sources: Sources,
-    data: Sequence[str | Path],
-    pool: Sequence[str | Path],
-    files: FileOptions,
-    sample: int | None,
-    *,
-    probe: bool,
+    settings: EvaluateSettings, sources: Sources, data: Sequence[str | Path]
 ) -> dict[str, Task | Probe]:
-    given, found = select(None, None, 0, files), dict[str, Task | Probe]()
-    pooled = tasks_to_score(model, sources, [] if probe else pool, **files).values()
+    model, sample, probe = settings.model, settings.sample, settings.probe
+    given, pool, found = select(settings), sources.hold(settings.pool), dict[str, Task | Probe]()
+    pooled = tasks_to_score(model, sources, [] if probe else pool, settings).values()
     for name in data:
         if probe or transfer.named(name):
             found |= find_probes(sources.reading(given.task, given.columns), name, pool, sample)
             continue
-        for part, task in tasks_to_score(model, sources, [name], **files).items():
+        for part, task in tasks_to_score(model, sources, [name], settings).items():
             task = divide(task, 0, 0, sample or 0).dev
             for known in pooled:
                 task = task.against(known)
@@ -174,11 +148,14 @@ def _warn_of_its_items(model: Loadable, task: Task) -> None:
 
 def _measure(
     model: Model,
-    scorer: Scorer,
+    cache: Cache,
     tasks: Mapping[str, Task | Probe],
     unwanted: set[str],
-    progress: Callable[[Status], None] | None,
+    show: Callable[[Status], None] | None,
 ) -> dict[str, Measurement]:
+    meter = Meter()
+    progress = Progress(meter, show)
+    scorer = Scorer(model.embedders, cache, meter, progress.refresh)
     recipe, embedder, precision = model.recipe, model.embedder, model.precision
     total = sum(
         scorer.tokens_for(recipe, task, precision)
@@ -187,14 +164,16 @@ def _measure(
         for task in tasks.values()
     )
 
-    def measure(task: Task | Probe) -> Measurement:
-        def tell() -> None:
-            if progress:
-                done, stage = min(scorer.tokens_done, total), f"Scoring {task.data.name}"
-                left = scorer.seconds_for(total - done)
-                progress(Status(stage=stage, done=done, total=total, seconds_left=left))
+    def with_time_left(status: Status) -> Status:
+        left = meter.seconds_for(status.total - status.done) if meter.tokens else None
+        return status.model_copy(update={"seconds_left": left})
 
-        scorer.on_batch, size = tell, task.data.items
+    progress.forecast = with_time_left
+    progress.begin("Scoring", total)
+
+    def measure(task: Task | Probe) -> Measurement:
+        progress.retitle(f"Scoring {task.data.name}")
+        size = task.data.items
         kept = np.arange(size)
         if unwanted:
             kept = np.flatnonzero([item not in unwanted for item in task.identities()])

@@ -2,14 +2,13 @@
 
 import logging
 import shutil
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from embedders import extras
 from embedders.backends import Embedders, local
-from embedders.errors import ExportError, RunError, SettingError
+from embedders.errors import ExportError, RunError
 from embedders.exporting.formats import (
     ExportPrecision,
     Format,
@@ -18,7 +17,7 @@ from embedders.exporting.formats import (
     sides,
 )
 from embedders.files import check_ours, scratch_folder
-from embedders.recipe import Recipe, check_choice
+from embedders.recipe import Recipe
 from prompt_search.api.scored import count_seen, tasks_to_score
 from prompt_search.api.whiten import texts_to_fit, whitened
 from prompt_search.models.load import Loadable, load, run_of
@@ -27,7 +26,9 @@ from prompt_search.outputs import is_export, write_manifest
 from prompt_search.scoring.bootstrap import result
 from prompt_search.scoring.cache import Cache
 from prompt_search.scoring.scorer import Scorer
-from prompt_search.settings.values import DEFAULT_ENCODING, Named, TaskName, Texts
+from prompt_search.settings.command import command
+from prompt_search.settings.using import ExportSettings
+from prompt_search.settings.values import Texts
 from prompt_search.tasks.protocol import Task, all_items
 from prompt_search.tasks.reading.sources import Sources
 from reports import wording
@@ -54,39 +55,29 @@ class Exported:
         return asdict(self)
 
 
-def export(
-    model: Loadable,
-    output: str | Path,
-    format: Format = "sentence-transformers",
-    *,
-    precision: ExportPrecision = "float32",
-    overwrite: bool = False,
-    template: str | None = None,
-    nearest: bool = False,
-    corpus: Texts | None = None,
-    data: Named = None,
-    task: TaskName | None = None,
-    columns: str | Sequence[str | int] | None = None,
-    data_dir: str | Path | None = None,
-    encoding: str = DEFAULT_ENCODING,
-    trust_remote_code: bool = False,
-) -> Exported:
-    """Write a folder that gives `model`'s vectors without prompt-search, and check that it does.
+@command(ExportSettings)
+def export(settings: ExportSettings) -> Exported:
+    """Write a folder that gives a model's vectors without prompt-search, and check that it does.
 
-    `nearest` drops what the format cannot express, and `corpus` then fits the whitening again.
-    The card has the run's scores, and those on `data`. `output` appears only once it is checked.
+    The model card has the run's scores. The folder appears only once it is checked.
     """
-    _check(format, precision, nearest=nearest, has_corpus=corpus is not None)
-    target, run = Path(output).expanduser().resolve(), run_of(model)
-    _check_target(target, overwrite, [run.path] if run else [])
-    sources = Sources(data_dir, encoding)
-    found = tasks_to_score(model, sources, sources.hold(data), task=task, columns=columns)
+    model, format, precision = settings.model, settings.format, settings.precision
+    extras.require(format, f"--format {format}")
+    target, run = Path(settings.output).expanduser().resolve(), run_of(model)
+    _check_target(target, settings.overwrite, [run.path] if run else [])
+    sources = Sources(settings.data_dir, settings.encoding)
+    found = tasks_to_score(model, sources, sources.hold(settings.data), settings)
     tasks = list(found.values())
-    loaded = load(model, template=template, device="cpu", trust_remote_code=trust_remote_code)
+    loaded = load(
+        model,
+        template=settings.template,
+        device="cpu",
+        trust_remote_code=settings.trust_remote_code,
+    )
     loaded = _on_the_cpu(loaded)
     parts = [model, loaded.recipe.base, loaded.recipe.weights and loaded.recipe.weights.folder]
-    _check_target(target, overwrite, [Path(p) for p in parts if isinstance(p, str | Path)])
-    loaded = _expressible(loaded, format, nearest, corpus, tasks, sources)
+    _check_target(target, settings.overwrite, [Path(p) for p in parts if isinstance(p, str | Path)])
+    loaded = _expressible(loaded, format, settings.nearest, settings.corpus, tasks, sources)
 
     recipe, scorer = loaded.recipe, Scorer(loaded.embedders, Cache())
     scores = _recorded(run.record, recipe) if run else []
@@ -98,7 +89,7 @@ def export(
         modules, cosine = _write(loaded, folder, format, precision)
         card = Card(
             *(recipe.to_json(), format, precision, loaded.dimensions, cosine, scores),
-            origin=wording.origin(run.record) if run and template is None else "",
+            origin=wording.origin(run.record) if run and settings.template is None else "",
             sides=list(sides(recipe))[1:],
             modules=modules,
             has_prompts=bool(prefixes(recipe)),
@@ -107,21 +98,13 @@ def export(
         for file in folder.rglob("*.safetensors"):  # else only their owner could serve them
             shutil.copymode(folder / CARD, file)
         write_manifest(folder)
-        _check_target(target, overwrite, [])
+        _check_target(target, settings.overwrite, [])
         if target.exists():
             target.rename(scratch / "old")
         folder.rename(target)
-    return Exported(str(output), format, precision, loaded.dimensions, cosine, recipe.to_json())
-
-
-def _check(format: Format, precision: ExportPrecision, *, nearest: bool, has_corpus: bool) -> None:
-    check_choice("format", format, Format)
-    check_choice("precision", precision, ExportPrecision)
-    if precision == "int8" and format != "onnx":
-        raise SettingError("--precision int8 needs --format onnx.")
-    if has_corpus and not nearest:
-        raise SettingError("--corpus fits the whitening of the nearest recipe. Add --nearest.")
-    extras.require(format, f"--format {format}")
+    return Exported(
+        str(settings.output), format, precision, loaded.dimensions, cosine, recipe.to_json()
+    )
 
 
 def _check_target(target: Path, overwrite: bool, sources: list[Path]) -> None:
@@ -157,7 +140,7 @@ def _expressible(
     if not reasons:
         return model
     other = "" if nearest_in("onnx", model.recipe)[1] else " --format onnx takes it as it is."
-    whitening, model = recipe.whitening, replace(model, recipe=replace(recipe, whitening=None))
+    whitening, model = recipe.whitening, replace(model, recipe=recipe.untransformed())
     if not may_change:
         refit = ", with a --corpus to fit its whitening again" * bool(whitening)
         raise ExportError(

@@ -7,7 +7,8 @@ from typing import Any
 
 from prompt_search.data.tables.names import ROLES
 from prompt_search.scoring.cache import Cache, CacheInfo
-from prompt_search.settings.values import DEFAULT_ENCODING, TaskName, Texts
+from prompt_search.settings.command import command
+from prompt_search.settings.judging import InspectSettings
 from prompt_search.tasks.finding import make_task, select
 from prompt_search.tasks.reading.sources import Listing, Sources
 from reports.record import Data, Understood
@@ -28,31 +29,33 @@ class Inspection:
         return self.data.model_dump(exclude={"parts"}) | understood | own
 
 
-def inspect_data(
-    data: Texts,
-    *,
-    task: TaskName | None = None,
-    columns: str | Sequence[str | int] | None = None,
-    encoding: str = DEFAULT_ENCODING,
-    data_dir: str | Path | None = None,
-) -> Inspection:
-    """What a command would make of a file: its task, its columns, and the rows read and skipped."""
-    given = select(None, None, 0, {"task": task, "columns": columns})
-    sources = Sources(data_dir, encoding, quiet=True).reading(given.task, given.columns)
-    labelled, *_ = sources.load(sources.hold(data)[0], "dev").values()
+@command(InspectSettings)
+def inspect_data(settings: InspectSettings) -> Inspection:
+    """Show what a command would make of a file: its task, its columns and the rows it skips."""
+    given = select(settings)
+    sources = Sources(settings.data_dir, settings.encoding, quiet=True).reading(
+        given.task, given.columns
+    )
+    labelled, *_ = sources.load(sources.hold(settings.data)[0], "dev").values()
     first = [list(row)[: len(ROLES[labelled.task])] for row in labelled.rows[:3]]
     data_read = make_task(labelled).counting_copies().data
     return Inspection(data_read, labelled.understood, first, labelled.warnings)
 
 
 def list_data(data_dir: str | Path | None = None) -> list[Listing]:
-    """Each named data set, with the place where each of its splits would be read from."""
+    """List each named data set, with the place that each of its splits would be read from.
+
+    Args:
+        data_dir: The folder of named data sets. By default: $PROMPT_SEARCH_DATA.
+    """
     return Sources(data_dir).listing()
 
 
 def cache_info() -> CacheInfo:
+    """Say where the scores that are kept across runs are, and how much room they take."""
     return Cache().info()
 
 
 def clear_cache() -> None:
+    """Remove the scores that are kept across runs."""
     Cache().clear()

@@ -32,9 +32,14 @@ def report(
     storage: str | None = None,
     study: str | None = None,
 ) -> Report:
-    """Write `report.html` and a CSV into `out`: by default the run's folder, or one under runs/.
+    """Write a run's `report.html` and its CSV again, or compare several runs.
 
-    With `storage`, a database's URL, `out` becomes a whole run: that `study`'s, with its model.
+    Args:
+        runs: One run, or several to compare with the first.
+        out: The folder to write to. By default: the run's own, or one under runs/.
+        storage: The URL of a database that workers share. `out` then becomes a whole run, with
+            its model.
+        study: The search's name in that database. By default: prompt-search.
     """
     if len(runs) == 1 and storage is None and "://" in str(runs[0]):
         storage, runs = str(runs[0]), runs[1:]
@@ -68,7 +73,7 @@ def _fetch(storage: str, study: str | None, out: str | Path | None) -> Run:
 
     database, study = Database.at(storage), study or NAME
     record, winner = read_shared(database, study)
-    default = folder.default(study, record.base, record.dev.name, database.shown)
+    default = folder.default_folder(study, record.base, record.dev.name, database.shown)
     path = Path(out or default).expanduser()
     folder.check_free(path, database.shown, study)
     folder.mark(path, database.shown, study)

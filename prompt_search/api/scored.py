@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Unpack
 
 import numpy as np
 
 from embedders.errors import DataError, RunError
 from prompt_search.models.load import Loadable, run_of
 from prompt_search.runs.run import Run
-from prompt_search.tasks.finding import FileOptions, find_tasks, make_task, select
+from prompt_search.settings.shared import TableOptions
+from prompt_search.tasks.finding import find_tasks, make_task, select
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.reading.sources import Sources, is_name
 from prompt_search.tasks.recognising import division_of, located, seen_by
@@ -20,10 +20,10 @@ log = logging.getLogger("prompt_search")
 
 
 def tasks_to_score(
-    model: Loadable, sources: Sources, data: Iterable[str | Path], **files: Unpack[FileOptions]
+    model: Loadable, sources: Sources, data: Iterable[str | Path], options: TableOptions
 ) -> dict[str, Task]:
     """Named data defaults to its test split. FILE:dev and FILE:test are a file's two sides."""
-    given, tasks = select(None, None, 0, files), dict[str, Task]()
+    given, tasks = select(options), dict[str, Task]()
     for name in data:
         file, _, side = str(name).rpartition(":")
         if side in ("dev", "test") and not is_name(name) and Path(file).expanduser().is_file():

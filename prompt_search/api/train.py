@@ -1,34 +1,50 @@
-"""Training a model's weights."""
+"""The functions that train."""
 
 import time
-from typing import Unpack
 
-from embedders.recipe import DEFAULT_BASE
-from prompt_search.models.load import Loadable
 from prompt_search.runs.run import Run
-from prompt_search.settings.values import Texts
-from prompt_search.training.options import Options, check_options
+from prompt_search.settings.command import command
+from prompt_search.settings.trainings import FinetuneSettings, OptiPromptSettings, TrainSettings
 
 
-def train(
-    model: Loadable = DEFAULT_BASE,
-    corpus: Texts | None = None,
-    *,
-    seeds: int = 1,
-    **options: Unpack[Options],
-) -> Run:
-    """Train a copy of `model`, or of whatever `load` opens, on `corpus`. The run goes to `out`.
+@command(TrainSettings)
+def train(settings: TrainSettings) -> Run:
+    """Train a copy of a model, or of whatever `load` opens, on a corpus.
 
-    A run lends its runner-up as the second template, and its data. Calling again with the same
-    `out` resumes. The other arguments are the command line's options.
+    A run that is given as the model lends its runner-up as the second template, and its data.
+    Calling again with the same `out` resumes.
     """
     started = time.perf_counter()
-    check_options(options, seeds)
+    from prompt_search.training.launch import launch
+    from prompt_search.training.planning import plan_training
+    from prompt_search.training.stage import TrainingStage
 
-    from prompt_search.training.driver import train_seeds
-    from prompt_search.training.launch import Launch, Prepared
+    return launch(settings, plan_training, TrainingStage, started)
 
-    def prepare(launch: Launch) -> Prepared:
-        return launch.plan(launch.load(), corpus).repeated(seeds), train_seeds
 
-    return Launch(model, options, started).run(prepare)
+@command(OptiPromptSettings)
+def optiprompt(settings: OptiPromptSettings) -> Run:
+    """Tune the template of a model, or of whatever `load` opens, as vectors.
+
+    Optuna searches whichever of `deep`, `extra_vectors`, `learning_rate` and `temperature` are not
+    given, and a run's best templates. Calling again with the same `out` resumes.
+    """
+    started = time.perf_counter()
+    from prompt_search.training.launch import launch
+    from prompt_search.training.tuning import TuningStage, plan_tuning
+
+    return launch(settings, plan_tuning, TuningStage, started)
+
+
+@command(FinetuneSettings)
+def finetune(settings: FinetuneSettings) -> Run:
+    """Train a copy of a model, with a classifier on its vector, on texts and their labels.
+
+    `load(run).predict(texts)` then gives labels. Calling again with the same `out` resumes.
+    """
+    started = time.perf_counter()
+    from prompt_search.training.classifying import plan_classifier
+    from prompt_search.training.launch import launch
+    from prompt_search.training.stage import TrainingStage
+
+    return launch(settings, plan_classifier, TrainingStage, started)

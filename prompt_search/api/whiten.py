@@ -2,34 +2,30 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 from embedders.recipe import Whitening
 from prompt_search.data.corpus import FEWEST_TEXTS, Corpus, draw
-from prompt_search.models.load import Loadable, load
+from prompt_search.fitting.protocol import FitData
+from prompt_search.fitting.whitening import WhiteningFit
+from prompt_search.models.load import load
 from prompt_search.models.model import Model
-from prompt_search.settings.values import DEFAULT_ENCODING, Texts
+from prompt_search.settings.command import command
+from prompt_search.settings.using import WhitenSettings
+from prompt_search.settings.values import Texts
 from prompt_search.tasks.reading.sources import Sources
 
 
-def whiten(
-    model: Loadable,
-    corpus: Texts,
-    *,
-    dimensions: int | None = Whitening.dimensions,
-    power: float = Whitening.power,
-    held_out: Iterable[str] = (),
-    data_dir: str | Path | None = None,
-    encoding: str = DEFAULT_ENCODING,
-    seed: int = 0,
-) -> Model:
-    """`model` with a whitening, fitted on up to 3,000 texts of `corpus` and none of `held_out`.
-
-    `corpus` is a file, the name of a data set, a table in memory, or the texts themselves.
-    """
-    whitening = Whitening(dimensions, power)
-    drawn = texts_to_fit(Sources(data_dir, encoding), corpus, held_out, seed)
-    return whitened(load(model), whitening, drawn)
+@command(WhitenSettings)
+def whiten(settings: WhitenSettings) -> Model:
+    """Give a model a whitening that is fitted on up to 3,000 texts of a corpus."""
+    whitening = Whitening(settings.dimensions, settings.power)
+    drawn = texts_to_fit(
+        Sources(settings.data_dir, settings.encoding),
+        settings.corpus,
+        settings.held_out,
+        settings.seed,
+    )
+    return whitened(load(settings.model), whitening, drawn)
 
 
 def texts_to_fit(sources: Sources, corpus: Texts, held_out: Iterable[str], seed: int = 0) -> Corpus:
@@ -39,11 +35,9 @@ def texts_to_fit(sources: Sources, corpus: Texts, held_out: Iterable[str], seed:
 
 
 def whitened(model: Model, whitening: Whitening, corpus: Corpus) -> Model:
-    from embedders.whitening import fit_basis
-
-    wanted = replace(model, recipe=replace(model.recipe, whitening=whitening))
+    wanted = replace(model, recipe=replace(model.recipe.untransformed(), whitening=whitening))
     centres_only = whitening.power == 0 and whitening.dimensions is None
     # An axis that the texts do not span has no variance to scale by.
     corpus.require(FEWEST_TEXTS if centres_only else max(FEWEST_TEXTS, wanted.dimensions + 1))
-    vectors = model.embedder.embed(replace(model.recipe, whitening=None), corpus.texts)
-    return replace(model, recipe=wanted.recipe.with_basis(fit_basis(vectors)))
+    fitted = WhiteningFit(model.embedder.embed).fit(wanted.recipe, FitData(tuple(corpus.texts)))
+    return replace(model, recipe=fitted)

@@ -8,7 +8,6 @@ from typer import Exit, Option, Typer
 
 from prompt_search.cli import judging, searches, trainers, using
 from prompt_search.cli.searches import search_command
-from prompt_search.cli.trainers import training_command
 
 app = Typer(
     help="Find the prompt that turns a language model into a good sentence embedder.\n\n"
@@ -42,7 +41,6 @@ _group("Start here", using.data, search_command(searches.greedy), judging.evalua
 _group("Use the winner", using.embed, using.export)
 _group("Other searches", search_command(searches.grid), search_command(searches.t5_generate))
 _group("Other searches", search_command(searches.evolve), search_command(searches.search))
-_group("Train", training_command(trainers.optiprompt), training_command(trainers.train))
-_group("Train", trainers.finetune, trainers.pipeline)
+_group("Train", trainers.optiprompt, trainers.train, trainers.finetune, trainers.pipeline)
 _group("Understand", using.report, judging.analyze, judging.reproduce)
 _group("Upkeep", using.cache)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from inspect import Parameter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,13 +10,12 @@ from typer import Argument, Option
 
 import prompt_search
 from embedders.errors import RunError, SettingError
-from embedders.recipe import DEFAULT_BASE
 from generators.evolve import DEFAULT_GENERATIONS
 from generators.protocol import Generator
 from generators.t5 import DEFAULT_T5, DEFAULT_TEMPLATES
-from prompt_search.cli import options as o
 from prompt_search.cli.console import session, show_run
-from prompt_search.settings.values import DEFAULT_ENCODING
+from prompt_search.cli.options import Command, Json, as_keywords, options_of, with_flags
+from prompt_search.settings.searches import SearchSettings
 
 _FROM_A_RUN = 4
 
@@ -78,53 +78,19 @@ def search(
     return name
 
 
-def _shared(
-    base: o.Base = DEFAULT_BASE,
-    template: Annotated[
-        str | None, Option(help="Your present template: a baseline, and where a climb starts.")
-    ] = None,
-    baseline: o.Baseline = None,
-    document_baseline: o.DocumentBaseline = None,
-    compare: o.Compare = None,
-    domain: o.Domain = None,
-    sides: o.Sides = None,
-    max_length: o.OwnMaxLength = None,
-    out: o.Out = None,
-    seed: o.Seed = 0,
-    json: o.Json = False,
-    data: o.Data = None,
-    test_data: o.TestData = None,
-    task: o.Task = None,
-    columns: o.Columns = None,
-    holdout: o.Holdout = None,
-    sample: o.Sample = None,
-    data_dir: o.DataDir = None,
-    encoding: o.Encoding = DEFAULT_ENCODING,
-    readout: o.Readout = None,
-    readout_search: o.ReadoutSearch = True,
-    corpus: o.Corpus = None,
-    max_candidates: o.MaxCandidates = None,
-    time_limit: o.TimeLimit = None,
-    exhaustive: o.Exhaustive = False,
-    device: o.Device = "auto",
-    precision: o.RacingPrecision = "auto",
-    cache: o.UseCache = True,
-    trust_remote_code: o.Trust = False,
-    workers: o.Workers = 1,
-    storage: o.Storage = None,
-    study: o.Study = None,
-) -> None:
-    """Only the signature is used."""
-
-
-def search_command(build: Callable[..., Generator | str]) -> Callable[..., None]:
-    """A command with the options of `build`, after its first, and those of every search."""
+def search_command(build: Callable[..., Generator | str]) -> Command:
+    """Make a command with the options of `build`, after its first, and those of every search."""
     _, *own = inspect.signature(build).parameters.values()
 
     def command(json: bool, **options: Any) -> None:
         with session(resumable=True) as progress:
             generator = build(options["encoding"], *(options.pop(option.name) for option in own))
-            run = prompt_search.search(generator=generator, progress=progress, **o.others(options))
+            run = prompt_search.search(
+                generator=generator, progress=progress, **as_keywords(options)
+            )
         show_run(run, json)
 
-    return o.command_of(command, build, [*own, *inspect.signature(_shared).parameters.values()])
+    json = Parameter("json", Parameter.KEYWORD_ONLY, default=False, annotation=Json)
+    command.__signature__ = inspect.Signature([*own, json])  # type: ignore[attr-defined]
+    command.__name__, command.__doc__ = build.__name__, build.__doc__
+    return with_flags(options_of(SearchSettings))(command)

@@ -1,7 +1,7 @@
 """Unlabelled texts to fit on: reading them, and drawing a sample that holds no scored text."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from hashlib import blake2b
 
@@ -34,6 +34,13 @@ def identity(text: str) -> str:
     return "".join(text.casefold().split())
 
 
+def scored_splits(
+    dev: Iterable[str], test: Iterable[str], key: Callable[[str], str] = identity
+) -> dict[str, str]:
+    """Map the `key` of each scored text to its split. Nothing is fitted or trained on these."""
+    return dict.fromkeys(map(key, dev), "dev") | dict.fromkeys(map(key, test), "test")
+
+
 def draw(
     name: str,
     texts: Iterable[str],
@@ -44,7 +51,7 @@ def draw(
     cross_fitted: bool = False,
 ) -> Corpus:
     """Distinct texts, drawn by their hashes: their order has no say, and few are held at once."""
-    scored = dict.fromkeys(map(identity, dev), "dev") | dict.fromkeys(map(identity, test), "test")
+    scored = scored_splits(dev, test)
     removed: dict[str, str] = {}
     kept: dict[bytes, str] = {}
     for text in texts:

@@ -20,7 +20,12 @@ _SHAPE = "Each row needs a word and its definition."
 def read_examples(
     path: str | Path | None = None, encoding: str = DEFAULT_ENCODING
 ) -> list[Example]:
-    """A table of words and their definitions. Without one, the bundled list."""
+    """Read the words and definitions that `T5Generate` writes templates from.
+
+    Args:
+        path: A table of words and their definitions. By default: the bundled list.
+        encoding: The table's encoding.
+    """
     file = Path(path).expanduser() if path else BUNDLED / "examples.tsv"
     table = read_table(file, TableRequest(encoding if path else DEFAULT_ENCODING))
     if all(row.filled < 2 for row in table.rows):

@@ -59,7 +59,13 @@ class _WordLists(Greedy):
 
 
 def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> Grid:
-    """A file with one template a line, or a TOML file of slots. Without one, the built-in grid."""
+    """Read a grid of templates, to search with.
+
+    Args:
+        path: A file with one template a line, or a TOML file of slots. By default: the built-in
+            grid.
+        encoding: The encoding of a file with one template a line.
+    """
     if not path:
         return _BundledGrid(_toml_grid(BUNDLED / "grid.toml").templates)
     is_toml = Path(path).suffix.lower() == ".toml"
@@ -67,9 +73,11 @@ def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) 
 
 
 def read_words(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> Greedy:
-    """The greedy generator, with the lists of a TOML file in place of the built-in ones.
+    """Make the greedy generator, with some lists of words in place of the built-in ones.
 
-    "de" and "zh" name bundled files. TOML is always UTF-8, so `encoding` has no say.
+    Args:
+        path: A TOML file of word lists, or "de" or "zh" for a bundled one.
+        encoding: It has no effect, because TOML is always UTF-8.
     """
     if path and str(path) in LANGUAGES and not Path(path).is_file():
         return _WordLists(_bundled(f"words-{path}.toml"))

@@ -1,20 +1,20 @@
 """Opening a model: a run's winner, a saved model, or a base with a template."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypedDict, Unpack
 
 from embedders.backends import Embedders, shipped_as
 from embedders.errors import ModelError
 from embedders.precision import Precision
-from embedders.recipe import OF_THE_MASK, AnyReadout, Denoising, Recipe
+from embedders.recipe import OF_THE_MASK, Recipe
 from embedders.saving import RECIPE_FILE, read_recipe
 from embedders.template import MASK, check_template
 from prompt_search.models.model import Model
 from prompt_search.runs.folder import MODEL, RECORD, is_run
 from prompt_search.runs.run import Run, open_run
+from prompt_search.settings.command import command
+from prompt_search.settings.using import LoadSettings, ReadoutOptions
 
 log = logging.getLogger("prompt_search")
 
@@ -22,49 +22,45 @@ log = logging.getLogger("prompt_search")
 Loadable = Model | Run | str | Path
 
 
-class ReadoutOptions(TypedDict, total=False):
-    """The parts of a `Recipe` that say how its template is read. None keeps what it has."""
-
-    second_stage: str | None
-    masks: Sequence[int] | None
-    layer: int | None
-    top_k: int | None
-    denoising: Denoising | None
-    end_punctuation: str | None
-
-
-def load(
-    model: Loadable,
-    *,
-    template: str | None = None,
-    readout: AnyReadout | None = None,
-    max_length: int | None = None,
-    device: str = "auto",
-    precision: Precision | None = None,
-    plain: bool = False,
-    base: Loadable | None = None,
-    trust_remote_code: bool = False,
-    **reading: Unpack[ReadoutOptions],
-) -> Model:
+@command(LoadSettings)
+def load(settings: LoadSettings) -> Model:
     """Load a run's winner, a saved model, or a Hugging Face model by its id or folder.
 
     A masked model gets the paper's template, a decoder PromptEOL's, and a sentence embedder its
-    own pooling and prompts. `plain` keeps a recipe's template and drops its searched read-out. The
-    other options replace what the recipe has. Given a `Model`, the result shares its weights.
-
-    `base` is a loaded model whose weights are to be shared in the same way, or the place that a
-    saved recipe's base has moved to. It must be the very model that the recipe names.
+    own pooling and prompts. The options replace what the recipe has. Given a `Model`, the result
+    shares its weights.
     """
+    model, device, trusted = settings.model, settings.device, settings.trust_remote_code
     if not isinstance(model, Loadable):
         raise ModelError(f"A {type(model).__name__} is no model. Give a run, a folder or a Hub id.")
-    model = model.model if isinstance(model, Run) else model
-    if template is not None:
-        check_template(template, masked=False)
-    recipe = model.recipe if isinstance(model, Model) else saved_recipe(model)
-    if recipe is None:
-        masked = MASK in (template or "") or any(reading.get(name) for name in OF_THE_MASK)
-        pooled = not (readout or masked)
-        recipe = shipped_as(str(model), pooled=pooled, trust_remote_code=trust_remote_code).recipe
+    if isinstance(model, Run):
+        model = model.model
+    if settings.template is not None:
+        check_template(settings.template, masked=False)
+    recipe = _changed(_recipe_of(model, settings), settings)
+    if settings.base is not None:
+        base = load(settings.base, device=device, trust_remote_code=trusted)
+        return _on_base(recipe, base, settings.precision)
+    if isinstance(model, Model):
+        return Model(model.embedder, recipe, settings.precision or model.precision)
+    embedder = Embedders(device, trusted).of(recipe)
+    return Model(embedder, embedder.pin(recipe), settings.precision or "auto")
+
+
+def _recipe_of(model: Model | str | Path, settings: LoadSettings) -> Recipe:
+    if isinstance(model, Model):
+        return model.recipe
+    masked = MASK in (settings.template or "") or any(getattr(settings, n) for n in OF_THE_MASK)
+    pooled, trusted = not (settings.readout or masked), settings.trust_remote_code
+    return (
+        saved_recipe(model)
+        or shipped_as(str(model), pooled=pooled, trust_remote_code=trusted).recipe
+    )
+
+
+def _changed(recipe: Recipe, settings: LoadSettings) -> Recipe:
+    """Change a recipe as the options say, and warn of each trained part that no longer suits it."""
+    template, readout, plain = settings.template, settings.readout, settings.plain
     if template is not None and recipe.query_template is not None:
         # The template replaces the queries' own, and the documents keep what they have.
         documents = recipe.side("document").template
@@ -78,6 +74,7 @@ def load(
         recipe = fresh.with_readout(readout, template)
     elif template is not None:
         recipe = recipe.with_template(template)
+    reading = settings.values_of(ReadoutOptions)
     recipe = recipe.changed(**{name: v for name, v in reading.items() if v is not None})
     if had_prompt and not recipe.prompt:
         log.warning("The model's soft prompt stands for another template, so it is left out.")
@@ -85,18 +82,10 @@ def load(
         log.warning("The model's classifier was trained on another recipe, so it is left out.")
     if recipe.needs_fitting:
         log.warning("The model's whitening was fitted to another recipe, so it is left out.")
-        recipe = replace(recipe, whitening=None)
-    if max_length is not None:
-        recipe = replace(recipe, max_length=max_length)
-    if base is not None:
-        return _on_base(
-            recipe, load(base, device=device, trust_remote_code=trust_remote_code), precision
-        )
-    if isinstance(model, Model):
-        return Model(model.embedder, recipe, precision or model.precision)
-
-    embedder = Embedders(device, trust_remote_code).of(recipe)
-    return Model(embedder, embedder.pin(recipe), precision or "auto")
+        recipe = recipe.untransformed()
+    if settings.max_length is not None:
+        recipe = replace(recipe, max_length=settings.max_length)
+    return recipe
 
 
 def as_released(model: Loadable, template: str | None, device: str, trusted: bool) -> Loadable:

@@ -7,7 +7,7 @@ from typing import get_args
 
 from embedders.backends import local
 from embedders.recipe import Removal
-from prompt_search.data.corpus import identity
+from prompt_search.data.corpus import identity, scored_splits
 from prompt_search.data.tables.text import read_lines
 from prompt_search.models.model import Model
 from prompt_search.settings.values import Texts
@@ -23,7 +23,7 @@ def counting_texts(
     """A name, and texts of which none is `scored`. By default STS-B train's, or bundled ones."""
     corpus = sources.training_split("stsb") if corpus is None else corpus
     name, texts = (SAMPLE, read_lines(SAMPLE_FILE)) if corpus is None else sources.texts(corpus)
-    left_out = set(map(identity, scored))
+    left_out = scored_splits((), scored)
     return name, islice((text for text in texts if identity(text) not in left_out), _MOST_TEXTS)
 
 

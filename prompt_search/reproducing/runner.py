@@ -12,9 +12,8 @@ from embedders.errors import DataError, RunError, first_line
 from embedders.files import check_ours, check_writable, write_text
 from embedders.recipe import digest
 from prompt_search.api.evaluate import evaluate
-from prompt_search.api.optiprompt import optiprompt
 from prompt_search.api.search import search
-from prompt_search.api.train import train
+from prompt_search.api.train import optiprompt, train
 from prompt_search.data.named.catalogue import NLI, WIKIPEDIA
 from prompt_search.models.load import load
 from prompt_search.models.model import Model

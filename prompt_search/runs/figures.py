@@ -1,31 +1,57 @@
 """The parts of a record that searches and trainings share."""
 
+from collections.abc import Callable, Sequence
+
 from embedders.recipe import Recipe
 from embedders.template import SENTENCE
 from prompt_search.runs.final_scores import Reference
-from prompt_search.scoring.bootstrap import paired, result
-from prompt_search.tasks.protocol import Outputs, Task
+from prompt_search.runs.open_run import OpenRun
+from prompt_search.runs.stage import Fields, Leader
+from prompt_search.scoring.bootstrap import paired
+from prompt_search.tasks.finding import Tasks
+from prompt_search.tasks.protocol import Task
 from reports.record import Baseline, Deployment, Result, Winner
 
 _MISTAKES = 10
 
 
-def make_winner(
-    recipe: Recipe, dev: Task, outputs: Outputs, test: Result | None, cut_texts: int
-) -> Winner:
-    return Winner(
+def describe_tasks(tasks: Tasks) -> Fields:
+    """Give the fields that say what a run was scored on."""
+    dev, test = tasks.dev, tasks.test
+    return {
+        "selection": tasks.selection,
+        "dev": dev.data,
+        "test": test.data if test else None,
+        "shared_items": int(dev.shared(test).sum()) if test else 0,
+    }
+
+
+def describe_winner(
+    run: OpenRun,
+    tasks: Tasks,
+    leaders: Sequence[Leader],
+    references: Sequence[Reference],
+    count_cut: Callable[[Recipe], int],
+) -> Fields:
+    """Give the winner, and its gain over each baseline."""
+    if not leaders or leaders[0].dev is None:
+        return {"winner": None, "baselines": []}
+    recipe, outputs = leaders[0].recipe, leaders[0].dev
+    winner = Winner(
         template=recipe.template,
         recipe=recipe.to_json(),
-        dev=result(dev, outputs),
-        test=test,
-        mistakes=dev.mistakes(outputs, _MISTAKES),
-        cut_texts=cut_texts,
+        dev=run.result_of(outputs, tasks.dev),
+        test=leaders[0].test,
+        mistakes=tasks.dev.mistakes(outputs, _MISTAKES),
+        cut_texts=count_cut(recipe),
     )
+    baselines = [
+        _baseline(line, winner, *run.baseline_results(line.recipe, tasks)) for line in references
+    ]
+    return {"winner": winner, "baselines": baselines}
 
 
-def make_baseline(
-    line: Reference, winner: Winner, dev: Result | None, test: Result | None
-) -> Baseline:
+def _baseline(line: Reference, winner: Winner, dev: Result | None, test: Result | None) -> Baseline:
     is_worded = line.recipe.readout == "mask" or line.recipe.template != SENTENCE
     shown = test if winner.test else dev
     return Baseline(

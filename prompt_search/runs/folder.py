@@ -30,7 +30,8 @@ CHECKPOINTS = "checkpoints"
 _LOCK = ".lock"
 
 
-def default(command: str, base: str, data: str, settings: object) -> Path:
+def default_folder(command: str, base: str, data: str, settings: object) -> Path:
+    """Name a folder under runs/ after a command, its base, its data and a hash of its settings."""
     names = [command, Path(base).name, Path(data).stem.split(":")[0], digest(settings)[:6]]
     return RUNS / re.sub(r"[^\w.-]+", "-", "-".join(name[:40] for name in names))
 

@@ -2,13 +2,14 @@
 
 import platform
 import time
-from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
-from pathlib import Path
 
-from embedders.recipe import Recipe
 from prompt_search.runs import folder
 from prompt_search.runs.clock import Clock
+from prompt_search.runs.plan import Plan
+from prompt_search.runs.stage import Fields, Leader, Stage, leaders_after
 from prompt_search.runs.study.study import Study
 from reports.record import Record, State
 
@@ -16,36 +17,58 @@ _LIBRARIES = ("prompt-search", "torch", "transformers", "optuna", "numpy")
 # A report is written now and then during a run, but never takes over 2% of its time.
 _QUIET_SECONDS = 30
 _QUIET_FACTOR = 50
+_SECONDS_AN_ITEM = 5e-5  # roughly what the bootstrap takes
 
 
-class Recorder(ABC):
-    def __init__(self, path: Path, study: Study, clock: Clock, at_least: float = 0.0) -> None:
-        """Earlier commands on this run are known to have taken `at_least` seconds."""
-        self._path, self._study, self._clock = path, study, clock
-        self._earlier_seconds: float = max(study.note("seconds") or 0.0, at_least)
+class Recorder:
+    """Puts a record together from the plan's part and each stage's, and writes it."""
+
+    record: Record
+    """This is the one that was last written."""
+
+    def __init__(self, plan: Plan, study: Study, clock: Clock) -> None:
+        self._plan, self._study, self._clock = plan, study, clock
+        self._stages: Sequence[Stage] = ()
+        # A killed run's last trials are later than its last note.
+        self._earlier_seconds: float = max(study.note("seconds") or 0.0, study.standings().seconds)
         self._due = 0.0
 
-    @property
-    def seconds(self) -> float:
-        return self._earlier_seconds + self._clock.elapsed
+    @contextmanager
+    def recording(self, stages: Sequence[Stage]) -> Iterator[None]:
+        """Write the record of these stages when the block ends, whatever ends it."""
+        self._stages = stages
+        try:
+            yield
+        except BaseException:
+            self._write("interrupted")
+            raise
+        self._write("out of time" if self._clock.cut_short else "finished")
 
     def checkpoint(self) -> None:
+        """Write the record so far, if that is due."""
+        self._clock.reporting = _SECONDS_AN_ITEM * self._study.standings().items_scored
         if time.perf_counter() >= self._due:
-            self.write("running")
+            self._write("running")
 
-    def write(self, state: State) -> Record:
+    def _write(self, state: State) -> None:
         began = time.perf_counter()
         with self._study.lock("record"):
-            record, winner = self._record(state)
-            if self._study.publish(record, winner):
-                folder.write_run(record, winner, self._path)
+            leaders, fields = leaders_after(self._stages), self._plan.describe()
+            for stage in self._stages:
+                fields |= stage.describe(leaders)
+            if fields:
+                self._publish(fields | {"state": state, "folder": str(self._plan.folder)}, leaders)
         now = time.perf_counter()
         self._due = now + max(_QUIET_SECONDS, _QUIET_FACTOR * (now - began))
-        return record
 
-    @abstractmethod
-    def _record(self, state: State) -> tuple[Record, Recipe | None]:
-        """The record, and the recipe of its winner."""
+    def _publish(self, fields: Fields, leaders: list[Leader]) -> None:
+        fields.setdefault("seconds", self._earlier_seconds + self._clock.elapsed)
+        fields.setdefault("versions", versions())
+        fields["settings"] = fields["settings"] | self._plan.settings.later_options()
+        self.record = Record(**fields)
+        winner = leaders[0].recipe if self.record.winner else None
+        if self._study.publish(self.record, winner):
+            folder.write_run(self.record, winner, self._plan.folder)
 
 
 def versions() -> dict[str, str]:

@@ -104,5 +104,9 @@ class Run:
 
 
 def open_run(path: str | Path) -> Run:
-    """A run, as its folder last recorded it."""
+    """Open a run as its folder last recorded it.
+
+    Args:
+        path: The run's folder.
+    """
     return Run(folder.read_record(Path(path).expanduser()))

@@ -18,7 +18,7 @@ from prompt_search.scoring.scorer import Scorer
 from prompt_search.tasks.protocol import Items, Need, Task
 from reports.record import Score
 
-_PAIRS_AT_ONCE = 4_000_000
+PAIRS_AT_ONCE = 4_000_000
 
 
 class Observation(NamedTuple):
@@ -63,7 +63,7 @@ def _spread(units: Tensor) -> tuple[float, float]:
     The pairs are formed a block at a time, so that memory grows with the rows and not their square.
     """
     cosines = closeness = 0.0
-    rows = max(1, _PAIRS_AT_ONCE // len(units))
+    rows = max(1, PAIRS_AT_ONCE // len(units))
     for start in range(0, len(units), rows):
         block = units[start : start + rows] @ units.T
         kernel = (4 * block - 4).exp()  # exp(-2 × the squared distance)

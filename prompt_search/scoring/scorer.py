@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,12 +11,14 @@ import numpy as np
 
 from embedders.backends import Embedders
 from embedders.errors import ScoreError
+from embedders.memory import Memory
 from embedders.precision import EXACT, Precision
 from embedders.protocol import Embedder
 from embedders.recipe import Recipe, Role, digest
 from prompt_search.data.corpus import Corpus
 from prompt_search.fitting.fitter import Fitter
 from prompt_search.scoring.cache import Cache
+from prompt_search.scoring.meter import Meter
 from prompt_search.tasks.protocol import Items, Need, Outputs, Task, all_items
 
 if TYPE_CHECKING:
@@ -28,28 +31,22 @@ _ITEMS_AT_ONCE = 20_000  # bounds the vectors in memory
 _RULES = 2  # raised when the same recipe may give other tokens, which outdates the cache
 
 
+@dataclass(frozen=True)
 class Scorer:
-    def __init__(self, embedders: Embedders, cache: Cache) -> None:
-        from embedders.memory import Memory
+    """Every score comes through here. A recipe chooses its own embedder."""
 
-        self.embedders = embedders
-        self.keeps_all = False
-        """Whether every text's vector is kept for a while, as a pool's always is."""
-        self._kept = Memory()
-        self.tokens_done = 0
-        self.on_batch: Callable[[], None] = lambda: None
-        self.fitter: Fitter | None = None
-        self.cache = cache
-        self._paces: dict[Precision, tuple[int, float]] = {}  # tokens, and the seconds they took
+    embedders: Embedders
+    cache: Cache
+    meter: Meter = field(default_factory=Meter)
+    on_batch: Callable[[], None] = lambda: None
+    fitter: Fitter | None = None
+    keeps_all: bool = False
+    """Whether every text's vector is kept for a while, as a pool's always is."""
+    _kept: Memory = field(default_factory=Memory)
 
-    def fit_on(self, corpus: Corpus | None, task: Task) -> None:
-        """FittedOn what a recipe still lacks, whenever it is scored on `task`."""
-        self.fitter = Fitter(corpus, task, self.vectors) if corpus else None
-
-    def seconds_for(self, tokens: float, precision: Precision = EXACT) -> float:
-        """How long these many tokens take, going by another precision if this one is untried."""
-        done, seconds = self._paces.get(precision) or next(iter(self._paces.values()), (1, 0.0))
-        return tokens * seconds / done
+    def fitting_on(self, corpus: Corpus | None, task: Task) -> "Scorer":
+        """Give a scorer that fits what a recipe still lacks, whenever it scores one on `task`."""
+        return replace(self, fitter=Fitter(corpus, task, self.vectors))
 
     def find_pace(self, recipe: Recipe, task: Task) -> None:
         """Time a few items in float32, so that there is an estimate before anything is scored."""
@@ -103,20 +100,18 @@ class Scorer:
         role: Role = "default",
     ) -> "Tensor":
         """Timed and counted, and never cached."""
-        mark, before = time.perf_counter(), self.tokens_done
+        mark, before = time.perf_counter(), self.meter.tokens
 
         def count(tokens: int) -> None:
             nonlocal mark
-            self.tokens_done += tokens
-            done, seconds = self._paces.get(precision, (0, 0.0))
-            self._paces[precision] = done + tokens, seconds + time.perf_counter() - mark
+            self.meter.count(recipe.base, precision, tokens, time.perf_counter() - mark)
             self.on_batch()
             mark = time.perf_counter()
 
         vectors = self.embedders.of(recipe).embed(
             recipe, texts, role=role, precision=precision, on_tokens=count
         )
-        if self.tokens_done > before:
+        if self.meter.tokens > before:
             vectors[-1].cpu()  # a GPU's time is spent here, in the wait for its results
             count(0)
         return vectors

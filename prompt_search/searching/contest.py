@@ -6,71 +6,46 @@ study answers at once for the trials that it already holds.
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from embedders.errors import SettingError
 from embedders.precision import EXACT, Precision
-from embedders.protocol import Embedder
 from embedders.recipe import Recipe, digest
 from generators.protocol import Candidate, Context, Generator, Trial
-from prompt_search.runs.clock import Clock
-from prompt_search.runs.study.standings import Standings
+from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.study.study import Study
 from prompt_search.runs.study.suggest import suggest
 from prompt_search.runs.study.trial import WORDS, Request
-from prompt_search.scoring.scorer import Scorer, check_varied
-from prompt_search.searching.forecast import Forecast
-from prompt_search.searching.plan import Plan
+from prompt_search.scoring.scorer import check_varied
+from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.race import Race
-from prompt_search.tasks.protocol import Outputs, all_items
+from prompt_search.tasks.protocol import Outputs
 from reports.record import Status
 
 MayStart = Callable[[Request], bool]
 
 
-@dataclass
-class Venue:
-    """What the contests of one run share."""
-
-    plan: Plan
-    scorer: Scorer
-    study: Study
-    clock: Clock
-    standings: Standings
-    forecast: Forecast
-    notes: Study
-    """Where slow proposals are kept: the run's own study, for a fold too."""
-    checkpoint: Callable[[], None] = lambda: None
-    cut_short: bool = False
-    """Whether the time limit has left anything undone."""
-
-    @property
-    def embedder(self) -> Embedder:
-        return self.scorer.embedders.of(self.plan.recipe)
-
-    @classmethod
-    def open(
-        cls,
-        plan: Plan,
-        scorer: Scorer,
-        study: Study,
-        clock: Clock,
-        show: Callable[[Status], None] | None,
-    ) -> Self:
-        standings = Standings(study, plan.track.data.items)
-        forecast = Forecast(plan, scorer, study, standings, clock, show)
-        return cls(plan, scorer, study, clock, standings, forecast, notes=study)
-
-
 class Contest:
-    def __init__(self, venue: Venue, stage: str = WORDS) -> None:
-        self.venue, self.stage = venue, stage
-        self.precision: Precision = venue.plan.precision if stage == WORDS else EXACT
-        self.race = Race(venue.plan.track, venue.plan.seed)
+    """The trials of one contest carry the same `stage`, and so have standings of their own."""
+
+    def __init__(
+        self,
+        plan: SearchPlan,
+        run: OpenRun,
+        stage: str,
+        on_wave: Callable[[str, Sequence[Request]], None] = lambda title, wave: None,
+        notes: Study | None = None,
+    ) -> None:
+        """A generator's slow proposals are kept in `notes`, if not in the run's own study."""
+        self._plan, self._run, self.stage = plan, run, stage
+        self._on_wave, self._notes = on_wave, notes or run.study
+        self._embedder = run.scorer.embedders.of(plan.recipe)
+        self.precision: Precision = plan.precision if stage == WORDS else EXACT
+        self.race = Race(plan.track, plan.seed)
         self.requests: dict[str, Request] = {}
         self.failed: dict[str, str] = {}
         self._candidates: dict[str, Candidate] = {}
@@ -89,7 +64,8 @@ class Contest:
                     field.append(key)
             if field:
                 step, *others = {self._candidates[key].step for key in field}
-                yield f"Round {number}" + f" ({step})" * bool(step and not others), field
+                has_one_step = step and not others
+                yield f"Round {number} ({step})" if has_one_step else f"Round {number}", field
             if self._out_of_time or len(self._candidates) >= room:
                 break
         if not self._candidates:
@@ -111,13 +87,12 @@ class Contest:
         precision: Precision | None = None,
     ) -> bool:
         """Have the study score `keys` on `items`, and tell the race. False if time ran out."""
-        study, precision = self.venue.study, precision or self.precision
+        study, precision = self._run.study, precision or self.precision
         wave = [replace(self.requests[key], items=items, precision=precision) for key in keys]
-        if self.stage == WORDS:
-            self.venue.forecast.begin_wave(title, wave)
+        self._on_wave(title, wave)
 
         def between_trials(request: Request) -> bool:
-            self.venue.checkpoint()
+            self._run.checkpoint()
             return not study.outcomes(WORDS) or may_start(request)  # there must be a leader
 
         study.run_wave(wave, self._score, between_trials)
@@ -129,7 +104,7 @@ class Contest:
             else:
                 self.race.record(outcome.request.key, outcome.outputs[:items])
         if not all(outcomes):
-            self._out_of_time = self.venue.cut_short = True
+            self._run_out_of_time()
         return all(outcomes)
 
     def trials(self) -> list[Trial]:
@@ -137,21 +112,21 @@ class Contest:
         return [Trial(self._candidates[key], score, items) for key, items, score in standings]
 
     def _context(self) -> Context:
-        plan, seeds = self.venue.plan, count(self.venue.plan.seed << 20)
+        plan, seeds = self._plan, count(self._plan.seed << 20)
         return Context(
-            embedder=self.venue.embedder,
+            embedder=self._embedder,
             recipe=plan.recipe,
-            template=plan.template,
+            template=plan.settings.start,
             seed=plan.seed,
             trials=self.trials,
             suggest=lambda slots: suggest(slots, self.trials(), next(seeds)),
-            texts=list(dict.fromkeys(plan.dev.texts(all_items(plan.dev)))),
+            texts=list(dict.fromkeys(plan.tasks.texts()[0])),
             remember=self._remember,
             proceed=self._proceed,
         )
 
     def _remember(self, name: str, work: Callable[[], Any]) -> Any:
-        study, note = self.venue.notes, f"proposals {name}"
+        study, note = self._notes, f"proposals {name}"
         with study.lock(note):
             if (value := study.note(note)) is None:
                 value = work()
@@ -160,14 +135,18 @@ class Contest:
         return value
 
     def _proceed(self, title: str, share: float) -> bool:
-        self.venue.forecast.show_share(title, share)
-        if not self.venue.clock.allows_proposing():
-            self._out_of_time = self.venue.cut_short = True
+        self._run.progress.show(Status(stage=title, done=share, total=1))
+        if not self._run.clock.allows_proposing():
+            self._run_out_of_time()
         return not self._out_of_time
+
+    def _run_out_of_time(self) -> None:
+        self._out_of_time = True
+        self._run.clock.note_cut()
 
     def _admit(self, generator: Generator, candidate: Candidate) -> str | None:
         """The candidate's key, unless the model would read it as one that is already in."""
-        if candidate.recipe.whitening and self.stage == WORDS:
+        if candidate.recipe.is_transformed and self.stage == WORDS:
             raise SettingError(
                 f"The generator {generator.name!r} proposed a whitening. Leave that to the "
                 "read-out search, which follows every generator."
@@ -188,19 +167,19 @@ class Contest:
         return key
 
     def _key(self, recipe: Recipe) -> str:
-        key = self.venue.embedder.key(recipe)
+        key = self._embedder.key(recipe)
         return key if self.stage == WORDS else digest([self.stage, key])
 
     def _score(self, request: Request) -> tuple[Outputs, Mapping[int, float]]:
         """One trial. It goes on from the candidate's last, so no item is embedded twice."""
-        plan, race = self.venue.plan, self.race
-        earlier = self.venue.study.deepest(request.key, request.precision)
+        plan, race = self._plan, self.race
+        earlier = self._run.study.deepest(request.key, request.precision)
         known = earlier.outputs if earlier else np.empty(0, np.float32)
         items = race.order[len(known) : request.items]
-        new = self.venue.scorer.outputs(request.recipe, plan.track, items, request.precision)
+        new = self._run.scorer.outputs(request.recipe, plan.track, items, request.precision)
         outputs = np.concatenate([known, new])
         if request.items == race.size:
             check_varied(outputs, request.recipe, plan.track)
-        raced = self.stage == WORDS and not plan.budget.exhaustive
+        raced = self.stage == WORDS and not plan.settings.exhaustive
         rungs = race.rungs if raced else [request.items]
         return outputs, {n: race.score(outputs[:n]) for n in rungs if n <= request.items}

@@ -6,106 +6,109 @@ share the vectors that they have in common.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from embedders.recipe import digest
-from prompt_search.fitting.fitter import cross_fitting_texts
-from prompt_search.runs.clock import Clock
+from generators.protocol import Traits
+from prompt_search.fitting.texts import cross_fitting_texts
+from prompt_search.runs.open_run import OpenRun
+from prompt_search.runs.stage import Fields, Leader, Stage, leaders_after, run_each
 from prompt_search.runs.study.study import Study
-from prompt_search.runs.study.trial import WORDS, pack, unpack
-from prompt_search.searching.choosing import choose
-from prompt_search.searching.contest import Venue
-from prompt_search.searching.plan import Plan
-from prompt_search.tasks.protocol import Items, Outputs, all_items
-from reports.record import Status
-
-DESIGN_EFFECT = 2.0
-"""The folds' searches share most of their items, so a candidate that is lucky on the file tends to
-win them all. Each item then counts twice: once as a test, and once in the other folds' choices."""
+from prompt_search.runs.study.trial import pack, unpack
+from prompt_search.searching.plan import SearchPlan
+from prompt_search.tasks.division import DESIGN_EFFECT
+from prompt_search.tasks.protocol import all_items
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    outputs: Outputs
-    """For all of dev, each from the winner of a search that never saw it."""
-    templates: list[str]
+@dataclass
+class CrossValidation(Stage):
+    """Gives the winner a fair score where the data is too small to hold a part out."""
 
-    @classmethod
-    def stored(cls, plan: Plan, study: Study) -> Self | None:
-        stored = (_stored(plan, study, number) for number in range(len(plan.folds)))
-        notes = [note for note in stored if note]
-        if not notes or len(notes) < len(plan.folds):
-            return None
-        outputs = np.empty(plan.dev.data.items, np.float32)
-        for fold, note in zip(plan.folds, notes, strict=True):
-            outputs[fold] = unpack(note["outputs"])
-        return cls(outputs, [note["template"] for note in notes])
+    _plan: SearchPlan
+    _run: OpenRun
+    _choosing_stages: Callable[[SearchPlan, OpenRun, Study], list[Stage]]
 
-
-def cross_validate(venue: Venue, show: Callable[[Status], None] | None) -> None:
-    plan, study = venue.plan, venue.study
-    numbered = {_note(plan, number): (number, fold) for number, fold in enumerate(plan.folds)}
-    candidates = _candidates(study)
-    for number, fold in study.claim_each(numbered):
-        if (earlier := _stored(plan, study, number)) and earlier["whole"]:
-            continue
-
-        def tell(status: Status, title: str = f"Fold {number + 1} of {len(plan.folds)}") -> None:
-            if show:
-                changes = {"stage": f"{title}. {status.stage}", "seconds_left": None}
-                show(status.model_copy(update=changes))
-
-        clock = venue.clock.share(1 / (len(plan.folds) - number))
-        note = _search(venue, fold, clock, tell) if venue.clock.allows(0) else None
-        venue.cut_short |= not (note and note["whole"])
-        if note is None:
+    def run(self, leaders: list[Leader]) -> None:
+        if not leaders:
             return
-        study.set_note(_note(plan, number), note | {"candidates": candidates})
-        venue.checkpoint()
+        run, candidates = self._run, self._count_candidates()
+        numbers = {self._note(number): number for number in range(len(self._plan.tasks.folds))}
+        for number in run.study.claim_each(numbers):
+            earlier = self._stored(number)
+            if earlier and earlier["whole"]:
+                continue
+            note = self._search_without(number) if run.clock.allows(0) else None
+            if note is None:
+                run.clock.note_cut()
+                return
+            run.study.set_note(self._note(number), note | {"candidates": candidates})
+            run.checkpoint()
 
+    def leaders(self, before: list[Leader]) -> list[Leader]:
+        tasks, notes = self._plan.tasks, self._all_stored()
+        if not (before and notes):
+            return before
+        outputs = np.empty(tasks.dev.data.items, np.float32)
+        for fold, note in zip(tasks.folds, notes, strict=True):
+            outputs[fold] = unpack(note["outputs"])
+        test = self._run.result_of(outputs, tasks.folded, DESIGN_EFFECT)
+        return [replace(before[0], test=test), *before[1:]]
 
-def _search(
-    venue: Venue, fold: Items, clock: Clock, show: Callable[[Status], None]
-) -> dict[str, Any] | None:
-    whole, scorer = venue.plan, venue.scorer
-    dev = whole.dev.subset(np.setdiff1d(all_items(whole.dev), fold), fold)
-    corpus = whole.corpus
-    if corpus and corpus.about.cross_fitted:
-        corpus = cross_fitting_texts(dev, whole.selection, whole.dev.texts(fold))
-    plan = replace(whole, dev=dev, folds=[], corpus=corpus, closes=False)
-    scorer.fit_on(corpus, plan.track)
-    own = Venue.open(plan, scorer, Study.in_memory(plan.track.data.items), clock, show)
-    own.notes = venue.study
-    verdict = choose(own)
-    if verdict is None:
-        return None
-    outputs = whole.folded.comparable(scorer.outputs(verdict.recipe, whole.folded))[fold]
-    return {
-        "outputs": pack(outputs),
-        "template": verdict.recipe.template,
-        "whole": not own.cut_short,
-    }
+    def describe(self, leaders: list[Leader]) -> Fields:
+        data, folds = self._plan.tasks.dev.data, len(self._plan.tasks.folds)
+        changes = {"name": f"{data.name}, cross-validated in {folds} folds", "note": ""}
+        templates = [note["template"] for note in self._all_stored()]
+        return {"test": data.model_copy(update=changes), "folds": templates}
 
+    def _search_without(self, number: int) -> dict[str, Any] | None:
+        """Choose without one fold, and score the choice on it. None means that time ran out."""
+        whole, fold = self._plan.tasks, self._plan.tasks.folds[number]
+        dev, corpus = (
+            whole.dev.subset(np.setdiff1d(all_items(whole.dev), fold), fold),
+            self._plan.corpus,
+        )
+        if corpus and corpus.about.cross_fitted:
+            corpus = cross_fitting_texts(dev, whole.selection, whole.dev.texts(fold))
+        plan = replace(
+            self._plan, tasks=replace(whole, dev=dev, folds=[]), corpus=corpus, is_fold=True
+        )
 
-def _stored(plan: Plan, study: Study, number: int) -> dict[str, Any] | None:
-    """Give a fold's result, unless the search has tried further candidates since."""
-    note: dict[str, Any] | None = study.note(_note(plan, number))
-    if note and "candidates" in note and note["candidates"] < _candidates(study):
-        return None
-    return note
+        progress = self._run.progress.part(f"Fold {number + 1} of {len(whole.folds)}")
+        scorer = replace(self._run.scorer, on_batch=progress.refresh)
+        clock = self._run.clock.share(1 / (len(whole.folds) - number))
+        run = OpenRun(scorer, Study.in_memory(plan.trial_size), clock, progress)
+        stages = self._choosing_stages(plan, run, self._run.study)
+        run_each(stages)
+        leaders = leaders_after(stages)
+        if not leaders:
+            return None
+        recipe = leaders[0].recipe
+        outputs = whole.folded.comparable(scorer.outputs(recipe, whole.folded))[fold]
+        return {"outputs": pack(outputs), "template": recipe.template, "whole": not clock.cut_short}
 
+    def _all_stored(self) -> list[dict[str, Any]]:
+        """Give every fold's result, or none while any is missing."""
+        notes = list(map(self._stored, range(len(self._plan.tasks.folds))))
+        return notes if all(notes) else []
 
-def _candidates(study: Study) -> int:
-    return len({outcome.request.key for outcome in study.outcomes(WORDS)})
+    def _stored(self, number: int) -> dict[str, Any]:
+        """Give a fold's result, unless the search has tried further candidates since."""
+        note: dict[str, Any] = self._run.study.note(self._note(number)) or {}
+        is_outdated = "candidates" in note and note["candidates"] < self._count_candidates()
+        return {} if is_outdated else note
 
+    def _count_candidates(self) -> int:
+        return len(self._run.study.standings().best)
 
-def _note(plan: Plan, number: int) -> str:
-    """A search with other candidates or settings is another procedure, with another estimate."""
-    budget, corpus = plan.budget, plan.corpus and plan.corpus.texts
-    starts = [line.recipe.to_json() for line in plan.start.references], plan.start.both_sides
-    search = [budget.max_candidates, budget.exhaustive, plan.readout_search, plan.template]
-    if plan.generations:
-        search.append(plan.generations)
-    return f"fold {number} {digest([plan.proposals, starts, search, corpus])}"
+    def _note(self, number: int) -> str:
+        """Name a fold's note. A search with other candidates or settings has another estimate."""
+        plan, settings = self._plan, self._plan.settings
+        starts = [line.recipe.to_json() for line in plan.start.references], plan.start.both_sides
+        search = [settings.max_candidates, settings.exhaustive, plan.readout_search, settings.start]
+        generations = Traits.of(plan.generator).generations
+        if generations:
+            search.append(generations)
+        corpus = plan.corpus and plan.corpus.texts
+        return f"fold {number} {digest([plan.proposals, starts, search, corpus])}"

@@ -1,99 +1,111 @@
 """Everything that a search was asked to do, checked and loaded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from embedders.memory import MOST_BYTES
 from embedders.precision import Precision
-from embedders.recipe import Recipe, digest
+from embedders.recipe import LOCAL, Recipe, digest
 from generators.protocol import Generator, Traits
-from generators.sides import Given, Sides
 from prompt_search.data.corpus import Corpus
+from prompt_search.runs.figures import describe_tasks
 from prompt_search.runs.final_scores import FinalScore, Reference
+from prompt_search.runs.plan import Plan
+from prompt_search.runs.stage import Fields
 from prompt_search.runs.study.identity import SEARCH, describe_task, run_identity
+from prompt_search.runs.study.study import Study
+from prompt_search.runs.study.trial import WORDS
 from prompt_search.searching.start import Start
-from prompt_search.settings.budget import Budget
-from prompt_search.tasks.protocol import Items, Task
-from reports.record import Selection
+from prompt_search.settings.searches import SearchSettings
+from prompt_search.tasks.finding import Tasks
+from prompt_search.tasks.protocol import Task
 
 
-@dataclass(frozen=True)
-class Plan:
-    folder: Path
+@dataclass(frozen=True, kw_only=True)
+class SearchPlan(Plan):
+    """A search's plan. Each fold of a cross-validation has a smaller copy of it."""
+
+    settings: SearchSettings
+    tasks: Tasks
     generator: Generator
+    shipped: Recipe
+    """This is the base's recipe as the user named it, which the default folder goes by."""
     start: Start
     width: int
-    """Of the base's vectors."""
-    template: str | None
-    """Where a climb starts."""
-    rivals: list[Reference]
-    selection: Selection
-    dev: Task
-    test: Task | None
-    folds: list[Items]
-    budget: Budget
+    """The base's vectors have these many dimensions."""
+    compared: list[Reference]
+    """These are the other models of --compare."""
     device: str
     precision: Precision
-    """Of the race. Finalists are always scored in float32."""
+    """The race runs in this. Finalists are always scored in float32."""
     readout_search: bool
     corpus: Corpus | None
-    """What the read-out search fits a whitening on."""
-    closes: bool = True
-    """Whether the baselines are scored. They are not for a fold."""
+    """The read-out search fits a whitening on this."""
+    is_fold: bool = False
 
     @property
     def recipe(self) -> Recipe:
+        """Give the recipe whose template the generators vary."""
         return self.start.recipe
 
     @property
     def seed(self) -> int:
-        return self.selection.seed
+        """Give the seed of the data's division, which the race and the generators use too."""
+        return self.tasks.selection.seed
 
     @property
     def shares_documents(self) -> bool:
         """Whether every candidate has the same vectors for the pool."""
-        return self.dev.has_documents and not (self.start.both_sides or self.dev.parts)
+        dev = self.tasks.dev
+        return dev.has_documents and not (self.start.both_sides or dev.parts)
 
     @cached_property
     def track(self) -> Task:
-        """What candidates race on. A pool that they share is embedded once, if it can be kept."""
-        can_keep = 4 * self.width * self.dev.data.pool < MOST_BYTES * 0.9
-        return self.dev if self.shares_documents and can_keep else self.dev.for_racing(self.seed)
-
-    @cached_property
-    def folded(self) -> Task:
-        """What the folds' winners are scored on, and the baselines beside them."""
-        if self.folds and self.selection.near_copies:
-            return self.dev.without_copies_to_find()
-        return self.dev
+        """Give what candidates race on. A pool that they share stays whole, if it can be kept."""
+        dev = self.tasks.dev
+        can_keep = 4 * self.width * dev.data.pool < MOST_BYTES * 0.9
+        if self.shares_documents and can_keep:
+            return dev
+        return dev.for_racing(self.seed)
 
     @property
-    def given(self) -> Generator | None:
-        """An embedder's own prompts race too, so that the winner is never a step back."""
-        if self.start.kind != "embedder":
-            return None
-        return Given([line.recipe for line in self.start.references])
+    def has_smaller_pool(self) -> bool:
+        """Whether the race is on a part of dev, so that its finalists must then meet all of it."""
+        return self.track is not self.tasks.dev
 
     @property
-    def generators(self) -> list[Generator]:
-        return [self.generator, Sides()] if self.start.both_sides else [self.generator]
-
-    @property
-    def generations(self) -> int | None:
-        """Those of `evolve`. Like a budget, they may change when a run resumes."""
-        return Traits.of(self.generator).generations
+    def trial_size(self) -> int:
+        return self.track.data.items
 
     @property
     def proposals(self) -> list[str]:
-        return [self.generator.name, describe_generator(self.generator)]
+        """Give the generator's name and its words, by which two searches are told apart."""
+        return [self.generator.name, _describe_generator(self.generator)]
 
     @property
-    def identity(self) -> dict[str, Any]:
-        """The settings that a resumed run must keep: its stored outputs depend on them."""
-        return run_identity(SEARCH, self.recipe, self.dev, self.test, self.seed) | {
+    def references(self) -> list[Reference]:
+        """Give the baselines. A fold has none."""
+        return [] if self.is_fold else [*self.start.references, *self.compared]
+
+    def test_scores(self, name: str, recipe: Recipe) -> list[FinalScore]:
+        """Give a recipe's score on test, if there is a test."""
+        return [FinalScore(name, recipe, self.tasks.test)] if self.tasks.test else []
+
+    def finalist_score(self, number: int, recipe: Recipe) -> FinalScore:
+        """Give a finalist's score on all of dev."""
+        return FinalScore(f"finalist {number}, with the whole pool,", recipe, self.tasks.dev)
+
+    def baseline_scores(self) -> list[FinalScore]:
+        """Give the baselines' scores, in the order in which a time limit should spend on them."""
+        tasks = dict.fromkeys(filter(None, [self.tasks.dev, self.tasks.test, self.tasks.folded]))
+        return [
+            FinalScore(line.name, line.recipe, task) for line in self.references for task in tasks
+        ]
+
+    def own_identity(self) -> dict[str, Any]:
+        return run_identity(SEARCH, self.recipe, self.tasks, self.seed) | {
             "--readout": self.recipe.readout,
             "the documents' template": self.recipe.document_template,
             "what is raced on": describe_task(self.track),
@@ -102,41 +114,63 @@ class Plan:
     @property
     def shared_identity(self) -> dict[str, Any]:
         """Workers must also come to the same waves, and to the same report."""
-        lines = [line.recipe.to_json() for line in self.references]
+        lines = [replace(line.recipe, backend=LOCAL).to_json() for line in self.references]
         return self.identity | {
             "the generator": f"{self.generator.name} with hash {digest(self.proposals)[:12]}",
-            "--template": self.template,
+            "--template": self.settings.start,
             "the baselines' hash": digest([lines, self.start.both_sides])[:12],
-            "--max-candidates": self.budget.max_candidates,
-            "--generations": self.generations,
-            "--exhaustive": self.budget.exhaustive,
+            "--max-candidates": self.settings.max_candidates,
+            "--generations": Traits.of(self.generator).generations,
+            "--exhaustive": self.settings.exhaustive,
             "--precision": self.precision,
             "--readout-search": self.readout_search,
             "the corpus's hash": self.corpus and digest(self.corpus.texts)[:12],
-            "the number of folds": len(self.folds),
+            "the number of folds": len(self.tasks.folds),
             "prompt-search's version": version("prompt-search"),
         }
 
-    @property
-    def references(self) -> list[Reference]:
-        return [*self.start.references, *self.rivals] if self.closes else []
+    def folder_name(self) -> tuple[str, str, str, Any]:
+        settings, dev, test = self.settings, self.tasks.dev.data, self.tasks.test
+        asked: list[Any] = [self.shipped.to_json(), settings.start, test and test.data.fingerprint]
+        asked += [self.seed, settings.max_candidates, settings.exhaustive]
+        if settings.corpus is not None and self.corpus:
+            asked.append(self.corpus.texts)
+        if settings.present != settings.start or settings.present_for_documents or settings.sides:
+            asked.append([settings.present, settings.present_for_documents, settings.sides])
+        if self.host.database:
+            asked.append([self.host.database.shown, self.host.study])
+        name, words = self.proposals
+        return name, self.shipped.base, dev.name, [dev.fingerprint, words, asked]
 
-    def test_jobs(self, name: str, recipe: Recipe) -> list[FinalScore]:
-        return [FinalScore(name, recipe, self.test)] if self.test else []
+    def describe(self) -> Fields:
+        settings = {
+            "base": self.recipe.base,
+            "revision": self.recipe.revision,
+            "template": self.settings.start,
+            "readout": self.recipe.readout,
+            "max_length": self.recipe.max_length,
+            "seed": self.seed,
+            "max_candidates": self.settings.max_candidates,
+            "time_limit": self.settings.seconds,
+            "exhaustive": self.settings.exhaustive,
+            "device": self.device,
+            "racing_precision": self.precision,
+            "readout_search": self.readout_search,
+            **Traits.of(self.generator).report_settings,
+        }
+        own = {"base": self.recipe.base, "generator": self.generator.name, "settings": settings}
+        return describe_tasks(self.tasks) | own
 
-    def winner_jobs(self, recipe: Recipe) -> list[FinalScore]:
-        """The winner has been scored on dev already."""
-        return self.test_jobs("the winner", recipe)
+    def has_begun(self, study: Study) -> bool:
+        return bool(study.outcomes(WORDS))
 
-    def finalist_job(self, number: int, recipe: Recipe) -> FinalScore:
-        return FinalScore(f"finalist {number}, with the whole pool,", recipe, self.dev)
-
-    def baseline_jobs(self) -> list[FinalScore]:
-        tasks = dict.fromkeys(filter(None, [self.dev, self.test, self.folded]))
-        return [line.job(task) for line in self.references for task in tasks]
+    def for_worker(self, device: str) -> Self:
+        """The data has been read, and other models are left to the process that has them."""
+        settings = replace(self.settings, data=None, test_data=None, corpus=None)
+        return Plan.for_worker(replace(self, settings=settings, compared=[]), device)
 
 
-def describe_generator(generator: Generator) -> str:
+def _describe_generator(generator: Generator) -> str:
     """Give the text by which default folders and folds tell generators apart. It is stored."""
     traits = Traits.of(generator)
     parts = [traits.words, traits.templates]

@@ -1,4 +1,4 @@
-"""A search's closing stage: how to read the best templates.
+"""A search's second stage: how to read the best templates.
 
 Other forms are first raced unwhitened, on few pairs. The best of them and the winner's own then get
 one forward pass each, over dev and the corpus, and every further trial only rereads those.
@@ -8,74 +8,143 @@ import logging
 from collections.abc import Sequence
 
 from embedders.backends import local
-from embedders.recipe import Recipe
+from embedders.recipe import Recipe, digest
 from generators.readouts import Readouts, form_of, searched_layers
-from prompt_search.runs.study.trial import SCREENING, Outcome, Request
-from prompt_search.searching.choice import Choice, readout_stage
-from prompt_search.searching.contest import Contest, MayStart, Venue
-from prompt_search.searching.forecast import OTHER_FORMS, OWN_FORM
-from prompt_search.tasks.protocol import all_items
+from prompt_search.runs.open_run import OpenRun, Results
+from prompt_search.runs.stage import Fields, Leader, Stage
+from prompt_search.runs.study.trial import SCREENING, Request, pack_recipe, unpack_recipe
+from prompt_search.scoring.bootstrap import paired
+from prompt_search.searching.contest import Contest, MayStart
+from prompt_search.searching.entries import Entries
+from prompt_search.searching.forecast import OTHER_FORMS, OWN_FORM, Forecast
+from prompt_search.searching.plan import SearchPlan
+from reports.record import Gain, ReadoutSearch, Result
 
 log = logging.getLogger("prompt_search")
 
+MOST_ITEMS = 2500  # on larger data, only the best read-out meets the rest
 _TEMPLATES = 3
-_MOST_ITEMS = 2500  # on larger data, only the best read-out meets the rest
+_SHOWN = 10
+_LEAST_GAIN = 0.01  # below this, a read-out only differs by rounding
 
 
-def choose_readout(venue: Venue, ranked: Sequence[Outcome]) -> None:
-    """`ranked` has the first stage's candidates, from its winner down."""
-    embedder, fitter, forecast = (
-        local(venue.embedder, "The read-out search"),
-        venue.scorer.fitter,
-        venue.forecast,
-    )
-    own, others = forecast.take_job(OWN_FORM), forecast.take_job(OTHER_FORMS)
-    contest = Contest(venue, readout_stage(venue.plan, ranked[0]))
-    earlier, readout = Choice.stored(venue.study, contest.stage), venue.plan.recipe.readout
-    if (earlier and earlier.whole) or ranked[0].request.recipe.readout != readout:
-        return
+def words_of(leaders: Sequence[Leader]) -> Leader:
+    """Give the best leader that is a template alone."""
+    return next(leader for leader in leaders if not leader.is_refined)
 
-    # Under a time limit the other forms give way first, and the closing scores last.
-    closing = forecast.job_tokens()
-    with_others = venue.clock.allows(closing + own + others)
-    venue.cut_short |= not with_others
-    if not venue.clock.allows(closing + own):
-        log.info("The time limit leaves no room for the read-out search.")
-        return
 
-    def may_start(_: object) -> bool:
-        return venue.clock.allows(closing)
+class ReadoutStage(Stage):
+    """The study keeps its choice as a note, since that has the arrays which its trial lacks."""
 
-    forecast.begin_job("Searching the read-out", own + others * with_others)
-    recipes = [outcome.request.recipe for outcome in ranked if not outcome.error]
-    leaders = [recipe for recipe in recipes if recipe.readout == readout][:_TEMPLATES]
-    with embedder.remembering(searched_layers(embedder)):
-        given = [leaders[0], *(_best_rival(venue, leaders, may_start) if with_others else [])]
-        generator = Readouts.of_whitenings(embedder, given, fitter.fewest_texts if fitter else 0)
-        for title, field in contest.rounds(generator):
-            forecast.retitle(f"Searching the read-out. {title} of {generator.rounds + 1}")
-            contest.wave(title, field, min(contest.race.size, _MOST_ITEMS), may_start)
-        if (best := contest.race.leader()) is None:
+    def __init__(self, plan: SearchPlan, run: OpenRun, forecast: Forecast) -> None:
+        self._plan, self._run, self._forecast = plan, run, forecast
+        self._embedder = local(run.scorer.embedders.of(plan.recipe), "The read-out search")
+        self._entries = Entries(plan)
+
+    def run(self, leaders: list[Leader]) -> None:
+        if not leaders:
             return
-        recipe = contest.requests[best].recipe
-        recipe = fitter.fit(recipe) if fitter and recipe.needs_fitting else recipe
+        with self._run.study.lock("read-out"):  # its trials reread states that only one worker has
+            expected, readout = self._run.progress.expected, self._plan.recipe.readout
+            own, others = expected.pop(OWN_FORM), expected.pop(OTHER_FORMS)
+            choice = self._run.study.note(self._name())
+            if (choice and choice["whole"]) or leaders[0].recipe.readout != readout:
+                return
+            recipes = [each.recipe for each in leaders if each.recipe.readout == readout]
+            self._search(recipes[:_TEMPLATES], own, others)
 
-    def may_finish(request: Request) -> bool:
-        return venue.clock.allows(closing + forecast.tokens_for(request))
+    def leaders(self, before: list[Leader]) -> list[Leader]:
+        study, words = self._run.study, self._run.study.standings().winner()
+        choice = study.note(self._name())
+        if not (words and choice):
+            return before
+        best = study.standings(self._name()).best[choice["key"]]
+        if best.error or best.score < words.score + _LEAST_GAIN:
+            return before
+        return [Leader(unpack_recipe(choice), self._entries.on_dev(best), is_refined=True), *before]
 
-    if contest.wave("The best read-out", [best], contest.race.size, may_finish):
-        Choice(best, recipe, whole=not venue.cut_short).store(venue.study, contest.stage)
+    def describe(self, leaders: list[Leader]) -> Fields:
+        plan, run, study = self._plan, self._run, self._run.study
+        if not (leaders and study.note(self._name())):
+            return {}
+        winner, words = leaders[0], words_of(leaders)
+        if winner.dev is None or words.dev is None:  # time ran out
+            return {}
+        readouts, screening = study.standings(self._name()), study.standings(SCREENING)
+        start = plan.references[0]
+        plain = run.result_of(words.dev, plan.tasks.dev), run.result(words.recipe, plan.tasks.test)
+        refined = run.result_of(winner.dev, plan.tasks.dev), winner.test
+        found = ReadoutSearch(
+            tried=len(readouts.best) + len(screening.best),
+            seconds=readouts.seconds + screening.seconds,
+            fit=plan.corpus.about if plan.corpus else None,
+            entries=self._entries.of(
+                readouts.ranked()[:_SHOWN], readouts, study.standings().winner()
+            ),
+            words=_gain(words, plain, start.name, run.baseline_results(start.recipe, plan.tasks)),
+            readout=_gain(winner, refined, "the words alone", plain) if winner.is_refined else None,
+        )
+        return {"readout": found}
+
+    def _name(self) -> str:
+        """Name its trials and its note. Another winner or another corpus starts it afresh."""
+        words, corpus = self._run.study.standings().winner(), self._plan.corpus
+        texts = corpus and [corpus.texts, corpus.about.cross_fitted]
+        return f"read-out {digest([words and words.request.key, texts])}"
+
+    def _search(self, recipes: list[Recipe], own: float, others: float) -> None:
+        """`own` and `others` are the tokens for the winner's own form and for the others."""
+        run, embedder, fitter = self._run, self._embedder, self._run.scorer.fitter
+        assert fitter
+        # Under a time limit the other forms give way first, and the final scores last.
+        closing = sum(run.progress.expected.values())
+        with_others = run.clock.allows(closing + own + others)
+        if not with_others:
+            run.clock.note_cut()
+        if not run.clock.allows(closing + own):
+            log.info("The time limit leaves no room for the read-out search.")
+            return
+
+        def may_start(_: Request) -> bool:
+            return run.clock.allows(closing)
+
+        def may_finish(request: Request) -> bool:
+            return run.clock.allows(closing + self._forecast.tokens_for(request))
+
+        run.progress.begin("Searching the read-out", own + others if with_others else own)
+        contest, given = Contest(self._plan, run, self._name()), recipes[:1]
+        with embedder.remembering(searched_layers(embedder)):
+            if with_others:
+                given += self._best_other_form(recipes, may_start)
+            generator = Readouts.of_whitenings(embedder, given, fitter.fewest_texts)
+            for title, field in contest.rounds(generator):
+                run.progress.retitle(f"Searching the read-out. {title} of {generator.rounds + 1}")
+                contest.wave(title, field, min(contest.race.size, MOST_ITEMS), may_start)
+            best = contest.race.leader()
+            if best is None:
+                return
+            recipe = fitter.fit(contest.requests[best].recipe)
+        if contest.wave("The best read-out", [best], contest.race.size, may_finish):
+            choice = {"key": best, "whole": not run.clock.cut_short}
+            run.study.set_note(contest.stage, choice | pack_recipe(recipe))
+
+    def _best_other_form(self, recipes: Sequence[Recipe], may_start: MayStart) -> list[Recipe]:
+        """Give the best recipe with another form than the winner's, if there is one."""
+        contest = Contest(self._plan, self._run, SCREENING)
+        generator = Readouts.of_forms(self._embedder, recipes, self._plan.tasks.texts()[0])
+        for title, field in contest.rounds(generator):
+            contest.hold_race(title, field, may_start, final=False)
+        tried = (trial.candidate.recipe for trial in contest.trials())
+        return [recipe for recipe in tried if form_of(recipe) != form_of(recipes[0])][:1]
 
 
-def _best_rival(venue: Venue, leaders: Sequence[Recipe], may_start: MayStart) -> list[Recipe]:
-    """The best recipe with another form than the winner's, if there is one."""
-    embedder, dev, contest = (
-        local(venue.embedder, "The read-out search"),
-        venue.plan.dev,
-        Contest(venue, SCREENING),
+def _gain(leader: Leader, after: tuple[Result, Result | None], over: str, before: Results) -> Gain:
+    dev, test = after
+    return Gain(
+        template=leader.recipe.template,
+        dev=dev.score,
+        test=test.score if test else None,
+        over=over,
+        dev_gain=paired(dev, before[0]),
+        test_gain=paired(test, before[1]),
     )
-    generator = Readouts.of_forms(embedder, leaders, dev.texts(all_items(dev)))
-    for title, field in contest.rounds(generator):
-        contest.hold_race(title, field, may_start, final=False)
-    recipes = (trial.candidate.recipe for trial in contest.trials())
-    return [recipe for recipe in recipes if form_of(recipe) != form_of(leaders[0])][:1]

@@ -1,141 +1,145 @@
-"""A pipeline's settings, and their TOML file."""
+"""A pipeline's settings and their TOML file, made from the options of its stages."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, get_args
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from embedders.errors import SettingError
-from embedders.precision import Precision
-from embedders.recipe import DEFAULT_BASE, Denoising
-from embedders.training.method import Views
-from prompt_search.settings.values import DEFAULT_ENCODING, TaskName
+from prompt_search.settings.option import Declaration, Settings, declarations
+from prompt_search.settings.released import FIRST_TOP_KEYS, RELEASED_OPTIONS, STAGE_KEYS, TOP_KEYS
+from prompt_search.settings.searches import SearchSettings
+from prompt_search.settings.trainings import OptiPromptSettings, TrainSettings
 
 StageName = Literal["search", "optiprompt", "train"]
 STAGES: tuple[StageName, ...] = get_args(StageName)
-_OF_THE_SEARCH = {"baseline", "document_baseline", "domain", "compare"}
-_OF_FILES = {"task", "columns", "holdout", "sample"}
-LATER = _OF_THE_SEARCH | _OF_FILES
-"""Left out of a default folder's name while unset, so that older pipelines find theirs."""
+STAGE_SETTINGS: dict[StageName, type[Settings]] = {
+    "search": SearchSettings,
+    "optiprompt": OptiPromptSettings,
+    "train": TrainSettings,
+}
+_OF_THE_TRAINERS = ("corpus", "max_steps")
+_PASSED_APART = ("base", "template", "time_limit")
+
+_DECLARED = declarations(TrainSettings) | declarations(SearchSettings)
+_DECLARED |= {name: declarations(TrainSettings)[name] for name in _OF_THE_TRAINERS}
+TOP_OPTIONS = {name: _DECLARED[name] for name in TOP_KEYS}
+"""These are the options at the top of the file, which serve every stage that has them."""
 
 
 class _Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class _Search(_Table):
-    generator: str = "greedy"
-    max_candidates: PositiveInt | None = None
-    exhaustive: bool | None = None
-    readout_search: bool | None = None
-    corpus: str | None = None
-    precision: Precision | None = None
-
-
-class _Trainer(_Table):
-    corpus: str | None = None
-    unlabelled: bool | None = None
-    second_template: str | None = None
-    views: Views | None = None
-    denoising: Denoising | None = None
-    head: bool | None = None
-    temperature: PositiveFloat | None = None
-    sentence_tokens: PositiveInt | None = None
-    batch_size: int | None = Field(default=None, gt=1)
-    learning_rate: PositiveFloat | None = None
-    epochs: PositiveInt | None = None
-    max_steps: PositiveInt | None = None
-    precision: Precision | None = None
-    held_tokens: PositiveInt | None = None
-
-
-class _OptiPrompt(_Trainer):
-    freeze_lm: bool | None = None
-    deep: bool | None = None
-    extra_vectors: int | None = Field(default=None, ge=0)
-    lm_learning_rate: PositiveFloat | None = None
-    max_candidates: PositiveInt | None = None
-
-
-class _Train(_Trainer):
-    seeds: PositiveInt | None = None
-
-
-class Settings(_Table):
-    """The top level is for all the stages, and a stage's table has that command's own options."""
+class PipelineSettings(_Table):
+    """A pipeline's file. The one that is read also has a field for each option."""
 
     stages: tuple[StageName, ...] = STAGES
-    base: str = DEFAULT_BASE
-    template: str | None = None
-    baseline: str | None = None
-    document_baseline: str | None = None
-    domain: str | None = None
-    compare: list[str] | None = None
-    data: str | list[str] | None = None
-    test_data: str | list[str] | None = None
-    task: TaskName | None = None
-    columns: str | list[str] | None = None
-    holdout: float | None = None
-    sample: int | None = None
-    trust_remote_code: bool | None = None
-    data_dir: str | None = None
-    encoding: str = DEFAULT_ENCODING
-    seed: int = Field(default=0, ge=0)
-    time_limit: str | float | None = None
-    device: str = "auto"
-    cache: bool = True
-    corpus: str | None = None
-    """For both stages that train, as is `max_steps`."""
-    max_steps: PositiveInt | None = None
-    search: _Search = _Search()
-    optiprompt: _OptiPrompt = _OptiPrompt()
-    train: _Train = _Train()
 
-    @classmethod
-    def read(cls, path: Path | None, values: dict[str, Any], given: Mapping[str, Any]) -> Self:
-        """Those of the file, if there is one, overruled by what is `given` and not None."""
-        given = _plain(given)
-        if "trust_remote_code" in values:
-            raise SettingError(f"{str(path)!r} cannot allow remote code. Give --trust-remote-code.")
-        for stage in STAGES:
-            if isinstance(table := values.get(stage), dict):
-                own = {n: v for n, v in table.items() if n != "max_steps" or n not in given}
-                if "corpus" in given and stage != "search":
-                    own.pop("corpus", None)
-                given[stage] = own | given.get(stage, {})
-        try:
-            return cls.model_validate(values | given)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            name = ".".join(part for part in fault["loc"] if isinstance(part, str))
-            cause = (
-                "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
-            )
-            raise SettingError(
-                f"The setting {name} = {fault['input']!r} is wrong: {cause}. Correct or remove it."
-            ) from error
+    def top(self, name: str) -> Any:
+        """Give the value of an option at the top of the file."""
+        return getattr(self, name)
 
     def options(self, stage: StageName) -> dict[str, Any]:
-        """The keyword arguments of a stage's function, but for its model, folder and time."""
-        shared = {"data", "test_data", "data_dir", "encoding", "seed", "device", "cache"}
-        shared |= _OF_FILES | {"trust_remote_code"}
-        shared |= _OF_THE_SEARCH if stage == "search" else {"corpus", "max_steps"}
-        own: dict[str, Any] = getattr(self, stage).model_dump(exclude_none=True)
+        """Give the keyword arguments of a stage's function, but for its model, folder and time."""
+        shared = {name for name in TOP_KEYS if name in declarations(STAGE_SETTINGS[stage])}
+        shared -= {*_PASSED_APART, "corpus"} if stage == "search" else set(_PASSED_APART)
+        own: dict[str, Any] = self.top(stage).model_dump(exclude_none=True)
         return self.model_dump(include=shared, exclude_none=True) | own
 
+    def identity(self) -> dict[str, Any]:
+        """Give the settings that a resumed pipeline must keep, under the names that are stored."""
+        kept: dict[str, Any] = {}
+        for name, value in self.model_dump(mode="json").items():
+            if name in STAGE_SETTINGS:
+                declared = declarations(STAGE_SETTINGS[name])
+                fixed = [key for key in value if declared[key].option.resume == "fixed"]
+                kept |= {f"{name}.{key}": value[key] for key in fixed}
+            elif name == "stages" or TOP_OPTIONS[name].option.resume == "fixed":
+                kept[name] = value
+        return kept
+
+    def naming_the_folder(self) -> dict[str, Any]:
+        """Give the settings whose hash is in the default folder's name."""
+        free = {name for name, each in TOP_OPTIONS.items() if each.option.resume == "free"}
+        named = _without_later(self.model_dump(exclude=free), FIRST_TOP_KEYS)
+        return named | {stage: _without_later(named[stage], STAGE_KEYS[stage]) for stage in STAGES}
+
     def to_toml(self) -> str:
-        """Trust in remote code is given by a person each time, and never by a file."""
+        """Write the file. It leaves out trust in remote code, which a person gives each time."""
         values = self.model_dump(exclude_none=True, exclude={"trust_remote_code"})
         return tomli_w.dumps(values, multiline_strings=True)
+
+
+def _without_later(values: Mapping[str, Any], first: Sequence[str]) -> dict[str, Any]:
+    """Leave out later options while they are unset, so that older pipelines find their folders."""
+    return {name: value for name, value in values.items() if name in first or value is not None}
+
+
+def _field(declaration: Declaration, default: Any = None) -> tuple[Any, Any]:
+    """Give an option's type in the file, with its default there."""
+    option, kind = declaration.option, declaration.annotation
+    if option.toml is not True:
+        kind = option.toml
+    elif option.flag is Path:
+        kind = str
+    elif not isinstance(option.flag, bool):
+        kind = option.flag
+    return kind | None, default
+
+
+def _table_of(stage: StageName) -> type[_Table]:
+    declared = declarations(STAGE_SETTINGS[stage])
+    later = [name for name in declared if name not in RELEASED_OPTIONS]
+    names = [name for name in (*STAGE_KEYS[stage], *later) if declared[name].option.toml]
+    keys: dict[str, Any] = {name: _field(declared[name]) for name in names}
+    if stage == "search":
+        keys["generator"] = _field(declared["generator"], declared["generator"].default)
+    return create_model(stage, __base__=_Table, **keys)
+
+
+@cache
+def _file_model() -> type[PipelineSettings]:
+    keys: dict[str, Any] = {name: _field(each, each.default) for name, each in TOP_OPTIONS.items()}
+    keys["trust_remote_code"] = _field(TOP_OPTIONS["trust_remote_code"])
+    for stage in STAGES:
+        table = _table_of(stage)
+        keys[stage] = table, table()
+    return create_model("pipeline", __base__=PipelineSettings, **keys)
+
+
+def read_pipeline_settings(
+    path: Path | None, values: dict[str, Any], given: Mapping[str, Any]
+) -> PipelineSettings:
+    """Take the `values` of the file at `path`, overruled by what is `given` and not None."""
+    given = _plain(given)
+    if "trust_remote_code" in values:
+        raise SettingError(f"{str(path)!r} cannot allow remote code. Give --trust-remote-code.")
+    for stage in STAGES:
+        table = values.get(stage)
+        if isinstance(table, dict):
+            overruled = _OF_THE_TRAINERS if stage != "search" else ()
+            own = {name: table[name] for name in table if not (name in overruled and name in given)}
+            given[stage] = own | given.get(stage, {})
+    try:
+        return _file_model().model_validate(values | given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = ".".join(part for part in fault["loc"] if isinstance(part, str))
+        cause = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+        raise SettingError(
+            f"The setting {name} = {fault['input']!r} is wrong: {cause}. Correct or remove it."
+        ) from error
 
 
 def is_as_written(path: Path) -> bool:
     """Whether a file is just as a pipeline writes its settings, with no comment of a person's."""
     text = path.read_text(encoding="utf-8")
-    return Settings.model_validate(tomllib.loads(text)).to_toml() == text
+    return _file_model().model_validate(tomllib.loads(text)).to_toml() == text
 
 
 def _plain(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from embedders.errors import SettingError
+from prompt_search.settings.values import FEWEST_TO_DIVIDE
 from prompt_search.tasks.protocol import Floats, Items, Task
 from reports import wording
 
 HOLDOUT = 0.25
 SAMPLE = 5000
 FOLDS = 5
+DESIGN_EFFECT = 2.0
+"""The folds' searches share most of their items, so a candidate that is lucky on the file tends to
+win them all. Each item then counts twice: once as a test, and once in the other folds' choices."""
 FEWEST_TO_HOLD_OUT = 500
 """With fewer items, a search is cross-validated."""
-FEWEST_TO_DIVIDE = 20
 FEWEST_GROUPS = 10
 """Where copies leave fewer distinct items, no part of a file can be held out."""
 
@@ -30,11 +32,6 @@ class Division(NamedTuple):
     test: Task | None
     spare: Items
     """The file's items that are in neither."""
-
-
-def check_sample(sample: int | None) -> None:
-    if sample and sample < FEWEST_TO_DIVIDE:
-        raise SettingError(f"--sample {sample} must be 0, or {FEWEST_TO_DIVIDE} or more.")
 
 
 def can_divide(tasks: Sequence[Task], *, near_copies: bool) -> bool:

@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
-from embedders.errors import SettingError, check_keywords
-from embedders.recipe import check_choice
+from embedders.errors import SettingError
 from prompt_search.data.corpus import identity
 from prompt_search.data.held import listed
 from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.settings.shared import RunSettings, TableOptions
 from prompt_search.settings.values import Named, TaskName
 from prompt_search.tasks import division
 from prompt_search.tasks.kinds.classification import NeighbourTask
@@ -18,7 +19,7 @@ from prompt_search.tasks.kinds.pairs import DuplicatesTask, SimilarityTask, pair
 from prompt_search.tasks.kinds.retrieval import RetrievalTask
 from prompt_search.tasks.kinds.triplets import TripletTask
 from prompt_search.tasks.mixed import as_one
-from prompt_search.tasks.protocol import Items, Task
+from prompt_search.tasks.protocol import Items, Task, all_items
 from prompt_search.tasks.reading.sources import Sources, is_name
 from prompt_search.tasks.seen import hashes_of, pack_hashes, unpack_hashes
 from reports import wording
@@ -37,16 +38,6 @@ _TASKS: dict[TaskName, Callable[[Labelled], Task]] = {
 _UNDIVIDED_PAIRS = {"task": "similarity", "holdout": 0, "sample": 0}
 
 
-class FileOptions(TypedDict, total=False):
-    """How a user's file is read and divided. docs/data.md says what None means for each."""
-
-    task: TaskName | None
-    columns: str | Sequence[str | int] | None
-    holdout: float | None
-    sample: int | None
-    dev_share: float | None
-
-
 @dataclass(frozen=True)
 class Tasks:
     selection: Selection
@@ -56,6 +47,18 @@ class Tasks:
     """Of dev, if a search is to be cross-validated."""
     spare: list[TrainingExample] | None
     """What a file has left over to train on."""
+
+    @cached_property
+    def folded(self) -> Task:
+        """Give the task that the folds' winners are scored on, and the baselines beside them."""
+        if self.folds and self.selection.near_copies:
+            return self.dev.without_copies_to_find()
+        return self.dev
+
+    def texts(self) -> tuple[list[str], list[str]]:
+        """Give the items' own texts, of dev and of test."""
+        tested = self.test.texts(all_items(self.test)) if self.test else []
+        return self.dev.texts(all_items(self.dev)), tested
 
 
 def make_task(labelled: Labelled) -> Task:
@@ -75,19 +78,20 @@ def column_names(columns: str | Sequence[str | int] | None) -> list[str]:
 
 
 def select(
-    data: Named, test_data: Named, seed: int, options: FileOptions, earlier: Record | None = None
+    options: TableOptions,
+    data: Named = None,
+    test_data: Named = None,
+    seed: int = 0,
+    earlier: Record | None = None,
 ) -> Selection:
-    """What is not given is as in the `earlier` run, if there is one."""
-    check_keywords(options, FileOptions)
-    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    check_choice("task", given.get("task", "similarity"), TaskName)
-    if not 0 <= given.get("holdout", 0) < 1:
-        raise SettingError(f"--holdout {given['holdout']} must be a share, from 0 to under 1.")
-    if not 0 < given.get("dev_share", 1) <= 1:
-        raise SettingError(f"dev_share {given['dev_share']} must be a share, over 0 and up to 1.")
-    division.check_sample(given.get("sample"))
-    if "columns" in given:
-        given["columns"] = column_names(given["columns"])
+    """Say which data is used, and how. What is not given is as in the `earlier` run, if any."""
+    given: dict[str, Any] = {"task": options.task}
+    if options.columns is not None:
+        given["columns"] = column_names(options.columns)
+    if isinstance(options, RunSettings):
+        given |= {"holdout": options.holdout, "sample": options.sample}
+        given["dev_share"] = options.dev_share
+    given = {name: value for name, value in given.items() if value is not None}
     # A path keeps a folder in front, so that it is not taken for a data set's name.
     for name, values in [("data", listed(data)), ("test_data", listed(test_data))]:
         given[name] = [f"./{v}" if is_name(str(v)) and not is_name(v) else str(v) for v in values]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 Labels = NDArray[Any]
 
-_FOLDS, _SEED = 10, 1111
+FOLDS, _SEED = 10, 1111
 # The inverse strengths of regularisation that are tried.
 _COSTS = [2.0**power for power in range(-2, 4)]
 _COSTS_FOR_A_TEST_SET = [2.0**power for power in range(-1, 6)]
@@ -86,7 +86,7 @@ def _folds(part: Part) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
     largest = np.unique(part.labels, return_counts=True)[1].max()
-    kind, count = StratifiedKFold, min(_FOLDS, largest)
+    kind, count = StratifiedKFold, min(FOLDS, largest)
     if part.groups is not None:
         kind, count = StratifiedGroupKFold, min(count, len(set(part.groups)))
     folds = kind(count, shuffle=True, random_state=_SEED)

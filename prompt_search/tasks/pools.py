@@ -17,15 +17,15 @@ FIRST_RUNG = 128  # a candidate pays for the whole pool before its first query
 RACING_POOL, HARD_NEGATIVES, RACING_QUERIES = 384, 96, 1000
 WORTH_RACING = 600  # a pool of fewer texts is raced whole
 
-_BLOCK = 20_000
+BLOCK = 20_000
 _QUERIES_AT_ONCE = 512
 _MINED_FROM = 20_000
 _CHARACTERS = 400
 
 
 def blocks(pool: Sequence[str], role: Role) -> list[Need]:
-    starts = enumerate(range(0, len(pool), _BLOCK))
-    return [Need(pool[start : start + _BLOCK], role, number) for number, start in starts]
+    starts = enumerate(range(0, len(pool), BLOCK))
+    return [Need(pool[start : start + BLOCK], role, number) for number, start in starts]
 
 
 def nearest(

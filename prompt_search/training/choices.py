@@ -13,8 +13,8 @@ from embedders.recipe import Readout, Recipe, check_choice
 from embedders.template import EOL_PARTNER, EOL_TEMPLATE, PAPER_PARTNER, PAPER_TEMPLATE, SENTENCE
 from embedders.training.examples import Kind
 from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method
+from prompt_search.settings.trainings import ContrastiveSettings
 from prompt_search.tasks.sides import without_unused_sides
-from prompt_search.training.options import Options
 
 if TYPE_CHECKING:
     from embedders.local.embedder import LocalEmbedder
@@ -23,38 +23,40 @@ log = logging.getLogger("prompt_search")
 
 
 def choose_method(
-    embedder: "LocalEmbedder", start: Recipe, kind: Kind, options: Options, rivals: Sequence[str]
+    embedder: "LocalEmbedder",
+    start: Recipe,
+    kind: Kind,
+    settings: ContrastiveSettings,
+    others: Sequence[str],
 ) -> Method:
-    """`start` is the model as given, and `rivals` are its search's templates, best first."""
+    """`start` is the model as given, and `others` are its search's templates, best first."""
     masked, contrasted = start.readout == "mask", kind in ("pairs", "triplets")
     recipe = for_new_weights(without_unused_sides(start))
     worded = masked or (start.readout == "last" and not start.template.endswith(SENTENCE))
     # A decoder has no dropout to tell two views apart.
-    views = options.get("views") if masked or not worded else "templates"
+    views = settings.views if masked or not worded else "templates"
     two = views != "dropout" and worded and kind == "texts"
-    if not two and (options.get("views") == "templates" or options.get("second_template")):
+    if not two and (settings.views == "templates" or settings.second_template):
         raise SettingError(
             "Two templates are for unlabelled texts that are read at the mask. Drop "
             "--second-template and --views, or add --unlabelled."
         )
-    denoising = options.get("denoising") or (
-        "template" if masked and (two or contrasted) else "none"
-    )
+    denoising = settings.denoising or ("template" if masked and (two or contrasted) else "none")
     if denoising != "none" and not masked:
         raise SettingError(f"--denoising needs --readout mask, not {start.readout}.")
     embedder.tokenizer.filler(denoising)
-    wants_head = options.get("head")
+    wants_head = settings.head
     if kind != "texts":
         keeps_head = masked and contrasted if wants_head is None else wants_head
         head = (start.head or _mlm_transform(embedder)) if keeps_head else None
         recipe = replace(recipe, denoising=denoising, head=head)
     return Method(
         recipe=recipe,
-        partner=_partner(embedder, recipe, options.get("second_template"), rivals) if two else None,
+        partner=_partner(embedder, recipe, settings.second_template, others) if two else None,
         denoising=denoising,
         projection=kind == "texts" and wants_head is not False,
-        temperature=options.get("temperature") or TEMPERATURE,
-        sentence_tokens=options.get("sentence_tokens") or SENTENCE_TOKENS,
+        temperature=settings.temperature or TEMPERATURE,
+        sentence_tokens=settings.sentence_tokens or SENTENCE_TOKENS,
     )
 
 
@@ -64,25 +66,24 @@ def for_new_weights(recipe: Recipe) -> Recipe:
     return recipe.unrefined()
 
 
-def clearly_different(template: str, rivals: Sequence[str]) -> list[str]:
+def clearly_different(template: str, others: Sequence[str]) -> list[str]:
     """Those that differ from `template` in two words or more, and then those that do in one."""
 
-    def changed_words(rival: str) -> int:
-        ours, theirs = (Counter(re.findall(r"\w+", text.casefold())) for text in (template, rival))
+    def changed_words(other: str) -> int:
+        ours, theirs = (Counter(re.findall(r"\w+", text.casefold())) for text in (template, other))
         return max((ours - theirs).total(), (theirs - ours).total())
 
-    return sorted(filter(changed_words, rivals), key=lambda rival: changed_words(rival) == 1)
+    return sorted(filter(changed_words, others), key=lambda other: changed_words(other) == 1)
 
 
 def _partner(
-    embedder: "LocalEmbedder", recipe: Recipe, given: str | None, rivals: Sequence[str]
+    embedder: "LocalEmbedder", recipe: Recipe, given: str | None, others: Sequence[str]
 ) -> str:
     own = embedder.key(recipe.plain())
     published = (
         (PAPER_TEMPLATE, PAPER_PARTNER) if recipe.readout == "mask" else (EOL_TEMPLATE, EOL_PARTNER)
     )
-    others = [*clearly_different(recipe.template, rivals), *published]
-    for template in [given] if given else others:
+    for template in [given] if given else [*clearly_different(recipe.template, others), *published]:
         if embedder.key(recipe.plain().with_template(template)) != own:
             return template
     raise SettingError(

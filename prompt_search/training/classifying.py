@@ -6,21 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from embedders.arrays import Arrays
+from embedders.backends import Embedders
 from embedders.errors import DataError, SettingError
 from embedders.recipe import Recipe
 from embedders.training.examples import Examples
 from embedders.training.method import LABELLED_TOKENS, Method
 from prompt_search.models.model import Model
+from prompt_search.settings.trainings import FinetuneSettings
+from prompt_search.settings.values import FEWEST_TO_DIVIDE
 from prompt_search.tasks import division
 from prompt_search.tasks.classifying import ClassifierTask, by_label, check_classes
 from prompt_search.tasks.finding import Tasks, divided
 from prompt_search.tasks.logistic import fit_linear
-from prompt_search.tasks.protocol import all_items
 from prompt_search.tasks.reading.sources import Sources, is_name
 from prompt_search.tasks.reading.training_set import clean
 from prompt_search.training.choices import for_new_weights
-from prompt_search.training.launch import Launch
-from prompt_search.training.plan import Plan
+from prompt_search.training.plan import TrainingPlan
+from prompt_search.training.planning import TrainingPlanner
 from reports import wording
 from reports.record import Selection
 
@@ -29,24 +31,26 @@ log = logging.getLogger("prompt_search")
 _PROBED_TEXTS = 2000
 
 
-def plan_classifier(launch: Launch) -> Plan:
-    tasks = _divide(launch.sources, launch.selection())
+def plan_classifier(
+    settings: FinetuneSettings, embedders: Embedders, in_format_4: bool
+) -> TrainingPlan:
+    """Make the plan of `finetune`."""
+    planner = TrainingPlanner(settings, embedders, in_format_4)
+    tasks = _divide(planner.sources, planner.selection())
     dev, test = tasks.dev, tasks.test
-    own, tested = (task.texts(all_items(task)) if task else [] for task in (dev, test))
-    found = clean(dev.data.name, tasks.spare or [], own, tested)
+    found = clean(dev.data.name, tasks.spare or [], *tasks.texts())
     labels = sorted(set(found.examples.labels or ()))
     if len(labels) < 2:
         raise DataError(f"{dev.data.name!r} leaves one class to train on. Give more examples.")
     dev, test = dev.for_classifier(labels), test.for_classifier(labels) if test else None
-    given = launch.load()
+    given = planner.load()
     start = replace(
         given, recipe=replace(for_new_weights(given.recipe.side("default")), unit=False)
     )
     start = replace(start, recipe=_with_probe(start, found.examples, labels))
-    method = Method(
-        start.recipe, sentence_tokens=launch.options.get("sentence_tokens") or LABELLED_TOKENS
-    )
-    return launch.assemble(start, method, found, replace(tasks, dev=dev, test=test))
+    method = Method(start.recipe, sentence_tokens=settings.sentence_tokens or LABELLED_TOKENS)
+    plan = planner.assemble(start, method, found, replace(tasks, dev=dev, test=test))
+    return replace(plan, seeds=settings.seeds)
 
 
 def _divide(sources: Sources, selection: Selection) -> Tasks:
@@ -63,7 +67,7 @@ def _divide(sources: Sources, selection: Selection) -> Tasks:
         distinct = whole.data.items - whole.data.copies
         raise DataError(
             f"{labelled.name!r} has {distinct} distinct texts, too few to train and test "
-            f"on. Give at least {division.FEWEST_TO_DIVIDE}, and ten or more of each class."
+            f"on. Give at least {FEWEST_TO_DIVIDE}, and ten or more of each class."
         )
     if whole.data.copies:
         log.warning("%s", wording.copies(whole.data))

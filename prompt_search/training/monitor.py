@@ -22,11 +22,14 @@ def count_items(scorer: Scorer, recipe: Recipe, dev: Task) -> int:
 
 
 class Monitor:
-    def __init__(self, scorer: Scorer, dev: Task, count: int) -> None:
-        self._scorer, self._dev = scorer, dev
-        self.items = dev.shuffled(np.random.default_rng(0))[:count]  # the same for every seed
+    """Scores a model in training on the same items of dev, whatever its seed."""
+
+    def __init__(self, dev: Task, count: int) -> None:
+        self._dev = dev
+        self.items = dev.shuffled(np.random.default_rng(0))[:count]
         self.needs = dev.needs(self.items)
 
-    def look(self, recipe: Recipe, step: int) -> StepScore:
-        score, _, alignment, uniformity = observe(self._scorer, recipe, self._dev, self.items)
+    def look(self, scorer: Scorer, recipe: Recipe, step: int) -> StepScore:
+        """Score the model as it is after a step."""
+        score, _, alignment, uniformity = observe(scorer, recipe, self._dev, self.items)
         return StepScore(step, score.score, score.low, score.high, alignment, uniformity)

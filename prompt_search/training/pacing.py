@@ -1,15 +1,14 @@
 """How long a training will take, and whether its time limit allows another step."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from embedders.backends import local
 from embedders.training.history import History, look_is_due
-from prompt_search.runs.clock import Clock
-from prompt_search.scoring.scorer import Scorer
+from prompt_search.runs.open_run import OpenRun
 from prompt_search.tasks.protocol import Need, all_items
 from prompt_search.training.monitor import Monitor
-from prompt_search.training.plan import Plan
+from prompt_search.training.plan import TrainingPlan
 from reports import wording
 from reports.record import Status
 
@@ -20,16 +19,11 @@ _SECONDS_A_BYTE = 2e-8  # of weights: to write the last checkpoint, and to load 
 
 
 class Pacing:
-    def __init__(
-        self,
-        plan: Plan,
-        scorer: Scorer,
-        monitor: Monitor,
-        clock: Clock,
-        show: Callable[[Status], None] | None,
-    ) -> None:
-        self._plan, self._scorer, self._clock = plan, scorer, clock
-        self._show, self._announced = show, False
+    """Estimates a training's time from the pace of its scoring, and then from its own steps."""
+
+    def __init__(self, plan: TrainingPlan, run: OpenRun, monitor: Monitor) -> None:
+        self._plan, self._clock, self._progress = plan, run.clock, run.progress
+        scorer, self._meter, self._announced = run.scorer, run.scorer.meter, False
         embedder, recipe = local(scorer.embedders.of(plan.start), "Training"), plan.method.recipe
 
         def count(needs: Sequence[Need]) -> int:
@@ -40,7 +34,7 @@ class Pacing:
             scorer.tokens_for(plan.start, job.task)
             if job.recipe is plan.start
             else count(job.task.needs(all_items(job.task)))
-            for job in plan.jobs(recipe)
+            for job in plan.final_scores(recipe)
         ]
         self._weight_bytes = sum(p.nbytes for p in embedder.base.model.parameters())
         self._name, self._history, self._work, self._ahead = "", History(), 0.0, [0]
@@ -51,61 +45,49 @@ class Pacing:
         `ahead` has the steps of this course, and then those of each course to come.
         """
         self._name, self._history, self._work, self._ahead = name, history, work, list(ahead)
-        self._scorer.on_batch = lambda: self._tell("Scoring dev", self._seconds_left())
+        self._progress.follow(lambda: self._status("Scoring dev"))
 
     def allows_step(self, history: History) -> bool:
         self._history = history
-        left = self._seconds_left()
         if not self._announced:
-            self._announced, limit = True, self._plan.time_limit
-            cut = " The time limit will end it sooner." if limit and left > self._clock.left else ""
+            self._announced, left = True, self._seconds_left()
+            cut = " The time limit will end it sooner." if left > self._clock.left else ""
             about = "at most about" if self._plan.prompting and self._ahead[1:] else "about"
             log.info(
                 "This should take %s %s, scoring included.%s", about, wording.duration(left), cut
             )
-        self._tell("Training", left)
-        seconds = self._step_seconds() + _SECONDS_A_BYTE * self._weight_bytes
+        self._progress.show(self._status("Training"))
+        seconds = self.step_seconds() + _SECONDS_A_BYTE * self._weight_bytes
         looks = 1 + look_is_due(history.step + 1)
-        tokens = seconds / self._scorer.seconds_for(1) + looks * self._look
+        tokens = seconds / self._meter.seconds_for(1) + looks * self._look
         return self._clock.allows_racing(tokens, self._closing, final=True)
 
-    def begin_job(self, title: str, tokens: int) -> None:
-        scorer, before = self._scorer, self._scorer.tokens_done
-
-        def tell() -> None:
-            if self._show:
-                done = min(scorer.tokens_done - before, tokens)
-                self._show(Status(stage=title, done=done, total=tokens))
-
-        scorer.on_batch = tell
-
-    def _step_seconds(self) -> float:
+    def step_seconds(self) -> float:
+        """Estimate the time of one step."""
         if self._history.step:
             return self._history.seconds / self._history.step
-        return _OVERHEAD * self._scorer.seconds_for(self._work)
+        return _OVERHEAD * self._meter.seconds_for(self._work)
 
     def seconds_for(self, steps: int, done: int = 0) -> float:
         """To take a course from step `done` to step `steps`, with its looks at dev."""
         numbers = range(done + 1, steps + 1)
         looks = sum(map(look_is_due, numbers[:-1])) + 1 + (done == 0)
-        return len(numbers) * self._step_seconds() + self._scorer.seconds_for(looks * self._look)
+        return len(numbers) * self.step_seconds() + self._meter.seconds_for(looks * self._look)
 
     def _seconds_left(self) -> float:
         own, *later = self._ahead
         later_seeds = 0 if self._plan.prompting else len(later)  # which are each scored in full
         closing = sum(self._closing) + later_seeds * sum(self._closing[::2])
         training = self.seconds_for(own, self._history.step) + sum(map(self.seconds_for, later))
-        return training + self._scorer.seconds_for(closing)
+        return training + self._meter.seconds_for(closing)
 
-    def _tell(self, doing: str, left: float) -> None:
-        history, steps = self._history, self._ahead[0]
-        parts = [self._name.capitalize()] * (
-            len(self._plan.seeds) > 1 or bool(self._plan.prompting)
-        )
+    def _status(self, doing: str) -> Status:
+        history, steps, parts = self._history, self._ahead[0], []
+        if self._plan.seeds > 1 or self._plan.prompting:
+            parts.append(self._name.capitalize())
         if history.losses:
             best = f"best dev {history.best.score:.2f} at step {history.best.step:,}"
             parts.append(f"Loss {history.losses[-1]:.3g}, {best}")
         stage = ". ".join([*parts, f"{doing}, step {history.step:,} of {steps:,}"])
-        if self._show:
-            left = max(0.0, min(left, self._clock.left))
-            self._show(Status(stage=stage, done=history.step, total=steps, seconds_left=left))
+        left = max(0.0, min(self._seconds_left(), self._clock.left))
+        return Status(stage=stage, done=history.step, total=steps, seconds_left=left)

@@ -1,19 +1,22 @@
 """Everything that a training was asked to do, checked and loaded."""
 
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 from embedders.precision import Precision
 from embedders.recipe import Recipe, digest
 from embedders.training.method import Method, Schedule
 from generators.optiprompt import OptiPrompt
 from prompt_search.data.corpus import Corpus
+from prompt_search.runs.figures import describe_tasks
 from prompt_search.runs.final_scores import FinalScore
+from prompt_search.runs.plan import Plan
+from prompt_search.runs.stage import Fields
 from prompt_search.runs.study.identity import run_identity
-from prompt_search.tasks.protocol import Task
+from prompt_search.settings.trainings import TrainingSettings
+from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.reading.training_set import TrainingSet
-from reports.record import Entry, Selection
+from reports.record import Entry
 
 BEFORE = "the model before training"
 
@@ -39,39 +42,35 @@ class Prompting:
     """The best templates of the run that it starts from, for its leaderboard."""
 
 
-@dataclass(frozen=True)
-class Plan:
-    folder: Path
+@dataclass(frozen=True, kw_only=True)
+class TrainingPlan(Plan):
+    """The plan of `train`, `optiprompt` or `finetune`."""
+
+    settings: TrainingSettings
+    tasks: Tasks
     start: Recipe
-    """The model as it was given, which training has to beat."""
+    """This is the model as it was given, which training has to beat."""
     method: Method
     corpus: TrainingSet
-    selection: Selection
-    dev: Task
-    test: Task | None
-    seeds: range
-    time_limit: float | None
+    learning_rate: float | None
+    """This is the rate that was given for the model's weights."""
     precision: Precision
-    """Of the steps. Every score is in float32."""
-    held_tokens: int | None
+    """The steps run in this. Every score is in float32."""
+    whitened_on: Corpus | None
+    """These are dev's own texts, if the whitening of `start` was fitted on them."""
+    seeds: int = 1
     prompting: Prompting | None = None
-    whitened_on: Corpus | None = None
-    """Dev's own texts, if the whitening of `start` was fitted on them."""
 
     @property
     def command(self) -> str:
+        """Name the command that this is the plan of."""
         if self.prompting:
             return self.prompting.generator.name
         return "finetune" if self.method.recipe.classifier else "train"
 
-    def repeated(self, seeds: int) -> Self:
-        return replace(self, seeds=range(self.seeds[0], self.seeds[0] + seeds))
-
-    @property
-    def identity(self) -> dict[str, Any]:
-        """The settings that a resumed run must keep."""
+    def own_identity(self) -> dict[str, Any]:
         method, corpus = self.method, self.corpus.about
-        return run_identity(self.command, self.start, self.dev, self.test, self.seeds[0]) | {
+        return run_identity(self.command, self.start, self.tasks, self.settings.seed) | {
             "--template": self.start.template,
             "--readout": self.start.readout,
             "the starting recipe's hash": digest(self.start.as_embedder().to_json())[:12],
@@ -84,11 +83,23 @@ class Plan:
             "--freeze-lm": method.frozen,
         }
 
-    def jobs(self, trained: Recipe) -> list[FinalScore]:
-        """What follows a training, in the order in which a short time limit should spend on it."""
-        jobs = []
-        for task in filter(None, [self.dev, self.test]):
-            jobs.append(FinalScore("the trained model", trained, task))
-            is_cross_fitted = task is self.dev and self.whitened_on is not None
-            jobs.append(FinalScore(BEFORE, self.start, task, cross_fitted=is_cross_fitted))
-        return jobs
+    def folder_name(self) -> tuple[str, str, str, Any]:
+        settings = self.settings
+        schedule = [settings.batch_size, self.learning_rate, settings.epochs, settings.max_steps]
+        content: list[Any] = [self.own_identity(), schedule]
+        if self.prompting:
+            content.append(repr(self.prompting.generator))
+        return self.command, self.start.base, self.corpus.about.name, content
+
+    def describe(self) -> Fields:
+        own = {"base": self.start.base, "generator": self.command, "leads": [], "path": []}
+        return describe_tasks(self.tasks) | own
+
+    def final_scores(self, trained: Recipe) -> list[FinalScore]:
+        """List what follows a training, in the order in which a time limit should spend on it."""
+        scores = []
+        for task in filter(None, [self.tasks.dev, self.tasks.test]):
+            scores.append(FinalScore("the trained model", trained, task))
+            is_cross_fitted = task is self.tasks.dev and self.whitened_on is not None
+            scores.append(FinalScore(BEFORE, self.start, task, cross_fitted=is_cross_fitted))
+        return scores

@@ -6,9 +6,9 @@ from pathlib import Path
 from embedders.errors import DataError
 from embedders.recipe import Recipe
 from prompt_search.data.corpus import Corpus
-from prompt_search.fitting.fitter import cross_fitting_texts
-from prompt_search.tasks.finding import FileOptions, Tasks, select, selection_of
-from prompt_search.tasks.protocol import all_items
+from prompt_search.fitting.texts import cross_fitting_texts
+from prompt_search.settings.shared import RunSettings
+from prompt_search.tasks.finding import Tasks, select, selection_of
 from prompt_search.tasks.reading.sources import Sources
 from prompt_search.tasks.recognising import among, division_of, located
 from reports import wording
@@ -22,15 +22,14 @@ def select_after(
     sources: Sources,
     data: list[str | Path],
     test_data: list[str | Path],
-    seed: int,
-    files: FileOptions,
+    settings: RunSettings,
     earlier: Record | None,
 ) -> Selection:
     """Take the `source` run's data where none is given, and divide its data as it did.
 
     `earlier` is the training's own record, if it is being resumed.
     """
-    theirs = located(source)
+    theirs, seed = located(source), settings.seed
     inherited: dict[str, object] = {"chosen_on": theirs.chosen_on, "trained_on": theirs.trained_on}
     if not data:
         data, test_data = [*theirs.data], test_data or [*theirs.test_data]
@@ -40,7 +39,7 @@ def select_after(
     if names == theirs.data or any(division_of(source, sources, name) for name in names):
         earlier = earlier or source
         seed = selection_of(earlier).seed
-    return select(data, test_data, seed, files, earlier).model_copy(update=inherited)
+    return select(settings, data, test_data, seed, earlier).model_copy(update=inherited)
 
 
 def check_unseen(source: Record, tasks: Tasks) -> None:
@@ -72,5 +71,4 @@ def whitened_on(source: Record, start: Recipe, tasks: Tasks) -> Corpus | None:
         return None
     if source.dev.fingerprint != tasks.dev.data.fingerprint:
         return None
-    tested = tasks.test.texts(all_items(tasks.test)) if tasks.test else []
-    return cross_fitting_texts(tasks.dev, tasks.selection, tested)
+    return cross_fitting_texts(tasks.dev, tasks.selection, tasks.texts()[1])

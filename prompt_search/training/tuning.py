@@ -11,53 +11,103 @@ from itertools import count, islice
 import optuna
 from optuna.trial import TrialState
 
-from embedders.local.embedder import LocalEmbedder
+from embedders.backends import Embedders, local
+from embedders.errors import SettingError
 from embedders.local.prompts import with_prompt
 from embedders.recipe import digest
 from embedders.training.history import History, look_is_due
-from generators.optiprompt import Tuning
+from embedders.training.team import Team
+from generators.optiprompt import OptiPrompt, Tuning
 from generators.protocol import Candidate, Context, Trial
+from prompt_search.runs.open_run import OpenRun
+from prompt_search.runs.stage import Leader
 from prompt_search.runs.study.suggest import suggest
-from prompt_search.training.driver import Driver
-from prompt_search.training.plan import Prompting, TrainingCourse
+from prompt_search.settings.trainings import OptiPromptSettings
+from prompt_search.training.choices import clearly_different
+from prompt_search.training.plan import Prompting, TrainingCourse, TrainingPlan
+from prompt_search.training.planning import TrainingPlanner
+from prompt_search.training.stage import TrainingStage
 
 log = logging.getLogger("prompt_search")
 
 CANDIDATES = 16
 TRIAL_STEPS = 20
 RANDOM_TRIALS = 4  # before TPE has enough to go by; and the fewest that make a search
+_TEMPLATES = 3  # of a run's, to start from
+_DISCRETE = 5  # of a run's, to show beside the prompts
 _SEARCH_SHARE = 0.5  # of a time limit
 
 Curve = dict[int, float]
 
 
-class PromptSearch:
-    def __init__(self, embedder: LocalEmbedder, prompting: Prompting) -> None:
-        self._embedder, self._prompting = embedder, prompting
+def plan_tuning(
+    settings: OptiPromptSettings, embedders: Embedders, in_format_4: bool
+) -> TrainingPlan:
+    """Make the plan of `optiprompt`."""
+    settings = replace(settings, head=bool(settings.head))
+    if not settings.second_template:
+        settings = replace(settings, views=settings.views or "dropout")
+    planner = TrainingPlanner(settings, embedders, in_format_4)
+    start, source = planner.load(), planner.source
+    plan = planner.contrastive(start, settings)
+    recipe = replace(plan.method.recipe, prompt=None)
+    if settings.extra_vectors == 0 and not local(start.embedder, "Training").tokenizer.tunable(
+        recipe
+    ):
+        raise SettingError(f"{recipe.template!r} has no token to tune. Add --extra-vectors.")
+
+    templates, discrete = [recipe.template], []
+    if source and not settings.template and recipe.readout == "mask" and not recipe.masks:
+        templates = [*templates, *clearly_different(recipe.template, source.templates)][:_TEMPLATES]
+    same_dev = source and source.record.dev.fingerprint == plan.tasks.dev.data.fingerprint
+    if source and same_dev and not source.record.training:
+        discrete = source.record.entries[:_DISCRETE]
+    generator = OptiPrompt(
+        templates,
+        settings.learning_rate,
+        settings.extra_vectors,
+        settings.temperature,
+        settings.deep,
+    )
+    return replace(
+        plan,
+        method=replace(plan.method, recipe=recipe, frozen=settings.freeze_lm),
+        learning_rate=settings.lm_learning_rate,
+        prompting=Prompting(generator, settings.max_candidates, discrete),
+    )
+
+
+class TuningStage(TrainingStage):
+    """Trains one course for each prompt that TPE proposes."""
+
+    def __init__(self, plan: TrainingPlan, run: OpenRun, team: Team) -> None:
+        super().__init__(plan, run, team)
+        assert plan.prompting
+        self._embedder = local(run.scorer.embedders.of(plan.start), "Training")
+        self._prompting = plan.prompting
         self._trials: list[tuple[Trial, TrainingCourse]] = []
         pruner = optuna.pruners.MedianPruner(n_startup_trials=2, n_warmup_steps=1)
         self._study = optuna.create_study(direction="maximize", pruner=pruner)
 
-    def __call__(self, driver: Driver) -> bool:
-        """False if time ran out."""
-        steps, most = driver.schedule.steps, self._prompting.max_candidates
+    def run(self, leaders: list[Leader]) -> None:
+        steps, most = self._schedule.steps, self._prompting.max_candidates
         if most is None:  # whole models' checkpoints are too large to keep by the dozen
-            most = CANDIDATES if driver.plan.method.frozen and steps >= 2 * TRIAL_STEPS else 1
-        whole, brief = True, min(steps, TRIAL_STEPS)
-        proposals = self._prompting.generator.propose(self._context(driver))
+            most = CANDIDATES if self._plan.method.frozen and steps >= 2 * TRIAL_STEPS else 1
+        brief = min(steps, TRIAL_STEPS)
+        proposals = self._prompting.generator.propose(self._context())
         for number, [candidate] in enumerate(islice(proposals, most)):
-            course = self._course(driver, candidate)
-            if number and not driver.recall(course).looks and not self._has_time(driver, number):
-                whole = False
+            course = self._course(candidate)
+            if number and not self._recall(course).looks and not self._has_time(number):
+                self._run.clock.note_cut()
                 break
             ahead = [brief] * (most - number) + [steps - brief] if most > 1 else [steps]
-            if not (whole := self._try(driver, candidate, course, brief, ahead)):
+            if not self._try(candidate, course, brief, ahead):
+                self._run.clock.note_cut()
                 break
-        return driver.finish(self._ranked()[0][1]) and whole
+        self._finish(self._ranked()[0][1])
 
     def _try(
         self,
-        driver: Driver,
         candidate: Candidate,
         course: TrainingCourse,
         steps: int,
@@ -70,9 +120,9 @@ class PromptSearch:
         def is_done(history: History) -> bool:
             return history.step >= steps or self._prunes(curve(history))
 
-        history = driver.train(course, is_done, ahead)
+        history = self._train(course, is_done, ahead)
         scores = curve(history)
-        trial = Trial(candidate, max(scores.values()), len(driver.monitor.items))
+        trial = Trial(candidate, max(scores.values()), len(self._monitor.items))
         self._trials.append((trial, course))
         if not (history.diverged or is_done(history)):
             return False
@@ -83,27 +133,27 @@ class PromptSearch:
             user_attrs=dict(candidate.choices),
         )
         self._study.add_trial(record)
-        driver.study.keep_training(course.name, record)
+        self._run.study.keep_training(course.name, record)
         return True
 
     def _prunes(self, curve: Curve) -> bool:
         trial = optuna.create_trial(state=TrialState.RUNNING, intermediate_values=curve)
         return self._study.pruner.prune(self._study, trial)
 
-    def _has_time(self, driver: Driver, done: int) -> bool:
+    def _has_time(self, done: int) -> bool:
         """A budget that is too small for a few trials goes to the first candidate alone."""
-        if (limit := driver.plan.time_limit) is None:
+        if (limit := self._run.clock.limit) is None:
             return True
-        wanted = driver.pacing.seconds_for(TRIAL_STEPS) * max(1, RANDOM_TRIALS - done)
-        if not (fits := driver.clock.elapsed + wanted <= _SEARCH_SHARE * limit):
+        wanted = self._pacing.seconds_for(TRIAL_STEPS) * max(1, RANDOM_TRIALS - done)
+        if not (fits := self._run.clock.elapsed + wanted <= _SEARCH_SHARE * limit):
             log.info("The time limit ends the search. The best of %d has the rest.", done)
         return fits
 
     def _ranked(self) -> list[tuple[Trial, TrainingCourse]]:
         return sorted(self._trials, key=lambda each: -each[0].score)
 
-    def _context(self, driver: Driver) -> Context:
-        seed = driver.plan.seeds[0]
+    def _context(self) -> Context:
+        seed = self._plan.settings.seed
         seeds = count(seed << 20)
 
         def trials() -> list[Trial]:
@@ -111,17 +161,17 @@ class PromptSearch:
 
         return Context(
             embedder=self._embedder,
-            recipe=driver.plan.method.recipe,
+            recipe=self._plan.method.recipe,
             template=None,
             seed=seed,
             trials=trials,
             suggest=lambda slots: suggest(slots, trials(), next(seeds), RANDOM_TRIALS),
         )
 
-    def _course(self, driver: Driver, candidate: Candidate) -> TrainingCourse:
+    def _course(self, candidate: Candidate) -> TrainingCourse:
         tuning, choices = Tuning.of(candidate), dict(candidate.choices)
         recipe = with_prompt(self._embedder, candidate.recipe, tuning.extra_vectors, tuning.deep)
-        method = replace(driver.plan.method, recipe=recipe, temperature=tuning.temperature)
-        seed = driver.plan.seeds[0]
-        schedule = replace(driver.schedule, seed=seed, prompt_rate=tuning.learning_rate)
+        method = replace(self._plan.method, recipe=recipe, temperature=tuning.temperature)
+        seed = self._plan.settings.seed
+        schedule = replace(self._schedule, seed=seed, prompt_rate=tuning.learning_rate)
         return TrainingCourse(f"prompt {digest(choices)[:8]}", method, schedule, choices)

@@ -28,7 +28,7 @@ def test_a_race_uses_int8_only_where_it_is_accurate_and_pays(bert, tiny, monkeyp
     assert bert.embedder.racing_precision() == "int8"
     assert tiny.embedder.racing_precision() == "float32"
     assert bert.embedder.resolve("auto") == "float32"
-    monkeypatch.setattr(int8, "_TOKEN_LEVELS", 7)
+    monkeypatch.setattr(int8, "TOKEN_LEVELS", 7)
     assert bert.embedder.racing_precision() == "float32"
 
 

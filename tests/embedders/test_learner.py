@@ -74,7 +74,7 @@ def test_denoised_views_and_their_cached_gradients_are_the_formulas(family, deno
 
 
 def test_a_second_pass_has_the_dropout_of_the_first(tiny, monkeypatch):
-    monkeypatch.setattr("embedders.training.caching._CHUNK_TOKENS", {"cpu": 40})
+    monkeypatch.setattr("embedders.training.caching.CHUNK_TOKENS", {"cpu": 40})
     found, held = [], []
 
     def keep(tensor):

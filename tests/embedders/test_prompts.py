@@ -6,6 +6,7 @@ import torch
 
 import prompt_search
 from embedders.arrays import Arrays
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.prompts import describe, snapped, with_prompt
 from embedders.training.examples import Examples
 from embedders.training.learner import Learner
@@ -91,8 +92,9 @@ def test_the_models_own_pass_takes_a_deep_prompt_as_the_packed_one_does(family, 
     model = prompted(family[1], moved=0.1, extra=1, deep=True)
     shallow = Arrays.of(vectors=model.recipe.prompt.values["vectors"])
     packed = model.encode(TEXTS)
-    monkeypatch.setattr(model.embedder.passes, "packed", False)
-    monkeypatch.setattr(model.embedder.passes, "_encoders", {})
+    monkeypatch.setattr("embedders.local.passes.can_pack", lambda _: False)
+    model = replace(model, embedder=LocalEmbedder.of(model.recipe, "cpu"))
+    assert not model.embedder.packed
     np.testing.assert_allclose(model.encode(TEXTS), packed, atol=1e-4)
     without = replace(model, recipe=replace(model.recipe, prompt=shallow)).encode(TEXTS)
     assert abs(without - packed).max() > 1e-3

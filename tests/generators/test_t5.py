@@ -71,7 +71,6 @@ def test_the_templates_are_as_many_as_asked_distinct_and_in_both_orders(tiny, ex
     assert not any(mark in t for t in templates for mark in ("<extra", "</s>", "<unk>", "▁"))
 
 
-@pytest.mark.long
 def test_fills_are_kept_with_the_run_unless_they_were_hurried(search, monkeypatch):
     generator, widths, real = T5Generate(EXAMPLES, T5, 4), [], Decoder.step
 

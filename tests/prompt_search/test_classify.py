@@ -24,7 +24,7 @@ def blobs():
 
 
 def test_the_protocol_is_scikit_learns_nested_search(blobs, monkeypatch):
-    monkeypatch.setattr("prompt_search.tasks.logistic._FOLDS", 3)
+    monkeypatch.setattr("prompt_search.tasks.logistic.FOLDS", 3)
     folds = StratifiedKFold(3, shuffle=True, random_state=1111)
 
     def search(powers):
@@ -51,7 +51,7 @@ def test_the_transfer_tasks_are_read_whole_and_scored_by_name(public_data, tiny,
     read = {name: Sources(public_data).probed(name)[1] for name in sizes}
     assert {name: list(map(len, vars(rows).values())) for name, rows in read.items()} == sizes
     assert len({label for _, label in read["trec"].train}) == 6
-    monkeypatch.setattr("prompt_search.tasks.logistic._FOLDS", 2)
+    monkeypatch.setattr("prompt_search.tasks.logistic.FOLDS", 2)
     options = ["--readout", "mean", "--sample", 100, "--data-dir", public_data]
     scores = cli_json("evaluate", TINY, "--data", "transfer", *options)["scores"]
     assert list(scores) == list(sizes)
@@ -64,7 +64,7 @@ def test_the_transfer_tasks_are_read_whole_and_scored_by_name(public_data, tiny,
 
 
 def test_a_users_file_is_probed_in_the_same_way(tiny, tickets, monkeypatch):
-    monkeypatch.setattr("prompt_search.tasks.logistic._FOLDS", 3)
+    monkeypatch.setattr("prompt_search.tasks.logistic.FOLDS", 3)
     options = {"probe": True, "readout": "mean"}
     [crossed] = prompt_search.evaluate(tiny, tickets + tickets[:9], **options).scores.values()
     assert (crossed.metric, crossed.items) == ("probe_accuracy", 90)

@@ -2,13 +2,13 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing
 
 import numpy as np
 import pytest
 
 import prompt_search
+from tests.fake import FAKE
 from tests.support import COMMAND, TEMPLATES, TINY, cli, cli_json
 
 
@@ -115,7 +115,7 @@ def test_a_mistake_is_one_message_with_status_2(arguments, message, tmp_path):
 
 
 def test_embed_writes_a_row_for_every_line(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("prompt_search.api.embed._LINES_AT_ONCE", 2)
+    monkeypatch.setattr("prompt_search.api.embed.LINES_AT_ONCE", 2)
     (tmp_path / "texts.txt").write_bytes("\ufeffOne\r\n\r\nNA\r\nform\ffeed\r\nLast".encode())
     assert (
         cli_json("embed", TINY, "texts.txt", "--output", "v.npy", "--device", "cpu")["texts"] == 5
@@ -143,29 +143,40 @@ def states(folder):
         return [state for (state,) in db.execute("SELECT state FROM trials")]
 
 
-def stop_after(trials, how, arguments, folder):
-    process = subprocess.Popen(
-        [*COMMAND, *arguments],
-        stderr=subprocess.PIPE,
-        text=True,
-        # A shell's background job ignores Ctrl-C, and its children inherit that.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    while not (any(folder.glob("runs/*/study.db")) and states(folder).count("PRUNED") >= trials):
-        assert process.poll() is None, process.stderr.read()
-        time.sleep(0.02)
-    process.send_signal(how)
-    return process.communicate()[1], process.returncode
+# The command line over the fake back end, which signals its own process in the midst of a trial.
+STOPPED = """
+import itertools, os, signal, sys
+import prompt_search.cli
+from tests.fake import FakeEmbedder
+
+how, last = int(sys.argv.pop(1)), int(sys.argv.pop(1))
+real, calls = FakeEmbedder.embed, itertools.count()
+
+def embed(*arguments, **options):
+    if next(calls) == last:
+        os.kill(os.getpid(), how)
+    return real(*arguments, **options)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
+FakeEmbedder.embed = embed
+prompt_search.cli.main()
+"""
 
 
-@pytest.mark.long
-def test_the_same_command_resumes_after_ctrl_c_and_kill(grid, search, tmp_path):
-    said, status = stop_after(2, signal.SIGINT, grid, tmp_path)
+def stop_after(trials, how, arguments):
+    command = [sys.executable, "-c", STOPPED, str(int(how)), str(trials), *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    return done.stderr, done.returncode
+
+
+def test_the_same_command_resumes_after_ctrl_c_and_kill(grid, fake_search, tmp_path):
+    grid = [FAKE if word == TINY else word for word in grid]
+    said, status = stop_after(2, signal.SIGINT, grid)
     assert status == 130
     assert "Traceback" not in said
     assert "was interrupted" in next(tmp_path.glob("runs/*/report.html")).read_text()
-    assert stop_after(8, signal.SIGKILL, grid, tmp_path)[1] == -signal.SIGKILL
-    resumed, unbroken = cli_json(*grid), search(out="unbroken")
+    assert stop_after(8, signal.SIGKILL, grid)[1] == -signal.SIGKILL
+    resumed, unbroken = cli_json(*grid), fake_search(out="unbroken")
     assert resumed["best"] == vars(unbroken.best)
     assert resumed["passes"] == unbroken.to_json()["passes"]
     assert set(states(tmp_path)) <= {"PRUNED", "COMPLETE", "FAIL"}

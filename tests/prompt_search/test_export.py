@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import prompt_search
+from embedders.exporting import tokenizer
 from embedders.local.prompts import with_prompt
 from prompt_search import ExportError, MissingExtraError, RunError
 from tests.support import TINY, cli, cli_json, write_pairs
@@ -130,7 +131,10 @@ def test_a_folder_is_replaced_only_when_asked_and_only_by_a_sound_export(tiny, m
     with pytest.raises(RunError, match="never replaced"):
         prompt_search.export(tiny, ".", overwrite=True)
     with monkeypatch.context() as patch, pytest.raises(ExportError, match="no end punctuation"):
-        patch.setattr("embedders.exporting.tokenizer._open_end", lambda: "never")
+        real = tokenizer.with_template  # the export's tokenizer then forgets the end punctuation
+        patch.setattr(
+            tokenizer, "with_template", lambda e, r: real(e, replace(r, end_punctuation=""))
+        )
         prompt_search.export(tiny, "out", overwrite=True)
     assert {path: path.stat().st_mtime_ns for path in Path().rglob("*")} == written
     prompt_search.export(prompt_search.load(tiny, readout="mean"), "out", overwrite=True)

@@ -184,7 +184,7 @@ def test_a_huge_grid_starts_without_going_through_all_its_templates(search, monk
 
 
 def test_the_spread_of_vectors_is_the_same_a_block_at_a_time(tiny, files, monkeypatch):
-    monkeypatch.setattr(geometry, "_PAIRS_AT_ONCE", 30_000)
+    monkeypatch.setattr(geometry, "PAIRS_AT_ONCE", 30_000)
     task = make_task(prompt_search.data.labelled.read_pairs(files["data"]))
     seen = geometry.observe(Scorer(tiny.embedders, Cache()), tiny.recipe, task, all_items(task))
     units = normalize(tiny.encode(task.texts(all_items(task)), convert_to_tensor=True))

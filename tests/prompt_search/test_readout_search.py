@@ -13,7 +13,7 @@ from embedders.local.tokens import HIDDEN
 from prompt_search import DataError
 from prompt_search.data.corpus import draw
 from prompt_search.data.texts import read_texts
-from prompt_search.fitting.fitter import FOLDS
+from prompt_search.fitting.texts import FOLDS
 from tests.support import TEMPLATES, write_pairs
 
 
@@ -74,7 +74,6 @@ def test_the_stage_can_be_turned_off_and_on_again(readout_run, copied, tiny):
     assert copied().best == readout_run.best
 
 
-@pytest.mark.long
 def test_an_interrupt_in_the_stage_resumes_to_the_same_winner(search, corpus, readout_run, brief):
     def interrupt(status):
         if "Round 5 of" in status.stage:
@@ -136,13 +135,12 @@ def test_small_data_is_searched_without_a_whitening_unless_one_is_asked_for(
 
 
 def test_on_large_data_only_the_best_read_out_meets_every_pair(copied, files, monkeypatch, brief):
-    monkeypatch.setattr("prompt_search.searching.readout._MOST_ITEMS", 150)
+    monkeypatch.setattr("prompt_search.searching.readout.MOST_ITEMS", 150)
     run = copied(corpus=None)
     assert [entry.dev.items for entry in run.record.readout.entries[:2]] == [200, 150]
 
 
 @pytest.mark.parametrize(("limit", "tried"), [(550, False), (800, True)])
-@pytest.mark.long
 def test_under_a_time_limit_the_stage_gives_way(search, corpus, slow, limit, tried, brief):
     options = {"out": "run", "max_candidates": 1, "readout_search": True, "corpus": corpus}
     run = search(time_limit=limit, **options)

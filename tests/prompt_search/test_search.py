@@ -13,6 +13,7 @@ import prompt_search
 from embedders.local.embedder import LocalEmbedder
 from prompt_search import Candidate, Grid, RunError, ScoreError, SettingError
 from prompt_search.runs.folder import claim
+from tests.fake import FakeEmbedder
 from tests.support import PAPER, TEMPLATES, TINY, plain_score, write_pairs
 
 
@@ -103,23 +104,21 @@ def test_a_finished_run_repeats_without_work_and_takes_new_candidates(search, em
     assert grown.best.dev >= first.best.dev
 
 
-@pytest.mark.long
-def test_max_candidates_bounds_a_search_and_may_grow(search):
-    assert len(search("greedy", out="run", max_candidates=5).record.entries) == 5
-    assert len(search("greedy", out="run", max_candidates=9).record.entries) == 9
+def test_max_candidates_bounds_a_search_and_may_grow(fake_search):
+    assert len(fake_search("greedy", out="run", max_candidates=5).record.entries) == 5
+    assert len(fake_search("greedy", out="run", max_candidates=9).record.entries) == 9
 
 
-def test_a_conflicting_setting_is_named_and_nothing_changes(search, pairs, tmp_path):
-    before = search(out="run", max_candidates=2).report.read_bytes()
+def test_a_conflicting_setting_is_named_and_nothing_changes(fake_search, pairs, tmp_path):
+    before = fake_search(out="run", max_candidates=2).report.read_bytes()
     other = write_pairs(tmp_path / "other.csv", pairs[:50])
     with pytest.raises(RunError, match=r"--data was 200 pairs.*--seed was 0 and is now 1"):
-        search(out="run", seed=1, data=other)
+        fake_search(out="run", seed=1, data=other)
     assert (tmp_path / "run/report.html").read_bytes() == before
 
 
 @pytest.mark.parametrize("after", [1, 20, 45])
-@pytest.mark.long
-def test_an_interrupt_leaves_a_report_and_a_resume_ends_the_same(search, after):
+def test_an_interrupt_leaves_a_report_and_a_resume_ends_the_same(fake_search, after):
     calls = iter(range(after))
 
     def interrupt(_):
@@ -127,10 +126,10 @@ def test_an_interrupt_leaves_a_report_and_a_resume_ends_the_same(search, after):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        search(out="run", progress=interrupt)
+        fake_search(out="run", progress=interrupt)
     assert prompt_search.open_run("run").record.state == "interrupted"
     assert "was interrupted" in prompt_search.open_run("run").report.read_text()
-    assert board(search(out="run")) == board(search(out="unbroken"))
+    assert board(fake_search(out="run")) == board(fake_search(out="unbroken"))
 
 
 @pytest.mark.parametrize(("limit", "scored"), [(60, 0), (130, 1), (260, 2), (700, 8)])
@@ -145,12 +144,11 @@ def test_the_time_limit_covers_everything_and_the_winner_comes_first(search, slo
     assert (run.to_json()["model"] is None) == (scored == 0)
 
 
-@pytest.mark.long
-def test_a_run_that_ran_out_of_time_resumes_to_the_unbroken_winner(search, slow):
-    assert search(out="run", time_limit="2m").record.state == "out of time"
-    resumed = search(out="run")
+def test_a_run_that_ran_out_of_time_resumes_to_the_unbroken_winner(fake_search, slow):
+    assert fake_search(out="run", time_limit="90s").record.state == "out of time"
+    resumed = fake_search(out="run")
     assert resumed.record.state == "finished"
-    assert resumed.best.template == search(out="unbroken").best.template
+    assert resumed.best.template == fake_search(out="unbroken").best.template
     assert TrialState.WAITING not in {trial.state for trial in trials_of(resumed)}
 
 
@@ -163,20 +161,19 @@ def test_a_race_in_reduced_precision_has_a_float32_winner(search, files):
     assert run.best.dev == pytest.approx(exact, abs=0.01)
 
 
-@pytest.mark.long
-def test_a_candidate_without_a_score_fails_alone(search, monkeypatch):
-    best, real = search().best.template, LocalEmbedder.embed
+def test_a_candidate_without_a_score_fails_alone(fake_search, monkeypatch):
+    best, real = fake_search().best.template, FakeEmbedder.embed
 
     def embed(self, recipe, texts, **options):
         vectors = real(self, recipe, texts, **options)
         return vectors * float("nan") if recipe.template == best else vectors
 
-    monkeypatch.setattr(LocalEmbedder, "embed", embed)
-    run = search(out="run")
+    monkeypatch.setattr(FakeEmbedder, "embed", embed)
+    run = fake_search(out="run")
     assert (run.record.entries[-1].template, run.record.entries[-1].status) == (best, "failed")
     assert run.best.template != best
     with pytest.raises(ScoreError, match="No candidate has a score"):
-        search(Grid([best]))
+        fake_search(Grid([best]))
 
 
 def test_shared_pairs_are_counted_and_missing_test_data_is_said(search, pairs, tmp_path):
@@ -193,8 +190,7 @@ def test_a_gain_that_is_noise_means_keep_your_prompt(search):
     assert "Keep your prompt" in run.report.read_text()
 
 
-@pytest.mark.long
-def test_a_users_generator_can_learn_through_suggest(search):
+def test_a_users_generator_can_learn_through_suggest(fake_search):
     class Sampled:
         name = "sampled"
 
@@ -206,9 +202,9 @@ def test_a_users_generator_can_learn_through_suggest(search):
                 recipes = map(context.recipe.with_template, templates)
                 yield [Candidate(r, choices=p) for r, p in zip(recipes, picks, strict=True)]
 
-    run = search(Sampled(), out="one")
+    run = fake_search(Sampled(), out="one")
     assert len(run.record.entries) > 4
-    assert board(search(Sampled(), out="two")) == board(run)
+    assert board(fake_search(Sampled(), out="two")) == board(run)
 
 
 def test_a_folder_in_use_or_not_ours_is_left_alone(search, tmp_path):
@@ -219,8 +215,7 @@ def test_a_folder_in_use_or_not_ours_is_left_alone(search, tmp_path):
         search(out="mine")
 
 
-@pytest.mark.long
-def test_a_run_waits_for_a_reader_that_locks_its_study(search):
+def test_a_run_waits_for_a_reader_that_locks_its_study(fake_search):
     released = []
 
     def lock_once(_):
@@ -230,7 +225,7 @@ def test_a_run_waits_for_a_reader_that_locks_its_study(search):
             released.append(threading.Timer(6, db.close))  # SQLite alone gives up after 5 s
             released[0].start()
 
-    assert search(out="run", max_candidates=2, progress=lock_once).record.state == "finished"
+    assert fake_search(out="run", max_candidates=2, progress=lock_once).record.state == "finished"
 
 
 @pytest.mark.parametrize(
@@ -243,15 +238,19 @@ def test_bad_settings_are_refused_before_a_folder_is_made(options, tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
-def test_ctrl_c_while_optuna_stores_a_result_is_still_ctrl_c(search, monkeypatch):
-    def interrupted(**_):
-        raise KeyboardInterrupt
+def test_ctrl_c_while_optuna_stores_a_result_is_still_ctrl_c(fake_search, monkeypatch):
+    real = optuna.storages.RDBStorage.set_trial_state_values
+
+    def interrupted(self, trial_id, state, values=None):
+        if state.is_finished():
+            raise KeyboardInterrupt
+        return real(self, trial_id, state, values)
 
     with monkeypatch.context() as patch:
-        patch.setattr("optuna.study._optimize._tell_with_warning", interrupted)
+        patch.setattr(optuna.storages.RDBStorage, "set_trial_state_values", interrupted)
         with pytest.raises(KeyboardInterrupt):
-            search(out="run", max_candidates=2)
-    states = {trial.state for trial in trials_of(search(out="run", max_candidates=2))}
+            fake_search(out="run", max_candidates=2)
+    states = {trial.state for trial in trials_of(fake_search(out="run", max_candidates=2))}
     assert states == {TrialState.PRUNED, TrialState.COMPLETE}
 
 

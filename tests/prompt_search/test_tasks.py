@@ -73,7 +73,7 @@ def test_triplet_accuracy():
 
 @pytest.mark.parametrize("block", [9, 1000])
 def test_a_text_finds_its_nearest_other_in_any_block_and_never_its_own_copy(block, monkeypatch):
-    monkeypatch.setattr(pools, "_BLOCK", block)
+    monkeypatch.setattr(pools, "BLOCK", block)
     rows = tickets(50)
     task = task_of("classification", rows + [(text.upper(), label) for text, label in rows[:9]])
     assert score(task) == pytest.approx(nearest_is_right(rows, rows))
@@ -82,7 +82,7 @@ def test_a_text_finds_its_nearest_other_in_any_block_and_never_its_own_copy(bloc
 
 @pytest.mark.parametrize("block", [4, 1000])
 def test_ndcg_is_scikit_learns_with_grades_and_repeated_answers(block, monkeypatch):
-    monkeypatch.setattr(pools, "_BLOCK", block)
+    monkeypatch.setattr(pools, "BLOCK", block)
     rows = questions(40, 15)
     rows += [Pair(query, "w3 longer answer", 2) for query, *_ in rows[::6]]
     others = [f"w{n} other" for n in range(20)]

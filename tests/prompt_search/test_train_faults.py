@@ -60,7 +60,6 @@ def course(run):
     return run.record.training.courses[0].model_dump(exclude={"seconds"})
 
 
-@pytest.mark.long
 def test_after_a_kill_it_goes_on_as_an_unbroken_run(trained_run, train, arguments, steps):
     killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, *arguments, "--base", TINY])
     assert killed.returncode == -signal.SIGKILL
@@ -76,7 +75,6 @@ def test_after_a_kill_it_goes_on_as_an_unbroken_run(trained_run, train, argument
 
 
 @pytest.mark.parametrize("megabytes", [10, 30], ids=["the model", "the state"])
-@pytest.mark.long
 def test_a_full_disk_leaves_the_last_checkpoint_whole(train, trained_run, megabytes, monkeypatch):
     limits, real = resource.getrlimit(resource.RLIMIT_FSIZE), Stepper.step
 
@@ -115,7 +113,7 @@ def test_a_time_limit_ends_with_a_scored_model_and_can_be_lifted(train, slow, mo
         return real(*arguments)
 
     monkeypatch.setattr(Stepper, "step", step)
-    monkeypatch.setattr("prompt_search.training.pacing.Pacing._step_seconds", lambda _: 100)
+    monkeypatch.setattr("prompt_search.training.pacing.Pacing.step_seconds", lambda _: 100)
     run = train(time_limit=1100, max_steps=8)
     assert (run.record.state, bool(run.best.test)) == ("out of time", True)
     assert 0 < len(course(run)["losses"]) < 8

@@ -24,8 +24,9 @@ from prompt_search.runs.study import database
 from prompt_search.runs.study.identity import COMMAND, SEARCH
 from prompt_search.runs.study.shared import SharedStudy
 from prompt_search.runs.study.trial import Request
-from prompt_search.searching.workers import other_devices
+from prompt_search.runs.workers import other_devices
 from tests import postgres
+from tests.fake import FAKE
 from tests.support import TEMPLATES, TINY, cli, cli_json
 
 # Workers start together, and log what they score. The victim stops dead in its second trial.
@@ -33,30 +34,34 @@ WORKER = """
 import os, sys, time
 from pathlib import Path
 import prompt_search.cli
-from prompt_search.searching import contest
+import tests.fake
+from prompt_search.runs import driver
 from prompt_search.runs.study import database
-from prompt_search.searching import hosting
+from prompt_search.runs.study.shared import SharedStudy
 
 database.HEARTBEAT, database.GRACE = 1, 5
-name, score, drive, done = sys.argv.pop(1), contest.Contest._score, hosting.drive, []
+name, run_wave, run_each, done = sys.argv.pop(1), SharedStudy.run_wave, driver.run_each, []
 
-def logged(self, request):
-    if name == "victim" and done:
-        Path("stuck").write_text(repr(request.job))
-        time.sleep(600)
-    time.sleep(0.1)
-    done.append(request)
-    with open(f"{name}.log", "a") as log:
-        print(repr(request.job), file=log)
-    return score(self, request)
+def logged_wave(self, wave, score, may_start):
+    def logged(request):
+        if name == "victim" and done:
+            Path("stuck").write_text(repr(request.job))
+            time.sleep(600)
+        time.sleep(0.1)
+        done.append(request)
+        with open(f"{name}.log", "a") as log:
+            print(repr(request.job), file=log)
+        return score(request)
 
-def together(*arguments):
+    run_wave(self, wave, logged, may_start)
+
+def together(stages):
     Path(f"{name}.ready").touch()
     while len(list(Path().glob("*.ready"))) < 3:
         time.sleep(0.01)
-    return drive(*arguments)
+    run_each(stages)
 
-contest.Contest._score, hosting.drive = logged, together
+SharedStudy.run_wave, driver.run_each = logged_wave, together
 prompt_search.cli.main()
 """
 
@@ -79,7 +84,7 @@ def scored(name):
 
 def test_three_workers_survive_a_kill_and_a_restart_and_agree_with_one(server, search, files):
     Path("grid.txt").write_text("\n".join(TEMPLATES))
-    command = ["grid", "--base", TINY, "--templates", "grid.txt", "--no-readout-search", "--json"]
+    command = ["grid", "--base", FAKE, "--templates", "grid.txt", "--no-readout-search", "--json"]
     command += ["--data", files["data"], "--test-data", files["test_data"], "--no-cache"]
     command += ["--device", "cpu", "--storage", server.url, "--study", "three"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -108,7 +113,7 @@ def test_three_workers_survive_a_kill_and_a_restart_and_agree_with_one(server, s
     assert [worker.returncode for worker in workers.values()] == [0, 0], "\n".join(
         said[-500:] for _, said in ends
     )
-    alone = search(out="alone")
+    alone = search(base=FAKE, out="alone")
     assert [json.loads(out)["best"] for out, _ in ends] == [vars(alone.best)] * 2
     assert all("Waiting for it" in said for _, said in ends)
     jobs = Counter(scored("victim") + scored("first") + scored("second"))
@@ -208,11 +213,11 @@ def test_local_workers_share_the_runs_own_study(search, monkeypatch):
 PARENT = """
 import os, time
 from pathlib import Path
-from prompt_search.searching import workers
+from prompt_search.runs import workers
 
 class Plan:
     @property
-    def track(self):
+    def host(self):
         time.sleep(0.5)
         with open("/proc/self/fd/0", "wb", buffering=0) as own_input:
             own_input.write(b"?")
@@ -222,12 +227,11 @@ class Plan:
         Path("scratch").rename("worker")
         time.sleep(120)
 
-worker = workers._start(workers.Order(Plan(), None, "", {}, None, False, None), 1)
+worker = workers.start_worker(workers.Order(Plan(), None, None, {}, None), 1)
 worker.wait()
 """
 
 
-@pytest.mark.long
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 def test_a_local_worker_does_not_wait_on_its_input_and_dies_with_its_parent():
     with subprocess.Popen([sys.executable, "-c", PARENT]) as parent:

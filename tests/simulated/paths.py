@@ -192,7 +192,7 @@ def test_the_generators_models_give_the_cpus_words(model, tiny):
 
 
 def test_a_cached_chunks_second_pass_has_the_dropout_of_its_first(model, monkeypatch):
-    monkeypatch.setattr("embedders.training.caching._OTHER_CHUNK_TOKENS", 30)
+    monkeypatch.setattr("embedders.training.caching.OTHER_CHUNK_TOKENS", 30)
     embedder, method = LocalEmbedder.of(model.recipe, SIM), Method(model.recipe)
     cached = gradient(Learner(embedder, method, held_tokens=30))
     whole = Learner(embedder, method, held_tokens=10_000)

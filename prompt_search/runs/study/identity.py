@@ -5,12 +5,15 @@ from typing import Any
 
 from embedders.errors import RunError
 from embedders.recipe import Recipe
+from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.protocol import Task
 from reports import wording
 from reports.record import FORMAT
 
 COMMAND, SEARCH = "the command", "a search"
 """A part of a run's identity, and what it is for the runs that were stored without it."""
+LATER = "the further options"
+"""This part has the options that came after the first release, if any is given."""
 
 
 def check_identity(
@@ -18,7 +21,7 @@ def check_identity(
 ) -> None:
     """`notes` are those of the study at `place`, which `option` names."""
     check_format(place, notes)
-    stored = {COMMAND: SEARCH} | notes["identity"]
+    stored = {COMMAND: SEARCH, LATER: None} | notes["identity"]
     check_same(place, {COMMAND: stored[COMMAND]}, given, option)
     check_same(place, stored, given, option)
 
@@ -43,16 +46,15 @@ def check_same(
         )
 
 
-def run_identity(
-    command: str, recipe: Recipe, dev: Task, test: Task | None, seed: int
-) -> dict[str, Any]:
+def run_identity(command: str, recipe: Recipe, tasks: Tasks, seed: int) -> dict[str, Any]:
+    """Give the part of an identity that searches and trainings share."""
     return {
         COMMAND: command,
         "--base": recipe.base,
         "the base's revision": recipe.revision,
         "--max-length": recipe.max_length,
-        "--data": describe_task(dev),
-        "--test-data": describe_task(test),
+        "--data": describe_task(tasks.dev),
+        "--test-data": describe_task(tasks.test),
         "--seed": seed,
     }
 

@@ -1,16 +1,17 @@
 """Who is ahead, going by every trial that a study holds of one stage."""
 
+from collections.abc import Sequence
+
 from embedders.precision import EXACT
-from prompt_search.runs.study.study import Study
-from prompt_search.runs.study.trial import WORDS, Outcome
+from prompt_search.runs.study.trial import Outcome
 from reports.record import Lead
 
 
 class Standings:
-    """Follows a study as it grows: `ranked`, `leader` and `winner` first read what is new."""
+    """Follows a list of outcomes as it grows: `ranked`, `leader` and `winner` read what is new."""
 
-    def __init__(self, study: Study, size: int, stage: str = WORDS) -> None:
-        self._outcomes, self._size = study.outcomes(stage), size
+    def __init__(self, outcomes: Sequence[Outcome], size: int) -> None:
+        self._outcomes, self._size = outcomes, size
         self._read = 0
         self.best: dict[str, Outcome] = {}
         """Each candidate's most telling trial."""

@@ -20,7 +20,8 @@ from embedders.precision import EXACT, Precision
 from embedders.recipe import Recipe
 from prompt_search.runs.study.database import FAILURES, Database, Value
 from prompt_search.runs.study.identity import check_identity, check_same
-from prompt_search.runs.study.trial import Outcome, Request, Scoring
+from prompt_search.runs.study.standings import Standings
+from prompt_search.runs.study.trial import WORDS, Outcome, Request, Scoring
 from prompt_search.tasks.protocol import Outputs
 from reports.record import FORMAT, Record
 
@@ -42,6 +43,7 @@ class Study:
         self._id, self._notes = storage.get_study_id_from_name(name), self._study.user_attrs
         self._by_stage: dict[str, list[Outcome]] = defaultdict(list)
         self._by_key: dict[str, list[Outcome]] = defaultdict(list)
+        self._standings: dict[str, Standings] = {}
         self._heard: set[int] = set()
         self._waiting: dict[int, Request] = {}
         self._seconds = self._began = 0.0
@@ -129,6 +131,12 @@ class Study:
 
     def outcomes(self, stage: str) -> Sequence[Outcome]:
         return self._by_stage[stage]
+
+    def standings(self, stage: str = WORDS) -> Standings:
+        """Say who is ahead, going by all the trials of one stage."""
+        standings = self._standings.setdefault(stage, Standings(self._by_stage[stage], self._size))
+        standings.update()
+        return standings
 
     def deepest(self, key: str, precision: Precision) -> Outcome | None:
         """The candidate's furthest trial that was at least as exact as `precision`."""

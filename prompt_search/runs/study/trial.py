@@ -13,7 +13,7 @@ from embedders.recipe import Recipe
 from prompt_search.tasks.protocol import Outputs
 
 WORDS, SCREENING = "words", "read-out screening"
-"""The stages, beside those of `choice.readout_stage`."""
+"""The stages, beside those of the read-out search, which are named by a hash."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from embedders.errors import DataError
 from embedders.training.examples import Examples
 from prompt_search.data import BUNDLED
 from prompt_search.data.copies import wording_of
-from prompt_search.data.corpus import identity
+from prompt_search.data.corpus import identity, scored_splits
 from prompt_search.data.labelled import TrainingExample
 from prompt_search.data.named.catalogue import CORPORA, WIKIPEDIA
 from prompt_search.data.tables.table import Table
@@ -107,7 +107,7 @@ def clean(
 
     A text counts as scored if it has the `key` of one that is.
     """
-    scored = dict.fromkeys(map(key, dev), "dev") | dict.fromkeys(map(key, test), "test")
+    scored = scored_splits(dev, test, key)
     columns: list[list[str]] = []
     scores, labels = list[float](), list[str]()
     seen, content = set[int](), blake2b(digest_size=12)

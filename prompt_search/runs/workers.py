@@ -6,25 +6,24 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import cloudpickle
 import psutil
 import torch
 
-from embedders.backends import Embedders
 from embedders.errors import PromptSearchError, SettingError, first_line
 from prompt_search.runs.clock import Clock
+from prompt_search.runs.hosting import database_of
+from prompt_search.runs.open_run import OpenRun, equip
+from prompt_search.runs.plan import AnyPlan, Plan
+from prompt_search.runs.stage import Stage, run_each
 from prompt_search.runs.study.database import Database
 from prompt_search.runs.study.shared import SharedStudy
 from prompt_search.runs.study.study import quiet_optuna
-from prompt_search.scoring.cache import Cache
-from prompt_search.scoring.scorer import Scorer
-from prompt_search.searching.driver import open_venue, work
-from prompt_search.searching.plan import Plan
 
 log = logging.getLogger("prompt_search")
 
@@ -40,29 +39,28 @@ pickle.loads(order).carry_out()
 
 @dataclass(frozen=True)
 class Order:
+    """What a further process is sent."""
+
     plan: Plan
+    make_stages: Callable[[Any, OpenRun], Sequence[Stage]]
     database: Database
-    study: str
     identity: Mapping[str, Any]
-    cache: Cache
-    trusted: bool
     deadline: float | None
-    """By the wall clock, which processes share."""
+    """This is by the wall clock, which processes share."""
     parent: int = field(default_factory=os.getpid)
-    """The process that gave the order."""
+    """This is the process that gave the order."""
 
     def carry_out(self) -> None:
+        """Run the same stages on the same study, and leave the record to the parent."""
         threading.Thread(target=end_with, args=[self.parent], daemon=True).start()
         plan, left = self.plan, self.deadline and self.deadline - time.time()
         try:
-            started, size = time.perf_counter(), plan.track.data.items
-            scorer = Scorer(Embedders(plan.device, self.trusted), self.cache)
-            clock = Clock(started, left, scorer.seconds_for)
-            with (
-                quiet_optuna(),
-                SharedStudy.joined(self.database, self.study, self.identity, size) as study,
-            ):
-                work(open_venue(plan, scorer, study, clock, None), clock, None)
+            joined = SharedStudy.joined(
+                self.database, plan.host.study, self.identity, plan.trial_size
+            )
+            scorer, clock, progress = equip(plan.settings, time.perf_counter(), left)
+            with quiet_optuna(), joined as study:
+                run_each(self.make_stages(plan, OpenRun(scorer, study, clock, progress)))
         except PromptSearchError as error:
             sys.exit(str(error))
 
@@ -80,18 +78,20 @@ def other_devices(own: torch.device, workers: int) -> list[str]:
 
 
 @contextmanager
-def helping(order: Order, devices: Sequence[str]) -> Iterator[None]:
-    """All the processes share this one's threads."""
+def helping(
+    plan: AnyPlan, make_stages: Callable[[AnyPlan, OpenRun], Sequence[Stage]], clock: Clock
+) -> Iterator[None]:
+    """Have a further process work on each other device. They share this one's threads."""
+    devices, deadline = plan.host.other_devices, clock.limit and time.time() + clock.left
     threads, helpers = torch.get_num_threads(), list[subprocess.Popen[bytes]]()
     each = max(1, threads // (1 + len(devices)))
     try:
         if devices:
             torch.set_num_threads(each)
         for device in devices:
-            # Another model's scores are left to this process, which has it loaded.
-            plan = replace(order.plan, device=device, rivals=[])
-            own = replace(order, plan=plan, database=Database(order.database.url))
-            helpers.append(_start(own, each))
+            own, database = plan.for_worker(device), Database(database_of(plan).url)
+            order = Order(own, make_stages, database, plan.shared_identity, deadline)
+            helpers.append(start_worker(order, each))
         yield
     finally:
         if devices:
@@ -104,7 +104,8 @@ def helping(order: Order, devices: Sequence[str]) -> Iterator[None]:
                 log.warning("A worker stopped early: %s", said[-1] if said else "it was killed.")
 
 
-def _start(order: Order, threads: int) -> "subprocess.Popen[bytes]":
+def start_worker(order: Order, threads: int) -> "subprocess.Popen[bytes]":
+    """Start a process, and send it its order."""
     try:
         sent = cloudpickle.dumps(order)
     except Exception as error:  # a user's generator may hold anything

@@ -1,0 +1,182 @@
+"""A pipeline's plan and its stages, each of which is a run in a folder of its own."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from embedders.files import check_ours, write_text
+from embedders.saving import read_recipe
+from prompt_search.api.search import search
+from prompt_search.api.train import optiprompt, train
+from prompt_search.data.held import listed
+from prompt_search.runs.folder import is_run
+from prompt_search.runs.open_run import OpenRun
+from prompt_search.runs.plan import Plan
+from prompt_search.runs.run import Run, open_run
+from prompt_search.runs.stage import Fields, Leader, Stage
+from prompt_search.runs.study.identity import COMMAND
+from prompt_search.runs.study.study import Study
+from prompt_search.settings.pipeline import STAGES, PipelineSettings, StageName, is_as_written
+from prompt_search.tasks.division import DEV_IN_TRAINING, HOLDOUT
+from reports.record import PipelineStage
+
+log = logging.getLogger("prompt_search")
+
+SETTINGS_FILE = "pipeline.toml"
+_ONE_DIVISION = "one division for all stages"
+_SHARES = {"search": 4, "optiprompt": 3, "train": 3}  # of the time that is left
+
+
+@dataclass(frozen=True, kw_only=True)
+class PipelinePlan(Plan):
+    """Its own study holds only its identity."""
+
+    chosen: PipelineSettings
+    config: Path | None
+
+    def own_identity(self) -> dict[str, Any]:
+        return {COMMAND: "pipeline", **self.chosen.identity(), _ONE_DIVISION: True}
+
+    def folder_name(self) -> tuple[str, str, str, Any]:
+        data = next(iter(listed(self.chosen.top("data"))), "dev")
+        return "pipeline", self.chosen.top("base"), str(data), self.chosen.naming_the_folder()
+
+    @property
+    def own_file(self) -> Path | None:
+        """Give the path that the settings are written to, unless they were read from there."""
+        path = self.folder / SETTINGS_FILE
+        is_config = self.config and path.exists() and path.samefile(self.config)
+        return None if is_config else path
+
+    def check_file(self) -> None:
+        """Refuse to replace a file of settings that a person has written or changed."""
+        if self.own_file:
+            check_ours(self.own_file, lambda file: is_run(self.folder) and is_as_written(file))
+
+    def has_started(self, stages: Iterable[StageName]) -> bool:
+        """Say whether any of these stages has a run."""
+        return any(is_run(self.folder / stage) for stage in stages)
+
+    def has_begun(self, study: Study) -> bool:
+        return self.has_started(STAGES)
+
+    def discard(self) -> None:
+        super().discard()
+        if self.own_file:
+            self.own_file.unlink(missing_ok=True)
+
+
+def pipeline_stages(plan: PipelinePlan, run: OpenRun) -> list[Stage]:
+    """Write the settings that repeat the pipeline, and give its stages."""
+    if plan.own_file:
+        write_text(plan.own_file, plan.chosen.to_toml())
+    runs: dict[StageName, Run] = {}
+    return [CommandStage(plan, run, name, runs) for name in plan.chosen.stages]
+
+
+@dataclass
+class CommandStage(Stage):
+    """Runs one command, from the best of the runs before it."""
+
+    _plan: PipelinePlan
+    _run: OpenRun
+    _name: StageName
+    _runs: dict[StageName, Run]
+    """All the stages add their runs to this one dictionary."""
+
+    def run(self, leaders: list[Leader]) -> None:
+        stages = self._plan.chosen.stages
+        if any(run.record.winner is None for run in self._runs.values()):
+            return
+        number = stages.index(self._name) + 1
+        later = stages[number:]
+        if self._plan.has_started(later):  # a later stage rests on this one as it is
+            self._runs[self._name] = open_run(self._plan.folder / self._name)
+            return
+        log.info("Stage %d of %d: %s.", number, len(stages), self._name)
+        run = self._runs[self._name] = self._call(self._seconds(later))
+        # Only the last stage that has run can still be given more time.
+        if run.record.state != "finished" and not (later and run.record.winner):
+            self._run.clock.note_cut()
+        self._run.checkpoint()
+
+    def leaders(self, before: list[Leader]) -> list[Leader]:
+        if self._name in self._runs and self._runs[self._name] is _best(self._runs.values()):
+            return [Leader(read_recipe(self._runs[self._name].model))]
+        return before
+
+    def describe(self, leaders: list[Leader]) -> Fields:
+        """The record is that of the best run, with a line for each stage."""
+        if self._name not in self._runs:
+            return {}
+        chosen, runs = self._plan.chosen, list(self._runs.values())
+        shown = chosen.model_dump(exclude={*STAGES, "data", "test_data", "compare", "columns"})
+        return dict((_best(runs) or runs[0]).record) | {
+            "generator": "pipeline",
+            "settings": shown | {"stages": ", ".join(chosen.stages)},
+            "seconds": sum(run.record.seconds for run in runs),
+            "search_seconds": sum(run.record.search_seconds for run in runs),
+            "stages": [_stage(name, run) for name, run in self._runs.items()],
+        }
+
+    def _seconds(self, later: Sequence[StageName]) -> int | None:
+        if self._run.clock.limit is None:
+            return None
+        share = _SHARES[self._name] / sum(_SHARES[each] for each in (self._name, *later))
+        return max(1, round(share * self._run.clock.left))
+
+    def _call(self, seconds: int | None) -> Run:
+        plan, best = self._plan, _best(self._runs.values())
+        options = plan.chosen.options(self._name) | self._division()
+        options |= {"out": plan.folder / self._name, "time_limit": seconds}
+        options["progress"] = plan.settings.progress
+        commands: dict[str, Callable[..., Run]] = {
+            "search": search,
+            "optiprompt": optiprompt,
+            "train": train,
+        }
+        if best:
+            return commands[self._name](best, **options)
+        base, template = plan.chosen.top("base"), plan.chosen.top("template")
+        return commands[self._name](base, template=template, **options)
+
+    def _division(self) -> dict[str, Any]:
+        """Give the options that divide the data in the same way for every stage.
+
+        They all choose on the same dev and are tested on the same held-out part, and the rows that
+        are trained on are in neither. A pipeline that began in format 4 goes on as it began.
+        """
+        if _ONE_DIVISION not in self._run.study.note("identity"):
+            return {}
+        chosen, division = self._plan.chosen, dict[str, Any]()
+        trainers = [chosen.options(stage) for stage in chosen.stages if stage != "search"]
+        if trainers and chosen.top("holdout") is None:  # folds would leave nothing to test them on
+            division["holdout"] = HOLDOUT
+        if any("corpus" not in options for options in trainers):
+            division["dev_share"] = DEV_IN_TRAINING
+        return division
+
+
+def _best(runs: Iterable[Run]) -> Run | None:
+    """The last that beat what it started from."""
+    winners = [run for run in runs if run.record.winner]
+    better = [run for run in winners if not run.record.training or run.record.training.kept]
+    return better[-1] if better else next(iter(winners), None)
+
+
+def _stage(name: StageName, run: Run) -> PipelineStage:
+    """A run's first baseline is what it started from."""
+    winner, start = run.record.winner, next(iter(run.record.baselines), None)
+    return PipelineStage(
+        name=name,
+        state=run.record.state,
+        seconds=run.record.seconds,
+        recipe=winner.recipe if winner else None,
+        dev=winner.dev.score if winner else None,
+        test=winner.test.score if winner and winner.test else None,
+        over=start.name if start else "nothing yet",
+        dev_gain=start.dev_gain if start else None,
+        test_gain=start.test_gain if start else None,
+    )

@@ -1,0 +1,36 @@
+"""What a fit is given, and what it gives back."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from embedders.recipe import Recipe, Role
+from prompt_search.tasks.protocol import Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class Vectoriser(Protocol):
+    """Embeds texts in float32."""
+
+    def __call__(
+        self, recipe: Recipe, texts: Sequence[str], *, role: Role = "default"
+    ) -> "Tensor": ...
+
+
+class FitData(NamedTuple):
+    """What a fit may learn from. It never holds an item that the result is scored on."""
+
+    texts: tuple[str, ...]
+    """These have no labels."""
+    task: Task | None = None
+    """A fit that `uses_labels` gets the other folds of dev here."""
+
+
+class Fit(Protocol):
+    """One way to fill in a recipe's arrays. It is made from a `Vectoriser`, once for a run."""
+
+    uses_labels: bool
+
+    def fit(self, recipe: Recipe, data: FitData) -> Recipe:
+        """Give the recipe with this fit's arrays in it."""

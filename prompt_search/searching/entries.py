@@ -1,0 +1,79 @@
+"""The leaderboard's lines, worked out from a study's outputs. No text is embedded here."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from prompt_search.runs.study.standings import Standings
+from prompt_search.runs.study.trial import Outcome
+from prompt_search.scoring.bootstrap import interval, resampled
+from prompt_search.searching.plan import SearchPlan
+from prompt_search.searching.race import Race
+from prompt_search.tasks.protocol import Floats, Outputs, all_items
+from reports.record import Entry, Score, Step
+
+
+class Entries:
+    """Keeps the lines that it has made, since each record has mostly the same."""
+
+    def __init__(self, plan: SearchPlan) -> None:
+        self._plan, self._race = plan, Race(plan.track, plan.seed)
+        self._resampled = lru_cache(maxsize=64)(self._resample)
+        self._made: dict[tuple[Outcome, Outcome], Entry] = {}
+
+    def of(
+        self, outcomes: Sequence[Outcome], standings: Standings, top: Outcome | None = None
+    ) -> list[Entry]:
+        """Give a line for each outcome, with its gap to `top`, which by default is the first."""
+        rows = [(outcome, top or outcomes[0]) for outcome in outcomes]
+        self._made = {row: self._made.get(row) or self._entry(*row, standings) for row in rows}
+        return list(self._made.values())
+
+    def on_dev(self, outcome: Outcome) -> Outputs | None:
+        """Give a full trial's outputs in dev's own order, if it was on all of dev."""
+        return None if self._plan.has_smaller_pool else self._in_task_order(outcome.outputs)
+
+    def path(self, leader: Outcome | None, standings: Standings) -> list[Step]:
+        """Give a candidate's line of descent, from the first of its ancestors down."""
+        steps: dict[str, Step] = {}
+        while leader and (key := leader.request.key) not in steps:
+            parent = standings.best.get(leader.request.parent or "")
+            parent = None if parent is None or parent.error else parent
+            steps[key] = Step(key=key, gain=self._gain(leader, parent) if parent else None)
+            leader = parent
+        return list(reversed(steps.values()))
+
+    def _entry(self, outcome: Outcome, top: Outcome, standings: Standings) -> Entry:
+        request = outcome.request
+        in_full = request.items == self._race.size
+        entry = Entry(
+            key=request.key,
+            template=request.recipe.template,
+            recipe=request.recipe.to_json(),
+            generator=request.generator,
+            parent=request.parent,
+            step=request.step,
+            status="failed" if outcome.error else "full" if in_full else "partial",
+            precision=request.precision,
+            seconds=standings.arrivals[request.key],
+            error=outcome.error,
+        )
+        if outcome.error:
+            return entry
+        dev = interval(self._resampled(outcome, request.items), request.items)
+        gap = self._gain(outcome, top)
+        return entry.model_copy(update={"dev": dev, "gap": gap, "estimate": top.score + gap.score})
+
+    def _gain(self, outcome: Outcome, other: Outcome) -> Score:
+        items = min(outcome.request.items, other.request.items)
+        return interval(self._resampled(outcome, items) - self._resampled(other, items), items)
+
+    def _resample(self, outcome: Outcome, items: int) -> Floats:
+        race = self._race
+        if items == race.size:  # the very resamples that `evaluate` draws
+            return resampled(race.task, all_items(race.task), self._in_task_order(outcome.outputs))
+        return resampled(race.task, race.order[:items], outcome.outputs[:items])
+
+    def _in_task_order(self, outputs: Outputs) -> Outputs:
+        return outputs[np.argsort(self._race.order)]

@@ -1,0 +1,92 @@
+"""The stages that score a search's last leaders in full: with the whole pool, and on test."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from prompt_search.runs.figures import describe_winner, make_deployment
+from prompt_search.runs.open_run import OpenRun
+from prompt_search.runs.stage import Fields, Leader, Stage
+from prompt_search.scoring.scorer import count_cut
+from prompt_search.searching.forecast import WINNER
+from prompt_search.searching.plan import SearchPlan
+from prompt_search.searching.race import Rules
+from prompt_search.searching.readout import words_of
+from reports.record import Finalist
+
+
+@dataclass
+class PoolStage(Stage):
+    """Scores the best few of a race that had a smaller pool on all of dev, which then decides."""
+
+    _plan: SearchPlan
+    _run: OpenRun
+
+    def run(self, leaders: list[Leader]) -> None:
+        finalists = enumerate(leaders[: Rules.finalists], start=1)
+        scores = [self._plan.finalist_score(number, each.recipe) for number, each in finalists]
+        # A whitening and its plain template share a pass.
+        with self._run.scorer.embedders.of(self._plan.recipe).remembering():
+            self._run.score_finally(scores[:1], for_winner=True)
+            self._run.score_finally(scores[1:])
+
+    def leaders(self, before: list[Leader]) -> list[Leader]:
+        dev = self._plan.tasks.dev
+        finalists = [
+            replace(each, dev=self._run.outputs(each.recipe, dev))
+            for each in before[: Rules.finalists]
+        ]
+        if all(each.dev is None for each in finalists):
+            return []
+        return sorted(finalists, key=self._score, reverse=True)
+
+    def describe(self, leaders: list[Leader]) -> Fields:
+        finalists = [
+            Finalist(
+                recipe=each.recipe.unfitted().to_json(),
+                dev=self._run.result_of(each.dev, self._plan.tasks.dev).score,
+            )
+            for each in leaders
+            if each.dev is not None
+        ]
+        return {"track": self._plan.track.data, "finalists": finalists}
+
+    def _score(self, finalist: Leader) -> float:
+        if finalist.dev is None:  # time ran out
+            return -math.inf
+        return self._run.result_of(finalist.dev, self._plan.tasks.dev).score.score
+
+
+class ScoringStage(Stage):
+    """Scores the winner on test, and the baselines on dev and on test. It chooses nothing."""
+
+    def __init__(self, plan: SearchPlan, run: OpenRun) -> None:
+        self._plan, self._run = plan, run
+        self._embedder = run.scorer.embedders.of(plan.recipe)
+        tasks = [plan.tasks.dev, plan.tasks.test]
+        self._count_cut = lru_cache(8)(lambda recipe: count_cut(self._embedder, recipe, tasks))
+
+    def run(self, leaders: list[Leader]) -> None:
+        if not leaders:
+            return
+        scores = self._plan.test_scores(WINNER, leaders[0].recipe)
+        if leaders[0].is_refined:
+            scores += self._plan.test_scores("the winning words alone", words_of(leaders).recipe)
+        with self._embedder.remembering():  # a whitening and its plain template share a pass
+            self._run.score_finally(scores)
+        self._run.score_finally(self._plan.baseline_scores())
+
+    def leaders(self, before: list[Leader]) -> list[Leader]:
+        if not before:
+            return []
+        test = self._run.result(before[0].recipe, self._plan.tasks.test)
+        return [replace(before[0], test=test), *before[1:]]
+
+    def describe(self, leaders: list[Leader]) -> Fields:
+        plan, present = self._plan, self._plan.start.present
+        fields = describe_winner(self._run, plan.tasks, leaders, plan.references, self._count_cut)
+        if leaders and present:
+            winner = leaders[0].recipe
+            stored = {self._embedder.key(each.side("document")) for each in (winner, present)}
+            fields["deployment"] = make_deployment(winner, plan.tasks.dev, len(stored) > 1)
+        return fields

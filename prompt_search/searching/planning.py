@@ -1,0 +1,127 @@
+"""From a search's settings to its plan: reading the data, and opening the base."""
+
+import logging
+from dataclasses import replace
+
+from embedders.backends import Embedders, shipped_as
+from embedders.errors import SettingError
+from embedders.local.shipped.released import find_as_released
+from embedders.protocol import Shipped
+from embedders.recipe import Readout, Recipe
+from embedders.template import MASK
+from generators.protocol import Setting, Traits
+from prompt_search.data.held import listed
+from prompt_search.fitting.texts import fitting_texts
+from prompt_search.runs.folder import earlier_record
+from prompt_search.runs.plan import Host
+from prompt_search.runs.study.database import Database
+from prompt_search.runs.study.study import NAME
+from prompt_search.runs.workers import other_devices
+from prompt_search.searching.baselines import find_baseline
+from prompt_search.searching.plan import SearchPlan
+from prompt_search.searching.plugins import find_generator
+from prompt_search.searching.start import find_start
+from prompt_search.settings.searches import SearchSettings
+from prompt_search.tasks.finding import as_in_format_4, find_tasks, select
+from prompt_search.tasks.protocol import Task
+from prompt_search.tasks.reading.sources import Sources
+
+log = logging.getLogger("prompt_search")
+
+
+class SearchPlanner:
+    """Reads the arguments once, since data in memory may be readable only once."""
+
+    def __init__(self, settings: SearchSettings) -> None:
+        self._settings = settings
+        self._generator = find_generator(settings.generator)
+        self._sources = sources = Sources(settings.data_dir, settings.encoding)
+        self._earlier = earlier_record(settings.out)
+        data, test_data = sources.hold(settings.data), sources.hold(settings.test_data)
+        self._selection = select(settings, data, test_data, settings.seed, self._earlier)
+        self._database = None if settings.storage is None else Database.at(settings.storage)
+
+    def plan(self, embedders: Embedders, in_format_4: bool) -> SearchPlan:
+        """Make the plan, and refuse whatever this base cannot do."""
+        settings, generator = self._settings, self._generator
+        selection = as_in_format_4(self._selection) if in_format_4 else self._selection
+        tasks = find_tasks(self._sources, selection, may_fold=True)
+        shipped = self._find_shipped(as_released=not selection.near_copies)
+        if settings.corpus is not None and shipped.kind == "embedder":
+            raise SettingError(
+                "--corpus is for a whitening, and an embedder keeps its own pooling."
+            )
+        readout_search = settings.readout_search and shipped.kind != "embedder"
+        corpus = fitting_texts(self._sources, settings.corpus, tasks) if readout_search else None
+
+        embedder = embedders.of(shipped.recipe)
+        pinned = replace(shipped, recipe=embedder.pin(shipped.recipe))
+        start = find_start(
+            pinned, tasks.dev, settings.present, settings.present_for_documents, settings.sides
+        )
+        for line in start.references:
+            embedder.key(line.recipe)
+        suited = Traits.of(generator).suited
+        if suited:
+            families = _families(tasks.dev)
+            generator = suited(
+                Setting(start.kind, families, settings.domain, start.recipe.template)
+            )
+        if settings.precision == "auto" and not settings.exhaustive:
+            precision = embedder.racing_precision()
+        else:
+            precision = embedder.resolve(settings.precision)
+        others = other_devices(embedder.device, settings.workers)
+        return SearchPlan(
+            settings=settings,
+            host=Host(self._database, settings.study or NAME, others),
+            tasks=tasks,
+            generator=generator,
+            shipped=shipped.recipe,
+            start=start,
+            width=embedder.width_of(start.recipe),
+            compared=[
+                find_baseline(str(model), embedders, settings.trust_remote_code)
+                for model in listed(settings.compare)
+            ],
+            device=str(embedder.device),
+            precision=precision,
+            readout_search=readout_search,
+            corpus=corpus,
+        )
+
+    def _find_shipped(self, *, as_released: bool) -> Shipped:
+        """A sentence embedder keeps its pooling, unless something asks for a mask."""
+        settings, earlier = self._settings, self._earlier
+        has_mask = MASK in (settings.present or "") + (settings.start or "")
+        had_mask = earlier and earlier.settings.get("readout", "mask") == "mask"
+        pooled = not (
+            settings.readout or Traits.of(self._generator).needs_mask or has_mask or had_mask
+        )
+        find = find_as_released if as_released else shipped_as
+        found = find(
+            str(settings.base), pooled=pooled, trust_remote_code=settings.trust_remote_code
+        )
+        return _read_as(found, settings.readout, settings.max_length)
+
+
+def _read_as(shipped: Shipped, readout: Readout | None, max_length: int | None) -> Shipped:
+    """A base that is given another read-out than its own is searched as an embedder with it."""
+    base = shipped.recipe.base
+    if readout == "mask":
+        shipped = Shipped("masked", Recipe(base, backend=shipped.recipe.backend))
+    elif readout and readout != shipped.recipe.readout:
+        shipped = Shipped("embedder", shipped.recipe.with_readout(readout))
+    elif shipped.kind == "embedder":
+        log.info(
+            "%s is a sentence embedder, and keeps its %s pooling.", base, shipped.recipe.readout
+        )
+    if max_length is None:
+        return shipped
+    return replace(shipped, recipe=replace(shipped.recipe, max_length=max_length))
+
+
+def _families(dev: Task) -> list[str]:
+    """As the bundled instructions are grouped."""
+    own = {"neighbour_accuracy": "classification", "ndcg@10": "retrieval"}
+    return list(dict.fromkeys(own.get(d.metric, "pairs") for d in dev.data.parts or [dev.data]))

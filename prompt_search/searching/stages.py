@@ -1,0 +1,46 @@
+"""The list of a search's stages."""
+
+import logging
+from dataclasses import replace
+
+from prompt_search.runs.open_run import OpenRun
+from prompt_search.runs.stage import Stage
+from prompt_search.runs.study.study import Study
+from prompt_search.searching.finalists import PoolStage, ScoringStage
+from prompt_search.searching.folds import CrossValidation
+from prompt_search.searching.forecast import Forecast
+from prompt_search.searching.plan import SearchPlan
+from prompt_search.searching.readout import ReadoutStage
+from prompt_search.searching.words import TemplateStage
+
+log = logging.getLogger("prompt_search")
+
+_BEFORE_THE_FOLDS = 0.4  # of a time limit
+
+
+def search_stages(plan: SearchPlan, run: OpenRun) -> list[Stage]:
+    """Choose on dev, score the winner and the baselines, and cross-validate a small file."""
+    data, folds = plan.tasks.dev.data, plan.tasks.folds
+    log.info("Searching on %s (%s), in %s.", data.name, data.source, plan.folder)
+    if run.clock.limit is not None:
+        run.scorer.find_pace(plan.recipe, plan.tasks.dev)
+    if not folds:
+        return [*choosing_stages(plan, run), ScoringStage(plan, run)]
+    run = replace(run, scorer=replace(run.scorer, keeps_all=True))  # the folds share their vectors
+    choosing = choosing_stages(plan, replace(run, clock=run.clock.share(_BEFORE_THE_FOLDS)))
+    return [*choosing, ScoringStage(plan, run), CrossValidation(plan, run, choosing_stages)]
+
+
+def choosing_stages(plan: SearchPlan, run: OpenRun, notes: Study | None = None) -> list[Stage]:
+    """Choose the words, then the read-out, and then among the finalists with the whole pool.
+
+    Slow proposals are kept in `notes`, which is the run's own study unless this is a fold.
+    """
+    run = replace(run, scorer=run.scorer.fitting_on(plan.corpus, plan.track))
+    forecast = Forecast(plan, run)
+    stages: list[Stage] = [TemplateStage(plan, run, forecast, notes or run.study)]
+    if plan.readout_search:
+        stages.append(ReadoutStage(plan, run, forecast))
+    if plan.has_smaller_pool:
+        stages.append(PoolStage(plan, run))
+    return stages

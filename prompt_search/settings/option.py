@@ -1,0 +1,125 @@
+"""How an option is declared, and how its value is checked.
+
+An option is one annotated field of a command's settings. The keyword, the flag, the pipeline's
+TOML key, the check and the help are all made from that field.
+"""
+
+from dataclasses import MISSING, dataclass, fields
+from functools import cache
+from inspect import Parameter
+from typing import Any, Literal, NamedTuple, get_args, get_type_hints
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from embedders.errors import SettingError
+from prompt_search.settings.released import RELEASED_OPTIONS
+
+# What each of pydantic's bounds asks for.
+_BOUNDS = {"gt": "more than", "ge": "at least", "lt": "less than", "le": "at most"}
+
+
+@dataclass(frozen=True)
+class Option:
+    """What a field's type and default do not say about an option."""
+
+    help: str
+    default: object = None
+    """This says in words what happens when the option is left out."""
+    panel: str | None = None
+    """The command line's help shows the option under this heading."""
+    flag: Any = True
+    """This is its type on the command line, if that is not the field's. False gives it no flag."""
+    names: tuple[str, ...] = ()
+    """These are its flags, if they do not follow from the field's name."""
+    toml: Any = True
+    """This is its type in a pipeline's file, if that is not the flag's. False gives it no key."""
+    resume: Literal["fixed", "budget", "free"] = "fixed"
+    """A run resumes only with the same fixed options. The others may change."""
+
+
+class Declaration(NamedTuple):
+    """One field of some settings."""
+
+    name: str
+    annotation: Any
+    type: Any
+    """This is the annotation without its checks and its `Option`."""
+    default: Any
+    option: Option
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The base of every group of options. Making one checks each of its values."""
+
+    def __post_init__(self) -> None:
+        for name, declaration in declarations(type(self)).items():
+            object.__setattr__(self, name, _checked(declaration, getattr(self, name)))
+        self.check()
+
+    def check(self) -> None:
+        """Refuse options that do not go together."""
+
+    def values_of(self, group: type["Settings"]) -> dict[str, Any]:
+        """Give the values of the options that `group` declares, by their names."""
+        return {name: getattr(self, name) for name in declarations(group)}
+
+    def later_options(self, *, only_fixed: bool = False) -> dict[str, Any]:
+        """Give the options that came after the first release and are not at their defaults.
+
+        They go into a run's record. The fixed ones also go into its identity and its folder's name.
+        """
+        found = {}
+        for name, declaration in declarations(type(self)).items():
+            value = getattr(self, name)
+            if name in RELEASED_OPTIONS or value == declaration.default:
+                continue
+            if declaration.option.resume == "fixed" or not only_fixed:
+                found[name] = value if isinstance(value, int | float | None) else str(value)
+        return found
+
+
+def declarations(settings: type[Settings]) -> dict[str, Declaration]:
+    """Give the options of some settings: first their own, and then those that they inherit."""
+    types, found = get_type_hints(settings), {}
+    by_name = {field.name: field for field in fields(settings)}
+    for group in settings.__mro__:
+        for name in vars(group).get("__annotations__", {}):
+            if name in by_name:
+                field = by_name[name]
+                default = Parameter.empty if field.default is MISSING else field.default
+                option = get_args(field.type)[-1]
+                found[name] = Declaration(name, field.type, types[name], default, option)
+    return found
+
+
+def flag_of(name: str) -> str:
+    """Spell an option as the command line does."""
+    return "--" + name.replace("_", "-")
+
+
+def _checked(declaration: Declaration, value: Any) -> Any:
+    if value is declaration.default or (value is None and declaration.type is bool):
+        return value
+    try:
+        checked = _adapter(declaration.annotation).validate_python(value)
+    except ValidationError as error:
+        raise SettingError(_complaint(declaration.name, value, error.errors()[0])) from None
+    # A whole number stays one, because 1 and 1.0 give a default folder different names.
+    return value if isinstance(value, int) else checked
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
+
+
+def _complaint(name: str, value: Any, fault: Any) -> str:
+    details = fault.get("ctx", {})
+    if fault["type"] == "literal_error":
+        choices = details["expected"].replace("'", "").replace(" or ", ", ")
+        return f"Unknown {name.replace('_', ' ')} {value!r}. Use one of: {choices}."
+    for bound, words in _BOUNDS.items():
+        if bound in details:
+            return f"{flag_of(name)} {value} must be {words} {details[bound]:g}."
+    return f"{flag_of(name)} {value!r} is wrong. {fault['msg']}."

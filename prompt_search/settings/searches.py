@@ -1,0 +1,155 @@
+"""The options of `search`, and of the commands that each give it a generator."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import SkipValidation
+
+from embedders.errors import SettingError
+from embedders.precision import Precision
+from embedders.recipe import DEFAULT_BASE, Readout
+from embedders.template import as_template, check_template
+from generators.protocol import Generator
+from prompt_search.settings.option import Option
+from prompt_search.settings.shared import BUDGET, MACHINE, READOUT, DataToChooseOn, RunSettings
+from prompt_search.settings.values import Count, Place, Sides, Texts
+
+_YOURS, _WORKERS = "Your present model", "Many workers"
+
+WhiteningCorpus = Annotated[
+    Texts | None,
+    Option(
+        "Texts to fit a whitening on: a text file, a table, or NAME[:SPLIT].",
+        "the data's train split",
+        READOUT,
+        flag=str,
+    ),
+]
+Storage = Annotated[
+    SkipValidation[str | None],
+    Option(
+        "A database that workers share: postgresql://USER@HOST/DATABASE.",
+        panel=_WORKERS,
+        toml=False,
+    ),
+]
+StudyName = Annotated[
+    str | None,
+    Option(
+        "The search's name in that database.",
+        "prompt-search",
+        _WORKERS,
+        names=("--study", "--study-name"),
+        toml=False,
+    ),
+]
+
+
+@dataclass(frozen=True)
+class SearchSettings(RunSettings):
+    """What a search was asked to do."""
+
+    base: Annotated[
+        Place,
+        Option(
+            "A masked model, a decoder or a sentence embedder: its id, or its folder.", flag=str
+        ),
+    ] = DEFAULT_BASE
+    data: DataToChooseOn = None
+    generator: Annotated[
+        SkipValidation[str | Generator],
+        Option(
+            "What proposes the templates: a generator, or the name of one.", flag=False, toml=str
+        ),
+    ] = "greedy"
+    _: KW_ONLY
+    template: Annotated[
+        str | None, Option("Your present template: a baseline, and where a climb starts.")
+    ] = None
+    baseline: Annotated[
+        str | None, Option("Your present prompt: a prefix, or a template.", panel=_YOURS)
+    ] = None
+    document_baseline: Annotated[
+        str | None, Option("Your present prompt for the documents in your index.", panel=_YOURS)
+    ] = None
+    compare: Annotated[
+        SkipValidation[str | Path | Sequence[str | Path] | None],
+        Option(
+            "A sentence-transformers model to measure against. It may be several.",
+            panel=_YOURS,
+            flag=list[str],
+        ),
+    ] = None
+    domain: Annotated[str | None, Option("What your texts are about, such as banking.")] = None
+    sides: Annotated[
+        Sides | None,
+        Option(
+            "Whose template is searched, on retrieval.",
+            "query for an embedder, else both",
+            toml=False,
+        ),
+    ] = None
+    readout: Annotated[
+        Readout | None,
+        Option(
+            "Read the mask's state, the mean, the first token or the last.",
+            panel=READOUT,
+            toml=False,
+        ),
+    ] = None
+    readout_search: Annotated[
+        bool, Option("End by searching how the best templates are read.", panel=READOUT)
+    ] = True
+    corpus: WhiteningCorpus = None
+    max_candidates: Annotated[
+        Count | None, Option("Stop after this many templates.", panel=BUDGET, resume="budget")
+    ] = None
+    exhaustive: Annotated[bool, Option("Score every template on all of dev.", panel=BUDGET)] = False
+    precision: Annotated[
+        Precision,
+        Option(
+            "The precision of the race; finalists are scored in float32. auto is the first that "
+            "suits the model: int8 on a CPU, float16 or bfloat16 on a GPU, and else float32.",
+            panel=MACHINE,
+            resume="budget",
+        ),
+    ] = "auto"
+    workers: Annotated[
+        Count,
+        Option(
+            "How many processes search on this machine: one for each GPU.",
+            panel=_WORKERS,
+            toml=False,
+        ),
+    ] = 1
+    storage: Storage = None
+    study: StudyName = None
+
+    @property
+    def present(self) -> str | None:
+        """Give the user's present prompt as a template. `template` stands in for `baseline`."""
+        return self.template if self.baseline is None else as_template(self.baseline)
+
+    @property
+    def present_for_documents(self) -> str | None:
+        """Give the present prompt of the user's documents as a template."""
+        return None if self.document_baseline is None else as_template(self.document_baseline)
+
+    @property
+    def start(self) -> str | None:
+        """Give the template that a climb starts from. `baseline` stands in for `template`."""
+        return self.present if self.template is None else self.template
+
+    def check(self) -> None:
+        super().check()
+        for template in (self.start, self.present, self.present_for_documents):
+            if template is not None:
+                check_template(template, masked=False)
+        if self.corpus is not None and not self.readout_search:
+            raise SettingError(
+                "--corpus is for the read-out search, which is turned off. Drop one."
+            )
+        if self.study is not None and not (self.storage and self.study):
+            raise SettingError("--study takes a name, and needs the --storage that holds it.")

@@ -1,0 +1,151 @@
+"""The options that several commands have."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeInt, SkipValidation
+
+from prompt_search.settings.option import Option, Settings
+from prompt_search.settings.values import (
+    DEFAULT_ENCODING,
+    ColumnNames,
+    Named,
+    Place,
+    SampleSize,
+    TaskName,
+    parse_duration,
+)
+from reports.record import Status
+
+DATA, READOUT, METHOD, BUDGET, MACHINE = "Data", "Read-out", "Method", "Budget", "Machine"
+MODEL_HELP = "A run, a saved model, or a Hugging Face model."
+
+AnyModel = Annotated[Any, Option(MODEL_HELP, flag=False, toml=False)]
+Template = Annotated[str | None, Option("A template to use in place of the model's own.")]
+MaxLength = Annotated[
+    int | None,
+    Option(
+        "The most tokens of a filled template. Only the sentence is cut.",
+        "the model's own",
+        toml=False,
+    ),
+]
+DataToChooseOn = Annotated[
+    Named,
+    Option(
+        "What to choose on: a table, a BEIR folder, or NAME[:SPLIT]. It may be several.",
+        "stsb, or starter where that is out of reach",
+        DATA,
+        flag=list[str],
+        toml=str | list[str],
+    ),
+]
+DataDir = Annotated[
+    Place | None,
+    Option("The folder of named data sets.", "$PROMPT_SEARCH_DATA", DATA, flag=Path, resume="free"),
+]
+Encoding = Annotated[str, Option("The encoding of your files.", panel=DATA)]
+Out = Annotated[
+    Place | None,
+    Option("The run's folder. Give it again to resume.", "under runs/", flag=Path, toml=False),
+]
+Device = Annotated[str, Option("auto, cpu, mps, cuda or cuda:N.", panel=MACHINE, resume="free")]
+UseCache = Annotated[bool, Option("Keep scores across runs.", panel=MACHINE, resume="free")]
+Trust = Annotated[bool, Option("Let a model's own code run.", panel=MACHINE, resume="free")]
+OnProgress = Annotated[
+    Callable[[Status], None] | None,
+    Option("A function that is told how far the work has got.", flag=False, toml=False),
+]
+ENCODING_PRECISION = (
+    "auto is float32 on a CPU, and on a GPU the first of float16, bfloat16 and float32 that suits "
+    "the model."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(Settings):
+    """How a user's table is found and read."""
+
+    task: Annotated[TaskName | None, Option("What a file is for.", "recognised", DATA)] = None
+    columns: Annotated[
+        ColumnNames,
+        Option(
+            "The columns by name or number, in the task's order: query,answer or 3,1.",
+            "recognised",
+            DATA,
+            flag=str,
+            toml=str | list[str],
+        ),
+    ] = None
+    data_dir: DataDir = None
+    encoding: Encoding = DEFAULT_ENCODING
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringOptions(TableOptions):
+    """What every command that scores a model has."""
+
+    device: Device = "auto"
+    cache: UseCache = True
+    trust_remote_code: Trust = False
+    progress: OnProgress = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(ScoringOptions):
+    """What every command that makes a run has."""
+
+    out: Out = None
+    seed: Annotated[
+        NonNegativeInt, Option("It draws the held-out part, and every other random choice.")
+    ] = 0
+    max_length: MaxLength = None
+    test_data: Annotated[
+        Named,
+        Option(
+            "What the winner is tested on: one for each data set.",
+            "a held-out part, or the test split of named data",
+            DATA,
+            flag=list[str],
+            toml=str | list[str],
+        ),
+    ] = None
+    holdout: Annotated[
+        Annotated[float, Field(ge=0, lt=1)] | None,
+        Option(
+            "The share of a file that is held out; may be 0.",
+            "0.25; a small search has folds",
+            DATA,
+        ),
+    ] = None
+    sample: Annotated[
+        SampleSize | None, Option("The most items of dev, and held out; 0 takes all.", 5000, DATA)
+    ] = None
+    dev_share: Annotated[
+        Annotated[float, Field(gt=0, le=1)] | None,
+        Option(
+            "The share of a file that is dev once a part is held out. The rest is to train on.",
+            flag=False,
+            toml=False,
+        ),
+    ] = None
+    time_limit: Annotated[
+        SkipValidation[str | float | None],
+        Option(
+            "For the whole command: 90s, 20m or 2h.",
+            panel=BUDGET,
+            flag=str,
+            toml=str | float,
+            resume="free",
+        ),
+    ] = None
+
+    @property
+    def seconds(self) -> float | None:
+        """Give the time limit in seconds."""
+        return parse_duration(self.time_limit)
+
+    def check(self) -> None:
+        parse_duration(self.time_limit)

@@ -1,0 +1,169 @@
+"""The options of the functions that open a model and put it to use."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import SkipValidation
+
+from embedders.errors import SettingError
+from embedders.exporting.formats import ExportPrecision, Format
+from embedders.precision import Precision
+from embedders.recipe import AnyReadout, Denoising, Role, Whitening
+from prompt_search.settings.option import Option, Settings
+from prompt_search.settings.shared import (
+    DATA,
+    ENCODING_PRECISION,
+    MACHINE,
+    READOUT,
+    AnyModel,
+    DataDir,
+    Device,
+    Encoding,
+    MaxLength,
+    OnProgress,
+    TableOptions,
+    Template,
+    Trust,
+)
+from prompt_search.settings.values import DEFAULT_ENCODING, ColumnNames, Named, Place, Texts
+
+DIMENSIONS_HELP = "How many dimensions a whitening keeps."
+POWER_HELP = "A whitening's power: 0 only centres, and 0.5 whitens fully."
+
+OwnPrecision = Annotated[Precision | None, Option(ENCODING_PRECISION, "auto", MACHINE)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadoutOptions(Settings):
+    """The parts of a recipe that say how its template is read. None keeps what the recipe has."""
+
+    layer: Annotated[
+        int | None, Option("The layer to read, counted from 1.", "the last", READOUT)
+    ] = None
+    top_k: Annotated[
+        int | None,
+        Option("Average the static embeddings of the likeliest k tokens.", panel=READOUT),
+    ] = None
+    denoising: Annotated[
+        Denoising | None, Option("Subtract the template's own vector.", panel=READOUT)
+    ] = None
+    end_punctuation: Annotated[
+        str | None,
+        Option("What is appended to a sentence that has none; may be ''.", "a stop", READOUT),
+    ] = None
+    second_stage: Annotated[
+        str | None, Option("Text with a further mask, to follow the template.", panel=READOUT)
+    ] = None
+    masks: Annotated[
+        SkipValidation[Sequence[int] | None],
+        Option("Which masks to average, such as 1,2.", "the last", READOUT, flag=str),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions(ReadoutOptions):
+    """All that may be changed in a model's recipe when it is opened."""
+
+    template: Template = None
+    max_length: MaxLength = None
+    readout: Annotated[
+        AnyReadout | None,
+        Option(
+            "Read the mask's state, a mean, the first token or the last; static reads no layer.",
+            panel=READOUT,
+        ),
+    ] = None
+    plain: Annotated[
+        bool, Option("Keep the model's template, and drop its read-out.", panel=READOUT)
+    ] = False
+
+
+@dataclass(frozen=True)
+class LoadSettings(ReadingOptions):
+    """What `load` was asked to do."""
+
+    model: AnyModel
+    _: KW_ONLY
+    base: Annotated[
+        Any,
+        Option(
+            "A loaded model whose weights are to be shared, or the place that a saved recipe's "
+            "base has moved to. It must be the very model that the recipe names."
+        ),
+    ] = None
+    device: Device = "auto"
+    precision: OwnPrecision = None
+    trust_remote_code: Trust = False
+
+
+@dataclass(frozen=True)
+class EmbedSettings(Settings):
+    """What `embed` was asked to do."""
+
+    model: AnyModel
+    file: Annotated[Place, Option("A table, or a text file with one text a line.", flag=False)]
+    output: Annotated[Place, Option("The .npy file to write, with one row a text.", flag=Path)]
+    _: KW_ONLY
+    template: Template = None
+    role: Annotated[
+        Role, Option("Which side the texts are, for a recipe with a template for each.")
+    ] = "default"
+    columns: Annotated[ColumnNames, Option("A table's column, by name or number.", flag=str)] = None
+    header: Annotated[bool | None, Option("Whether the first row is a header.", "recognised")] = (
+        None
+    )
+    encoding: Encoding = DEFAULT_ENCODING
+    device: Device = "auto"
+    precision: OwnPrecision = None
+    trust_remote_code: Trust = False
+    progress: OnProgress = None
+
+
+@dataclass(frozen=True)
+class ExportSettings(TableOptions):
+    """What `export` was asked to do."""
+
+    model: AnyModel
+    output: Annotated[Place, Option("The folder to write.", flag=Path)]
+    format: Annotated[Format, Option("What is to run it.")] = "sentence-transformers"
+    _: KW_ONLY
+    precision: Annotated[ExportPrecision, Option("The weights' format. int8 is for onnx.")] = (
+        "float32"
+    )
+    overwrite: Annotated[bool, Option("Replace an earlier export in the folder.")] = False
+    template: Template = None
+    nearest: Annotated[bool, Option("Drop what the format cannot express.")] = False
+    corpus: Annotated[
+        Texts | None, Option("Texts to fit the nearest recipe's whitening on.", flag=str)
+    ] = None
+    data: Annotated[
+        Named, Option("Further data to score, for the model card.", panel=DATA, flag=list[str])
+    ] = None
+    trust_remote_code: Trust = False
+
+    def check(self) -> None:
+        if self.precision == "int8" and self.format != "onnx":
+            raise SettingError("--precision int8 needs --format onnx.")
+        if self.corpus is not None and not self.nearest:
+            raise SettingError("--corpus fits the whitening of the nearest recipe. Add --nearest.")
+
+
+@dataclass(frozen=True)
+class WhitenSettings(Settings):
+    """What `whiten` was asked to do."""
+
+    model: AnyModel
+    corpus: Annotated[
+        Texts, Option("A file, the name of a data set, a table in memory, or the texts themselves.")
+    ]
+    _: KW_ONLY
+    dimensions: Annotated[int | None, Option(DIMENSIONS_HELP, "all")] = None
+    power: Annotated[float, Option(POWER_HELP)] = Whitening.power
+    held_out: Annotated[
+        SkipValidation[Iterable[str]], Option("Texts that it must not be fitted on.")
+    ] = ()
+    seed: Annotated[int, Option("It draws the texts from a larger corpus.")] = 0
+    data_dir: DataDir = None
+    encoding: Encoding = DEFAULT_ENCODING

@@ -1,0 +1,112 @@
+"""From a training's settings to its plan: its model, its data and its method."""
+
+import logging
+from dataclasses import replace
+
+from embedders.backends import Embedders, local
+from embedders.training.learner import training_precision
+from embedders.training.method import Method
+from prompt_search.models.load import as_released, load, run_of
+from prompt_search.models.model import Model
+from prompt_search.runs.folder import earlier_record
+from prompt_search.settings.trainings import ContrastiveSettings, TrainingSettings, TrainSettings
+from prompt_search.tasks.finding import Tasks, as_in_format_4, find_tasks, select, selection_of
+from prompt_search.tasks.reading.sources import Sources
+from prompt_search.tasks.reading.training_set import TrainingSet, find_training_set
+from prompt_search.tasks.sides import for_task
+from prompt_search.training.choices import choose_method
+from prompt_search.training.plan import TrainingPlan
+from prompt_search.training.source import check_unseen, select_after, whitened_on
+from reports import wording
+from reports.record import Selection
+
+log = logging.getLogger("prompt_search")
+
+
+class TrainingPlanner:
+    """What the plans of `train`, `optiprompt` and `finetune` are made with."""
+
+    def __init__(self, settings: TrainingSettings, embedders: Embedders, in_format_4: bool) -> None:
+        self._settings, self._embedders, self._in_format_4 = settings, embedders, in_format_4
+        self._earlier = earlier_record(settings.out)
+        self.sources = Sources(settings.data_dir, settings.encoding)
+        self.source = run_of(settings.model)
+        """This is the run that the training starts from, if it starts from one."""
+
+    def load(self) -> Model:
+        """Open the model to start from, as a resumed run first opened it."""
+        settings, earlier, model = self._settings, self._earlier, self._settings.model
+        readout, trusted = settings.readout, settings.trust_remote_code
+        if not readout and earlier and earlier.settings.get("readout") == "mask":
+            readout = "mask"  # a run on a sentence embedder's mask goes on so
+        began_in_format_4 = earlier is not None and not selection_of(earlier).near_copies
+        if (self._in_format_4 or began_in_format_4) and not readout:
+            model = as_released(model, settings.template, settings.device, trusted)
+        return load(
+            model,
+            template=settings.template,
+            readout=readout,
+            max_length=settings.max_length,
+            device=settings.device,
+            trust_remote_code=trusted,
+        )
+
+    def selection(self) -> Selection:
+        """Select the data. Where none is given, it is that of the source run, divided as it was."""
+        settings, sources = self._settings, self.sources
+        data, test_data = sources.hold(settings.data), sources.hold(settings.test_data)
+        if self.source:
+            record = self.source.record
+            selection = select_after(record, sources, data, test_data, settings, self._earlier)
+        else:
+            selection = select(settings, data, test_data, settings.seed, self._earlier)
+        return as_in_format_4(selection) if self._in_format_4 else selection
+
+    def contrastive(self, start: Model, settings: ContrastiveSettings) -> TrainingPlan:
+        """Plan a contrastive training."""
+        tasks = find_tasks(self.sources, self.selection(), training=settings.corpus is None)
+        own, tested = tasks.texts()
+        corpus = find_training_set(
+            self.sources,
+            settings.corpus,
+            tasks.dev.data.name,
+            unlabelled=settings.unlabelled,
+            dev=own,
+            test=tested,
+            spare=tasks.spare,
+            near_copies=tasks.selection.near_copies and not tasks.dev.is_named,
+        )
+        if corpus.about.is_own and tasks.selection.is_default:
+            log.warning("%s", wording.not_your_data(tasks.dev.data))
+        recipe, others = start.recipe.as_embedder(), self.source.templates if self.source else []
+        if recipe.readout != "mask" and not recipe.prompt:
+            recipe = for_task(recipe, tasks.dev)
+        embedder = local(start.embedder, "Training")
+        method = choose_method(embedder, recipe, corpus.examples.kind, settings, others)
+        return self.assemble(replace(start, recipe=recipe), method, corpus, tasks)
+
+    def assemble(
+        self, start: Model, method: Method, corpus: TrainingSet, tasks: Tasks
+    ) -> TrainingPlan:
+        """Put a plan together, and refuse data that the source run has trained on."""
+        settings, fitted_on = self._settings, None
+        if self.source:
+            check_unseen(self.source.record, tasks)
+            fitted_on = whitened_on(self.source.record, start.recipe, tasks)
+        self._embedders.add(start.embedder, start.recipe)
+        return TrainingPlan(
+            settings=settings,
+            tasks=tasks,
+            start=start.recipe,
+            method=method,
+            corpus=corpus,
+            learning_rate=settings.learning_rate,
+            precision=training_precision(settings.precision, settings.device),
+            whitened_on=fitted_on,
+        )
+
+
+def plan_training(settings: TrainSettings, embedders: Embedders, in_format_4: bool) -> TrainingPlan:
+    """Make the plan of `train`."""
+    planner = TrainingPlanner(settings, embedders, in_format_4)
+    return replace(planner.contrastive(planner.load(), settings), seeds=settings.seeds)
