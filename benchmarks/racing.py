@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.ideas import IDEAS
 from benchmarks.setting import POOLS, load_task
 from prompt_search.searching.race import Race
-from prompt_search.tasks.kinds.pairs import SimilarityTask
+from prompt_search.tasks.kinds.similarity import SimilarityTask
 
 _TEMPLATE_TOKENS = 11
 _TOKENS_A_WORD = 1.25

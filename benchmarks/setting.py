@@ -11,7 +11,7 @@ import torch
 import transformers
 
 from embedders.recipe import DEFAULT_BASE
-from prompt_search.tasks.kinds.pairs import SimilarityTask
+from prompt_search.tasks.kinds.similarity import SimilarityTask
 from prompt_search.tasks.reading.sources import Sources
 
 POOLS = Path(__file__).parent / "pools"

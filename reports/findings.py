@@ -109,9 +109,7 @@ def _of_the_data(record: Record) -> list[str]:
     sets = [part for data in (dev, record.test) if data for part in data.parts or [data]]
     if starter := next((data for data in sets if data.name.startswith("starter:")), None):
         notes.append(f"Scored on `starter`, the bundled, model-labelled set ({starter.name}).")
-    notes += [
-        f"{d.name}: {d.note}" for d in dev.parts or [dev] if d.note and "Chosen" not in d.note[:6]
-    ]
+    notes += [f"{d.name}: {d.note}" for d in dev.parts or [dev] if d.has_caveat]
     for data in [dev] if record.folds is not None else filter(None, [dev, record.test]):
         if data.copies:
             notes.append(wording.copies(data))

@@ -2,7 +2,9 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from reports.migration import with_later_fields
 
 FORMAT = 5
 
@@ -23,21 +25,46 @@ class Score(Value):
     items: int
 
 
+class Metric(Value):
+    """How the views put a task's metric into words."""
+
+    name: str
+    unit: str
+    """This says what its items are, such as "pairs"."""
+    columns: tuple[str, ...] = ()
+    """These head its table of mistakes: the text, what was wanted and what was found.
+    Without them, a mistake is a pair with its label and its cosine."""
+    counts_cases: bool = False
+    """Whether a mistake's output is the number of cases like it."""
+
+
 class Data(Value):
+    """What a score is on."""
+
     name: str
     source: str
     metric: str
+    about_metric: Metric
     items: int
     fingerprint: str
     pool: int = 0
     """How many texts each item is searched for in."""
     note: str = ""
+    has_caveat: bool = False
+    """Whether the note says anything that a reader of the scores must know."""
+    split: Literal["whole", "dev", "sample", "held_out"] = "whole"
+    """This says which part of its file it is."""
     parts: list["Data"] = []
     """Of several data sets, whose scores are averaged."""
     copies: int = 0
     """How many items are a copy or a near copy of an earlier one."""
     seen: int = 0
     """How many items helped to choose the model that a training began with."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_4(cls, stored: Any) -> Any:
+        return with_later_fields(stored) if "about_metric" not in stored else stored
 
 
 class Selection(Value):
@@ -68,7 +95,9 @@ class Skipped(Value):
     why: str
     count: int
     lines: list[int]
-    """The first few."""
+    """These are the first few."""
+    is_data: bool = True
+    """A blank line, a title and a header are no data."""
 
 
 class Understood(Value):
@@ -88,7 +117,7 @@ class Understood(Value):
     @property
     def lost(self) -> bool:
         """Whether a row of data was skipped."""
-        return any(each.why not in ("blank", "a title", "the header") for each in self.skipped)
+        return any(each.is_data for each in self.skipped)
 
 
 class Mistake(Value):

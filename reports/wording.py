@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from difflib import SequenceMatcher
-from typing import Any, NamedTuple
+from typing import Any
 
 from reports.record import (
     Course,
@@ -19,30 +19,12 @@ from reports.record import (
 )
 
 
-class Metric(NamedTuple):
-    name: str
-    unit: str
-    """What its items are."""
-
-
-METRICS = {
-    "spearman": Metric("Spearman", "pairs"),
-    "average_precision": Metric("average precision", "pairs"),
-    "accuracy": Metric("accuracy", "triplets"),
-    "neighbour_accuracy": Metric("nearest-neighbour accuracy", "texts"),
-    "label_accuracy": Metric("accuracy", "texts"),
-    "probe_accuracy": Metric("a probe's accuracy", "items"),
-    "ndcg@10": Metric("nDCG@10", "queries"),
-    "mean": Metric("the mean of each data set's own metric", "items"),
-}
-
-
 def metric(data: Data) -> str:
-    return METRICS[data.metric].name
+    return data.about_metric.name
 
 
 def unit(data: Data) -> str:
-    return METRICS[data.metric].unit
+    return data.about_metric.unit
 
 
 def size(data: Data) -> str:
@@ -61,7 +43,7 @@ def test_name(record: Record) -> str:
     if record.folds is not None:
         return "cross-validation"
     parts = record.test.parts or [record.test] if record.test else []
-    return "held-out data" if any("Held out" in part.note for part in parts) else "test"
+    return "held-out data" if any(part.split == "held_out" for part in parts) else "test"
 
 
 def understood(about: Understood) -> str:

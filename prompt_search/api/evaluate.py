@@ -50,6 +50,7 @@ class Measurement:
     cut_texts: int
     left_out: int = 0
     """How many items `without` took away."""
+    metric_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -191,6 +192,7 @@ def _measure(
         score = interval(resampled(task, kept, outputs), len(outputs))
         return Measurement(
             metric=task.data.metric,
+            metric_name=wording.metric(task.data),
             data=task.data.name,
             source=task.data.source,
             cut_texts=cut,

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from prompt_search.data.tables.names import ROLES
 from prompt_search.scoring.cache import Cache, CacheInfo
 from prompt_search.settings.command import command
 from prompt_search.settings.judging import InspectSettings
 from prompt_search.tasks.finding import make_task, select
+from prompt_search.tasks.kinds.entry import kind_of
 from prompt_search.tasks.reading.sources import Listing, Sources
 from reports.record import Data, Understood
 
@@ -37,7 +37,7 @@ def inspect_data(settings: InspectSettings) -> Inspection:
         given.task, given.columns
     )
     labelled, *_ = sources.load(sources.hold(settings.data)[0], "dev").values()
-    first = [list(row)[: len(ROLES[labelled.task])] for row in labelled.rows[:3]]
+    first = [list(row)[: len(kind_of(labelled.task).columns)] for row in labelled.rows[:3]]
     data_read = make_task(labelled).counting_copies().data
     return Inspection(data_read, labelled.understood, first, labelled.warnings)
 

@@ -90,7 +90,7 @@ def _unseen(record: Record, test: Task) -> Task:
     if seen.all():
         raise DataError(f"The run has learned from all of {test.data.name!r}. Give other data.")
     log.warning("%s: %d that the run learned from are left out.", test.data.name, seen.sum())
-    return test.subset(np.flatnonzero(~seen)).noting("", test.data.name)
+    return test.subset(np.flatnonzero(~seen)).noting("", name=test.data.name)
 
 
 def _tests_of(record: Record) -> list[str]:

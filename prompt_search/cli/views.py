@@ -31,7 +31,7 @@ def evaluation(result: "Evaluation") -> Iterator[Table | str]:
     rows = [
         [
             m.data,
-            wording.METRICS[m.metric].name,
+            m.metric_name,
             f"{m.score:.2f}",
             f"{m.low:.1f} to {m.high:.1f}",
             f"{m.items:,}",

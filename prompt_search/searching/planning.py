@@ -122,6 +122,5 @@ def _read_as(shipped: Shipped, readout: Readout | None, max_length: int | None) 
 
 
 def _families(dev: Task) -> list[str]:
-    """As the bundled instructions are grouped."""
-    own = {"neighbour_accuracy": "classification", "ndcg@10": "retrieval"}
-    return list(dict.fromkeys(own.get(d.metric, "pairs") for d in dev.data.parts or [dev.data]))
+    tasks = [part for part, _ in dev.parts] or [dev]
+    return list(dict.fromkeys(task.family for task in tasks))

@@ -12,7 +12,7 @@ from embedders.errors import DataError
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled, TrainingExample
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
-from reports.record import Mistake
+from reports.record import Metric, Mistake
 
 log = logging.getLogger("prompt_search")
 
@@ -20,10 +20,18 @@ Row = tuple[str, str]
 """A text and its label."""
 
 _NAMED = 5
+_METRIC = Metric(
+    name="accuracy",
+    unit="texts",
+    columns=("Text", "Its label", "The classifier's"),
+    counts_cases=True,
+)
 
 
 class LabelledTexts(Task):
     """A task whose items are texts with their labels."""
+
+    family = "classification"
 
     def __init__(self, labelled: Labelled) -> None:
         self._labelled, self._rows = labelled, distinct_rows(labelled.rows)
@@ -44,14 +52,15 @@ class ClassifierTask(LabelledTexts):
         super().__init__(labelled)
         self._labels = labels
         self.data = describe(
-            labelled, "label_accuracy", len(self._rows), [self._rows, list(labels)]
+            labelled, "label_accuracy", _METRIC, len(self._rows), [self._rows, list(labels)]
         )
         numbers = {label: number for number, label in enumerate(labels)}
         self._wanted = np.array([numbers.get(label, -1) for _, label in self._rows])
 
     def for_classifier(self, labels: Sequence[str]) -> Task:
         check_known(self.data.name, [label for _, label in self._rows], labels)
-        return type(self)(self._labelled, labels).noting(self.data.note, self.data.name)
+        kept = self.data.model_dump(include={"note", "name", "split", "has_caveat"})
+        return type(self)(self._labelled, labels).noting(**kept)
 
     def needs(self, items: Items) -> list[Need]:
         return [Need(self.texts(items), classified=True)]

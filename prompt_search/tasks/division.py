@@ -67,12 +67,19 @@ def divide(
         return Division(task, None, spare)
     kept = np.flatnonzero((start <= places) & (places < stop))
     of_all = f"of its {size:,} {wording.unit(task.data)}, drawn by seed {seed}."
-    what = "A sample of" if len(spare) else "Chosen on"
-    dev = task.subset(kept, held).noting(f"{what} {len(kept):,} {of_all}")
+    dev = task.subset(kept, held)
+    if len(spare):
+        dev.noting(f"A sample of {len(kept):,} {of_all}", split="sample")
+    else:
+        dev.noting(f"Chosen on {len(kept):,} {of_all}", split="dev", has_caveat=dev.data.has_caveat)
     if not len(held):
         return Division(dev, None, spare)
     note = f"Held out: {len(held):,} {of_all}"
-    return Division(dev, task.subset(held, held).noting(note, f"{task.data.name}:test"), spare)
+    return Division(
+        dev,
+        task.subset(held, held).noting(note, name=f"{task.data.name}:test", split="held_out"),
+        spare,
+    )
 
 
 def folds(task: Task, seed: int, *, near_copies: bool = True) -> list[Items]:

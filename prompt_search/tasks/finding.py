@@ -1,23 +1,19 @@
 """From what a user wrote after --data and --test-data to the tasks of a run or an evaluation."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from embedders.errors import SettingError
-from prompt_search.data.corpus import identity
 from prompt_search.data.held import listed
 from prompt_search.data.labelled import Labelled, TrainingExample
 from prompt_search.settings.shared import RunSettings, TableOptions
-from prompt_search.settings.values import Named, TaskName
+from prompt_search.settings.values import Named
 from prompt_search.tasks import division
-from prompt_search.tasks.kinds.classification import NeighbourTask
-from prompt_search.tasks.kinds.pairs import DuplicatesTask, SimilarityTask, pair_identity
-from prompt_search.tasks.kinds.retrieval import RetrievalTask
-from prompt_search.tasks.kinds.triplets import TripletTask
+from prompt_search.tasks.kinds.entry import kind_of
 from prompt_search.tasks.mixed import as_one
 from prompt_search.tasks.protocol import Items, Task, all_items
 from prompt_search.tasks.reading.sources import Sources, is_name
@@ -27,13 +23,6 @@ from reports.record import Record, Selection
 
 log = logging.getLogger("prompt_search")
 
-_TASKS: dict[TaskName, Callable[[Labelled], Task]] = {
-    "similarity": SimilarityTask,
-    "duplicates": DuplicatesTask,
-    "triplets": TripletTask,
-    "classification": NeighbourTask,
-    "retrieval": RetrievalTask,
-}
 # What every run did, before there was a choice.
 _UNDIVIDED_PAIRS = {"task": "similarity", "holdout": 0, "sample": 0}
 
@@ -62,14 +51,12 @@ class Tasks:
 
 
 def make_task(labelled: Labelled) -> Task:
-    return _TASKS[labelled.task](labelled)
+    return kind_of(labelled.task).task(labelled)
 
 
 def identities_of(labelled: Labelled) -> Iterable[str]:
     """Those that its task would give, even if it has too few rows or labels to make one."""
-    if labelled.task in ("similarity", "duplicates"):
-        return map(pair_identity, labelled.rows)
-    return (identity(row[0]) for row in labelled.rows)
+    return map(kind_of(labelled.task).identity, labelled.rows)
 
 
 def column_names(columns: str | Sequence[str | int] | None) -> list[str]:
@@ -128,7 +115,7 @@ def find_tasks(
     sources = sources.reading(selection.task, selection.columns)
     read = [sources.dev_and_test(each, tests[n] if tests else None) for n, each in enumerate(data)]
     wholes = [make_task(dev).counting_copies() for dev, _ in read]
-    can_teach = len(data) == 1 and read[0][0].task != "similarity"
+    can_teach = len(data) == 1 and kind_of(read[0][0].task).teaches
     dev_share = selection.dev_share if can_teach else 1
     if can_teach and training and dev_share == 1:
         dev_share = division.DEV_IN_TRAINING

@@ -11,7 +11,7 @@ from embedders.recipe import digest
 from prompt_search.data.copies import Groups, numbered
 from prompt_search.data.labelled import TrainingExample
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task
-from reports.record import Data, Mistake
+from reports.record import Data, Metric, Mistake
 
 
 def as_one(tasks: Sequence[Task]) -> Task:
@@ -27,6 +27,7 @@ class MixedTask(Task):
             name=" + ".join(data.name for data in each),
             source="; ".join(dict.fromkeys(data.source for data in each)),
             metric="mean",
+            about_metric=Metric(name="the mean of each data set's own metric", unit="items"),
             items=self._spans[-1].stop,
             fingerprint=digest([data.fingerprint for data in each]),
             parts=each,

@@ -19,6 +19,9 @@ from prompt_search.tasks.kinds.pairs import pair_identity, pair_wording
 from prompt_search.tasks.logistic import Part, Vectors, pair_features, predictions
 from prompt_search.tasks.protocol import Floats, Items, Outputs, describe, mean
 from prompt_search.tasks.reading.sources import Sources
+from reports.record import Metric
+
+_METRIC = Metric(name="a probe's accuracy", unit="items")
 
 
 class Probe:
@@ -43,7 +46,7 @@ class Probe:
                 raise DataError(f"{name!r} is mostly copies of a few texts. Give more varied ones.")
         content = parts if self._folded is None else [parts, self._folded.tolist()]
         self.data = describe(
-            Labelled(name, source, []), "probe_accuracy", len(self._scored), content
+            Labelled(name, source, []), "probe_accuracy", _METRIC, len(self._scored), content
         )
         self.texts = list(dict.fromkeys(t for part in parts for row in part for t in row[:-1]))
 

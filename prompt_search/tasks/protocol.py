@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence, Sized
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from embedders.recipe import Role, digest
 from prompt_search.data.copies import Groups, find_groups, wording_of
 from prompt_search.data.labelled import Labelled, TrainingExample
 from reports import wording
-from reports.record import Data, Mistake
+from reports.record import Data, Metric, Mistake
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -54,7 +54,11 @@ class Judge(Protocol):
 
 
 class Task(ABC):
+    """Labelled data with its metric. Racing and the bootstrap need nothing else."""
+
     data: Data
+    family = "pairs"
+    """The bundled instructions of this group suit it."""
     _labelled: Labelled
     first_rung = 32
     """The fewest items on which it is worth comparing two candidates."""
@@ -175,20 +179,23 @@ class Task(ABC):
             ours, theirs = self.wordings(), set(other.wordings())
         return np.array([item in theirs for item in ours])
 
-    def noting(self, note: str, name: str | None = None) -> Self:
-        changes = {"name": name or self.data.name, "note": f"{self.data.note} {note}".strip()}
+    def noting(self, note: str, **changes: Any) -> Self:
+        """Add a note to `data`, which counts as a caveat unless `changes` say otherwise."""
+        note = f"{self.data.note} {note}".strip()
+        changes = {"note": note, "has_caveat": bool(note)} | changes
         self.data = self.data.model_copy(update=changes)
         return self
 
 
 def describe(
-    labelled: Labelled, metric: str, items: int, content: object, pool: Sized = ()
+    labelled: Labelled, metric: str, about: Metric, items: int, content: object, pool: Sized = ()
 ) -> Data:
-    """`content` is all that the outputs depend on."""
+    """Describe a task's data. `content` is all that the outputs depend on."""
     data = Data(
         name=labelled.name,
         source=labelled.source,
         metric=metric,
+        about_metric=about,
         items=items,
         fingerprint=digest(content),
         pool=len(pool),

@@ -1,4 +1,4 @@
-"""What docs/architecture.md says a new option, task or fitted transform takes, done for real."""
+"""What docs/architecture.md says a new option or fitted transform takes, done for real."""
 
 import inspect
 from dataclasses import dataclass, replace

@@ -7,7 +7,7 @@ from benchmarks.racing import Pool, load_pool, replay
 from benchmarks.setting import POOLS
 from prompt_search.data.labelled import Labelled, Pair
 from prompt_search.searching.race import Race, Rules
-from prompt_search.tasks.kinds.pairs import SimilarityTask
+from prompt_search.tasks.kinds.similarity import SimilarityTask
 
 RNG = np.random.default_rng(0)
 LABELS = RNG.normal(size=800)

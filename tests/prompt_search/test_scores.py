@@ -8,7 +8,7 @@ import prompt_search
 from prompt_search import DataError, ScoreError
 from prompt_search.data.labelled import Labelled, Pair
 from prompt_search.scoring.bootstrap import paired, result
-from prompt_search.tasks.kinds.pairs import SimilarityTask
+from prompt_search.tasks.kinds.similarity import SimilarityTask
 from tests.support import PAPER, TINY, plain_score, write_pairs
 
 

@@ -5,7 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from prompt_search.data.corpus import identity
+from prompt_search.data.layout import roles
+from prompt_search.data.layout.doubt import UnsureError
+from prompt_search.data.layout.roles import Columns
+from prompt_search.data.tables import names
 from prompt_search.data.tables.columns import Column
+from prompt_search.data.tables.table import Table
 
 _SEPARATOR = re.compile(r"\s*[,;|]\s*|\s+(?=__label__)|(?<=\d) +(?=\d)")
 
@@ -58,3 +63,38 @@ def _parts(cell: str) -> list[str]:
         quoted = re.findall(r"'[^']*'|\"[^\"]*\"", cell)
         return quoted or re.split(r"[,\s]+", cell[1:-1].strip())
     return [part for part in _SEPARATOR.split(cell) if part]
+
+
+def find_labels(table: Table, texts: Columns) -> list[Column]:
+    """Return the columns that could be the label, less any that only numbers another's words."""
+    others = [column for column in table.columns if column not in texts and column.cells]
+    labels = [column for column in others if column.named(names.LABEL)]
+    if not labels:
+        labels = [c for c in others if c.is_category and not c.named(names.ID, names.BOOKKEEPING)]
+    if not labels:
+        labels = [c for c in others if c.is_category and c.named(names.LABEL_NUMBER)]
+    if len(labels) > 1 or len(texts) > 1:
+        labels = [column for column in labels if len(column.distinct) > 1 or column.is_nested]
+    words = [column for column in labels if not column.is_numeric]
+    numbers = [column for column in labels if column.is_numeric]
+    return words + [c for c in numbers if not any(_match(table, c, other) for other in words)]
+
+
+def _match(table: Table, first: Column, second: Column) -> bool:
+    """Whether two columns divide the rows in the same way."""
+    pairs = {(row.cell(first.place), row.cell(second.place)) for row in table.rows}
+    filled = [pair for pair in pairs if all(pair)]
+    return len(filled) == len(first.distinct) == len(second.distinct)
+
+
+def find_labelled_columns(table: Table) -> Columns:
+    """Find the text and its label."""
+    texts = roles.main_texts(table.columns)
+    labels = find_labels(table, texts[:1])
+    if not labels:
+        return sorted(roles.two_texts(table.columns), key=lambda column: -column.length)
+    for role, found in (("label", labels), ("text", [c for c in texts if c not in labels])):
+        if len(found) > 1:
+            listed = " and ".join(map(str, found))
+            raise UnsureError(f"{str(table.path)!r}: {listed} could each be the {role}.")
+    return [*texts[:1], *labels]

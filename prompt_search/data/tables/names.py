@@ -2,17 +2,6 @@
 
 import re
 
-from prompt_search.settings.values import TaskName
-
-ROLES: dict[TaskName, tuple[str, ...]] = {
-    "similarity": ("sentence1", "sentence2", "score"),
-    "duplicates": ("sentence1", "sentence2", "is_duplicate"),
-    "triplets": ("anchor", "positive", "negative"),
-    "classification": ("text", "label"),
-    "retrieval": ("query", "answer"),
-}
-"""Each task's columns, in order, by the names that a header could give them."""
-
 _FOUND = "answer|passage|document|response|reply|context|hypothesis"
 _ANY_TEXT = f"({_FOUND}|doc|ctx|text|sent|sentence|example|sample|query|question|title)s?"
 _RIGHT = "pos|positives?|chosen"

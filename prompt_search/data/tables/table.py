@@ -39,6 +39,7 @@ _READERS: dict[str, Callable[[Path, TableRequest], Sheet]] = {
     ".xlsx": read_xlsx,
 }
 _FENCE = "```"  # closes a table that was copied from Markdown
+_NO_DATA = ("blank", "a title", "the header")
 _LINES_NAMED = 10
 _LINES_TO_GO_BY = 20
 
@@ -147,7 +148,9 @@ class Table:
 
     def understood(self, task: str, columns: dict[str, Column], rows: int) -> Understood:
         skipped = [
-            Skipped(why=why, count=len(lines), lines=lines[:_LINES_NAMED])
+            Skipped(
+                why=why, count=len(lines), lines=lines[:_LINES_NAMED], is_data=why not in _NO_DATA
+            )
             for why, lines in self.skipped.items()
             if lines
         ]

@@ -14,6 +14,13 @@ from embedders.recipe import digest
 from prompt_search.data.copies import numbered
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.data.layout.labels import (
+    conflict_warning,
+    find_labelled_columns,
+    first_with_several,
+)
+from prompt_search.data.layout.roles import Columns
+from prompt_search.data.tables.table import Table
 from prompt_search.tasks import pools
 from prompt_search.tasks.classifying import (
     ClassifierTask,
@@ -22,10 +29,17 @@ from prompt_search.tasks.classifying import (
     by_label,
     commonest_confusions,
 )
+from prompt_search.tasks.kinds.entry import TaskKind, first_two_cells
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
-from reports.record import Mistake
+from reports.record import Metric, Mistake
 
 _PARTNERS = 4  # of its own label, that a text is paired with in training
+_METRIC = Metric(
+    name="nearest-neighbour accuracy",
+    unit="texts",
+    columns=("A text, and its nearest neighbour", "Its label", "The neighbour's"),
+    counts_cases=True,
+)
 
 
 class NeighbourTask(LabelledTexts):
@@ -36,7 +50,9 @@ class NeighbourTask(LabelledTexts):
         super().__init__(labelled)
         self._pool = self._rows if pool is None else pool
         content = self._rows, self._pool
-        self.data = describe(labelled, "neighbour_accuracy", len(self._rows), content, self._pool)
+        self.data = describe(
+            labelled, "neighbour_accuracy", _METRIC, len(self._rows), content, self._pool
+        )
         self._labels = _numbered([row[1] for row in self._rows], [row[1] for row in self._pool])
         self._twins = _numbered(self.identities(), [identity(row[0]) for row in self._pool])
         if len(set(self._labels[1])) < 2:
@@ -102,7 +118,7 @@ class NeighbourTask(LabelledTexts):
         return type(self)(self._labelled, known._pool)
 
     def for_classifier(self, labels: Sequence[str]) -> Task:
-        return ClassifierTask(self._labelled).noting("", self.data.name).for_classifier(labels)
+        return ClassifierTask(self._labelled).noting("", name=self.data.name).for_classifier(labels)
 
     def for_racing(self, seed: int) -> Self:
         """A few texts of each label, and those of other labels that are spelled like a query."""
@@ -157,3 +173,28 @@ def _numbered(ours: Sequence[str], theirs: Sequence[str]) -> tuple[Items, Items]
     """Equal values get equal numbers."""
     numbers = numbered([*ours, *theirs])
     return numbers[: len(ours)], numbers[len(ours) :]
+
+
+def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
+    column = columns[1]
+    several = first_with_several(column)
+    rows = []
+    for row in table.rows:
+        cells = first_two_cells(table, row, columns, KIND.columns)
+        if not cells:
+            continue
+        text, label = cells
+        if label == several:
+            raise table.error(
+                row,
+                f"{column} holds several labels, {label[:40]!r}, and a text may have only one. "
+                "Keep one label in each row.",
+            )
+        rows.append((text, label))
+    warning = conflict_warning(rows, column)
+    return replace(labelled, rows=rows, warnings=[warning] if warning else [])
+
+
+KIND = TaskKind(
+    columns=("text", "label"), find_columns=find_labelled_columns, read=_read, task=NeighbourTask
+)

@@ -20,12 +20,13 @@ from prompt_search.tasks.protocol import (
     Outputs,
     Task,
     cosines,
-    describe,
 )
 from reports.record import Data, Mistake
 
 
-class _PairTask(Task):
+class PairTask(Task):
+    """What the similarity and the duplicates tasks share."""
+
     def __init__(self, labelled: Labelled) -> None:
         self._labelled, self.pairs = labelled, labelled.rows
         self.labels = np.array([pair.score for pair in self.pairs])
@@ -84,45 +85,6 @@ class _PairTask(Task):
     def comparable(self, outputs: Outputs) -> Outputs:
         """Each recipe's cosines have a scale of their own."""
         return _percentiles(outputs).astype(np.float32)
-
-
-class SimilarityTask(_PairTask):
-    def _describe(self) -> Data:
-        return describe(self._labelled, "spearman", len(self.pairs), self.pairs)
-
-    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
-        x, y = centred_ranks(outputs, weights), centred_ranks(self.labels[items], weights)
-        xy, xx, yy = (np.einsum("ri,ri,ri->r", weights, a, b) for a, b in [(x, y), (x, x), (y, y)])
-        scale = np.sqrt(xx * yy)
-        scores: Floats = 100 * np.divide(xy, scale, out=np.zeros_like(xy), where=scale > 1e-9)
-        return scores
-
-
-class DuplicatesTask(_PairTask):
-    first_rung = 64
-
-    def _describe(self) -> Data:
-        content = ["duplicates", self.pairs]
-        return describe(self._labelled, "average_precision", len(self.pairs), content)
-
-    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
-        """Tied cosines count as one threshold."""
-        order, ends = np.argsort(-outputs), np.unique(-outputs, return_counts=True)[1].cumsum() - 1
-        seen, found = (
-            w[:, order].cumsum(1)[:, ends] for w in (weights, weights * self.labels[items])
-        )
-        precisions = np.diff(found, prepend=0) * found / np.maximum(seen, 1)  # [rows, thresholds]
-        scores: Floats = 100 * precisions.sum(1) / np.maximum(found[:, -1], 1)
-        return scores
-
-    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
-        return [
-            mistake.model_copy(update={"wanted": "a duplicate" if mistake.label else "different"})
-            for mistake in super().mistakes(outputs, count)
-        ]
-
-    def strata(self) -> list[str]:
-        return list(map(str, self.labels))
 
 
 def pair_identity(pair: Sequence[Any]) -> str:

@@ -8,16 +8,25 @@ import numpy as np
 
 from embedders.errors import DataError
 from prompt_search.data.corpus import identity
-from prompt_search.data.labelled import Labelled, Pair, TrainingExample
+from prompt_search.data.labelled import NOT_RELEVANT, POOL_NOTE, Labelled, Pair, TrainingExample
+from prompt_search.data.layout import roles
+from prompt_search.data.layout.doubt import UnsureError
+from prompt_search.data.layout.roles import Columns
+from prompt_search.data.tables.columns import Column, grade
+from prompt_search.data.tables.rows import Row
+from prompt_search.data.tables.table import Table
 from prompt_search.tasks import pools
+from prompt_search.tasks.kinds.entry import TaskKind, first_two_cells
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
-from reports.record import Mistake
+from reports.record import Metric, Mistake
 
 _COUNTED, _RANKED = 10, 100
 _DISCOUNTS = 1 / np.log2(2 + np.arange(_COUNTED))
+_METRIC = Metric(name="nDCG@10", unit="queries", columns=("Query", "Its answer", "Where that came"))
 
 
 class RetrievalTask(Task):
+    family = "retrieval"
     first_rung = pools.FIRST_RUNG
 
     def __init__(self, labelled: Labelled) -> None:
@@ -33,8 +42,8 @@ class RetrievalTask(Task):
         for text in labelled.documents:
             place(text)
         queries: dict[str, tuple[str, dict[int, float]]] = {}
-        for query, answer, grade in labelled.rows:
-            queries.setdefault(identity(query), (query, {}))[1][place(answer)] = grade
+        for query, answer, relevance in labelled.rows:
+            queries.setdefault(identity(query), (query, {}))[1][place(answer)] = relevance
         self._queries = [query for query, _ in queries.values()]
         self._grades = [grades for _, grades in queries.values()]
         content: list[object] = [self._queries, self._grades, self._documents]
@@ -47,7 +56,7 @@ class RetrievalTask(Task):
                     self._selves[item] = own
         if (self._selves >= 0).any():
             content.append(self._selves.tolist())
-        self.data = describe(labelled, "ndcg@10", len(queries), content, self._documents)
+        self.data = describe(labelled, "ndcg@10", _METRIC, len(queries), content, self._documents)
         if len(self._documents) < 2:
             raise DataError(f"{labelled.name!r} has only one answer to find. Give two or more.")
         self._blocks = pools.blocks(self._documents, "document")
@@ -127,9 +136,9 @@ class RetrievalTask(Task):
 
     def _rows(self, items: Iterable[int]) -> list[Pair]:
         return [
-            Pair(self._queries[item], self._documents[place], grade)
+            Pair(self._queries[item], self._documents[place], relevance)
             for item in items
-            for place, grade in self._grades[item].items()
+            for place, relevance in self._grades[item].items()
         ]
 
     def _with(self, items: Iterable[int], documents: Sequence[str]) -> Self:
@@ -151,3 +160,63 @@ def _outcome(output: float, answers: int) -> str:
     if output > 0 and answers > 1:
         return f"nDCG {output:.2f}, over {answers} answers"
     return f"rank {-output if output < 0 else 2 ** (1 / output) - 1:.0f}"
+
+
+def _find_columns(table: Table) -> Columns:
+    texts = [column for column in roles.find_texts(table.columns) if not roles.is_negative(column)]
+    pair = roles.query_first(table.columns)
+    if len(texts) > 2:
+        listed = ", ".join(map(str, texts))
+        raise UnsureError(f"{str(table.path)!r}: any two of {listed} could be query and answer.")
+    # Two names of one role tell nothing, so the file's order must agree with theirs.
+    is_one_role = all(map(roles.is_query, pair)) or all(map(roles.is_answer, pair))
+    if len(pair) == 2 and is_one_role and pair[0].place > pair[1].place:
+        raise UnsureError(f"{str(table.path)!r}: {pair[0]} or {pair[1]} could be the query.")
+    return pair
+
+
+def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
+    """A document that is judged not relevant, or not judged, is still one to search among."""
+    answers = []
+    negatives = []
+    documents = list(table.sheet.documents)
+    for row in table.rows:
+        cells = first_two_cells(table, row, columns, KIND.columns)
+        if not cells:
+            continue
+        query, document = cells
+        relevance = _relevance(table, row, columns[2]) if columns[2:] else 1.0
+        if relevance is None:
+            table.skip(row, "no relevance")
+            documents.append(document)
+        elif relevance <= 0:
+            table.skip(row, NOT_RELEVANT)
+            documents.append(document)
+            negatives.append(Pair(query, document, relevance))
+        else:
+            answers.append(Pair(query, document, relevance))
+    if negatives:
+        table.notes.append(POOL_NOTE)
+    elif len({answer.score for answer in answers}) > 1:
+        table.notes.append(f"No row has 0 in {columns[2]}, so every row is an answer.")
+    for column in table.columns:
+        if roles.is_negative(column) and column not in columns:
+            table.notes.append(f"The negatives in {column} are not used.")
+    return replace(labelled, rows=answers, documents=documents, negatives=negatives)
+
+
+def _relevance(table: Table, row: Row, column: Column) -> float | None:
+    [cell] = table.cells(row, [column])
+    value = grade(cell)
+    if cell and value is None:
+        raise table.error(
+            row,
+            f"the relevance {cell[:40]!r} in {column} is neither a number, nor yes or no. Write 0 "
+            "for not relevant, and 1 or more for relevant.",
+        )
+    return value
+
+
+KIND = TaskKind(
+    columns=("query", "answer"), find_columns=_find_columns, read=_read, task=RetrievalTask
+)

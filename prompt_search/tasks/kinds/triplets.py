@@ -9,6 +9,9 @@ import numpy as np
 from prompt_search.data.copies import wording_of
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.data.layout.roles import Columns, find_texts
+from prompt_search.data.tables.table import Table
+from prompt_search.tasks.kinds.entry import TaskKind
 from prompt_search.tasks.protocol import (
     Embed,
     Floats,
@@ -20,7 +23,13 @@ from prompt_search.tasks.protocol import (
     describe,
     mean,
 )
-from reports.record import Mistake
+from reports.record import Metric, Mistake
+
+_METRIC = Metric(
+    name="accuracy",
+    unit="triplets",
+    columns=("Anchor", "Its positive", "The negative, which is nearer"),
+)
 
 
 class TripletTask(Task):
@@ -28,7 +37,7 @@ class TripletTask(Task):
 
     def __init__(self, labelled: Labelled) -> None:
         self._labelled, self._rows = labelled, labelled.rows
-        self.data = describe(labelled, "accuracy", len(self._rows), self._rows)
+        self.data = describe(labelled, "accuracy", _METRIC, len(self._rows), self._rows)
 
     def texts(self, items: Items) -> list[str]:
         return [text for item in items for text in self._rows[item]]
@@ -70,3 +79,15 @@ class TripletTask(Task):
 
     def is_varied(self, outputs: Outputs) -> bool:
         return bool(outputs.any())
+
+
+def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
+    return replace(labelled, rows=[table.texts(row, columns) for row in table.rows])
+
+
+KIND = TaskKind(
+    columns=("anchor", "positive", "negative"),
+    find_columns=lambda table: find_texts(table.columns),
+    read=_read,
+    task=TripletTask,
+)

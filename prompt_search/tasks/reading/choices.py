@@ -12,9 +12,9 @@ from prompt_search.data.layout.measures import is_measure, task_of_measure
 from prompt_search.data.layout.roles import Columns
 from prompt_search.data.tables import names
 from prompt_search.data.tables.columns import Column, grade, number, verdict
-from prompt_search.data.tables.names import ROLES
 from prompt_search.data.tables.table import Table
 from prompt_search.settings.values import TaskName
+from prompt_search.tasks.kinds.entry import kind_of
 
 _MOST_CHOICES = 8
 _MOST_TEXTS = 4
@@ -26,7 +26,7 @@ class Layout(NamedTuple):
     """In the order of the task's roles. For retrieval, a third one has the relevance."""
 
     def by_role(self) -> dict[str, Column]:
-        return dict(zip((*ROLES[self.task], "relevance"), self.columns, strict=False))
+        return dict(zip((*kind_of(self.task).columns, "relevance"), self.columns, strict=False))
 
 
 def as_given(columns: Columns, task: TaskName | None) -> Layout:
@@ -40,10 +40,12 @@ def as_given(columns: Columns, task: TaskName | None) -> Layout:
     elif task is None:
         task = "retrieval" if last.mostly(lambda cell: grade(cell) is not None) else "triplets"
     is_judged = task == "retrieval" and len(columns) == 3
-    if len(set(columns)) != len(columns) or not (len(columns) == len(ROLES[task]) or is_judged):
+    if len(set(columns)) != len(columns) or not (
+        len(columns) == len(kind_of(task).columns) or is_judged
+    ):
         raise SettingError(
-            f"--columns needs {len(ROLES[task])} different ones for {task}: "
-            f"{', '.join(ROLES[task])}. It has {', '.join(map(str, columns))}."
+            f"--columns needs {len(kind_of(task).columns)} different ones for {task}: "
+            f"{', '.join(kind_of(task).columns)}. It has {', '.join(map(str, columns))}."
         )
     return Layout(task, columns)
 

@@ -1,20 +1,19 @@
 """Which task a table holds, and in which columns. Where there is doubt, it asks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from embedders.errors import DataError
 from prompt_search.data.layout import roles
 from prompt_search.data.layout.doubt import UnsureError
 from prompt_search.data.layout.judgements import check_left_over, named_relevance
-from prompt_search.data.layout.labels import first_with_several
+from prompt_search.data.layout.labels import find_labels, first_with_several
 from prompt_search.data.layout.measures import measure_of, measures, nli_column
 from prompt_search.data.layout.roles import Columns
-from prompt_search.data.layout.scores import find_scored_columns
 from prompt_search.data.tables import names
-from prompt_search.data.tables.columns import Column, is_prose
-from prompt_search.data.tables.names import ROLES
+from prompt_search.data.tables.columns import is_prose
 from prompt_search.data.tables.table import Table
 from prompt_search.settings.values import TaskName
+from prompt_search.tasks.kinds.entry import kind_of
 from prompt_search.tasks.reading.choices import Layout, as_given, offer
 
 _FEW_REPEATS = 0.8  # the share of distinct values
@@ -33,11 +32,12 @@ def find_layout(table: Table, task: TaskName | None, wanted: Sequence[str]) -> L
 def detect(table: Table, task: TaskName | None) -> Layout:
     """Return the task and its columns, or raise `UnsureError`."""
     task = task or _recognise(table)
-    columns = _FINDERS[task](table)
-    if len(columns) != len(ROLES[task]):
+    kind = kind_of(task)
+    columns = kind.find_columns(table)
+    if len(columns) != len(kind.columns):
         raise UnsureError(
-            f"{str(table.path)!r} lacks the columns for {task}: {', '.join(ROLES[task])}. It has "
-            f"{table.titles}.{_lists_in(table)}"
+            f"{str(table.path)!r} lacks the columns for {task}: {', '.join(kind.columns)}. "
+            f"It has {table.titles}.{_lists_in(table)}"
         )
     layout = _with_relevance(table, Layout(task, columns))
     if layout.task == "retrieval" and len(layout.columns) == 2:
@@ -103,7 +103,7 @@ def _task_of_named(table: Table, texts: Columns) -> TaskName:
 
 
 def _task_of_unnamed(table: Table, texts: Columns) -> TaskName:
-    labels = _labels(table, texts)
+    labels = find_labels(table, texts)
     if labels and (len(texts) == 1 or roles.is_titled_text(texts)):
         return "classification"
     if labels:
@@ -146,63 +146,3 @@ def _lists_in(table: Table) -> str:
     if not lists:
         return ""
     return f" A cell holds several values in {' and '.join(map(str, lists[:5]))}."
-
-
-def _labels(table: Table, texts: Columns) -> list[Column]:
-    """Return the columns that could be the label, less any that only numbers another's words."""
-    others = [column for column in table.columns if column not in texts and column.cells]
-    labels = [column for column in others if column.named(names.LABEL)]
-    if not labels:
-        labels = [c for c in others if c.is_category and not c.named(names.ID, names.BOOKKEEPING)]
-    if not labels:
-        labels = [c for c in others if c.is_category and c.named(names.LABEL_NUMBER)]
-    if len(labels) > 1 or len(texts) > 1:
-        labels = [column for column in labels if len(column.distinct) > 1 or column.is_nested]
-    words = [column for column in labels if not column.is_numeric]
-    numbers = [column for column in labels if column.is_numeric]
-    return words + [c for c in numbers if not any(_match(table, c, other) for other in words)]
-
-
-def _match(table: Table, first: Column, second: Column) -> bool:
-    """Whether two columns divide the rows in the same way."""
-    pairs = {(row.cell(first.place), row.cell(second.place)) for row in table.rows}
-    filled = [pair for pair in pairs if all(pair)]
-    return len(filled) == len(first.distinct) == len(second.distinct)
-
-
-def _labelled(table: Table) -> Columns:
-    texts = roles.main_texts(table.columns)
-    labels = _labels(table, texts[:1])
-    if not labels:
-        return sorted(roles.two_texts(table.columns), key=lambda column: -column.length)
-    for role, found in (("label", labels), ("text", [c for c in texts if c not in labels])):
-        if len(found) > 1:
-            listed = " and ".join(map(str, found))
-            raise UnsureError(f"{str(table.path)!r}: {listed} could each be the {role}.")
-    return [*texts[:1], *labels]
-
-
-def _asked(table: Table) -> Columns:
-    texts = [column for column in roles.find_texts(table.columns) if not roles.is_negative(column)]
-    pair = roles.query_first(table.columns)
-    if len(texts) > 2:
-        listed = ", ".join(map(str, texts))
-        raise UnsureError(f"{str(table.path)!r}: any two of {listed} could be query and answer.")
-    # Two names of one role tell nothing, so the file's order must agree with theirs.
-    is_one_role = all(map(roles.is_query, pair)) or all(map(roles.is_answer, pair))
-    if len(pair) == 2 and is_one_role and pair[0].place > pair[1].place:
-        raise UnsureError(f"{str(table.path)!r}: {pair[0]} or {pair[1]} could be the query.")
-    return pair
-
-
-def _triplets(table: Table) -> Columns:
-    return roles.find_texts(table.columns)
-
-
-_FINDERS: dict[TaskName, Callable[[Table], Columns]] = {
-    "similarity": find_scored_columns,
-    "duplicates": find_scored_columns,
-    "triplets": _triplets,
-    "classification": _labelled,
-    "retrieval": _asked,
-}

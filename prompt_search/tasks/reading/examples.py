@@ -16,10 +16,10 @@ from prompt_search.data.layout.roles import Columns
 from prompt_search.data.tables import names
 from prompt_search.data.tables.columns import NLI_LABELS, Column
 from prompt_search.data.tables.memory import LINES
-from prompt_search.data.tables.names import ROLES
 from prompt_search.data.tables.rows import Row, TableRequest
 from prompt_search.data.tables.table import Table, is_table, read_table
 from prompt_search.data.tables.text import read_lines, read_lines_to_keep
+from prompt_search.tasks.kinds.entry import kind_of
 from prompt_search.tasks.reading.detection import detect, is_labelled_record
 from prompt_search.tasks.reading.rows import read_rows
 from reports.record import Understood
@@ -74,7 +74,7 @@ def _examples(table: Table) -> Related:
             check_left_over(table, columns)
     rows = [table.texts(row, columns) for row in table.rows]
     kind = "triplets" if len(columns) == 3 else "pairs"
-    by_role = dict(zip(ROLES["triplets"], columns, strict=False))
+    by_role = dict(zip(kind_of("triplets").columns, columns, strict=False))
     return map(TrainingExample, rows), table.understood(kind, by_role, len(rows))
 
 
@@ -140,7 +140,7 @@ def _nli_examples(table: Table, columns: Columns, label: Column) -> Related:
     table.notes.append(
         f"They make {len(examples):,} examples: neutral rows and unmatched premises are left out."
     )
-    by_role = dict(zip(ROLES["triplets"], columns, strict=False))
+    by_role = dict(zip(kind_of("triplets").columns, columns, strict=False))
     return examples, table.understood("NLI", by_role | {"label": label}, len(rows))
 
 

@@ -1,0 +1,56 @@
+"""Pairs with a yes or a no, judged by the average precision of their cosines."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from prompt_search.data.labelled import Labelled
+from prompt_search.data.layout.roles import Columns
+from prompt_search.data.layout.scores import find_scored_columns, read_scores
+from prompt_search.data.tables.table import Table
+from prompt_search.tasks.kinds.entry import TaskKind
+from prompt_search.tasks.kinds.pairs import PairTask, pair_identity
+from prompt_search.tasks.protocol import Floats, Items, Outputs, describe
+from reports.record import Data, Metric, Mistake
+
+_METRIC = Metric(name="average precision", unit="pairs")
+
+
+class DuplicatesTask(PairTask):
+    first_rung = 64
+
+    def _describe(self) -> Data:
+        content = ["duplicates", self.pairs]
+        return describe(self._labelled, "average_precision", _METRIC, len(self.pairs), content)
+
+    def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
+        """Tied cosines count as one threshold."""
+        order, ends = np.argsort(-outputs), np.unique(-outputs, return_counts=True)[1].cumsum() - 1
+        seen, found = (
+            w[:, order].cumsum(1)[:, ends] for w in (weights, weights * self.labels[items])
+        )
+        precisions = np.diff(found, prepend=0) * found / np.maximum(seen, 1)  # [rows, thresholds]
+        scores: Floats = 100 * precisions.sum(1) / np.maximum(found[:, -1], 1)
+        return scores
+
+    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
+        return [
+            mistake.model_copy(update={"wanted": "a duplicate" if mistake.label else "different"})
+            for mistake in super().mistakes(outputs, count)
+        ]
+
+    def strata(self) -> list[str]:
+        return list(map(str, self.labels))
+
+
+def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
+    return replace(labelled, rows=read_scores(table, columns, is_verdict=True))
+
+
+KIND = TaskKind(
+    columns=("sentence1", "sentence2", "is_duplicate"),
+    find_columns=find_scored_columns,
+    read=_read,
+    task=DuplicatesTask,
+    identity=pair_identity,
+)

@@ -1,0 +1,48 @@
+"""What a kind of task declares. Each kind's module has one such entry, as `KIND`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from prompt_search.data.corpus import identity
+from prompt_search.data.labelled import Labelled
+from prompt_search.data.layout.roles import Columns
+from prompt_search.data.tables.rows import Row
+from prompt_search.data.tables.table import Table
+from prompt_search.settings.values import TaskName
+from prompt_search.tasks.protocol import Task
+
+
+@dataclass(frozen=True)
+class TaskKind:
+    """All that the readers and the commands know of a kind of task."""
+
+    columns: tuple[str, ...]
+    """These are its columns in order, by the names that a header could give them."""
+    find_columns: Callable[[Table], Columns]
+    """This finds them in a table that is for this task, or raises `UnsureError`."""
+    read: Callable[[Labelled, Table, Columns], Labelled]
+    """This fills an empty `Labelled` from them. It reads, skips or refuses each row."""
+    task: Callable[[Labelled], Task]
+    identity: Callable[[Any], str] = lambda row: identity(row[0])
+    """This gives the identity that the task would give to a row's item."""
+    teaches: bool = True
+    """Whether a training takes a part of the user's own file, if it is given no corpus."""
+
+
+def kind_of(task: TaskName) -> TaskKind:
+    """Give the entry of the module that has the task's name."""
+    kind: TaskKind = import_module(f"prompt_search.tasks.kinds.{task}").KIND
+    return kind
+
+
+def first_two_cells(
+    table: Table, row: Row, columns: Columns, names: Sequence[str]
+) -> tuple[str, ...]:
+    """Give a row's first two cells, or skip a ticket or a question that still waits."""
+    cells = table.cells(row, columns[:2])
+    if all(cells):
+        return cells
+    table.skip(row, f"no {names[cells.index('')]}")
+    return ()
