@@ -45,7 +45,7 @@ class Clock:
         return self.limit - self.elapsed - self.reporting
 
     def share(self, part: float) -> "Clock":
-        """A clock for a piece of work that may take this part of the time that is left."""
+        """Give a clock for a piece of work that may take this part of the time that is left."""
         if self.limit is None:
             return self
         return Clock(time.perf_counter(), part * self.left, self.pace, self)

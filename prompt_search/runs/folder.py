@@ -21,7 +21,7 @@ from reports.spreadsheet import leaderboard_csv
 RUNS = Path("runs")
 STUDY = "study.db"
 SHARED = "shared.json"
-"""In the place of the study, where that is in a database: it says which."""
+"""This file takes the study's place where that is in a database, and says which."""
 RECORD = "run.json"
 REPORT = "report.html"
 TABLE = "leaderboard.csv"
@@ -89,7 +89,7 @@ def discard(folder: Path) -> None:
 
 
 def check_free(folder: Path, storage: str, study: str) -> None:
-    """For a shared study, whose workers may all write to the same folder."""
+    """Refuse a folder unless it is empty or this shared study's, whose workers may all use it."""
     with suppress(OSError):
         if (folder / SHARED).read_text(encoding="utf-8") == _marker(storage, study):
             return
@@ -135,7 +135,7 @@ def write_views(html: str, table: str, folder: Path) -> None:
 
 
 def earlier_record(out: str | Path | None) -> Record | None:
-    """That of the run which `out` would resume. A damaged one is written again."""
+    """Read the record of the run that `out` would resume. A damaged one counts as none."""
     with suppress(RunError):
         return read_record(Path(out).expanduser()) if out else None
     return None

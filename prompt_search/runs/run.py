@@ -23,7 +23,7 @@ class Best:
     dev: float | None
     test: float | None
     recipe: dict[str, Any] | None = field(default=None, repr=False, hash=False)
-    """The template with its read-out, which is what the scores are of."""
+    """This is the template with its read-out, which is what the scores are of."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +46,7 @@ class Run:
 
     @property
     def model(self) -> Path:
-        """The winner's folder, for `load`, `evaluate` and `embed`."""
+        """Give the winner's folder, for `load`, `evaluate` and `embed`."""
         if self.record.winner is None:
             raise RunError(f"The run {str(self.path)!r} has no winner yet. Give it more time.")
         return self.path / folder.MODEL
@@ -60,19 +60,19 @@ class Run:
 
     @property
     def templates(self) -> list[str]:
-        """Those that have a score, best first."""
+        """List the templates that have a score, best first."""
         return list(dict.fromkeys(entry.template for entry in self.record.entries if entry.dev))
 
     @property
     def leaderboard(self) -> "DataFrame":
-        """The rows of `leaderboard.csv`: the candidates, best first, and then the baselines."""
+        """Give the rows of `leaderboard.csv`: the candidates, best first, then the baselines."""
         from pandas import DataFrame
 
         header, rows = leaderboard_rows(self.record)
         return DataFrame(list(map(list, rows)), columns=header).convert_dtypes()
 
     def to_json(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Give what `--json` prints."""
         record = self.record
         return {
             "run": str(self.path),

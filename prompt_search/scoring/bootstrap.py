@@ -43,20 +43,20 @@ def resampled_singly(
 
 
 def interval(scores: Floats, items: int) -> Score:
-    """The 95% interval of `resampled` scores, or of the difference of two such arrays."""
+    """Give the 95% interval of `resampled` scores, or of the difference of two such arrays."""
     low, high = np.percentile(scores[1:], _INTERVAL)
     return Score(score=scores[0], low=low, high=high, items=items)
 
 
 def result(task: Task, outputs: Outputs, design_effect: float = 1) -> Result:
-    """The score of outputs for all of a task's items, in the task's own order."""
+    """Score the outputs of all of a task's items, which are in the task's own order."""
     scores = resampled(task, all_items(task), outputs, design_effect)
     parts = [result(part, outputs[span], design_effect).score for part, span in task.parts]
     return Result(score=interval(scores, len(outputs)), resamples=scores[1:].tolist(), parts=parts)
 
 
 def paired(one: Result | None, other: Result | None) -> Score | None:
-    """`one` less `other`, which must be on the same data. None if either is missing."""
+    """Subtract `other` from `one`, which must be on the same data, if neither is missing."""
     if one is None or other is None:
         return None
     scores = np.array([[r.score.score, *r.resamples] for r in (one, other)])

@@ -35,7 +35,7 @@ class CacheInfo:
 
 
 class Cache:
-    """Drops what was used longest ago when it is full. Its failure never stops a command."""
+    """When it is full, it drops what was used longest ago. Its failure never stops a command."""
 
     def __init__(self, *, enabled: bool = True) -> None:
         folder = os.environ.get(FOLDER_VARIABLE) or user_cache_path("prompt-search")

@@ -24,14 +24,14 @@ PAIRS_AT_ONCE = 4_000_000
 class Observation(NamedTuple):
     score: Score
     anisotropy: float
-    """The mean cosine of two texts."""
+    """This is the mean cosine of two texts."""
     alignment: float
     uniformity: float
     """This and the alignment are Wang and Isola's (2020)."""
 
 
 def observe(scorer: Scorer, recipe: Recipe, task: Task, items: Items) -> Observation:
-    """No vector is kept from one call to the next: the weights may have changed."""
+    """Score a recipe and measure its vectors. None is kept, since the weights may change."""
     memory, units = Memory(), dict[str, Tensor]()
 
     def embed(need: Need) -> Tensor:

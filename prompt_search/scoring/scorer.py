@@ -53,13 +53,13 @@ class Scorer:
         self.vectors(recipe, task.texts(all_items(task)[:: max(1, task.data.items // 16)]))
 
     def tokens_for(self, recipe: Recipe, task: Task, precision: Precision = EXACT) -> int:
-        """The work that is left to score `recipe` on all of `task`."""
+        """Count the tokens that are left to score `recipe` on all of `task`."""
         known = self._recall(self._key(recipe, task, precision), task)
         missing = np.flatnonzero(np.isnan(known))
         return self.tokens_of(recipe, task.needs(missing), precision) if len(missing) else 0
 
     def tokens_of(self, recipe: Recipe, needs: Sequence[Need], precision: Precision = EXACT) -> int:
-        """Without the texts whose vectors are kept."""
+        """Count the tokens of some needs, without the texts whose vectors are kept."""
         texts: dict[Role, list[str]] = defaultdict(list)
         for need in needs:
             texts[need.role] += self._kept.lacks(
@@ -72,7 +72,7 @@ class Scorer:
     def outputs(
         self, recipe: Recipe, task: Task, items: Items | None = None, precision: Precision = EXACT
     ) -> Outputs:
-        """The outputs of `items`, or of all. Only those that the cache lacks are computed."""
+        """Give the outputs of `items`, or of all. Only those that the cache lacks are computed."""
         items = all_items(task) if items is None else items
         key = self._key(recipe, task, precision)
         known = self._recall(key, task)
@@ -88,8 +88,11 @@ class Scorer:
             vectors = self.vectors(recipe, texts, precision).cpu().numpy()
             return _finite(vectors, recipe, precision)
 
-        if np.isnan(known := self._recall(key := self._key(recipe, probe, precision), probe)).any():
-            self._remember(key, known := probe.outputs(embed))
+        key = self._key(recipe, probe, precision)
+        known = self._recall(key, probe)
+        if np.isnan(known).any():
+            known = probe.outputs(embed)
+            self._remember(key, known)
         return known
 
     def vectors(
@@ -99,7 +102,7 @@ class Scorer:
         precision: Precision = EXACT,
         role: Role = "default",
     ) -> "Tensor":
-        """Timed and counted, and never cached."""
+        """Embed some texts. The work is timed and counted, and never cached."""
         mark, before = time.perf_counter(), self.meter.tokens
 
         def count(tokens: int) -> None:
@@ -127,7 +130,7 @@ class Scorer:
         return self._kept.recall(self._cache_key(recipe, need, precision), need.texts, compute)
 
     def _cache_key(self, recipe: Recipe, need: Need, precision: Precision) -> Hashable:
-        """By one side alone, so that recipes which differ in their queries share the documents."""
+        """Go by one side alone, so that recipes which differ in their queries share documents."""
         return (
             self.embedders.of(recipe).key(recipe.side(need.role)),
             need.role,
@@ -150,7 +153,7 @@ class Scorer:
         return digest([_RULES, key, data.metric, data.fingerprint, precision, *fit])
 
     def _recall(self, key: str, task: "Task | Probe") -> Outputs:
-        """An output for each item, NaN where the cache has none."""
+        """Give an output for each item, which is NaN where the cache has none."""
         stored = np.frombuffer(self.cache.get(key) or b"", _STORED)
         known = np.full(task.data.items, np.nan, np.float32)
         known[stored["item"]] = stored["output"]
@@ -180,7 +183,7 @@ def check_varied(outputs: Outputs, recipe: Recipe, task: Task) -> None:
 
 
 def count_cut(embedder: Embedder, recipe: Recipe, tasks: Sequence[Task | None]) -> int:
-    """A pool that dev and test share counts once."""
+    """Count the texts that the length limit cuts. A pool that dev and test share counts once."""
     own = [need for task in tasks if task for need in task.needs(all_items(task))]
     kept = {(text, need.role) for need in own if need.block is not None for text in need.texts}
     texts = [*kept, *((t, need.role) for need in own if need.block is None for t in need.texts)]

@@ -54,7 +54,7 @@ class Contest:
     def rounds(
         self, generator: Generator, room: float = math.inf
     ) -> Iterator[tuple[str, list[str]]]:
-        """Each round's title and its new candidates, which are to be scored before the next."""
+        """Yield each round's title and its new candidates, to be scored before the next round."""
         if self._out_of_time or len(self._candidates) >= room:
             return
         for proposals in generator.propose(self._context()):
@@ -72,7 +72,7 @@ class Contest:
             raise SettingError(f"The generator {generator.name!r} proposed no candidate.")
 
     def hold_race(self, title: str, field: list[str], may_start: MayStart, *, final: bool) -> None:
-        """In a round, the leader so far runs too."""
+        """Race some candidates rung by rung. In a round, the leader so far runs too."""
         field = field if final else [*filter(None, [self.race.leader()]), *field]
         for keys, items in self.race.waves(field, final=final):
             if not self.wave(title, keys, items, may_start):
@@ -86,7 +86,7 @@ class Contest:
         may_start: MayStart,
         precision: Precision | None = None,
     ) -> bool:
-        """Have the study score `keys` on `items`, and tell the race. False if time ran out."""
+        """Have the study score `keys` on `items`, tell the race, and say whether time sufficed."""
         study, precision = self._run.study, precision or self.precision
         wave = [replace(self.requests[key], items=items, precision=precision) for key in keys]
         self._on_wave(title, wave)
@@ -145,13 +145,14 @@ class Contest:
         self._run.clock.note_cut()
 
     def _admit(self, generator: Generator, candidate: Candidate) -> str | None:
-        """The candidate's key, unless the model would read it as one that is already in."""
+        """Enter a candidate and give its key, unless the model reads it as an earlier one."""
         if candidate.recipe.is_transformed and self.stage == WORDS:
             raise SettingError(
                 f"The generator {generator.name!r} proposed a whitening. Leave that to the "
                 "read-out search, which follows every generator."
             )
-        if (key := self._key(candidate.recipe)) in self._candidates:
+        key = self._key(candidate.recipe)
+        if key in self._candidates:
             return None
         self._candidates[key] = candidate
         self.requests[key] = Request(
@@ -171,7 +172,7 @@ class Contest:
         return key if self.stage == WORDS else digest([self.stage, key])
 
     def _score(self, request: Request) -> tuple[Outputs, Mapping[int, float]]:
-        """One trial. It goes on from the candidate's last, so no item is embedded twice."""
+        """Run one trial. It goes on from the candidate's last, so no item is embedded twice."""
         plan, race = self._plan, self.race
         earlier = self._run.study.deepest(request.key, request.precision)
         known = earlier.outputs if earlier else np.empty(0, np.float32)

@@ -37,7 +37,8 @@ class Entries:
     def path(self, leader: Outcome | None, standings: Standings) -> list[Step]:
         """Give a candidate's line of descent, from the first of its ancestors down."""
         steps: dict[str, Step] = {}
-        while leader and (key := leader.request.key) not in steps:
+        while leader and leader.request.key not in steps:
+            key = leader.request.key
             parent = standings.best.get(leader.request.parent or "")
             parent = None if parent is None or parent.error else parent
             steps[key] = Step(key=key, gain=self._gain(leader, parent) if parent else None)

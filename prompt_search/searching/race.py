@@ -20,22 +20,22 @@ class Rules:
     first_rung: int = 32
     growth: float = 2**0.5
     errors: float = 2.5
-    """How many paired standard errors a candidate must be behind to leave the final race."""
+    """A candidate leaves the final race once it is behind by this many paired standard errors."""
     round_errors: float = 1.0
-    """The same in a generator's round, which only has to find a good leader."""
+    """Fewer suffice in a generator's round, which only has to find a good leader."""
     round_items: int = 256
-    """Where a round stops."""
+    """A round stops at this many items."""
     margin: float = 0.3
-    """A gain that is not worth chasing, in points."""
+    """A gain of this many points is not worth chasing."""
     swing: float = 100.0
     """One unseen item can move a gap by about this, over the number of items. A few items decide
     most of a gap between close templates, so a small sample's own error is often too low."""
     variations: int = 8
-    """How many candidates with a parent the final race takes back. A climb makes dozens of
+    """The final race takes back this many candidates with a parent. A climb makes dozens of
     near-ties, each already beaten once, and judging them all again would triple its cost."""
     finalists: int = 3
     near_tie: float = 0.1
-    """A gap, in points, that a reduced precision may have got the wrong way round."""
+    """A reduced precision may have got a gap of this many points the wrong way round."""
 
     def rungs(self, size: int) -> list[int]:
         rungs, rung = [], float(self.first_rung)
@@ -57,7 +57,7 @@ class Race:
         self._scores: dict[str, float] = {}
 
     def score(self, outputs: Outputs) -> float:
-        """The score of outputs for the first items of the order."""
+        """Score the outputs of the first items of the order."""
         count = len(outputs)
         return float(self.task.metric(self.order[:count], outputs, np.ones((1, count)))[0])
 
@@ -75,7 +75,7 @@ class Race:
         return self.seen(key), self._scores[key]
 
     def ranked(self, keys: Iterable[str] | None = None) -> list[str]:
-        """Best first: by the rung reached, then by the score there, then by hash."""
+        """Sort candidates, best first: by the rung reached, the score there, and their hash."""
         known = self._scores if keys is None else [key for key in keys if key in self._scores]
         return sorted(known, key=self._place)
 
@@ -112,7 +112,7 @@ class Race:
             called.update(new)
 
     def finalists(self) -> list[str]:
-        """The leader, and any near-tie that has seen all the items."""
+        """Give the leader, and any near-tie that has seen all the items."""
         ranked = self.ranked()[: self.rules.finalists]
         if not ranked or self.seen(ranked[0]) < self.size:
             return ranked[:1]
@@ -123,7 +123,7 @@ class Race:
         return -self.seen(key), -self._scores[key], key
 
     def _survivors(self, field: Sequence[str], rung: int, errors: float) -> list[str]:
-        """Those who could still be ahead of the rung's best on all the items, best first."""
+        """Keep those who could still be ahead of the rung's best on all the items, best first."""
         scores = self._resampled(field, rung)
         best, *rest = sorted(field, key=lambda key: (-scores[key][0], key))
         # The goal is the score on this data, so there is no doubt left once all of it is seen.

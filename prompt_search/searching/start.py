@@ -18,13 +18,13 @@ class Start:
     recipe: Recipe
     """Generators vary its `template`, which on retrieval is the queries'."""
     references: list[Reference]
-    """In the order in which a short time limit should spend on them."""
+    """The baselines are in the order in which a short time limit should spend on them."""
     both_sides: bool
     """Whether the documents get a template of their own."""
 
     @property
     def present(self) -> Recipe | None:
-        """What the user's stored vectors were made with, as far as is known."""
+        """Give the recipe that the user's stored vectors were made with, as far as is known."""
         first = self.references[0]
         return first.recipe if first.kind in ("present", "documented", "none") else None
 
@@ -32,7 +32,7 @@ class Start:
 def find_start(
     shipped: Shipped, task: Task, present: str | None, documents: str | None, sides: Sides | None
 ) -> Start:
-    """`present` and `documents` are the user's present templates."""
+    """Choose what is varied and the baselines. `present` and `documents` are the user's prompts."""
     if (documents or sides) and not task.has_documents:
         raise SettingError(
             f"--sides and --document-baseline are for retrieval, and {task.data.name!r} has no "
@@ -57,8 +57,10 @@ def find_start(
 
 def _of_an_embedder(recipe: Recipe, both_sides: bool) -> list[Reference]:
     bare = (recipe.side("default") if both_sides else recipe).with_template(SENTENCE)
-    documented = [Reference("documented", "the model's documented prompt", recipe)]
-    return [*documented * (recipe.template != SENTENCE), Reference("none", "no prompt", bare)]
+    none = Reference("none", "no prompt", bare)
+    if recipe.template == SENTENCE:
+        return [none]
+    return [Reference("documented", "the model's documented prompt", recipe), none]
 
 
 def _of_a_model(recipe: Recipe) -> list[Reference]:

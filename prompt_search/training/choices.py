@@ -61,13 +61,13 @@ def choose_method(
 
 
 def for_new_weights(recipe: Recipe) -> Recipe:
-    """What was searched or fitted for the old weights' states says nothing of the new ones."""
+    """Drop what was searched or fitted for the old weights, which says nothing of new ones."""
     check_choice("read-out to train", recipe.readout, Readout)
     return recipe.unrefined()
 
 
 def clearly_different(template: str, others: Sequence[str]) -> list[str]:
-    """Those that differ from `template` in two words or more, and then those that do in one."""
+    """List the templates that differ in two words or more, and then those that do in one."""
 
     def changed_words(other: str) -> int:
         ours, theirs = (Counter(re.findall(r"\w+", text.casefold())) for text in (template, other))

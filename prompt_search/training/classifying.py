@@ -77,7 +77,7 @@ def _divide(sources: Sources, selection: Selection) -> Tasks:
 
 
 def _with_probe(model: Model, examples: Examples, labels: list[str]) -> Recipe:
-    """A logistic regression on the frozen vectors: a random layer's first steps would harm them."""
+    """Start from a logistic regression, as a random layer's first steps would harm the vectors."""
     groups = by_label(zip(examples.columns[0], examples.labels or (), strict=True))
     each = max(2, _PROBED_TEXTS // len(labels))
     rows = [(text, number) for number, label in enumerate(labels) for text in groups[label][:each]]

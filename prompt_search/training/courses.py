@@ -203,6 +203,7 @@ def _score(scored: Result | None) -> Score | None:
 
 
 def _spread(scores: list[Score | None]) -> Spread | None:
-    if len(values := [score.score for score in scores if score]) < 2:
+    values = [score.score for score in scores if score]
+    if len(values) < 2:
         return None
     return Spread(mean=fmean(values), deviation=stdev(values), seeds=len(values))

@@ -14,7 +14,7 @@ _COSTLY = 1e11  # tokens × layers × width²: about 15 s on two cores
 
 
 def count_items(scorer: Scorer, recipe: Recipe, dev: Task) -> int:
-    """By the work and not by the clock, so that the same command keeps the same checkpoint."""
+    """Choose dev's size by the work, not the clock, so that a command keeps the same checkpoint."""
     embedder = local(scorer.embedders.of(recipe), "Training")
     tokens = embedder.count_tokens(recipe, dev.texts(all_items(dev)[:_MOST_ITEMS]))
     costly = embedder.device.type == "cpu" and tokens * embedder.depth * embedder.width**2 > _COSTLY

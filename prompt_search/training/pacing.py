@@ -40,7 +40,7 @@ class Pacing:
         self._name, self._history, self._work, self._ahead = "", History(), 0.0, [0]
 
     def begin(self, name: str, history: History, work: float, ahead: Sequence[int]) -> None:
-        """`work` is that of one step, in tokens of inference.
+        """Start on a course. `work` is that of one step, in tokens of inference.
 
         `ahead` has the steps of this course, and then those of each course to come.
         """
@@ -69,7 +69,7 @@ class Pacing:
         return _OVERHEAD * self._meter.seconds_for(self._work)
 
     def seconds_for(self, steps: int, done: int = 0) -> float:
-        """To take a course from step `done` to step `steps`, with its looks at dev."""
+        """Estimate the time from step `done` to step `steps`, with the evaluations on dev."""
         numbers = range(done + 1, steps + 1)
         looks = sum(map(look_is_due, numbers[:-1])) + 1 + (done == 0)
         return len(numbers) * self.step_seconds() + self._meter.seconds_for(looks * self._look)

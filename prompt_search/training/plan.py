@@ -26,7 +26,7 @@ class TrainingCourse:
     """One training within a run: a seed's, or a candidate prompt's."""
 
     name: str
-    """Also that of its checkpoints' folder."""
+    """Its checkpoints' folder has the same name."""
     method: Method
     schedule: Schedule
     choices: dict[str, str] = field(default_factory=dict, compare=False)
@@ -39,7 +39,7 @@ class Prompting:
     generator: OptiPrompt
     max_candidates: int | None
     discrete: list[Entry]
-    """The best templates of the run that it starts from, for its leaderboard."""
+    """Its leaderboard shows these templates of the run that it starts from."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -145,7 +145,8 @@ class TuningStage(TrainingStage):
         if (limit := self._run.clock.limit) is None:
             return True
         wanted = self._pacing.seconds_for(TRIAL_STEPS) * max(1, RANDOM_TRIALS - done)
-        if not (fits := self._run.clock.elapsed + wanted <= _SEARCH_SHARE * limit):
+        fits = self._run.clock.elapsed + wanted <= _SEARCH_SHARE * limit
+        if not fits:
             log.info("The time limit ends the search. The best of %d has the rest.", done)
         return fits
 

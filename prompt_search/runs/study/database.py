@@ -30,7 +30,7 @@ from embedders.recipe import digest
 log = logging.getLogger("prompt_search")
 
 HEARTBEAT, GRACE = 3, 20
-"""Seconds between a running trial's signs of life, and without any before it counts as dead."""
+"""A running trial gives a sign of life this often, and counts as dead after this many seconds."""
 LOCK_PATIENCE = 3600  # seconds that a reader, such as optuna-dashboard, may hold a SQLite file
 FAILURES = (SQLAlchemyError, StorageInternalError)
 _OUTAGE = 600
@@ -76,7 +76,7 @@ class Database:
 
     @contextmanager
     def connected(self, *, create: bool = True) -> Iterator[RDBStorage]:
-        """Optuna's storage. `lock` works within this."""
+        """Give Optuna's storage. `lock` works only within this block."""
         with ExitStack() as stack:
             try:
                 if self.file and not (self.file.parent if create else self.file).exists():
@@ -94,7 +94,7 @@ class Database:
 
     @contextmanager
     def lock(self, *names: str, wait: bool = True) -> Iterator[bool]:
-        """Whether this process has it. It dies with the process, and with the server."""
+        """Take a lock, and say whether it was free. It dies with the process or the server."""
         with ExitStack() as held:
             if self.file:
                 path = self.file.with_name(f".{self.file.name}.locks") / digest(names)

@@ -11,7 +11,7 @@ from reports import wording
 from reports.record import FORMAT
 
 COMMAND, SEARCH = "the command", "a search"
-"""A part of a run's identity, and what it is for the runs that were stored without it."""
+"""This is a part of a run's identity, and its value for the runs that were stored without it."""
 LATER = "the further options"
 """This part has the options that came after the first release, if any is given."""
 
@@ -19,7 +19,7 @@ LATER = "the further options"
 def check_identity(
     place: str, notes: Mapping[str, Any], given: Mapping[str, Any], option: str = "--out"
 ) -> None:
-    """`notes` are those of the study at `place`, which `option` names."""
+    """Refuse settings that differ from those in the `notes` of the study that `option` names."""
     check_format(place, notes)
     stored = {COMMAND: SEARCH, LATER: None} | notes["identity"]
     check_same(place, {COMMAND: stored[COMMAND]}, given, option)

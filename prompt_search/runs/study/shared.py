@@ -55,7 +55,7 @@ class SharedStudy(Study):
         *,
         keeps_the_record: bool = False,
     ) -> Iterator["SharedStudy"]:
-        """The first worker creates it, and the others must have that one's `identity`.
+        """Create the study, or join it if it has the same `identity`.
 
         With `keeps_the_record`, a report can be made from the database alone.
         """
@@ -75,7 +75,8 @@ class SharedStudy(Study):
 
     def discard(self) -> bool:
         """Take away a study that was refused before its first trial, and so free its name."""
-        if is_empty := not self._do(partial(self._study.get_trials, deepcopy=False)):
+        is_empty = not self._do(partial(self._study.get_trials, deepcopy=False))
+        if is_empty:
             self._do(partial(self._storage.delete_study, self._id))
         return is_empty
 
@@ -83,7 +84,8 @@ class SharedStudy(Study):
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
         def take() -> bool:
             held.close()
-            if is_free := held.enter_context(self._database.lock(self._name, name, wait=wait)):
+            is_free = held.enter_context(self._database.lock(self._name, name, wait=wait))
+            if is_free:
                 self._notes = self._study.user_attrs
                 self._read()
             return is_free
@@ -121,13 +123,14 @@ class SharedStudy(Study):
         return self._database.with_retry(work)
 
     def _take_one(self, wave: Sequence[Request], score: Scoring) -> bool:
-        """False if all that is left of the wave is in other hands."""
+        """Run one trial, or give False if all that is left of the wave is in other hands."""
         self._database.let_hearts_beat()
         with ExitStack() as queue:
             queue.enter_context(self._database.lock(self._name, "queue"))
             busy = self._busy()
             unanswered = (request for request in wave if not self.answer(request))
-            if not (wanted := next((r for r in unanswered if r.job not in busy), None)):
+            wanted = next((request for request in unanswered if request.job not in busy), None)
+            if wanted is None:
                 return self.answer(wave[0]) is not None
             self._queue([wanted])  # no more, since every read of the study reads all that wait
             number = next(iter(self._waiting))
@@ -157,7 +160,7 @@ class SharedStudy(Study):
             raise
 
     def _busy(self) -> set[tuple[object, ...]]:
-        """The jobs that living workers have."""
+        """Give the jobs that living workers have."""
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             optuna.storages.fail_stale_trials(self._study)
         running = self._read()
@@ -168,9 +171,10 @@ class SharedStudy(Study):
 
 
 def read_shared(database: Database, name: str) -> tuple[Record, Recipe | None]:
-    """The record that a study's workers last published, and its winner."""
+    """Read the record that a study's workers last published, and its winner."""
     with quiet_optuna(), database.connected(create=False) as storage:
-        if name not in (names := database.with_retry(partial(optuna.get_all_study_names, storage))):
+        names = database.with_retry(partial(optuna.get_all_study_names, storage))
+        if name not in names:
             held = ", ".join(map(repr, names)) or "none"
             raise RunError(f"{database.shown} has no study {name!r}. It has: {held}.")
         notes = storage.get_study_user_attrs(storage.get_study_id_from_name(name))

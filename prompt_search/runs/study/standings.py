@@ -14,7 +14,7 @@ class Standings:
         self._outcomes, self._size = outcomes, size
         self._read = 0
         self.best: dict[str, Outcome] = {}
-        """Each candidate's most telling trial."""
+        """This has each candidate's most telling trial."""
         self.arrivals: dict[str, float] = {}
         self.leads: list[Lead] = []
         self.seconds = 0.0

@@ -30,7 +30,7 @@ QUEUE = 32  # Optuna reads every waiting trial to start one, so few wait at a ti
 
 
 class Study:
-    """That of one process. `shared.SharedStudy` is for several."""
+    """The study of one process. `shared.SharedStudy` is for several."""
 
     def __init__(self, storage: BaseStorage, name: str, place: str, size: int) -> None:
         """`place` names the study in messages, and a full trial has `size` items."""
@@ -97,7 +97,7 @@ class Study:
         self._notes[name] = value
 
     def settle(self, name: str, given: Any, default: Any) -> Any:
-        """A setting that the run keeps once it has begun. Only a `given` one can conflict."""
+        """Give a setting that the run keeps once it has begun. Only a `given` one can conflict."""
         if (stored := self.note(name)) is None:
             self.set_note(name, default if given is None else given)
         elif given is not None:
@@ -106,12 +106,12 @@ class Study:
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
-        """For work that is no trial, and that only one worker is to do. Says whether it may."""
+        """Keep other workers from some work that is no trial, and say whether it was free."""
         yield True
 
-    def claim_each(self, works: Mapping[str, Value]) -> Iterator[Value]:
-        """Each, `alone` under its name. What another worker is busy with comes last."""
-        left = dict(works)
+    def claim_each(self, jobs: Mapping[str, Value]) -> Iterator[Value]:
+        """Yield each job while holding its lock. Those that another worker holds come last."""
+        left = dict(jobs)
         for wait in (False, True):
             for name in list(left):
                 with self.lock(name, wait=wait) as is_free:
@@ -119,7 +119,7 @@ class Study:
                         yield left.pop(name)
 
     def publish(self, record: Record, winner: Recipe | None) -> bool:
-        """Note what the run's folder is about to show. False if it is not to be written."""
+        """Note what the run's folder is about to show, and say whether it is to be written."""
         self.set_note("seconds", record.seconds)
         return True
 
@@ -139,11 +139,11 @@ class Study:
         return standings
 
     def deepest(self, key: str, precision: Precision) -> Outcome | None:
-        """The candidate's furthest trial that was at least as exact as `precision`."""
+        """Find the candidate's furthest trial that was at least as exact as `precision`."""
         return max(self._usable(key, precision), key=lambda o: o.request.items, default=None)
 
     def answer(self, request: Request) -> Outcome | None:
-        """The earliest trial that already did what `request` asks."""
+        """Find the earliest trial that already did what `request` asks."""
         usable = self._usable(request.key, request.precision)
         return next((o for o in usable if o.error or o.request.items >= request.items), None)
 
@@ -301,6 +301,7 @@ def _check_pages(storage: RDBStorage) -> None:
 
 def _create(path: Path, identity: Mapping[str, Any]) -> None:
     with writing(path) as scratch:
-        start_study(storage := _storage(scratch), NAME, identity)
+        storage = _storage(scratch)
+        start_study(storage, NAME, identity)
         storage.remove_session()
         storage.engine.dispose()

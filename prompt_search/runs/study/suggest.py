@@ -11,7 +11,7 @@ from generators.protocol import Trial
 def suggest(
     slots: Mapping[str, Sequence[str]], trials: Sequence[Trial], seed: int, at_random: int = 10
 ) -> dict[str, str]:
-    """A word for each slot. The first `at_random` trials are drawn at random.
+    """Draw a word for each slot. The first `at_random` trials are drawn at random.
 
     The sampler's study is built afresh, so a replay draws the same words and a slot's list may
     change between calls. It learns from ranks, because scores on different rungs do not compare.

@@ -54,7 +54,7 @@ class Request:
 class Outcome:
     request: Request
     outputs: Outputs
-    """Empty if the trial failed."""
+    """They are empty if the trial failed."""
     score: float
     seconds: float
     error: str = ""
@@ -70,7 +70,7 @@ class Outcome:
 
 
 Scoring = Callable[[Request], tuple[Outputs, Mapping[int, float]]]
-"""Gives a request's outputs, and its score at each rung up to the last."""
+"""This gives a request's outputs, and its score at each rung up to the last."""
 
 
 def pack(outputs: Outputs) -> str:
@@ -82,7 +82,7 @@ def unpack(packed: str) -> Outputs:
 
 
 def pack_recipe(recipe: Recipe) -> dict[str, Any]:
-    """With its arrays."""
+    """Give a recipe with its arrays as one JSON value."""
     arrays = {each.hash: base64.b64encode(each.to_bytes()).decode() for each in recipe.arrays}
     return {"recipe": recipe.to_json(), "arrays": arrays}
 
