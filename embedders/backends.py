@@ -12,12 +12,15 @@ if TYPE_CHECKING:
 
 
 class Backend(NamedTuple):
-    """One line of the table."""
+    """One entry of the table of back ends.
+
+    Args:
+        embedder: The class, as `module:Class`, so that it is imported only when it is used.
+        prefixes: A base whose name starts with one of these is opened by this back end.
+    """
 
     embedder: str
-    """This names the class as `module:Class`, so that it is imported only when it is used."""
     prefixes: tuple[str, ...] = ()
-    """A base whose name starts with one of these is opened by this back end."""
 
 
 BACKENDS = {
@@ -53,7 +56,7 @@ class Embedders:
         self._open: dict[tuple[object, ...], Embedder] = {}
 
     def of(self, recipe: Recipe) -> Embedder:
-        """Give the embedder that serves a recipe."""
+        """Return the embedder that serves a recipe, opening its base on first use."""
         if _model_of(recipe) not in self._open:
             embedder = _class_of(recipe.backend).of(recipe, self._device, self._trusted)
             self.add(embedder, recipe).add(embedder, embedder.pin(recipe))
@@ -65,7 +68,7 @@ class Embedders:
         return self
 
     def clear(self) -> None:
-        """Let go of every embedder, to make room for a training."""
+        """Drop every embedder, to free memory for training."""
         self._open.clear()
 
 

@@ -10,7 +10,7 @@ from embedders.recipe import Recipe
 
 
 def logits(vectors: Tensor, classifier: Mapping[str, Tensor]) -> Tensor:
-    """[texts, width] -> [texts, labels]"""
+    """Map vectors, [texts, width], to the labels' logits, [texts, labels]."""
     return linear(vectors, classifier["weight"], classifier["bias"])
 
 

@@ -9,7 +9,7 @@ from embedders.errors import DeviceError
 
 
 def choose_device(name: str) -> torch.device:
-    """The device that `name` asks for. "auto" takes CUDA, else MPS, else the CPU.
+    """Return the device that `name` asks for. "auto" takes CUDA, else MPS, else the CPU.
 
     Any other accelerator that torch has is used only when it is named.
     """
@@ -34,7 +34,7 @@ def choose_device(name: str) -> torch.device:
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
-    """CUDA has a class for it, and MPS only a message."""
+    """Recognise an out-of-memory error. CUDA has a class for it, and MPS only a message."""
     return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
 
 

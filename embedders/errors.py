@@ -48,7 +48,7 @@ def damaged(part: object) -> ModelError:
 
 
 def first_line(error: BaseException) -> str:
-    """Another library's error, short enough to quote in one of ours."""
+    """Shorten another library's error, so that it can be quoted in one of ours."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 

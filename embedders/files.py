@@ -53,7 +53,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 def check_writable(path: Path) -> None:
-    """So that long work does not end in an error that was there at its start."""
+    """Fail now if `path` cannot be written, and not at the end of long work."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=path.parent).close()

@@ -12,6 +12,8 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 class Memory:
+    """A least-recently-used cache of tables, each with a row for every sequence seen so far."""
+
     def __init__(self) -> None:
         self._tables: dict[Hashable, tuple[dict[Hashable, int], Tensor]] = {}
 
@@ -22,7 +24,7 @@ class Memory:
     def recall(
         self, what: Hashable, sequences: Sequence[Key], compute: Callable[[list[Key]], "Tensor"]
     ) -> "Tensor":
-        """A row for each sequence. `compute` is given the distinct ones that have none yet."""
+        """Return a row for each sequence. `compute` gets the distinct ones that are not cached."""
         import torch
 
         rows, table = self._tables.get(what) or ({}, torch.empty(0))

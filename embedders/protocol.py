@@ -18,22 +18,25 @@ _CHARACTERS_A_TOKEN = 4
 
 @dataclass(frozen=True)
 class Shipped:
-    """How a base embeds a text before any search."""
+    """How a base embeds a text before any search.
+
+    Args:
+        kind: Whether the base is a masked model, a decoder or a sentence embedder.
+        recipe: It has the paper's template, PromptEOL's, or an embedder's documented prompts.
+    """
 
     kind: Kind
     recipe: Recipe
-    """It has the paper's template, PromptEOL's, or an embedder's documented prompts."""
 
 
 class Embedder(Protocol):
-    """One opened base, which serves any number of recipes.
+    """One opened base, which serves any number of recipes and puts their vectors on `device`.
 
-    A back end subclasses this and writes the abstract methods. The other methods suit one that
-    has a single precision and no tokenizer.
+    A back end subclasses this and writes the abstract methods. The other methods suit one that has
+    a single precision and no tokenizer.
     """
 
     device: "torch.device"
-    """Its vectors are on this device."""
 
     @classmethod
     @abstractmethod

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 Readout = Literal["mask", "mean", "cls", "last"]
 AnyReadout = Literal[Readout, "static", "first-last"]
-"""With the paper's two further baselines, which are scored, and never searched or trained."""
+"""This adds the paper's two further baselines, which are scored but never searched or trained."""
 Removal = Literal["frequent", "subwords", "case", "punctuation", "special"]
 Kind = Literal["masked", "decoder", "embedder"]
-"""Of a base: a language model, or a sentence embedder that pools in its own way."""
+"""A base is a language model, or a sentence embedder that pools in its own way."""
 Role = Literal["default", "query", "document"]
 Denoising = Literal["none", "template", "pad"]
 
@@ -58,14 +58,18 @@ class Weights:
 
 @dataclass(frozen=True)
 class Whitening:
-    """Centres vectors, and scales each principal axis by its variance to the power of `-power`."""
+    """Centres vectors, and scales each principal axis by its variance to the power of `-power`.
+
+    Args:
+        dimensions: How many axes are kept, the largest first. None keeps them all.
+        power: 0 only centres, and 0.5 whitens fully.
+        basis: The fitted mean, axes and variances, or None until they are fitted. A search fits
+            them for a candidate.
+    """
 
     dimensions: int | None = None
-    """How many axes are kept, the largest first. None keeps them all."""
     power: float = 0.25
-    """0 only centres, and 0.5 whitens fully."""
     basis: "Arrays | None" = None
-    """None until it is fitted. A search fits it for a candidate."""
 
     def __post_init__(self) -> None:
         if self.dimensions is not None and self.dimensions < 2:
@@ -82,14 +86,17 @@ class Whitening:
 
 @dataclass(frozen=True)
 class LinearMap:
-    """A fitted matrix and bias, which a vector goes through after any whitening."""
+    """A fitted matrix and bias, which a vector goes through after any whitening.
+
+    Args:
+        fit: The name of the method that fits it.
+        strength: That method's one hyperparameter, which a search may vary.
+        arrays: `weight`, [out, in], and `bias`, or None until they are fitted.
+    """
 
     fit: str
-    """This names the way in which it is fitted."""
     strength: float = 1.0
-    """This is the one setting of that fit, which a search may vary."""
     arrays: "Arrays | None" = None
-    """These are `weight`, [out, in], and `bias`. They are None until it is fitted."""
 
     def to_json(self) -> dict[str, Any]:
         """Give the stored form, which names the arrays by their hash."""
@@ -99,56 +106,72 @@ class LinearMap:
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that decides an embedding. It is saved, hashed for caches and shown in reports."""
+    """All that decides an embedding. It is saved, hashed for caches and shown in reports.
+
+    Args:
+        base: The model, as a Hub id or an absolute path.
+        revision: The Hub's commit, or the hash of a folder's files. It is None until the base is
+            loaded.
+        template: The text around the sentence, with one [X] in the sentence's place.
+        query_template: The template for queries, if they have their own.
+        document_template: The template for documents, if they have their own.
+        readout: How token states become one vector: "mask", "mean", "cls" or "last", or the
+            baselines "static" and "first-last".
+        end_punctuation: What is appended to a sentence that has no end punctuation.
+        max_length: The length limit in tokens, the template's included. The model's own limit holds
+            where it is lower.
+        second_stage: Text with a further mask, which continues the template in place of its final
+            stop.
+        masks: Which masks are read and averaged, counted from 1. The default is the last.
+        layer: Which layer is read, counted from 1. The default is the last.
+        top_k: If given, a mask's state is replaced by the average of the static embeddings of its k
+            likeliest tokens.
+        denoising: "template" subtracts the vector that the template gives with the sentence hidden
+            from it. "pad" subtracts the one that it gives with [PAD] tokens for the sentence.
+        whitening: A `Whitening` that is applied to the vectors.
+        weights: Trained weights, which take the place of the base's.
+        head: A trained MLM transform, which a state goes through before it is denoised.
+        prompt: A soft prompt: trained vectors in the place of `template`'s tokens, after any extra
+            vectors. A side that has its own template does not use them.
+        unit: Whether vectors are scaled to length 1, after any whitening.
+        remove: The kinds of token that a static mean leaves out.
+        frequent: The token ids that count as "frequent".
+        classifier: A linear layer from the vectors to `labels`.
+        labels: The names of the classifier's classes.
+        lower_case: Whether the text and the template are lower-cased, except for special tokens.
+        keep_spaces: Whether white space at a text's edges is kept. By default it is stripped.
+        truncate_dim: How many leading dimensions are kept. As in sentence-transformers, they are
+            cut from the vector of length 1. A whitening sees only these.
+        backend: The name, in `backends.BACKENDS`, of the back end that runs the base.
+        linear_map: A `LinearMap` that is applied after any whitening.
+    """
 
     base: str
-    """A Hub id, or an absolute path."""
     revision: str | None = None
-    """The Hub's commit, or the hash of a folder's files. None until the base is loaded."""
     template: str = PAPER_TEMPLATE
     query_template: str | None = None
     document_template: str | None = None
     readout: AnyReadout = "mask"
     end_punctuation: str = "."
-    """Appended to a sentence that has none."""
     max_length: int = DEFAULT_MAX_LENGTH
-    """In tokens, the template's included. The model's own limit holds where it is lower."""
     second_stage: str = ""
-    """Text with a further mask, which goes on from the template in place of its final stop."""
     masks: tuple[int, ...] = ()
-    """Which masks are read and averaged, counted from 1. By default, the last."""
     layer: int | None = None
-    """Counted from 1. By default, the last."""
     top_k: int | None = None
-    """In place of a mask's state, the static embeddings of its k likeliest tokens, averaged."""
     denoising: Denoising = "none"
-    """With "template", subtract what the template gives with the sentence hidden from it.
-    With "pad", what it gives with [PAD] tokens for the sentence."""
     whitening: Whitening | None = None
     weights: Weights | None = None
     head: "Arrays | None" = None
-    """A trained MLM transform, which a state goes through before it is denoised."""
     prompt: "Arrays | None" = None
-    """Trained vectors in the place of `template`'s tokens, after any extra ones.
-    A side with a template of its own goes without them."""
     unit: bool = False
-    """Whether vectors are scaled to length 1, after any whitening."""
     remove: tuple[Removal, ...] = ()
-    """What a static mean leaves out."""
     frequent: tuple[int, ...] = ()
-    """The ids that count as "frequent"."""
     classifier: "Arrays | None" = None
-    """A linear layer from the vectors to `labels`."""
     labels: tuple[str, ...] = ()
     lower_case: bool = False
-    """Whether the text and the template are lower-cased, but for special tokens."""
     keep_spaces: bool = False
-    """Whether white space at a text's edges is kept. By default it is stripped."""
     truncate_dim: int | None = None
-    """How many leading dimensions are kept. As in sentence-transformers, they are cut from the
-    vector of length 1. A whitening sees only these."""
     backend: str = LOCAL
-    """This names the back end that runs the base, in `backends.BACKENDS`."""
     linear_map: LinearMap | None = None
 
     def __post_init__(self) -> None:
@@ -184,7 +207,7 @@ class Recipe:
 
     @property
     def needs_fitting(self) -> bool:
-        """Whether a part of it has no arrays yet."""
+        """Tell whether its whitening or its linear map is still to be fitted."""
         return bool(self.pending_fits)
 
     @property
@@ -199,7 +222,7 @@ class Recipe:
 
     @property
     def is_transformed(self) -> bool:
-        """Whether its vectors go through a whitening or a linear map."""
+        """Tell whether its vectors go through a whitening or a linear map."""
         return bool(self.whitening or self.linear_map)
 
     @property
@@ -209,14 +232,14 @@ class Recipe:
         return list(filter(None, [self.head, self.prompt, self.classifier, basis, mapping]))
 
     def template_for(self, role: Role) -> str:
-        """All the text around the sentence, the second stage included."""
+        """Return all the text around a role's sentence, the second stage included."""
         template = self._own_template(role) or self.template
         if not self.second_stage:
             return template
         return template.removesuffix(".") + " " * self.second_stage[0].isalnum() + self.second_stage
 
     def side(self, role: Role) -> Self:
-        """The recipe that embeds every text as this one does those of `role`."""
+        """Return the recipe that embeds every text as this one embeds those of `role`."""
         check_choice("role", role, Role)
         if self.query_template is None and self.document_template is None:
             return self
@@ -237,9 +260,10 @@ class Recipe:
         return {"query": self.query_template, "document": self.document_template}.get(role)
 
     def changed(self, **changes: Any) -> Self:
-        """With other values. A whitening that was fitted to the old ones is to be fitted again.
+        """Return a copy with other values, without what was fitted to the old ones.
 
-        A soft prompt goes with its template's text, and a classifier with any change.
+        A whitening or a linear map has to be fitted again. A soft prompt is dropped if the
+        template's text changes, and a classifier is dropped by any change.
         """
         new = replace(self, **changes)
         if new.template_for("default") != self.template_for("default"):
@@ -250,7 +274,7 @@ class Recipe:
         return replace(self, classifier=None, labels=())
 
     def unrefined(self) -> Self:
-        """The same template and prompt, with nothing done to the last layer's states."""
+        """Keep the template and the soft prompt, and read the last layer's states as they are."""
         bare = self.as_embedder().untransformed()
         return replace(bare, layer=None, top_k=None, denoising="none", head=None)
 
@@ -258,7 +282,10 @@ class Recipe:
         return self.changed(template=template)
 
     def with_readout(self, readout: AnyReadout, template: str | None = None) -> Self:
-        """Pooling reads the bare sentence, as published baselines do, unless given a template."""
+        """Return a copy with another read-out.
+
+        Unless it is given a template, pooling reads the bare sentence, as published baselines do.
+        """
         if readout == "mask":
             return self if template is None else self.with_template(template)
         template = SENTENCE if template is None else template
@@ -278,7 +305,7 @@ class Recipe:
         return replace(self, whitening=None, linear_map=None)
 
     def plain(self) -> Self:
-        """The same template, read as the paper reads its own."""
+        """Keep the template, and read it as the paper reads its own."""
         names = (*_REFINEMENTS, "end_punctuation") if self.readout == "mask" else _REFINEMENTS
         return replace(self, **{f.name: f.default for f in fields(self) if f.name in names})  # type: ignore[arg-type]
 
@@ -300,9 +327,10 @@ class Recipe:
         find: "Callable[[str], Arrays] | None" = None,
         folder: Path = Path(),
     ) -> Self:
-        """`find` gives the arrays that a hash names, and `folder` holds any trained weights.
+        """Rebuild a recipe from what `to_json` gave.
 
-        Without `find`, a whitening is left to be fitted.
+        `find` gives the arrays that a hash names, and `folder` holds any trained weights. Without
+        `find`, a whitening is left to be fitted.
         """
         if weights := values.get("weights"):
             values = {**values, "weights": Weights(weights, folder / weights)}
@@ -323,5 +351,5 @@ def check_choice(name: str, value: str, choices: Any) -> None:
 
 
 def digest(value: object) -> str:
-    """A hash of a JSON value that is the same in every process."""
+    """Hash a JSON value, with the same result in every process."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]

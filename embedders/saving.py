@@ -19,17 +19,17 @@ RECIPE_FILE = "recipe.json"
 FORMAT = 5
 
 _OPENING = b'{"format":,"recipe":{"base":"'
-"""How every recipe file starts, less its white space and its digits."""
+"""Every recipe file starts with this, once its white space and its digits are removed."""
 _WEIGHTS_FILES = {".json", ".safetensors", ".txt", ".model", ".jinja"}
 
 
 def check_replaceable(folder: Path) -> None:
-    """Refuse a folder whose recipe.json is not a saved model's. One that was cut short is."""
+    """Refuse a folder whose recipe.json is not a saved model's. A truncated one counts as ours."""
     check_ours(folder / RECIPE_FILE, lambda path: _is_recipe_file(path.read_bytes()))
 
 
 def save_recipe(recipe: Recipe, folder: Path) -> None:
-    """The recipe is written last, so the folder always holds a whole model, old or new."""
+    """Save a model. The recipe is written last, so the folder always holds a whole model."""
     old = recipe
     with suppress(PromptSearchError):
         old = read_recipe(folder)
@@ -128,7 +128,7 @@ def _is_whole(folder: Path, expected: str) -> bool:
 
 @lru_cache(maxsize=64)
 def _hash_once(folder: Path, state: object) -> str:
-    """A run saves its model with each report, so files are read again only if `state` changes."""
+    """Hash a folder again only if `state` changes, since a run saves its model with each report."""
     from embedders.local.loading import hash_folder
 
     return hash_folder(folder)

@@ -6,14 +6,14 @@ SENTENCE = "[X]"
 MASK = "[MASK]"
 PAPER_TEMPLATE = 'This sentence : "[X]" means [MASK].'
 PAPER_PARTNER = 'This sentence of "[X]" means [MASK].'
-"""With `PAPER_TEMPLATE`, the pair that the paper trains on."""
+"""The paper trains on this template and `PAPER_TEMPLATE` as a pair."""
 EOL_TEMPLATE = 'This sentence : "[X]" means in one word:"'
-"""PromptEOL's, for a decoder, which is read at the last token."""
+"""This is PromptEOL's template for a decoder, which is read at the last token."""
 EOL_PARTNER = 'This text : "[X]" means in one word:"'
 
 
 def as_template(prompt: str) -> str:
-    """A prefix, as an embedder's client is given one, is a template that ends in the sentence."""
+    """Turn a prompt into a template. A prompt without [X] is a prefix, so [X] is appended."""
     return unescaped(prompt if SENTENCE in prompt else prompt + SENTENCE)
 
 

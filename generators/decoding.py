@@ -29,7 +29,7 @@ class Decoder:
         self._paths = torch.empty(1, 0, dtype=torch.long)  # each beam's tokens in that cache
 
     def start(self) -> Tensor:
-        """The first step, which has one beam."""
+        """Take the first step, which has one beam."""
         return self.step(
             torch.tensor([0]), torch.tensor([self._model.config.decoder_start_token_id])
         )
@@ -56,7 +56,7 @@ class Decoder:
         return self._predict(decoder.final_layer_norm(states)).cpu()
 
     def _bias(self, cached: int) -> Tensor:
-        """Relative positions along each beam's path, and no attention off it."""
+        """Build the attention bias: relative positions along a beam's path, and -inf off it."""
         beams, length = self._paths.shape
         by_distance = self._blocks[0][0].SelfAttention.compute_bias(length, length)[0, :, -1:]
         bias = by_distance.new_full((len(by_distance), beams, cached), -torch.inf)

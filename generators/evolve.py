@@ -15,7 +15,7 @@ from generators.predictions import likely_words
 from generators.protocol import Candidate, Context, template_key
 
 STARTS = ('"[X]" [MASK].', '"[X]" "[MASK]".', '"[X]" = [MASK].', '[X] : "[MASK]".')
-"""They hold no word of any language."""
+"""These default starting templates hold no word of any language."""
 DEFAULT_GENERATIONS = 9
 
 _CHILDREN = 16
@@ -36,14 +36,22 @@ _MARKS = re.escape(string.punctuation + _OPENING + _CLOSING + "，。：；！�
 _PIECE = re.compile(rf"\s*(?:{_QUOTED_SLOT.pattern}|[{_MARKS}]|[^\s{_MARKS}]+)")
 
 Edit = tuple[str, str]
-"""A new template, and what was done to its parent."""
+"""An edit is a new template, with a note of what was done to its parent."""
 
 
 class Evolve:
+    """Evolves templates by letting the base model's MLM head edit the best ones so far.
+
+    Args:
+        starts: The templates to start from, besides the user's own. With neither, it starts from
+            `STARTS`, which are only punctuation.
+        generations: The number of rounds of edits. Each makes up to 16 children of the three best
+            templates.
+    """
+
     name = "evolve"
 
     def __init__(self, starts: Iterable[str] = (), generations: int = DEFAULT_GENERATIONS) -> None:
-        """It starts from `starts` and the user's template. Without either, from `STARTS`."""
         self.starts = [starts] if isinstance(starts, str) else list(starts)
         self.generations = generations
         if generations < 1:
@@ -73,7 +81,7 @@ class Evolve:
 
 
 def _breed(context: Context, tried: Sequence[str], rng: random.Random) -> list[list[str]]:
-    """New children of the first of `tried`, each as its template, its parent and its step."""
+    """Breed new children of the best of `tried`, each as its template, its parent and its step."""
     parents = tried[: len(_PARENT_WEIGHTS)]
     seen = {None, *(template_key(context, template) for template in tried)}
 
@@ -129,7 +137,7 @@ def _requote(parent: str, rng: random.Random) -> Iterator[Edit]:
 
 
 def _cross(parent: str, other: str, rng: random.Random) -> Iterator[Edit]:
-    """The parent on one side of the sentence or of the mask, and the other on the other side."""
+    """Join the start of one template to the end of the other, at the sentence or at the mask."""
     slot = rng.choice([SENTENCE, MASK])
     first, second = rng.sample([parent, other], 2)
     one, two = (

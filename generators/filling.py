@@ -12,18 +12,18 @@ from embedders.local.loading import load_weights, loading
 from generators.decoding import Decoder
 
 GAPS = 2
-"""One on each side of an example's word."""
+"""There is one gap on each side of an example's word."""
 LONGEST = 20
-"""Tokens in all of a beam's fills, their sentinels included."""
+"""This limits the tokens in all of a beam's fills together, their sentinels included."""
 FILLS_A_BEAM = 4
-"""How many finished fills a search gives."""
+"""A search returns this many finished fills for each beam."""
 
 _EXAMPLE = "t5-base"  # for messages
 _PART_TOKENS = 48
 _HURRIED_WIDTH = 2
 
 Fills = list[str]
-"""The text of each gap, with a space before it where T5 wrote one."""
+"""This holds the text of each gap, with a space before it where T5 wrote one."""
 
 
 class Filler:
@@ -43,14 +43,13 @@ class Filler:
             raise _refusal(name, "it has no sentinel tokens")
         self.sentinels = [found[f"<extra_id_{gap}>"] for gap in range(GAPS + 1)]
         self._reserved = {*found.values(), *self.tokenizer.all_special_ids}
-        self.words = sorted({*vocabulary.values()} - self._reserved)
-        """The tokens that a fill may hold."""
+        self.words = sorted({*vocabulary.values()} - self._reserved)  # what a fill may hold
         with needing_memory(device):
             self.model.to(device)
         self._check(name)
 
     def prompt(self, parts: Sequence[str]) -> list[int]:
-        """Three parts, of which the outer ones may be empty, with a gap between each two."""
+        """Tokenise three parts, with a gap between each two. The outer parts may be empty."""
         encoded = self.tokenizer(list(parts), add_special_tokens=False, verbose=False).input_ids
         # A sentinel in an example would be a further gap.
         before, word, after = (
@@ -76,9 +75,10 @@ class Filler:
         width: int,
         proceed: Callable[[float], bool] = lambda share: True,
     ) -> list[Fills]:
-        """The likeliest fills, four for each of `width` beams, by their mean log-likelihood.
+        """Find the likeliest fills by their mean log-likelihood, four for each of `width` beams.
 
-        `proceed` hears the share that is done. If it answers no, the beam narrows to end quickly.
+        `proceed` is called with the share that is done. If it returns False, the beam narrows to
+        end quickly.
         """
         with needing_memory(self.model.device):
             decoder = Decoder(self.model, [self.prompt(parts) for parts in examples])
@@ -118,7 +118,7 @@ class Filler:
 
     @torch.inference_mode()
     def _check(self, name: str) -> None:
-        """A T5 that was tuned on other tasks no longer answers a gap with its sentinel."""
+        """Refuse a T5 that no longer answers a gap with its sentinel, as after other tuning."""
         decoder = Decoder(self.model, [self.prompt(["The cat sat on the", "and fell", "at once."])])
         if decoder.start().argmax() != self.sentinels[0]:
             raise _refusal(name, "it does not answer a gap with a sentinel")

@@ -12,7 +12,7 @@ from generators.protocol import Candidate, Context
 
 START = f"{SENTENCE} {MASK}."
 SLOTS = ("relation", "prefix", "sentence", "mask", "ending")
-"""In the order that they are searched."""
+"""The slots are searched in this order."""
 
 _PLACES = {"sentence": SENTENCE, "mask": MASK}
 _QUOTED = r"""["'“‘«„「《（(\[] ?{} ?["'”’»“」》）)\]]"""
@@ -23,10 +23,17 @@ _RETRIED_AT_LEAST = 4
 
 
 class Greedy:
+    """Tries the words of one slot at a time, and goes round until nothing improves.
+
+    Args:
+        words: A list of words for each slot that is to be searched. The slots are "relation",
+            "prefix", "sentence", "mask" and "ending". A "sentence" word must hold [X], and a "mask"
+            word [MASK].
+    """
+
     name = "greedy"
 
     def __init__(self, words: Mapping[str, Sequence[str]]) -> None:
-        """`words` has a list for each slot that is to be searched."""
         if unknown := sorted(set(words) - set(SLOTS)):
             raise TemplateError(f"There is no slot {unknown[0]!r}. Use: {', '.join(SLOTS)}.")
         self.words = {slot: list(words[slot]) for slot in SLOTS if words.get(slot)}
@@ -92,7 +99,7 @@ def _join(words: Mapping[str, str], mask_first: bool) -> str:
 
 
 def _spaced(left: str, right: str) -> str:
-    """No space goes after a line break, or beside a script that is written without any."""
+    """Join two words by a space, except after a line break or beside a script that uses none."""
     is_wide = any(east_asian_width(character) in "WF" for character in (left[-1], right[0]))
     return left + ("" if is_wide or left[-1].isspace() else " ") + right
 

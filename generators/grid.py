@@ -20,6 +20,13 @@ _SLOT = re.compile(r"\{([\w-]+)\}")
 
 
 class Grid:
+    """Proposes every template of a list. `Grid.from_slots` builds the list from slots' words.
+
+    Args:
+        templates: Up to 100,000 templates, each with one [X]. If any has a [MASK], all must have
+            one. A `{domain}` in them is filled with the search's domain.
+    """
+
     name = "grid"
 
     def __init__(self, templates: Iterable[str]) -> None:
@@ -34,7 +41,7 @@ class Grid:
         return self._masked
 
     def suited(self, setting: Setting) -> Generator:
-        """With the user's domain in any {domain}."""
+        """Fill any {domain} with the user's domain."""
         if not any(DOMAIN in template for template in self.templates):
             return self
         return Grid(in_domain(template, setting.domain) for template in self.templates)

@@ -17,7 +17,7 @@ _PATIENCE = 50  # draws that only repeat earlier ones, before the space counts a
 
 @dataclass(frozen=True)
 class Tuning:
-    """What is to be fitted for a candidate."""
+    """The hyperparameters with which a candidate's soft prompt is trained."""
 
     learning_rate: float
     extra_vectors: int

@@ -14,7 +14,7 @@ _CONSIDERED = 50
 
 
 def likely_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]) -> list[str]:
-    """What suits the recipe's mask over all the texts together, likeliest first.
+    """List the words that suit the recipe's mask over all the texts together, likeliest first.
 
     Each comes with the space before it, where its language has one.
     """
@@ -23,7 +23,7 @@ def likely_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]
 
 
 def telling_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]) -> list[str]:
-    """For each text, the likely word that most sets it apart from the others, or "" if none does.
+    """Find for each text the likely word that most sets it apart, or "" if none does.
 
     The very likeliest is much the same for every text.
     """
@@ -41,7 +41,7 @@ def _log_probabilities(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequenc
 
 
 def _spell(embedder: "LocalEmbedder", token: int) -> str:
-    """A token as it is written after a word. "" for a special one, or for a piece of a word."""
+    """Decode a token as it follows a word. A special token or a piece of a word gives ""."""
     tokenizer = embedder.base.tokenizer
     if token in tokenizer.all_special_ids or token >= len(tokenizer):
         return ""

@@ -12,18 +12,30 @@ from embedders.recipe import Kind, Recipe
 
 @dataclass(frozen=True)
 class Candidate:
+    """A recipe that a generator proposes, and where it came from.
+
+    Args:
+        recipe: The recipe to score.
+        parent: The recipe that this one was made from.
+        step: What was changed in the parent, in a word or two.
+        choices: The word in each of its slots. `Context.suggest` learns from them.
+    """
+
     recipe: Recipe
     parent: Recipe | None = None
-    """The recipe that this one was made from."""
     step: str = ""
-    """What was changed in the parent, in a word or two."""
     choices: Mapping[str, str] = field(default_factory=dict)
-    """The words in its slots. `Context.suggest` learns from them."""
 
 
 @dataclass(frozen=True)
 class Trial:
-    """How a candidate has done so far. Scores compare only where `items` are equal."""
+    """How a candidate has done so far.
+
+    Args:
+        candidate: The candidate that was scored.
+        score: Its score on dev. Two scores compare only where their `items` are equal.
+        items: The number of dev items that it has been scored on.
+    """
 
     candidate: Candidate
     score: float
@@ -32,37 +44,50 @@ class Trial:
 
 @dataclass(frozen=True)
 class Context:
+    """What a generator's `propose` is given.
+
+    Args:
+        embedder: The loaded base.
+        recipe: The search's recipe, to vary with `recipe.with_template(...)`.
+        template: The user's present template, if they gave one.
+        seed: The seed for any random choice.
+        trials: `trials()` returns the candidates of all rounds so far, best first, without those
+            that failed.
+        suggest: `suggest(slots)` returns a word for each slot, drawn by Optuna's TPE from how the
+            trials' `choices` did. A slot of numbers is taken as ordered, so list them in order.
+        texts: The distinct texts of the dev data, without their labels.
+        remember: `remember(name, work)` returns the JSON value that `work()` gives. The run keeps
+            it by `name`, so slow work is done once.
+        proceed: `proceed(title, share)` shows how far slow work has got, from 0 to 1. It returns
+            False when time is short, to ask the work to end soon.
+    """
+
     embedder: Embedder
     recipe: Recipe
-    """The search's recipe, to vary with `recipe.with_template(...)`."""
     template: str | None
-    """The user's present template, if they gave one."""
     seed: int
     trials: Callable[[], Sequence[Trial]]
-    """The candidates of all rounds so far, best first, without those that failed."""
     suggest: Callable[[Mapping[str, Sequence[str]]], dict[str, str]]
-    """A word for each slot, drawn by Optuna's TPE from what the trials' `choices` did.
-
-    A slot of numbers is taken as ordered, so list them in order.
-    """
     texts: Sequence[str] = ()
-    """The distinct texts of the dev data, without their labels."""
     remember: Callable[[str, Callable[[], Any]], Any] = lambda name, work: work()
-    """The JSON value that `work` gives. The run keeps it by `name`, so slow work is done once."""
     proceed: Callable[[str, float], bool] = lambda title, share: True
-    """Shows how far slow work has got, from 0 to 1. False asks it to end soon: time is short."""
 
 
 @dataclass(frozen=True)
 class Setting:
-    """What a generator's `suited` method, if it has one, is told before a search."""
+    """What a generator's `suited` method, if it has one, is told before a search.
+
+    Args:
+        kind: Whether the base is "masked", a "decoder" or an "embedder".
+        tasks: The kinds of task in the search: "pairs", "classification" or "retrieval".
+        domain: The user's `--domain`, if they gave one.
+        documented: The base's own template.
+    """
 
     kind: Kind
     tasks: Sequence[str]
-    """Of "pairs", "classification" and "retrieval"."""
     domain: str | None
     documented: str
-    """The base's own template."""
 
 
 class Generator(Protocol):
@@ -81,28 +106,36 @@ class Generator(Protocol):
 
 @dataclass(frozen=True)
 class Traits:
-    """The members that a generator may have, with what holds for one that lacks them."""
+    """The members that a generator may have, with the defaults for one that lacks them.
+
+    Args:
+        needs_mask: If true, a sentence embedder is searched as the masked model that it was.
+        suited: It returns the generator to use for this kind of base and of task.
+        report_settings: The report shows these. They also tell two searches apart.
+        words: The generator's word lists, which also tell two searches apart.
+        templates: The generator's templates, which do the same.
+        generations: The number of generations. Like a budget, it may change when a run resumes.
+    """
 
     needs_mask: bool = True
-    """If so, a sentence embedder is searched as the masked model that it was."""
     suited: Callable[[Setting], Generator] | None = None
-    """It gives the generator to use for this kind of base and of task."""
     report_settings: Mapping[str, str] = field(default_factory=dict)
-    """The report shows these. With `words` and `templates`, they tell two searches apart."""
     words: object = None
     templates: object = None
     generations: int | None = None
-    """Like a budget, this may change when a run resumes."""
 
     @classmethod
     def of(cls, generator: Generator) -> Self:
-        """Read them from a generator."""
+        """Read the traits of a generator."""
         names = [each.name for each in fields(cls) if hasattr(generator, each.name)]
         return cls(**{name: getattr(generator, name) for name in names})
 
 
 def template_key(context: Context, template: str) -> str | None:
-    """Shared by templates that the model cannot tell apart. None for one that it cannot take."""
+    """Return a key that is shared by templates which the model cannot tell apart.
+
+    Return None for a template that the model cannot take.
+    """
     embedder = local(context.embedder, "Writing templates")
     try:
         recipe = context.recipe.with_template(template)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from embedders.local.embedder import LocalEmbedder
 
 SECOND_STAGES = ("", ", so it can be summarized as [MASK].", " : [MASK].")
-"""None, CoT-BERT's, and one for any language."""
+"""The choices are no second stage, CoT-BERT's, and one for any language."""
 
 _LAYERS = 4
 _TOP_K = (10, 100, 1000)
@@ -35,7 +35,10 @@ Choices = Mapping[str, str]
 
 
 def searched_layers(embedder: "LocalEmbedder") -> Sequence[int]:
-    """A decoder's last layers turn to the next token, so its best is often further down."""
+    """List the layers to try, from the last down.
+
+    A decoder's last layers turn to the next token, so its best is often further down.
+    """
     count = max(_LAYERS, embedder.depth // 3) if embedder.base.decoder else _LAYERS
     return range(embedder.depth, 0, -1)[:count]
 
@@ -47,22 +50,29 @@ def form_of(recipe: Recipe) -> Recipe:
 
 @dataclass(frozen=True)
 class Readouts:
+    """Lets TPE vary how the vectors of some recipes are read.
+
+    Args:
+        starts: The recipes to vary, by their names in the slot "start".
+        slots: The options of each slot. The first is the neutral one.
+        openings: The choices that are worth trying before TPE has anything to learn from.
+        rounds: The number of rounds that TPE proposes.
+        given: Recipes that are tried as they are.
+    """
+
     name = "read-out"
 
     starts: Mapping[str, Recipe]
     slots: Mapping[str, Sequence[str]]
-    """Each one's first choice is the neutral one."""
     openings: Sequence[Choices]
-    """What is worth trying before TPE has anything to learn from."""
     rounds: int
     given: Sequence[Recipe] = ()
-    """Tried as they are."""
 
     @classmethod
     def of_forms(
         cls, embedder: "LocalEmbedder", leaders: Sequence[Recipe], texts: Sequence[str]
     ) -> Self:
-        """Varies the leaders' forms and their readings, with nothing to fit."""
+        """Vary the leaders' forms and their readings, with nothing to fit."""
         starts = {f"template {n}": recipe.plain() for n, recipe in enumerate(leaders, start=1)}
         stages = SECOND_STAGES if leaders[0].readout == "mask" else SECOND_STAGES[:1]
         slots = {
@@ -80,9 +90,9 @@ class Readouts:
 
     @classmethod
     def of_whitenings(cls, embedder: "LocalEmbedder", given: Sequence[Recipe], texts: int) -> Self:
-        """Keeps the forms of `given`, and varies their readings and their whitening.
+        """Keep the forms of `given`, and vary their readings and their whitening.
 
-        `texts` is how many there are to fit that on.
+        `texts` is the number of texts that a whitening can be fitted on.
         """
         starts = {f"form {n}": form_of(recipe) for n, recipe in enumerate(given, start=1)}
         several = any(recipe.template_for("default").count(MASK) > 1 for recipe in given)
@@ -137,7 +147,7 @@ class Readouts:
 
 
 def _end_punctuations(texts: Sequence[str]) -> list[str]:
-    """The paper's stop; and if any text lacks one, none, and that of the texts' own script."""
+    """List the paper's stop and, if any text lacks one, also no stop and the texts' own."""
     ends = Counter(text.strip()[-1:] for text in texts)
     own = [end for end, _ in ends.most_common() if is_ended(end) and not end.isascii()]
     return ["."] if all(map(is_ended, ends)) else [".", "", *own[:1]]

@@ -12,7 +12,7 @@ _TEMPLATES = 5
 
 @dataclass(frozen=True)
 class Given:
-    """An embedder's baselines race too, so that the winner is never a step back from them."""
+    """Proposes an embedder's baselines, so that the winner is never a step back from them."""
 
     name = "baseline"
     recipes: Sequence[Recipe]

@@ -19,7 +19,7 @@ DEFAULT_T5 = "t5-base"
 DEFAULT_TEMPLATES = 100
 MAX_TEMPLATES = 1000
 EXAMPLES = 24
-"""How many are drawn from a longer list. Time and memory grow with them."""
+"""This many examples are drawn from a longer list. Time and memory grow with them."""
 
 ORDERS = ((SENTENCE, MASK, ""), ("", MASK, SENTENCE))
 _NARROWEST_BEAM = 8
@@ -27,12 +27,22 @@ _OPENING = re.compile(r"""(^| )["'(\[“‘]$""")
 
 
 class Example(NamedTuple):
+    """A word with its definition, or with any text that the word sums up."""
+
     word: str
     sentence: str
-    """A definition of the word, or any text that the word sums up."""
 
 
 class T5Generate:
+    """Has T5 write templates, by filling the gaps around words and their definitions.
+
+    Args:
+        examples: Pairs of a word and its definition, of which up to 24 are drawn. With None, they
+            are the task's texts and the words that the base predicts for them.
+        t5: The Hub id or the folder of a T5 or mT5 that fills spans.
+        num_templates: How many distinct templates to propose, from 1 to 1,000.
+    """
+
     name = "t5-generate"
 
     def __init__(
@@ -41,7 +51,6 @@ class T5Generate:
         t5: str = DEFAULT_T5,
         num_templates: int = DEFAULT_TEMPLATES,
     ) -> None:
-        """With None for `examples`, they are the task's texts and the base's words for them."""
         self.examples = None if examples is None else [Example(*pair) for pair in examples]
         self.t5, self.num_templates = t5, num_templates
         if self.examples == []:
@@ -68,7 +77,7 @@ class T5Generate:
         yield from Grid(context.remember(name, lambda: self._write(context))).propose(context)
 
     def _write(self, context: Context) -> list[str]:
-        """Distinct templates that the base can take, by turns from each order, likeliest first."""
+        """Write distinct templates that the base can take, likeliest first, alternating orders."""
         from generators.filling import Filler
 
         examples = self._draw(context)
@@ -108,7 +117,7 @@ class T5Generate:
 
 
 def shown(example: Example, order: Sequence[str]) -> list[str]:
-    """A sentence is shown as the base will meet one: with a capital and a stop."""
+    """Lay out an example for T5. Its sentence gets a capital and a stop, as the base will see."""
     sentence = ended(example.sentence[:1].upper() + example.sentence[1:], ".")
     return [{SENTENCE: sentence, MASK: example.word}.get(slot, "") for slot in order]
 

@@ -22,7 +22,10 @@ def least_cosine(
     encode: Callable[[Sequence[str], Role], Tensor],
     precision: ExportPrecision,
 ) -> float:
-    """An `ExportError` if it is too low, or if a vector's length differs as much."""
+    """Return the lowest cosine between the export's vectors and ours.
+
+    Raise an `ExportError` if it is too low, or if a vector's length differs as much.
+    """
     limit = min(recipe.max_length, embedder.base.limit, _LONGEST)
     least, bar = 1.0, LEAST_COSINE[precision]
     texts = {

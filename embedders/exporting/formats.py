@@ -11,13 +11,13 @@ ExportPrecision = Literal["float32", "int8"]
 
 
 def sides(recipe: Recipe) -> dict[Role, Recipe]:
-    """The default one, and any that differs from it."""
+    """Return the recipe of the default role, and that of each role which differs from it."""
     every = {role: recipe.side(role) for role in get_args(Role)}
     return {r: side for r, side in every.items() if r == "default" or side != every["default"]}
 
 
 def prefixes(recipe: Recipe) -> dict[Role, str] | None:
-    """Each role's, if all that the recipe does to a text is to put one before it."""
+    """Return each role's prefix, or None if the recipe does more to a text than prefix it."""
     templates = {role: recipe.template_for(role) for role in get_args(Role)}
     is_more = recipe.readout == "mask" or recipe.prompt or recipe.end_punctuation
     if is_more or not all(template.endswith(SENTENCE) for template in templates.values()):
@@ -26,7 +26,7 @@ def prefixes(recipe: Recipe) -> dict[Role, str] | None:
 
 
 def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
-    """What `format` can express of `recipe`, and why it cannot the rest.
+    """Return what `format` can express of `recipe`, and the reasons why it cannot the rest.
 
     If anything is taken away, a whitening is left to be fitted again.
     """

@@ -31,7 +31,7 @@ _INT8_BLOCK = 32  # weights and activations each get a scale for so many values
 
 
 class Graph(nn.Module):
-    """`LocalEmbedder.embed`, as one function of a right-padded batch."""
+    """Does what `LocalEmbedder.embed` does, as one function of a right-padded batch."""
 
     blanks: Tensor
 
@@ -147,7 +147,7 @@ def tokenizer_file(role: Role) -> str:
 
 
 def opened(folder: Path) -> Callable[[Sequence[str], Role], Tensor]:
-    """The folder, as a user would load and call it."""
+    """Load an exported folder as a user would, and return its encoding function."""
     from onnxruntime import InferenceSession
 
     session = InferenceSession(str(folder / GRAPH), providers=["CPUExecutionProvider"])
@@ -165,7 +165,7 @@ def _inputs(folder: Path, texts: Sequence[str], role: Role) -> dict[str, Any]:
 
 
 def _quantise(path: Path) -> None:
-    """By blocks: the usual one scale for a whole batch wrecks the mask's state."""
+    """Quantise to int8 by blocks. The usual one scale for a whole batch wrecks the mask's state."""
     import onnx
 
     with _hushed():
@@ -187,7 +187,7 @@ def _parameters(tensors: dict[str, Tensor]) -> nn.ParameterDict:
 
 @contextmanager
 def _hushed() -> Iterator[None]:
-    """The exporter and the quantiser log and warn freely, and one sets up the root logger."""
+    """Silence the exporter and the quantiser, and keep them from setting up the root logger."""
     before, guard = logging.root.manager.disable, logging.NullHandler()
     logging.disable(logging.WARNING)
     logging.root.addHandler(guard)

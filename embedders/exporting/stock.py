@@ -37,7 +37,7 @@ class _Module(NamedTuple):
 
 
 def write(embedder: LocalEmbedder, recipe: Recipe, folder: Path) -> list[str]:
-    """Gives the kinds of module that a server must know."""
+    """Write the export, and return the kinds of module that a server must know."""
     if type(embedder.base.model).__module__.startswith("transformers_modules"):
         raise ExportError(
             f"{recipe.base!r} runs code from its own repository, and so would this export. "
@@ -62,7 +62,7 @@ def write(embedder: LocalEmbedder, recipe: Recipe, folder: Path) -> list[str]:
 
 
 def opened(folder: Path) -> Callable[[Sequence[str], Role], Tensor]:
-    """The folder, as a user would load and call it."""
+    """Load an exported folder as a user would, and return its encoding function."""
     from sentence_transformers import SentenceTransformer
 
     with quietly():
@@ -83,7 +83,7 @@ def _prompts(recipe: Recipe) -> dict[Role, str]:
 
 
 def _write_router(embedder: LocalEmbedder, recipe: Recipe, folder: Path) -> list[str]:
-    """A whole model for each side, since each needs a tokenizer of its own."""
+    """Write a whole model for each side, since each needs a tokenizer of its own."""
     routes = {}
     for role, side in sides(recipe).items():
         written = _write_side(embedder, side, folder / role, templated=role not in _prompts(recipe))
@@ -101,7 +101,7 @@ def _write_router(embedder: LocalEmbedder, recipe: Recipe, folder: Path) -> list
 def _write_side(
     embedder: LocalEmbedder, recipe: Recipe, folder: Path, *, templated: bool
 ) -> dict[str, str]:
-    """Each module's kind, by its path."""
+    """Write the modules of one side, and return each module's kind by its path."""
     model, paths = _transformer(embedder, recipe), {"": "Transformer"}
     with quietly():
         model.save_pretrained(folder)
@@ -118,7 +118,7 @@ def _write_side(
 
 
 def _transformer(embedder: LocalEmbedder, recipe: Recipe) -> Any:
-    """With a row for each new id, and no layer that is not needed."""
+    """Copy the model, with an embedding row for each new id and without unneeded layers."""
     model = copy.deepcopy(embedder.base.model)
     words = model.get_input_embeddings()
     if recipe.readout == "mask" or recipe.prompt:

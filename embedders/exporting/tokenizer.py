@@ -26,7 +26,7 @@ def first_new_id(embedder: LocalEmbedder) -> int:
 
 
 def own_tokenizer(embedder: LocalEmbedder, recipe: Recipe) -> Tokenizer:
-    """A copy of the base's, which lower-cases if the recipe does."""
+    """Copy the base's tokenizer. The copy lower-cases if the recipe does."""
     tokenizer = embedder.tokenizer.tokenizer_for(recipe.lower_case)
     if (backend := getattr(tokenizer, "backend_tokenizer", None)) is None:
         raise ExportError(
@@ -37,14 +37,14 @@ def own_tokenizer(embedder: LocalEmbedder, recipe: Recipe) -> Tokenizer:
 
 
 def padding(embedder: LocalEmbedder) -> tuple[int, str]:
-    """A decoder may have no token for it. Any will do, since it is masked."""
+    """Choose the padding id and token. A decoder may have none, but any will do: it is masked."""
     tokenizer = embedder.base.tokenizer
     token = str(tokenizer.pad_token or tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0))
     return tokenizer.convert_tokens_to_ids(token), token
 
 
 def with_template(embedder: LocalEmbedder, recipe: Recipe, side: int = 0) -> Tokenizer:
-    """For a recipe of one side."""
+    """Build a tokenizer that adds the template of a recipe which has only one side."""
     frame, first = embedder.tokenizer.apart(recipe), first_new_id(embedder)
     ids = [t if t >= 0 else first + READ_IDS + FIRST_SLOT - t for t in frame.before + frame.after]
     for place in frame.read_at if frame.read_at and frame.masks else ():
@@ -65,7 +65,10 @@ def with_template(embedder: LocalEmbedder, recipe: Recipe, side: int = 0) -> Tok
 
 
 def without_special_tokens(tokenizer: Tokenizer) -> str:
-    """Its JSON, in which "[MASK]" in a text is text. The library's own switch is not saved."""
+    """Serialise a tokenizer so that "[MASK]" in a text is treated as plain text.
+
+    The library has a switch for that, but does not save it.
+    """
     saved = json.loads(tokenizer.to_str())
     size = tokenizer.get_vocab_size(with_added_tokens=False)
 
@@ -78,7 +81,7 @@ def without_special_tokens(tokenizer: Tokenizer) -> str:
 
 
 def _spelling(tokenizer: Tokenizer, space: str, recipe: Recipe) -> list[normalizers.Normalizer]:
-    """Strips a text if the recipe does, and puts `space` before it and any end punctuation after.
+    """Build normalizers that strip a text if the recipe does, and add `space` and end punctuation.
 
     Added tokens go through this too, so those that are runs of spaces must come out as they are.
     """
@@ -101,6 +104,6 @@ def _spelling(tokenizer: Tokenizer, space: str, recipe: Recipe) -> list[normaliz
 
 @cache
 def _open_end() -> str:
-    """Matches at the end of a text that has no end punctuation."""
+    """Build a pattern that matches at the end of a text which has no end punctuation."""
     stops = "".join(filter(is_ended, map(chr, range(sys.maxunicode // 8))))
     return rf"(?<=[^\s{stops}])\z"

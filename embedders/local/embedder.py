@@ -70,7 +70,7 @@ class LocalEmbedder(Embedder):
 
     @property
     def width(self) -> int:
-        """Of a hidden state."""
+        """Return the number of dimensions of a hidden state."""
         return int(self.base.model.config.hidden_size)
 
     @property
@@ -79,12 +79,11 @@ class LocalEmbedder(Embedder):
 
     @cached_property
     def head(self) -> Head:
-        """The MLM head, loaded on first use. A base without one is a `ModelError`."""
+        """Load the MLM head on first use. A base without one raises a `ModelError`."""
         with needing_memory(self.device):
             return Head(self.base)
 
     def width_of(self, recipe: Recipe) -> int:
-        """Of a recipe's vectors."""
         if recipe.linear_map and recipe.linear_map.arrays:
             return len(recipe.linear_map.arrays.values["bias"])
         if recipe.whitening and recipe.whitening.dimensions:
@@ -95,12 +94,11 @@ class LocalEmbedder(Embedder):
         return min(width, recipe.truncate_dim or width)
 
     def pin(self, recipe: Recipe) -> Recipe:
-        """`recipe`, naming exactly the model that is loaded."""
         base = self.base
         return replace(recipe, base=base.name, revision=base.revision, weights=base.weights)
 
     def key(self, recipe: Recipe) -> str:
-        """A recipe's hash, by tokens: templates that the model cannot tell apart share one."""
+        """Hash a recipe by its tokens, so templates that the model cannot tell apart share a key."""
         self._check(recipe)
         frames = [self._identify(recipe, role) for role in get_args(Role)]
         rest = {name: v for name, v in recipe.to_json().items() if name not in _IN_THE_FRAME}
@@ -109,25 +107,23 @@ class LocalEmbedder(Embedder):
         return digest([rest, frames])
 
     def resolve(self, precision: Precision) -> Precision:
-        """What "auto" means here: float32 on a CPU, and on a GPU the first accurate precision."""
+        """Turn "auto" into float32 on a CPU, and into the first accurate precision on a GPU."""
         return self.auto_precision.resolve(precision)
 
     def racing_precision(self) -> Precision:
-        """The quickest precision that ranks templates as float32 does, for this model."""
         return self.auto_precision.for_racing()
 
     def int8_error(self) -> float:
-        """How far int8 moves some texts' vectors, as a share of how far apart they are."""
+        """Measure how far int8 moves some texts' vectors, as a share of how far apart they are."""
         return self.auto_precision.error(self.resolve("int8"))
 
     def count_tokens(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
-        """How many tokens it takes to embed these texts, which is what the time goes by."""
+        """Count the tokens that embedding these texts takes, which estimates of time go by."""
         distinct = list(dict.fromkeys(texts))
         stride = 1 + len(distinct) // _COUNTED_TEXTS
         return stride * sum(map(len, self.tokenizer.sequences(recipe, distinct[::stride], role)))
 
     def count_cut(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
-        """How many of these texts lose their end to the length limit."""
         frame = self.tokenizer.frame(recipe, role)
         return sum(len(ids) > frame.room for ids in self.tokenizer.sentences(recipe, frame, texts))
 
@@ -141,7 +137,10 @@ class LocalEmbedder(Embedder):
         precision: Precision = EXACT,
         on_tokens: Callable[[int], None] = lambda tokens: None,
     ) -> Tensor:
-        """Float32 vectors on the device, [texts, width]. `on_tokens` hears of each batch."""
+        """Return float32 vectors on the device, [texts, width].
+
+        `on_tokens` is called with the number of tokens in each batch.
+        """
         recipe, precision = recipe.side(role), self.resolve(precision)
         frame = self.tokenizer.frame(recipe)
         if len(texts) == 0:
@@ -158,7 +157,7 @@ class LocalEmbedder(Embedder):
 
     @torch.inference_mode()
     def blanks(self, recipe: Recipe) -> Tensor:
-        """What denoising subtracts, by the number of tokens that a filled template has."""
+        """Return what denoising subtracts, indexed by the number of tokens in a filled template."""
         frame, filler = self.tokenizer.frame(recipe), self.tokenizer.filler(recipe.denoising)
         blanks = [frame.around([filler] * length) for length in range(frame.room + 1)]
         vectors = self._read(recipe, frame, EXACT, lambda tokens: None, blanks)
@@ -166,9 +165,10 @@ class LocalEmbedder(Embedder):
 
     @contextmanager
     def remembering(self, layers: Sequence[int] = ()) -> Iterator[None]:
-        """Within this, a text goes through a template once, however its states are then read.
+        """Cache states within this block, so that a text goes through a template only once.
 
-        That holds for any mask of these `layers`; without them, for the same layer and masks.
+        The cache serves any mask of these `layers`. Without them, it serves recipes that read the
+        same layer and masks.
         """
         if self._memory:  # an outer block keeps them already
             yield
@@ -209,7 +209,7 @@ class LocalEmbedder(Embedder):
         return memory.recall(what, sequences, lambda s: self.head.blend(states(s), top_k)).mean(1)
 
     def _identify(self, recipe: Recipe, role: Role) -> dict[str, Any]:
-        """What a frame gives to a recipe's hash, which stored runs hold."""
+        """Return a frame's part of a recipe's hash. Stored runs hold it, so it must not change."""
         frame = self.tokenizer.frame(recipe, role)
         places = frame.read_at
         return {

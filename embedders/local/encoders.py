@@ -21,15 +21,18 @@ from embedders.local.tokens import FIRST_SLOT, HIDDEN, Ids
 
 @dataclass(frozen=True)
 class Taps:
-    """Where a forward pass is read."""
+    """Where a forward pass is read.
+
+    Args:
+        layers: The layers, in ascending order. 0 is the first layer's input.
+        places: The token positions, as in `Frame.read_at`. The mean counts as one place.
+    """
 
     layers: tuple[int, ...]
-    """In order. 0 is the first layer's input."""
     places: tuple[int, ...] | None
-    """As in `Frame.read_at`. The mean counts as one place."""
 
     def pick(self, states: Tensor, wanted: "Taps") -> Tensor:
-        """From the states of these taps, the mean of `wanted`'s layers: [texts, places, width]."""
+        """Select `wanted` from these taps' states and average its layers: [texts, places, width]."""
         states = states[:, list(map(self.layers.index, wanted.layers))].mean(1)
         if self.places is None or wanted.places is None:
             return states
@@ -38,9 +41,9 @@ class Taps:
 
 Batch = Sequence[Ids]
 Prompt = Mapping[str, Tensor]
-"""As `embedders.local.prompts` describes it. Empty for a template of words."""
+"""A soft prompt is described in `embedders.local.prompts`. It is empty for a template of words."""
 Encoder = Callable[[Batch, Taps, Prompt], Tensor]
-"""Gives float32 states, [texts, layers, places, width]."""
+"""An encoder returns float32 states, [texts, layers, places, width]."""
 
 
 NO_PROMPT: Prompt = MappingProxyType({})
@@ -49,7 +52,7 @@ NO_PROMPT: Prompt = MappingProxyType({})
 def plain(
     model: Any, batch: Batch, taps: Taps, prompt: Prompt = NO_PROMPT, past: Any = None
 ) -> Tensor:
-    """The model's own forward pass, padded on the right whatever its tokenizer prefers.
+    """Run the model's own forward pass, padded on the right whatever its tokenizer prefers.
 
     `past` is a decoder's cache of the tokens that come before the batch's.
     """
@@ -69,7 +72,7 @@ def plain(
 def hidden_states(
     model: Any, ids: Tensor, seen: Tensor, layers: Sequence[int], prompt: Prompt, past: Any = None
 ) -> list[Tensor]:
-    """For each of `layers`: [texts, tokens, width]."""
+    """Return the states of each of `layers`, as [texts, tokens, width]."""
     depth, cached = model.config.num_hidden_layers, {}
     if past is not None:
         renamed = "cache" in inspect.signature(model.forward).parameters  # in later transformers
@@ -93,7 +96,7 @@ def layer_list(model: Any) -> torch.nn.ModuleList | None:
 def fast(
     model: Any, layers: list[packed.Layer], batch: Batch, taps: Taps, prompt: Prompt = NO_PROMPT
 ) -> Tensor:
-    """The packed forward pass. It is quickest on a batch that is sorted by length."""
+    """Run the packed forward pass. It is quickest on a batch that is sorted by length."""
     lengths = [len(ids) - ids.count(HIDDEN) for ids in batch]
     runs, heads = _runs(lengths), model.config.num_attention_heads
     embedded, seen = _embed(model, batch, prompt)
@@ -110,7 +113,10 @@ def fast(
 
 
 def _embed(model: Any, batch: Batch, prompt: Prompt) -> tuple[Tensor, Tensor]:
-    """The first layer's input, [tokens, width], and its ids. Hidden ones only leave a gap."""
+    """Return the first layer's input, [tokens, width], and its ids.
+
+    Hidden tokens are left out, but still take up their positions.
+    """
     tokens, runs = [token for ids in batch for token in ids], _runs(map(len, batch))
     ids = _send(tokens, model)
     words = _look_up(model, ids, prompt).split([count * length for count, length in runs])
@@ -127,7 +133,10 @@ def _embed(model: Any, batch: Batch, prompt: Prompt) -> tuple[Tensor, Tensor]:
 
 
 def _look_up(model: Any, ids: Tensor, prompt: Prompt) -> Tensor:
-    """Given vectors, a model counts positions plainly. Given ids, RoBERTa would skip a [PAD]."""
+    """Look up the word embeddings, with a soft prompt's vectors in its slots.
+
+    Given vectors, a model counts positions plainly. Given ids, RoBERTa would skip a [PAD].
+    """
     words: Tensor = model.get_input_embeddings()(ids.clamp(min=0))
     return _in_slots(ids, prompt["vectors"].to(words.dtype), words) if prompt else words
 
@@ -161,13 +170,13 @@ def _adjusting(model: Any, ids: Tensor, prompt: Prompt) -> Iterator[None]:
 
 
 def _runs(lengths: Iterable[int]) -> list[tuple[int, int]]:
-    """For each run of equally long texts, their number and their length."""
+    """Return the number of texts and their length, for each run of equally long texts."""
     return [(len(list(run)), length) for length, run in groupby(lengths)]
 
 
 @torch.inference_mode()
 def can_pack(model: Any) -> bool:
-    """Whether a float32 model has the packed pass's parts, and gives the same vectors by it."""
+    """Tell whether the packed pass can run a float32 model, and gives the same vectors."""
     layers = packed.find_layers(model)
     if not layers:
         return False
@@ -187,7 +196,7 @@ def make_encoder(model: Any, *, pack: bool) -> Encoder:
 
 @torch.inference_mode()
 def make_int8_encoder(model: Any, sample: Batch) -> Encoder:
-    """For a model that `can_pack`, on a CPU. `sample` shows the sizes of its activations."""
+    """Quantise a model on a CPU that passes `can_pack`, calibrating its activations on `sample`."""
     layers = packed.find_layers(model) or []
     taps = Taps((len(layers),), None)
     return partial(fast, model, int8.quantise(layers, lambda some: fast(model, some, sample, taps)))

@@ -24,24 +24,24 @@ class Head(nn.Module):
         self._words: Tensor = base.model.get_input_embeddings().weight
 
     def logits(self, states: Tensor) -> Tensor:
-        """[states, width] -> [states, vocabulary]"""
+        """Map states, [states, width], to logits, [states, vocabulary]."""
         logits: Tensor = self._model(inputs_embeds=states[None]).logits[0]
         return logits
 
     def forward(self, states: Tensor, top_k: int) -> Tensor:
-        """The static embeddings of each state's likeliest tokens, weighted by their probability."""
+        """Average the static embeddings of each state's likeliest tokens, by their probability."""
         logits, ids = self.logits(states).topk(top_k)
         return torch.einsum("sk,skw->sw", logits.softmax(1), self._words[ids])
 
     def blend(self, states: Tensor, top_k: int) -> Tensor:
-        """The same, for any number of states in any shape."""
+        """Apply `forward` in blocks, to any number of states in any shape."""
         blends = [self(block, top_k) for block in states.flatten(0, -2).split(_STATES_AT_ONCE)]
         return torch.cat(blends).view(*states.shape[:-1], -1)
 
     def first_part(self) -> Arrays | None:
-        """The arrays with which `transform` does what comes before the vocabulary's matrix.
+        """Return the head's weights before the vocabulary's matrix, as `transform` takes them.
 
-        None if this head is not built of a dense layer, a GELU and a layer norm.
+        Return None if this head is not built of a dense layer, a GELU and a layer norm.
         """
         modules = list(self._model.modules())
         dense = next((m for m in modules if isinstance(m, nn.Linear)), None)

@@ -26,7 +26,7 @@ def available() -> bool:
 
 
 def quantise(layers: list[Layer], calibrate: Callable[[list[Layer]], object]) -> list[Layer]:
-    """`layers` with int8 products. `calibrate` runs a few texts through the layers it is given."""
+    """Return `layers` with int8 products. `calibrate` runs a few texts through given layers."""
     steps: dict[nn.Linear, Step] = {}
 
     def watched(linear: nn.Linear) -> Step:

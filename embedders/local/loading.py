@@ -21,15 +21,18 @@ _MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
 
 @dataclass(frozen=True)
 class Base:
+    """A loaded model with its tokenizer.
+
+    `limit` is the most tokens that it takes. If it is `trusted`, code from its repository may run.
+    """
+
     name: str
     revision: str
     model: Any
     tokenizer: Any
     limit: int
-    """The most tokens that the model takes."""
     weights: Weights | None = None
     trusted: bool = False
-    """Whether code from its repository may run."""
 
     @property
     def decoder(self) -> bool:
@@ -58,7 +61,7 @@ def load_base(
 
 
 def load_masked_lm(base: Base) -> Any:
-    """`base` again, with its MLM head."""
+    """Load `base` again, with its MLM head."""
     if base.decoder:
         raise ModelError(
             f"{base.name!r} is a decoder, so it cannot predict words at a mask. Use `greedy` or "
@@ -78,7 +81,7 @@ def load_masked_lm(base: Base) -> Any:
 def load_weights(
     kind: Any, name: str, revision: str | None = None, trusted: bool = False
 ) -> tuple[Any, list[str]]:
-    """A frozen float32 model, and the names of the weights that its checkpoint lacks."""
+    """Load a frozen float32 model, and list the weights that its checkpoint lacks."""
     config = transformers.AutoConfig.from_pretrained(
         name, revision=revision, trust_remote_code=trusted
     )

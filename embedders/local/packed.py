@@ -70,7 +70,7 @@ _LAYOUTS = {
 
 
 def find_layers(model: nn.Module) -> list[Layer] | None:
-    """The model's layers, if it is made of nothing but embeddings and the parts of `Layer`."""
+    """Return the model's layers, if it has nothing but embeddings and the parts of `Layer`."""
     for path, parts_of in _LAYOUTS.items():
         try:
             parts = [parts_of(layer) for layer in attrgetter(path)(model)]
@@ -92,7 +92,7 @@ def forward(
     read: Sequence[int],
     adjust: Callable[[int, Tensor], Tensor],
 ) -> Tensor:
-    """The states of the `read` layers, from embedded tokens, [tokens, width].
+    """Compute the states of the `read` layers from embedded tokens, [tokens, width].
 
     `shapes` has each block's number of texts, and their length.
     `rows` names equally many tokens of each text, counted through the whole batch. The highest

@@ -32,7 +32,7 @@ _OTHER_TOKEN_BUDGET = 8192
 
 class Passes:
     def __init__(self, base: Base, device: torch.device, sample: Callable[[], list[Ids]]) -> None:
-        """Moves the model to `device`. `sample` gives the sequences that calibrate int8."""
+        """Move the model to `device`. `sample` gives the sequences that calibrate int8."""
         self.device = device
         self.packed = can_pack(base.model)
         self.shares = base.decoder and sharing.can_share(base.model)
@@ -49,7 +49,7 @@ class Passes:
         on_tokens: Callable[[int], None],
         prompt: Prompt = NO_PROMPT,
     ) -> Tensor:
-        """Float32 states, [sequences, layers, places, width]."""
+        """Encode sequences into float32 states, [sequences, layers, places, width]."""
         # Longest first, so that a lack of memory shows at once.
         order = sorted(range(len(sequences)), key=lambda row: -len(sequences[row]))
         longest_first = [sequences[row] for row in order]
@@ -90,7 +90,7 @@ class Passes:
             start += len(batch)
 
     def encoder(self, precision: Precision) -> Encoder:
-        """The float32 one runs the model's own weights, so it can be trained through."""
+        """Return a precision's encoder. That of float32 runs the model's own, trainable weights."""
         if precision not in self._encoders:
             self._encoders[precision] = self._build_encoder(precision)
         return self._encoders[precision]

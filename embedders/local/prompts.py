@@ -24,19 +24,23 @@ _NEAREST = 5
 
 
 class PromptSlot(NamedTuple):
-    """What a vector has become."""
+    """What one vector of a soft prompt has become in training.
+
+    Args:
+        token: The token that it started as, or None for an extra vector.
+        nearest: The tokens whose embeddings are nearest to it now.
+        moved: How far it has moved, as a share of a typical word embedding's length.
+    """
 
     token: str | None
-    """What it started as. None for an extra vector."""
     nearest: list[str]
     moved: float
-    """As a share of a typical word embedding's length."""
 
 
 def with_prompt(
     embedder: "LocalEmbedder", recipe: Recipe, extra: int = 0, deep: bool = False
 ) -> Recipe:
-    """`recipe` with its template as vectors."""
+    """Give `recipe` a soft prompt that starts as the embeddings of its template's tokens."""
     vectors = _embeddings(embedder, _origins(embedder, recipe, extra))
     arrays = {"vectors": vectors}
     if deep:
@@ -64,7 +68,7 @@ def describe(embedder: "LocalEmbedder", recipe: Recipe) -> list[PromptSlot]:
 
 
 def snapped(embedder: "LocalEmbedder", recipe: Recipe) -> Recipe:
-    """With each vector its nearest word's, and no offsets."""
+    """Replace each vector of a soft prompt by its nearest word's, and drop the offsets."""
     tokens = [slot.nearest[0] for slot in describe(embedder, recipe)]
     vectors = _embeddings(embedder, embedder.base.tokenizer.convert_tokens_to_ids(tokens))
     return replace(recipe, prompt=Arrays.of_tensors({"vectors": vectors}))
@@ -86,8 +90,9 @@ def _embeddings(embedder: "LocalEmbedder", ids: list[int]) -> Tensor:
 
 
 def _origins(embedder: "LocalEmbedder", recipe: Recipe, extra: int) -> list[int]:
-    """Extra vectors start as the separator, which a model has learnt to look past.
+    """List the tokens that a soft prompt's vectors start as.
 
-    Four of them cost two small models under a point on dev, where the mean word cost eight or more.
+    Extra vectors start as the separator, which a model has learnt to look past. Four of them cost
+    two small models under a point on dev, where the mean word cost eight or more.
     """
     return [embedder.base.tokenizer.sep_token_id or 0] * extra + embedder.tokenizer.tunable(recipe)

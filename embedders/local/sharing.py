@@ -12,7 +12,7 @@ from embedders.local.tokens import Ids
 
 
 def common_start(sequences: Sequence[Ids], taps: Taps) -> Ids:
-    """The tokens that all the sequences begin with, as far as none of them is read."""
+    """Return the tokens that all the sequences begin with, up to the first that is read."""
     if len(sequences) < 2 or taps.places is None or max(taps.places) >= 0:
         return ()
     unread = min(map(len, sequences)) + min(taps.places)
@@ -21,7 +21,7 @@ def common_start(sequences: Sequence[Ids], taps: Taps) -> Ids:
 
 
 def after(model: Any, start: Ids, taps: Taps) -> Callable[[Batch], Tensor]:
-    """An encoder for whole sequences that begin with `start`."""
+    """Build an encoder for whole sequences that begin with `start`."""
     cache = model(torch.tensor([start], device=model.device), use_cache=True).past_key_values
 
     def encode(batch: Batch) -> Tensor:
@@ -34,7 +34,7 @@ def after(model: Any, start: Ids, taps: Taps) -> Callable[[Batch], Tensor]:
 
 @torch.inference_mode()
 def can_share(model: Any) -> bool:
-    """Whether a float32 decoder keeps keys and values, and gives the same vectors from them."""
+    """Tell whether a float32 decoder caches keys and values, and gives the same vectors by them."""
     probe = [tuple(range(5, 5 + length)) for length in (9, 6)]
     taps = Taps((model.config.num_hidden_layers,), (-1,))
     try:

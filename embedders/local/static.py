@@ -33,7 +33,7 @@ class Static:
 
     @property
     def words(self) -> Tensor:
-        """[vocabulary, width]"""
+        """Return the static embeddings, [vocabulary, width]."""
         words: Tensor = self._base.model.get_input_embeddings().weight
         return words[: len(self._base.tokenizer)]
 
@@ -45,7 +45,7 @@ class Static:
         return counts
 
     def with_frequent(self, recipe: Recipe, texts: Iterable[str]) -> Recipe:
-        """`recipe`, knowing which tokens are the most frequent in `texts`."""
+        """Record in `recipe` which tokens are the most frequent in `texts`."""
         counts = self.count(_cased(recipe, texts))
         ranked = sorted(counts, key=lambda token: (-counts[token], token))
         return replace(recipe, frequent=tuple(ranked[:FREQUENT]))
@@ -58,7 +58,10 @@ class Static:
         return embedding_bag(ids, words, starts, mode="mean")
 
     def _kept(self, recipe: Recipe, ids: Ids) -> Sequence[int]:
-        """A text that would lose every token keeps them all."""
+        """Drop the tokens that the recipe removes.
+
+        A text that would lose them all keeps them all.
+        """
         special, removed = self._tokenizer.special, recipe.remove
         # Where a space marks a word's start, a text's first word has none.
         first = next((at for at, token in enumerate(ids) if token not in special), 0)

@@ -24,36 +24,42 @@ _POOLED_AT = {"cls": (0,), "last": (-1,)}
 
 Ids = tuple[int, ...]
 HIDDEN = -1
-"""Stands for a token that takes up its position, and that no other token may attend to."""
+"""This id stands for a token that takes up its position, and that no other may attend to."""
 FIRST_SLOT = -2
-"""Stands for a soft prompt's first vector. The next is one lower, and so on."""
+"""This id stands for a soft prompt's first vector. The next is one lower, and so on."""
 
 
 @dataclass(frozen=True)
 class Frame:
-    """A template's tokens, the model's own special ones included, around the sentence's place."""
+    """A template's tokens, the model's own special ones included, around the sentence's place.
+
+    Args:
+        before: The token ids before the sentence.
+        after: The token ids after it.
+        space: The text that is tokenised with the sentence, whose first token it can change. It is
+            the prefix's last space, or the whole of an embedder's prefix, which its servers join as
+            a string.
+        read_at: The positions that are read, counted from the end if negative. None reads the mean.
+        room: How many of a sentence's tokens fit.
+        masks: The positions of all the masks, read or not.
+        nothing: The ids that stand for an empty text, where the template has no token either.
+        space_alone: What is left of `space` when the text is empty.
+    """
 
     before: list[int]
     after: list[int]
     space: str
-    """What is tokenised with the sentence, whose first token it can change: the prefix's last
-    space, or the whole of an embedder's prefix, which its servers join as a string."""
     read_at: tuple[int, ...] | None
-    """The positions that are read, counted from the end if negative. None reads the mean."""
     room: int
-    """How many of a sentence's tokens fit."""
     masks: tuple[int, ...]
-    """The positions of all the masks, read or not."""
     nothing: Ids = ()
-    """What stands for an empty text, where the template has no token either."""
     space_alone: str = ""
-    """What is left of `space` when the text is empty."""
 
     def around(self, sentence: Sequence[int]) -> Ids:
         return (*self.before, *sentence[: self.room], *self.after) or self.nothing
 
     def blank(self, filled: Ids, filler: int = HIDDEN) -> Ids:
-        """The template alone, with its tokens at the positions that they have in `filled`."""
+        """Replace the sentence in `filled` by `filler`, so the template keeps its positions."""
         return self.around([filler] * (len(filled) - len(self.before) - len(self.after)))
 
 
@@ -108,7 +114,7 @@ class TemplateTokenizer:
         return replace(frame, space_alone=alone)
 
     def sentences(self, recipe: Recipe, frame: Frame, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's own tokens, not yet cut to the frame's room."""
+        """Tokenise each text without its template, and without cutting it to the frame's room."""
         if self._remembered_tokens > _REMEMBERED_TOKENS:
             self._remembered, self._remembered_tokens = {}, 0
         known = self._remembered.setdefault(recipe.lower_case, {})
@@ -120,22 +126,22 @@ class TemplateTokenizer:
         return [known[text] for text in spelled]
 
     def sequences(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> list[Ids]:
-        """Each text in its template."""
+        """Tokenise each text within its template."""
         frame = self.frame(recipe, role)
         return list(map(frame.around, self.sentences(recipe, frame, texts)))
 
     def tunable(self, recipe: Recipe) -> list[int]:
-        """The template's tokens that a soft prompt stands in for: all but the special ones."""
+        """List the template's tokens that a soft prompt stands in for: all but the special ones."""
         frame = self.apart(replace(recipe.side("default"), prompt=None))
         return [token for token in frame.before + frame.after if token not in self.special]
 
     def after_a_word(self, token: int) -> str:
-        """A token as it is written there: after a space, unless it goes on from the word."""
+        """Decode a token as it follows a word: after a space, unless it continues that word."""
         anchor, decode = self._template_ids("a"), self._tokenizer.decode
         return str(decode([*anchor, token])).removeprefix(decode(anchor))
 
     def filler(self, denoising: Denoising) -> int:
-        """What takes the sentence's place in a blank template."""
+        """Return the id that takes the sentence's place in a blank template."""
         if denoising != "pad":
             return HIDDEN
         if self._tokenizer.pad_token_id is None:
@@ -143,7 +149,7 @@ class TemplateTokenizer:
         return int(self._tokenizer.pad_token_id)
 
     def apart(self, recipe: Recipe) -> Frame:
-        """With the template's text tokenised apart from the sentence."""
+        """Build a frame in which the template's text is tokenised apart from the sentence."""
         template = recipe.template_for("default")
         prefix, suffix = template.split(SENTENCE)
         space = " " if prefix.endswith(" ") else ""
@@ -167,7 +173,7 @@ class TemplateTokenizer:
         return Frame(before, after, space, read_at, room, masks)
 
     def _slotted(self, before: list[int], after: list[int], size: int) -> list[list[int]]:
-        """With a slot for each place, and not each token. Extra slots go in front."""
+        """Give each ordinary token its own slot, even a repeated one. Extra slots go in front."""
         extra = size - sum(token not in self.special for token in before + after)
         if extra < 0:
             raise ModelError("The soft prompt was not made for this template. Save it again.")

@@ -28,7 +28,7 @@ Job = tuple[Sequence[Ids], Taps]
 
 
 def affordable_tokens(embedder: LocalEmbedder, frozen: bool) -> int:
-    """How many tokens' activations can be held at once."""
+    """Estimate for how many tokens the activations can be held at once."""
     room = _ACTIVATION_BYTES
     if embedder.device.type == "cuda":  # half is for the weights and the optimiser
         room = torch.cuda.get_device_properties(embedder.device).total_memory / 2
@@ -42,7 +42,7 @@ def count_tokens(embedder: LocalEmbedder, ids: Ids) -> int:
 def read(
     embedder: LocalEmbedder, jobs: Sequence[Job], prompt: Prompt, held_tokens: int
 ) -> list[Tensor]:
-    """For each job, its sequences' states with their gradients' path: [sequences, width]."""
+    """Return each job's states, [sequences, width], in a form that gradients can flow through."""
     encoder, device = embedder.passes.encoder(EXACT), embedder.device
     most = CHUNK_TOKENS.get(device.type, OTHER_CHUNK_TOKENS)
     on_device = torch.empty(0, device=device)  # tells `checkpoint` whose autocast is to be kept

@@ -115,7 +115,7 @@ class Checkpoints:
 
 
 def _trained(learner: Learner) -> dict[str, torch.nn.Parameter]:
-    """In the optimiser's order."""
+    """Return the trainable parameters by name, in the optimiser's order."""
     return {name: p for name, p in learner.named_parameters() if p.requires_grad}
 
 

@@ -13,12 +13,17 @@ Kind = Literal["texts", "pairs", "triplets", "scored pairs", "labelled texts"]
 
 @dataclass(frozen=True)
 class Examples:
+    """The rows of a training set.
+
+    Args:
+        columns: Texts alone; or anchors, their positives, and perhaps their hard negatives.
+        scores: How alike the texts of two columns are.
+        labels: The class of each text, where there is one column.
+    """
+
     columns: Sequence[Sequence[str]]
-    """Texts alone; or anchors, their positives, and perhaps their hard negatives."""
     scores: Sequence[float] | None = None
-    """How alike the texts of two columns are."""
     labels: Sequence[str] | None = None
-    """Of the texts of one column."""
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -36,7 +41,10 @@ class Examples:
         return Examples(columns, scores, self.labels and [self.labels[row] for row in rows])
 
     def batch(self, step: int, size: int, seed: int) -> "Examples":
-        """That of a step, counted from 1. Each epoch is shuffled anew, and has no short batch."""
+        """Return a step's batch, counting steps from 1.
+
+        Each epoch is shuffled anew, and has no short batch.
+        """
         epoch, number = divmod(step - 1, len(self) // size)
         return self.take(_order(len(self), seed, epoch)[number * size :][:size].tolist())
 

@@ -8,7 +8,7 @@ _LOOK_EVERY = 125
 
 
 class StepScore(NamedTuple):
-    """The model on dev, after a step."""
+    """The model's evaluation on dev after a step."""
 
     step: int
     score: float
@@ -20,12 +20,19 @@ class StepScore(NamedTuple):
 
 @dataclass
 class History:
+    """The progress of one training.
+
+    Args:
+        losses: The loss of each step.
+        looks: The evaluations on dev.
+        seconds: The time that the steps took, without the evaluations.
+        diverged: Whether the next step's loss, or this step's vectors, were not finite.
+    """
+
     losses: list[float] = field(default_factory=list)
     looks: list[StepScore] = field(default_factory=list)
     seconds: float = 0.0
-    """Of the steps alone."""
     diverged: bool = False
-    """Whether the next step's loss, or this step's vectors, were not finite."""
 
     @property
     def step(self) -> int:
@@ -37,7 +44,7 @@ class History:
 
     @property
     def has_looked(self) -> bool:
-        """At the present step."""
+        """Tell whether the model has been evaluated at the present step."""
         return bool(self.looks) and self.looks[-1].step == self.step
 
     def is_over(self, steps: int) -> bool:

@@ -63,13 +63,13 @@ class Learner(nn.Module):
 
     @property
     def recipe(self) -> Recipe:
-        """What `embedder` embeds with at this step."""
+        """Return the recipe with the head, soft prompt and classifier as they are at this step."""
         parts = (self.head, self.prompt, self.classifier)
         head, prompt, classifier = (Arrays.of_tensors(dict(p)) if p else None for p in parts)
         return replace(self.method.recipe, head=head, prompt=prompt, classifier=classifier)
 
     def vectors(self, batch: Examples) -> Tensor:
-        """What the loss compares, [examples, views, width]."""
+        """Compute the vectors that the loss compares, [examples, views, width]."""
         jobs, places = zip(*self._jobs(batch), strict=True)
         states = self._read(jobs, self.precision)
         if self._is_auto and self.precision != EXACT and any(overflowed(s).any() for s in states):
@@ -98,7 +98,7 @@ class Learner(nn.Module):
         return info_nce(vectors, torch.tensor(identities, device=device).T, temperature)
 
     def work(self, batch: Examples) -> int:
-        """A step's cost, as the number of tokens that plain inference would get through."""
+        """Estimate a step's cost, as the number of tokens that plain inference would get through."""
         sequences = (ids for (job, _), _ in self._jobs(batch) for ids in job)
         tokens = sum(caching.count_tokens(self.embedder, ids) for ids in sequences)
         return 3 * tokens + max(0, tokens - self.held_tokens)
@@ -123,7 +123,7 @@ class Learner(nn.Module):
         return [(recipe, batch.columns[0]), (second, batch.columns[0])]
 
     def _jobs(self, batch: Examples) -> Iterator[tuple[caching.Job, list[int]]]:
-        """For each template: its texts and then its blanks, with the place of each text's blank.
+        """Yield each template's texts followed by its blanks, and the row of each text's blank.
 
         A blank depends on nothing but a sentence's length, so there is one for each length.
         """

@@ -29,7 +29,7 @@ _SAVE_SECONDS = 120
 _SAVE_FACTOR = 50
 
 Looker = Callable[[Recipe, int], StepScore]
-"""Scores the recipe of a step, with the learner's embedder. A `ScoreError` ends the training."""
+"""This scores a step's recipe with the learner's embedder. A `ScoreError` ends the training."""
 
 
 class Stepper:
@@ -48,7 +48,10 @@ class Stepper:
         self.scaler = torch.amp.GradScaler(kind, enabled=learner.precision == "float16")
 
     def step(self, examples: Examples, number: int) -> float | None:
-        """The loss. None, with the weights untouched, if it or its gradient is not finite."""
+        """Take one step and return its loss.
+
+        If the loss or its gradient is not finite, return None and leave the weights untouched.
+        """
         learner, schedule, scaler = self.learner, self.schedule, self.scaler
         batch = examples.batch(number, schedule.batch_size, schedule.seed)
         with needing_memory(learner.embedder.device, "lower --held-tokens"):
@@ -84,7 +87,7 @@ def train(
     look: Looker,
     go_on: Callable[[History], bool],
 ) -> History:
-    """From the last checkpoint to the schedule's end, or until `go_on` refuses a step."""
+    """Train from the last checkpoint to the schedule's end, or until `go_on` refuses a step."""
     learner, history = stepper.learner, checkpoints.history()
     checkpoints.tidy(history)
     checkpoints.restore(learner, stepper.optimiser, stepper.scaler)

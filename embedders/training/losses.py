@@ -6,7 +6,7 @@ from torch.nn.functional import cosine_similarity, cross_entropy, normalize
 
 
 def info_nce(vectors: Tensor, identities: Tensor, temperature: float) -> Tensor:
-    """Each anchor is to find its positive among all the batch's positives and hard negatives.
+    """Compute the loss of finding each anchor's positive among all positives and hard negatives.
 
     `identities`, [examples, views], is equal for equal texts. No copy of an anchor or of its
     positive counts as a negative, and nor does the positive of an equal anchor.
@@ -22,7 +22,7 @@ def info_nce(vectors: Tensor, identities: Tensor, temperature: float) -> Tensor:
 
 
 def cosent(vectors: Tensor, scores: Tensor, temperature: float) -> Tensor:
-    """log(1 + Σ exp((cos_j − cos_i) / τ)), over the pairs i that are scored above pairs j."""
+    """Compute log(1 + Σ exp((cos_j − cos_i) / τ)), over pairs i that are scored above pairs j."""
     cosines = cosine_similarity(vectors[:, 0], vectors[:, 1]) / temperature
     gaps = (cosines - cosines[:, None]).masked_fill(scores[:, None] <= scores, -torch.inf)
     return torch.cat([gaps.new_zeros(1), gaps.flatten()]).logsumexp(0)

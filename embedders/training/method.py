@@ -9,7 +9,7 @@ if TYPE_CHECKING:  # the command line reads the defaults here, and starts withou
     from embedders.training.examples import Examples, Kind
 
 Views = Literal["templates", "dropout"]
-"""What makes the two views of an unlabelled text differ."""
+"""This says what makes the two views of an unlabelled text differ."""
 
 TEMPERATURE = 0.05
 SENTENCE_TOKENS, LABELLED_TOKENS = 32, 128
@@ -38,37 +38,51 @@ DEFAULTS: dict["Kind", _Defaults] = {
 
 @dataclass(frozen=True)
 class Method:
-    """What the loss is computed from."""
+    """What the loss is computed from.
+
+    Args:
+        recipe: The model at step 0, as it serves at inference. A head that it has is trained and
+            kept.
+        partner: The template of a text's second view. Without one, only dropout tells the views
+            apart.
+        denoising: The denoising that is applied in training.
+        projection: Whether a dense layer and a tanh come before the loss, to be dropped afterwards.
+        temperature: What the loss divides cosines by.
+        sentence_tokens: The length at which a sentence is cut, in training only.
+        frozen: Whether the model's weights stay as they are, and only the recipe's arrays are
+            trained.
+    """
 
     recipe: Recipe
-    """The model at step 0, as it serves at inference. A head that it has is trained and kept."""
     partner: str | None = None
-    """The template of a text's second view. Without one, only dropout tells the views apart."""
     denoising: Denoising = "none"
     projection: bool = False
-    """Whether a dense layer and a tanh come before the loss, to be dropped afterwards."""
     temperature: float = TEMPERATURE
     sentence_tokens: int = SENTENCE_TOKENS
-    """Where a sentence is cut, in training only."""
     frozen: bool = False
-    """Whether the model's weights stay as they are, and only the recipe's arrays are trained."""
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """The optimiser's hyperparameters.
+
+    Args:
+        batch_size: The number of examples in a step.
+        learning_rate: The rate at the first step. It falls linearly, to reach 0 after the last.
+        steps: The number of steps.
+        seed: The seed of the shuffling and the dropout.
+        normalised: Whether a small gradient is scaled up to the norm that a large one is clipped
+            to. Among few negatives, the loss of unlabelled texts all but vanishes in three steps.
+            Adam would remember those three gradients for hundreds of steps, and hardly move.
+        prompt_rate: A soft prompt's own learning rate.
+    """
+
     batch_size: int
     learning_rate: float
-    """At the first step. It falls in a straight line, to reach 0 after the last."""
     steps: int
     seed: int = 0
     normalised: bool = False
-    """Whether a small gradient is scaled up to the norm that a large one is clipped to.
-
-    Among few negatives, the loss of unlabelled texts all but vanishes in three steps. Adam would
-    remember those three gradients for hundreds of steps, and hardly move.
-    """
     prompt_rate: float | None = None
-    """A soft prompt's own learning rate."""
 
     @classmethod
     def for_examples(
@@ -81,7 +95,10 @@ class Schedule:
         *,
         hurried: bool = False,
     ) -> Self:
-        """What is not given is the paper's. A short run trades its batch's size for more steps."""
+        """Fill in what is not given with the paper's values.
+
+        A short run gets more, smaller batches.
+        """
         paper, count = DEFAULTS[examples.kind], len(examples)
 
         def steps(size: int) -> int:
@@ -99,5 +116,5 @@ class Schedule:
         return cls(size, rate, steps(size), normalised=small)
 
     def share_at(self, step: int) -> float:
-        """Of each learning rate."""
+        """Return the share of each learning rate that applies at a step."""
         return 1 - (step - 1) / self.steps

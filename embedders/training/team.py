@@ -45,7 +45,10 @@ class Team:
         held_tokens: int | None,
         frozen: LocalEmbedder | None = None,
     ) -> Learner:
-        """In every process. The model is loaded afresh, unless a `frozen` one is given."""
+        """Build a learner in every process.
+
+        The model is loaded afresh, unless `frozen` is given.
+        """
         self._tell("learner", method, seed, precision, held_tokens)
         embedder = frozen or self.load(method.recipe)
         return Learner(embedder, method, seed, precision, held_tokens)
@@ -89,7 +92,7 @@ class Team:
 
     @contextmanager
     def leading(self) -> Iterator[list[Any]]:
-        """The others are let go at the end, with what has been put into the list."""
+        """Lead within this block. At its end, send the others the list's result and let them go."""
         results: list[Any] = []
         try:
             yield results
@@ -102,7 +105,7 @@ class Team:
             distributed.broadcast_object_list([message], 0)
 
     def _gather(self, own: Tensor, count: int) -> Tensor:
-        """Every process's vectors, with a gradient's path for this one's alone."""
+        """Gather every process's vectors. Gradients flow only through this process's own."""
         rows = torch.arange(self.rank, count, self.size, device=own.device)
         everyone = own.new_zeros(count, *own.shape[1:]).index_copy(0, rows, own.detach())
         distributed.all_reduce(everyone)

@@ -41,7 +41,10 @@ _IN_CARDS: dict[str, dict[Role, str]] = {
 
 
 def find_shipped(base: str, *, pooled: bool = True, trust_remote_code: bool = False) -> Shipped:
-    """Unless `pooled`, a sentence embedder is taken for the language model that it was."""
+    """Find the recipe that a base comes with.
+
+    Unless `pooled`, a sentence embedder is taken for the language model that it was.
+    """
     recipe, place = Recipe(base), locate(base)
     with loading(base, DEFAULT_BASE):
         if pooled and (is_sentence_embedder(place) or "Pooling" in module_paths(place)):

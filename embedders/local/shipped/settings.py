@@ -136,7 +136,7 @@ _Config = TypeVar("_Config", bound=_Keys)
 
 @dataclass(frozen=True)
 class StockSettings:
-    """The settings that we follow."""
+    """The settings that we follow. `prompts` has those that are not empty, by their names."""
 
     pooling: Readout
     unit: bool
@@ -145,7 +145,6 @@ class StockSettings:
     truncate_dim: int | None
     similarity: str
     prompts: dict[str, str]
-    """The prompts that are not empty, by their names."""
     default_prompt_name: str | None
 
 
@@ -237,7 +236,10 @@ def _transformer_config(base: str) -> _TransformerConfig:
 
 
 def _pooling(base: str, file: str) -> Readout:
-    """As in the library, `pooling_mode` overrides the older flags, and the default is the mean."""
+    """Read the pooling. As in the library, `pooling_mode` overrides the older flags.
+
+    With neither, it is the mean.
+    """
     values = read_json(base, file)
     if not values:
         raise ModelError(f"{base!r} lacks its {file}. Copy or download the whole model again.")

@@ -49,7 +49,7 @@ def with_stock_tokens(
 
 
 def _agree(ours: TemplateTokenizer, theirs: Any, recipe: Recipe) -> bool:
-    """The library joins the prompt and the text, and tokenises them as they are."""
+    """Tell whether our tokens equal the library's, which tokenises prompt and text as one string."""
     texts = [recipe.template.removesuffix(SENTENCE) + text for text in _PROBES]
     expected = theirs(texts, truncation=True, max_length=recipe.max_length)["input_ids"]
     for found, wanted in zip(ours.sequences(recipe, _PROBES), expected, strict=True):
@@ -61,7 +61,7 @@ def _agree(ours: TemplateTokenizer, theirs: Any, recipe: Recipe) -> bool:
 def _max_length(
     base: str, stated: int | None, of_tokenizer: int, config: Any, trusted: bool
 ) -> int:
-    """The library cuts at the stated limit, and without one where the model's own files say."""
+    """Find where the library cuts a text: at the stated limit, or else at the model's own."""
     own = int(min(of_tokenizer, getattr(config, "max_position_embeddings", _NO_LIMIT)))
     if stated is None:
         if own <= DEFAULT_MAX_LENGTH:
