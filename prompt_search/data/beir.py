@@ -18,35 +18,26 @@ _QRELS_ENDINGS = (".tsv", ".txt", ".qrels", ".trec", ".jsonl", "")
 
 
 def is_folder(name: str | Path) -> bool:
-    """Whether this is FOLDER or FOLDER:SPLIT."""
+    """Return whether the name is FOLDER or FOLDER:SPLIT."""
     return parse_part(name)[0].is_dir()
-
-
-def has_qrels(folder: Path) -> bool:
-    return bool(_qrels_files(folder))
-
-
-def splits(folder: Path) -> list[str]:
-    """Those that have judgements, in the order in which a search would choose on them."""
-    found = list(_qrels_files(folder))
-    if not (found and _find(folder, _CORPUS) and _find(folder, _QUERIES)):
-        raise DataError(
-            f"{str(folder)!r} is a folder, but not in BEIR's layout. Give a file, or a folder "
-            "with corpus.jsonl, queries.jsonl and qrels/test.tsv."
-        )
-    return found
 
 
 def read_beir(name: str | Path, split: str, encoding: str) -> Labelled:
     """Read FOLDER:SPLIT, or FOLDER's `split` if it has that one."""
     folder, given = parse_part(name)
-    present = splits(folder)
-    if given and given not in present:
-        raise DataError(f"{folder} has no split {given!r}. It has: {', '.join(present)}.")
-    split = given or choose_split(split, present)
-    documents = _texts(_find(folder, _CORPUS) or folder, encoding)
-    queries = _texts(_find(folder, _QUERIES) or folder, encoding)
-    table, columns = read_qrels(_qrels_files(folder)[split], encoding)
+    qrels = qrels_files(folder)
+    corpus_file, queries_file = _find(folder, _CORPUS), _find(folder, _QUERIES)
+    if not (qrels and corpus_file and queries_file):
+        raise DataError(
+            f"{str(folder)!r} is a folder, but not in BEIR's layout. Give a file, or a folder "
+            "with corpus.jsonl, queries.jsonl and qrels/test.tsv."
+        )
+    if given and given not in qrels:
+        raise DataError(f"{folder} has no split {given!r}. It has: {', '.join(qrels)}.")
+    split = given or choose_split(split, qrels)
+    documents = _texts(corpus_file, encoding)
+    queries = _texts(queries_file, encoding)
+    table, columns = read_qrels(qrels[split], encoding)
     answers = []
     negatives = []
     answers_itself = False
@@ -63,7 +54,7 @@ def read_beir(name: str | Path, split: str, encoding: str) -> Labelled:
             negatives.append(Pair(queries[query], documents[document], relevance))
         else:
             answers.append(Pair(queries[query], documents[document], relevance))
-            answers_itself = answers_itself or query == document
+            answers_itself |= query == document
     if not answers:
         raise table.refusal(
             f"judges no document relevant. Check that {columns[0]} has the ids of the queries, "
@@ -82,7 +73,7 @@ def read_beir(name: str | Path, split: str, encoding: str) -> Labelled:
         understood=table.understood("retrieval", by_role, len(answers)),
         negatives=negatives,
         own_documents=own_documents,
-        splits=present,
+        splits=list(qrels),
     )
 
 
@@ -102,7 +93,7 @@ def _own_documents(
 
 
 def _texts(path: Path, encoding: str) -> dict[str, str]:
-    """By id. A document's title goes before its text, as in BEIR's own evaluation."""
+    """Read the texts by id. A title goes before its text, as in BEIR's own evaluation."""
     table = read_table(path, TableRequest(encoding))
     if table.find("id") and table.find("text"):
         columns = table.choose(["id", "title", "text"] if table.find("title") else ["id", "text"])
@@ -114,7 +105,8 @@ def _texts(path: Path, encoding: str) -> dict[str, str]:
     return {key: " ".join(filter(None, parts)) for key, *parts in cells}
 
 
-def _qrels_files(folder: Path) -> dict[str, Path]:
+def qrels_files(folder: Path) -> dict[str, Path]:
+    """Return each split's file of judgements, in the order in which a search would choose them."""
     found = {}
     for split in ("dev", "train", "test"):
         stems = [f"qrels/{split}", f"qrels.{split}"]

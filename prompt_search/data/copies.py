@@ -13,7 +13,7 @@ import regex
 from numpy.typing import NDArray
 
 Groups = NDArray[np.intp]
-"""A number for each text, which its copies share. They count from 0, in the texts' order."""
+"""Each text has a number, which its copies share. They count from 0, in the texts' order."""
 
 # Only ASCII letters go with their digits: a script without spaces would lose its whole sentence.
 _CODE = regex.compile(r"(?<![a-z])[a-z]*+[0-9][0-9a-z]*+")
@@ -51,7 +51,7 @@ def find_groups(wordings: Sequence[str]) -> Groups:
 
 
 def numbered(values: Sequence[Any]) -> Groups:
-    """Give equal values equal numbers."""
+    """Number the values from 0, so that equal ones get the same number."""
     numbers: dict[Any, int] = {}
     return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.intp)
 

@@ -17,7 +17,7 @@ class Corpus:
     about: FittedOn
     texts: list[str]
     near_copies: bool = False
-    """Whether cross-fitting keeps an item's near copies in its fold."""
+    """If true, cross-fitting keeps an item's near copies in its fold."""
 
     def require(self, count: int = FEWEST_TEXTS) -> None:
         if len(self.texts) < count:
@@ -30,7 +30,7 @@ class Corpus:
 
 
 def identity(text: str) -> str:
-    """The same for texts that differ only in case and spacing."""
+    """Return a key that is the same for texts that differ only in case and spacing."""
     return "".join(text.casefold().split())
 
 
@@ -50,18 +50,20 @@ def draw(
     dev: Iterable[str] = (),
     cross_fitted: bool = False,
 ) -> Corpus:
-    """Distinct texts, drawn by their hashes: their order has no say, and few are held at once."""
+    """Sample distinct texts by their hashes, so their order has no say and few are held at once."""
     scored = scored_splits(dev, test)
     removed: dict[str, str] = {}
     kept: dict[bytes, str] = {}
     for text in texts:
-        if (same := identity(text)) in scored:
+        same = identity(text)
+        if same in scored:
             removed[same] = scored[same]
         elif same:
             kept.setdefault(blake2b(f"{seed} {same}".encode()).digest(), text.strip())
             if len(kept) >= 4 * MOST_TEXTS:
                 kept = dict(sorted(kept.items())[:MOST_TEXTS])
-    sample, counts = [kept[key] for key in sorted(kept)[:MOST_TEXTS]], Counter(removed.values())
+    sample = [kept[key] for key in sorted(kept)[:MOST_TEXTS]]
+    counts = Counter(removed.values())
     about = FittedOn(
         name=name,
         texts=len(sample),

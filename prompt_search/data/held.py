@@ -13,19 +13,17 @@ IN_MEMORY = "table in memory"
 
 
 def listed(data: Named) -> list[Any]:
-    """Each data set, where a list of rows is one."""
+    """Return the data sets as a list. A list of rows counts as one data set."""
     if data is None:
         return []
-    if not isinstance(data, Iterable):
-        return [data]
-    if isinstance(data, str) or is_frame(data):
+    if not isinstance(data, Iterable) or isinstance(data, str) or is_frame(data):
         return [data]
     items = list(data)
     return [items] if items and is_row(items[0]) else items
 
 
 def is_frame(data: object) -> bool:
-    """A table with named columns. Neither pandas nor datasets is imported to find out."""
+    """Return whether this is a table with named columns, without importing pandas or datasets."""
     return isinstance(data, Mapping) or hasattr(data, "columns") or hasattr(data, "column_names")
 
 
@@ -36,9 +34,10 @@ def is_row(value: object) -> bool:
 
 
 def as_sheet(data: Any) -> Sheet:
-    """Its first row is data, and never a header."""
+    """Convert data in memory to a sheet. Its first row is data, and never a header."""
     if isinstance(getattr(data, "column_names", None), Mapping):
         raise DataError(f"This dataset has the splits {', '.join(data)}. Give one of them.")
+    rows: list[Any]
     if isinstance(data, Mapping) and len({len(column) for column in data.values()}) == 1:
         names, rows = list(data), list(zip(*data.values(), strict=True))
     elif hasattr(data, "iloc"):
@@ -55,10 +54,9 @@ def as_sheet(data: Any) -> Sheet:
     check_size(Path(IN_MEMORY), rows=len(rows))
     if not all(isinstance(name, str) for name in names):
         names = []
-    records: list[Any] = rows
     if names and len(set(names)) == len(names) and _has_nested_cells(rows):
-        records = [dict(zip(names, row, strict=True)) for row in rows]
-    sheet = sheet_of(Path(IN_MEMORY), "row", records, TableRequest())
+        rows = [dict(zip(names, row, strict=True)) for row in rows]
+    sheet = sheet_of(Path(IN_MEMORY), "row", rows, TableRequest())
     sheet.names = sheet.names or names
     return sheet
 

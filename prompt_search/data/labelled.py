@@ -21,20 +21,23 @@ class Pair(NamedTuple):
 class Labelled:
     name: str
     source: str
-    """Where the rows came from, and whose labels they are."""
+    """This says where the rows came from, and whose labels they are."""
     rows: Sequence[Any]
-    """A `Pair` for similarity and duplicates, and for a query, its answer and how relevant that
-    is. Else an anchor, a positive and a negative; or a text and its label."""
+    """The form of a row depends on the task.
+
+    It is a `Pair` for similarity and duplicates, and for a query, its answer and how relevant that
+    is. Otherwise it is an anchor, a positive and a negative; or a text and its label.
+    """
     task: TaskName = "similarity"
     documents: Sequence[str] = ()
-    """What a query is to be searched for in, beyond the rows' own answers."""
+    """A query is searched for in these, as well as in the rows' own answers."""
     understood: Understood | None = None
     negatives: Sequence[Pair] = ()
-    """Queries with the documents that were judged not to answer them."""
+    """These pair a query with a document that was judged not to answer it."""
     own_documents: Mapping[str, str] = field(default_factory=dict)
-    """For a query that is itself among the documents, that document, which it may not find."""
+    """This maps a query that is also a document to that document, which it may not find."""
     splits: Sequence[str] = ()
-    """All that its file or folder has, if that has splits of its own."""
+    """These are all the splits of the file or folder, if it has its own."""
     warnings: Sequence[str] = ()
 
 

@@ -21,11 +21,9 @@ _TAG = re.compile(r"(\w+: )\[X\]")
 
 
 class _BundledGrid(Grid):
-    """The masked models' grid, which gives way to another for another kind of base."""
+    """This is the masked models' grid. Another kind of base gets its own grid instead."""
 
-    @property
-    def needs_mask(self) -> bool:
-        return False
+    needs_mask = False
 
     def suited(self, setting: Setting) -> Generator:
         if setting.kind == "embedder":
@@ -35,16 +33,19 @@ class _BundledGrid(Grid):
 
 
 class _WordLists(Greedy):
-    """A user's lists, over the bundled ones for the kind of base."""
+    """This lays a user's word lists over the bundled ones for the kind of base."""
 
     def __init__(self, own: Mapping[str, Sequence[str]], setting: Setting | None = None) -> None:
         self._own, self.needs_mask = own, bool(own)
-        is_decoder, domain = setting and setting.kind == "decoder", setting and setting.domain
+        is_decoder = setting is not None and setting.kind == "decoder"
         words = _bundled("words-decoder.toml" if is_decoder else "words.toml")
         in_a_domain = words.pop("domain")
-        words["prefix"] += [in_domain(prefix, domain) for prefix in in_a_domain if domain]
+        if setting and setting.domain:
+            words["prefix"] += [in_domain(prefix, setting.domain) for prefix in in_a_domain]
         words |= own
-        super().__init__({s: words[s] for s in words if not (is_decoder and s == "mask")})
+        if is_decoder:
+            words.pop("mask", None)
+        super().__init__(words)
 
     def suited(self, setting: Setting) -> Generator:
         """An embedder has no slots to climb through, so its instructions are raced as a grid."""
@@ -68,8 +69,9 @@ def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) 
     """
     if not path:
         return _BundledGrid(_toml_grid(BUNDLED / "grid.toml").templates)
-    is_toml = Path(path).suffix.lower() == ".toml"
-    return _toml_grid(Path(path)) if is_toml else Grid(_templates(Path(path), encoding))
+    if Path(path).suffix.lower() == ".toml":
+        return _toml_grid(Path(path))
+    return Grid(_templates(Path(path), encoding))
 
 
 def read_words(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> Greedy:
@@ -79,10 +81,10 @@ def read_words(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING)
         path: A TOML file of word lists, or "de" or "zh" for a bundled one.
         encoding: It has no effect, because TOML is always UTF-8.
     """
-    if path and str(path) in LANGUAGES and not Path(path).is_file():
-        return _WordLists(_bundled(f"words-{path}.toml"))
     if not path:
         return _WordLists({})
+    if str(path) in LANGUAGES and not Path(path).is_file():
+        return _WordLists(_bundled(f"words-{path}.toml"))
     return _WordLists(_word_lists(Path(path), read_toml(Path(path), TemplateError)))
 
 
@@ -92,9 +94,11 @@ def _instructions(setting: Setting) -> Grid:
     texts = [in_domain(text, domain) for domain in (setting.domain, None) for text in written]
     if wrapper := _INSTRUCT.fullmatch(setting.documented):
         return Grid(dict.fromkeys(f"{wrapper[1]}{text}{wrapper[2]}" for text in texts))
-    tags = [tag[1] for tag in [_TAG.fullmatch(setting.documented)] if tag] or [""]
-    prefixes = [f"{tag}{text}: " for tag in tags for text in texts] + lists["prefixes"]
-    prefixes += [f"{tag}{setting.domain}: " for tag in tags if setting.domain]
+    tagged = _TAG.fullmatch(setting.documented)
+    tag = tagged[1] if tagged else ""
+    prefixes = [f"{tag}{text}: " for text in texts] + lists["prefixes"]
+    if setting.domain:
+        prefixes.append(f"{tag}{setting.domain}: ")
     return Grid(dict.fromkeys(prefix + SENTENCE for prefix in prefixes))
 
 
@@ -111,7 +115,9 @@ def _toml_grid(path: Path) -> Grid:
             "[MASK].', then [slots] with a list for each slot, such as noun = ['text', 'phrase']."
         )
     slots = _word_lists(path, grid["slots"] if isinstance(grid.get("slots"), dict) else grid)
-    return Grid.from_slots(pattern, {"domain": [DOMAIN]} | slots if DOMAIN in pattern else slots)
+    if DOMAIN in pattern:
+        slots = {"domain": [DOMAIN]} | slots
+    return Grid.from_slots(pattern, slots)
 
 
 def _templates(path: Path, encoding: str) -> list[str]:

@@ -21,7 +21,7 @@ _MOST_CHOICES = 8
 
 
 def read_texts(path: Path, encoding: str) -> Iterator[str]:
-    """Of all its columns of text, or a retrieval folder's documents and queries."""
+    """Read the texts of all a file's text columns, or a BEIR folder's documents and queries."""
     if beir.is_folder(path):
         labelled = beir.read_beir(path, "train", encoding)
         return chain(labelled.documents, (row.first for row in labelled.rows))
@@ -37,7 +37,10 @@ def texts_from(table: Table) -> Iterator[str]:
 def read_column(
     path: Path, encoding: str, wanted: Sequence[str], header: bool | None = None
 ) -> Callable[[], Iterator[str]]:
-    """A text for each row, empty or not. It can be read again, and a text file is never held."""
+    """Return a function that yields a text for each row, empty or not.
+
+    It can be called again, and never holds a text file in memory.
+    """
     if not wanted and not is_table(path, encoding):
         return lambda: islice(read_lines(path, encoding), 1 if header else 0, None)
     table = read_table(path, TableRequest(encoding, wanted, header=header, row_for_row=True))
@@ -72,19 +75,20 @@ def _choices(table: Table, columns: Sequence[Column]) -> str:
 
 def _tell_of_first_row(table: Table, column: Column) -> None:
     """Say what the first row was taken for, since a mistake there shifts every vector."""
-    level = logging.INFO if table.is_header_sure else logging.WARNING
     if not table.header:
         first = table.rows[0].cell(column.place)[:40]
-        message = f"the first row, {first!r}, is embedded. If it is a header, give --header."
-    elif table.is_header_sure:
-        return
-    else:
-        title = column.title[:40]
-        message = f"{title!r} is taken as the header. If it is a text, give --no-header."
-    log.log(level, "%s: %s", table.path, message)
+        level = logging.INFO if table.is_header_sure else logging.WARNING
+        message = "%s: the first row, %r, is embedded. If it is a header, give --header."
+        log.log(level, message, table.path, first)
+    elif not table.is_header_sure:
+        message = "%s: %r is taken as the header. If it is a text, give --no-header."
+        log.warning(message, table.path, column.title[:40])
 
 
 def _cells(table: Table, columns: Sequence[Column]) -> Iterator[str]:
-    roles = {f"text {n}" if columns[1:] else "text": c for n, c in enumerate(columns, start=1)}
+    if len(columns) == 1:
+        roles = {"text": columns[0]}
+    else:
+        roles = {f"text {number}": column for number, column in enumerate(columns, start=1)}
     log.info("%s", wording.understood(table.understood("texts", roles, len(table.rows))))
     return (cell for row in table.rows for cell in table.cells(row, columns))

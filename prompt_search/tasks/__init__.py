@@ -1,1 +1,1 @@
-"""Labelled data with its metric, and the statistics that need nothing more."""
+"""Tasks: labelled data with its metric, how it is read, and how it is divided."""

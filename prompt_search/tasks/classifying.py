@@ -17,7 +17,7 @@ from reports.record import Metric, Mistake
 log = logging.getLogger("prompt_search")
 
 Row = tuple[str, str]
-"""A text and its label."""
+"""A row is a text and its label."""
 
 _NAMED = 5
 _METRIC = Metric(
@@ -29,8 +29,6 @@ _METRIC = Metric(
 
 
 class LabelledTexts(Task):
-    """A task whose items are texts with their labels."""
-
     family = "classification"
 
     def __init__(self, labelled: Labelled) -> None:
@@ -66,7 +64,7 @@ class ClassifierTask(LabelledTexts):
         return [Need(self.texts(items), classified=True)]
 
     def outputs(self, items: Items, embed: Embed) -> Outputs:
-        """The number of the label that is given."""
+        """Return the number of the label that the classifier gives to each text."""
         logits = embed(*self.needs(items)).cpu().numpy()
         return np.where(np.isfinite(logits).all(1), logits.argmax(1), np.nan).astype(np.float32)
 
@@ -106,7 +104,10 @@ def by_label(rows: Iterable[Row]) -> dict[str, list[str]]:
 
 
 def commonest_confusions(cases: Iterable[tuple[list[str], str, str]], count: int) -> list[Mistake]:
-    """An example of each. A case is the texts to show, the right label and the one given."""
+    """Return an example of each of the commonest confusions between two labels.
+
+    A case is the texts to show, the right label and the one that was given.
+    """
     confused: dict[tuple[str, str], list[list[str]]] = {}
     for texts, wanted, found in cases:
         if wanted != found:
@@ -119,7 +120,7 @@ def commonest_confusions(cases: Iterable[tuple[list[str], str, str]], count: int
 
 
 def check_classes(name: str, labels: Sequence[str]) -> None:
-    """Of the examples that a classifier is to be fitted on."""
+    """Refuse training labels with too few classes or examples, and warn of a class of one."""
     sizes = Counter(labels)
     if len(sizes) == 1:
         raise DataError(
@@ -132,16 +133,18 @@ def check_classes(name: str, labels: Sequence[str]) -> None:
             f"{name!r} has too few examples of each class: {fewest!r} has {sizes[fewest]}. Give at "
             "least two labels three examples each, and dozens if you can."
         )
-    if lonely := [label for label, size in sizes.items() if size == 1]:
+    lonely = [label for label, size in sizes.items() if size == 1]
+    if lonely:
         log.warning(
             "%s has only one example of the class %s. It cannot be both learnt from and tested: "
             "add more, or merge it with another class.",
-            *(name, _some(lonely)),
+            name,
+            _some(lonely),
         )
 
 
 def check_known(name: str, labels: Sequence[str], known: Iterable[str]) -> None:
-    """Of the texts that a classifier with `known` labels is tested on."""
+    """Warn of test labels that are not `known` to the classifier, and refuse if none is."""
     seen = set(known)
     unseen = [label for label in labels if label not in seen]
     if len(unseen) == len(labels):
@@ -152,11 +155,15 @@ def check_known(name: str, labels: Sequence[str], known: Iterable[str]) -> None:
     if unseen:
         log.warning(
             "%s has labels that were never seen in training: %s. Their texts count as wrong: %d.",
-            *(name, _some(unseen), len(unseen)),
+            name,
+            _some(unseen),
+            len(unseen),
         )
 
 
 def _some(labels: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(labels))
-    more = f" and {len(distinct) - _NAMED:,} more" * (len(distinct) > _NAMED)
-    return ", ".join(repr(label[:40]) for label in distinct[:_NAMED]) + more
+    listed = ", ".join(repr(label[:40]) for label in distinct[:_NAMED])
+    if len(distinct) > _NAMED:
+        return f"{listed} and {len(distinct) - _NAMED:,} more"
+    return listed

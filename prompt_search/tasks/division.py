@@ -31,11 +31,11 @@ class Division(NamedTuple):
     dev: Task
     test: Task | None
     spare: Items
-    """The file's items that are in neither."""
+    """These are the file's items that are in neither dev nor test."""
 
 
 def can_divide(tasks: Sequence[Task], *, near_copies: bool) -> bool:
-    """Whether these have enough items between them, and enough that are not copies."""
+    """Return whether the tasks have enough items between them, and enough that are not copies."""
     if sum(task.data.items for task in tasks) < FEWEST_TO_DIVIDE:
         return False
     return not near_copies or sum(len(np.unique(task.groups)) for task in tasks) >= FEWEST_GROUPS
@@ -50,7 +50,7 @@ def divide(
     *,
     near_copies: bool = True,
 ) -> Division:
-    """Each side has about `sample` items at most, unless that is 0.
+    """Divide a task into dev and test, each of about `sample` items at most, unless that is 0.
 
     Dev takes `dev_share` of what is not held out, and leaves the rest to train on. Copies stay on
     one side, and with `near_copies` so do those.
@@ -74,12 +74,10 @@ def divide(
         dev.noting(f"Chosen on {len(kept):,} {of_all}", split="dev", has_caveat=dev.data.has_caveat)
     if not len(held):
         return Division(dev, None, spare)
-    note = f"Held out: {len(held):,} {of_all}"
-    return Division(
-        dev,
-        task.subset(held, held).noting(note, name=f"{task.data.name}:test", split="held_out"),
-        spare,
+    test = task.subset(held, held).noting(
+        f"Held out: {len(held):,} {of_all}", name=f"{task.data.name}:test", split="held_out"
     )
+    return Division(dev, test, spare)
 
 
 def folds(task: Task, seed: int, *, near_copies: bool = True) -> list[Items]:
@@ -88,7 +86,7 @@ def folds(task: Task, seed: int, *, near_copies: bool = True) -> list[Items]:
 
 
 def _identities(task: Task, near_copies: bool) -> list[str]:
-    """With `near_copies`, every item of a group goes by the first of their identities."""
+    """Return the items' identities. With `near_copies`, a group's items all get its first one."""
     identities = task.identities()
     if not near_copies:
         return identities
@@ -97,7 +95,7 @@ def _identities(task: Task, near_copies: bool) -> list[str]:
 
 
 def _places(task: Task, seed: int, near_copies: bool) -> Floats:
-    """The share of the items that come before each, in an order that the file's has no say in.
+    """Return the share of the items that come before each, whatever the file's own order.
 
     Equal items share a place, and each stratum is spread evenly from 0 to 1.
     """
@@ -108,12 +106,13 @@ def _places(task: Task, seed: int, near_copies: bool) -> Floats:
     identities, strata = _identities(task, near_copies), defaultdict(list)
     for identity, stratum in dict(sorted(zip(identities, task.strata(), strict=True))).items():
         strata[stratum].append(identity)
-    spread = {
-        # The only one of its kind goes last, and so is not held out.
-        identity: (rank + draw(stratum)) / len(members) if members[1:2] else 1 + draw(identity)
-        for stratum, members in strata.items()
-        for rank, identity in enumerate(sorted(members, key=draw))
-    }
+    spread = {}
+    for stratum, members in strata.items():
+        for rank, identity in enumerate(sorted(members, key=draw)):
+            if len(members) > 1:
+                spread[identity] = (rank + draw(stratum)) / len(members)
+            else:  # the only one of its kind goes last, and so is not held out
+                spread[identity] = 1 + draw(identity)
     sizes, before, places = Counter(identities), 0, {}
     for identity in sorted(spread, key=spread.__getitem__):
         places[identity], before = before / len(identities), before + sizes[identity]

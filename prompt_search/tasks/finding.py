@@ -33,9 +33,9 @@ class Tasks:
     dev: Task
     test: Task | None
     folds: list[Items]
-    """Of dev, if a search is to be cross-validated."""
+    """These are the folds of dev, if a search is to be cross-validated."""
     spare: list[TrainingExample] | None
-    """What a file has left over to train on."""
+    """These are the examples that a file has left over to train on."""
 
     @cached_property
     def folded(self) -> Task:
@@ -55,13 +55,14 @@ def make_task(labelled: Labelled) -> Task:
 
 
 def identities_of(labelled: Labelled) -> Iterable[str]:
-    """Those that its task would give, even if it has too few rows or labels to make one."""
+    """Give the identities that its task would, even with too few rows or labels to make one."""
     return map(kind_of(labelled.task).identity, labelled.rows)
 
 
 def column_names(columns: str | Sequence[str | int] | None) -> list[str]:
-    names = columns.split(",") if isinstance(columns, str) else columns or []
-    return [str(name).strip() for name in names]
+    if isinstance(columns, str):
+        columns = columns.split(",")
+    return [str(name).strip() for name in columns or []]
 
 
 def select(
@@ -76,8 +77,7 @@ def select(
     if options.columns is not None:
         given["columns"] = column_names(options.columns)
     if isinstance(options, RunSettings):
-        given |= {"holdout": options.holdout, "sample": options.sample}
-        given["dev_share"] = options.dev_share
+        given.update(holdout=options.holdout, sample=options.sample, dev_share=options.dev_share)
     given = {name: value for name, value in given.items() if value is not None}
     # A path keeps a folder in front, so that it is not taken for a data set's name.
     for name, values in [("data", listed(data)), ("test_data", listed(test_data))]:
@@ -108,7 +108,10 @@ def as_in_format_4(selection: Selection) -> Selection:
 def find_tasks(
     sources: Sources, selection: Selection, *, may_fold: bool = False, training: bool = False
 ) -> Tasks:
-    """`training` asks for some of a file's labelled rows, where it has none of its own."""
+    """Read the selected data, and divide it into the tasks of a run.
+
+    `training` asks for some of a file's labelled rows, where the run has no corpus to train on.
+    """
     data, tests = selection.data or [sources.default("dev", "test")], selection.test_data
     if tests and len(tests) != len(data):
         raise SettingError(f"Give one --test-data for each --data, or none: not {len(tests)}.")
@@ -146,13 +149,15 @@ def divided(whole: Task, test: Task | None, selection: Selection) -> Tasks:
         whole, selection.seed, holdout, sample, dev_share, near_copies=near_copies
     )
     test = test.against(whole) if test else held
+    spare, taught = None, []
     if dev_share < 1 and len(left):
         wordings = whole.wordings()
         spare, taught = list(whole.examples(left)), [wordings[item] for item in left]
-    else:
-        spare, taught = None, []
     selection = _noting_items(selection, dev, test, taught)
-    return Tasks(selection, dev.counting_copies(), test and test.counting_copies(), [], spare)
+    dev.counting_copies()
+    if test:
+        test.counting_copies()
+    return Tasks(selection, dev, test, [], spare)
 
 
 def _suits_folds(wholes: Sequence[Task], selection: Selection) -> bool:
@@ -180,11 +185,12 @@ def _noting_items(
     chosen, trained = set(hashes_of(dev.wordings())), set(hashes_of(taught))
     if trained:  # training leaves out what is scored
         trained -= chosen | set(hashes_of(test.wordings() if test else []))
-    hashes = {
-        "chosen_on": pack_hashes(chosen | unpack_hashes(selection.chosen_on)),
-        "trained_on": pack_hashes(trained | unpack_hashes(selection.trained_on)),
-    }
-    return selection.model_copy(update=hashes)
+    return selection.model_copy(
+        update={
+            "chosen_on": pack_hashes(chosen | unpack_hashes(selection.chosen_on)),
+            "trained_on": pack_hashes(trained | unpack_hashes(selection.trained_on)),
+        }
+    )
 
 
 def _tell(wholes: Sequence[Task], tasks: Tasks) -> None:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,9 +33,10 @@ def pair_features(first: Vectors, second: Vectors) -> Vectors:
 
 
 def predictions(train: Part, dev: Part | None, test: Part | None) -> Labels:
-    """For `test`; or without one, for `train`, each fold from a classifier that never saw it.
+    """Predict the labels of `test`, or without one, those of `train` by cross-validation.
 
-    The regularisation is chosen on `dev`, or else by cross-validation on what is trained on.
+    Each fold is then predicted by a classifier that never saw it. The regularisation is chosen on
+    `dev`, or else by cross-validation on what is trained on.
     """
     with _hushed():
         if test:
@@ -48,7 +49,7 @@ def predictions(train: Part, dev: Part | None, test: Part | None) -> Labels:
 
 
 def fit_linear(features: Vectors, numbers: Labels) -> tuple[Vectors, Vectors]:
-    """The weight and the bias that give a logit for each label, the labels being 0, 1 and so on."""
+    """Fit the weight and the bias that give a logit for each label. Labels count from 0."""
     centre = features.mean(0)
     with _hushed():
         fitted = _classifier().fit(features - centre, numbers)
@@ -69,7 +70,10 @@ def _predict(train: Part, dev: Part | None, features: Vectors, costs: Sequence[f
 
 
 def _along(train: Part, features: Vectors, costs: Sequence[float]) -> Iterator[Labels]:
-    """Centring and a warm start leave each solution as it is, and find it several times sooner."""
+    """Yield the predictions for each cost in turn.
+
+    Centring and a warm start leave each solution as it is, and find it several times sooner.
+    """
     centre, classifier = train.features.mean(0), _classifier()
     centred = train.features - centre
     for cost in costs:
@@ -95,8 +99,6 @@ def _folds(part: Part) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
             yield kept, held
 
 
-@contextmanager
-def _hushed() -> Iterator[None]:
-    """Of classes that are smaller than the number of folds, and of SentEval's iteration limit."""
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        yield
+def _hushed() -> AbstractContextManager[None]:
+    """Hide warnings of classes with fewer rows than folds, and of SentEval's iteration limit."""
+    return warnings.catch_warnings(action="ignore", category=UserWarning)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from reports.record import Data, Metric, Mistake
 
 
 def as_one(tasks: Sequence[Task]) -> Task:
-    return MixedTask(tasks) if tasks[1:] else tasks[0]
+    return MixedTask(tasks) if len(tasks) > 1 else tasks[0]
 
 
 class MixedTask(Task):
@@ -39,7 +39,7 @@ class MixedTask(Task):
         return list(zip(self._tasks, self._spans, strict=True))
 
     def shuffled(self, rng: np.random.Generator) -> Items:
-        """The parts take turns, since each counts for as much, whatever its size."""
+        """Order the items so that the parts take turns, since each counts equally in the mean."""
         orders = [span.start + task.shuffled(rng) for task, span in self.parts]
         turns = np.concatenate([np.arange(len(order)) for order in orders])
         return np.concatenate(orders)[turns.argsort(kind="stable")]
@@ -52,17 +52,14 @@ class MixedTask(Task):
 
     def outputs(self, items: Items, embed: Embed) -> Outputs:
         outputs = np.empty(len(items), np.float32)
-        for task, places, own in self._split(items):
-            if len(own):
-                outputs[places] = task.outputs(own, embed)
+        for task, places, own in self._with_items(items):
+            outputs[places] = task.outputs(own, embed)
         return outputs
 
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
-        parts = (part for part in self._split(items) if len(part[2]))
-        scores: Floats = np.mean(
-            [t.metric(own, outputs[at], weights[:, at]) for t, at, own in parts], 0
-        )
-        return scores
+        parts = self._with_items(items)
+        scores = [task.metric(own, outputs[at], weights[:, at]) for task, at, own in parts]
+        return np.asarray(np.mean(scores, 0))
 
     def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
         return [
@@ -72,10 +69,10 @@ class MixedTask(Task):
         ]
 
     def identities(self) -> list[str]:
-        return list(chain.from_iterable(task.identities() for task in self._tasks))
+        return [identity for task in self._tasks for identity in task.identities()]
 
     def wordings(self) -> list[str]:
-        return list(chain.from_iterable(task.wordings() for task in self._tasks))
+        return [wording for task in self._tasks for wording in task.wordings()]
 
     @property
     def is_named(self) -> bool:
@@ -86,7 +83,7 @@ class MixedTask(Task):
         return numbered([span.start + group for task, span in self.parts for group in task.groups])
 
     def design_effect(self, items: Items, outputs: Outputs) -> float:
-        parts = (part for part in self._split(items) if len(part[2]))
+        parts = self._with_items(items)
         return float(np.mean([task.design_effect(own, outputs[at]) for task, at, own in parts]))
 
     def without_copies_to_find(self) -> Self:
@@ -96,20 +93,20 @@ class MixedTask(Task):
         return [f"{n} {kind}" for n, task in enumerate(self._tasks) for kind in task.strata()]
 
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
-        parts = zip(
-            self._split(items), self._split(items[:0] if hiding is None else hiding), strict=True
-        )
+        if hiding is None:
+            hiding = items[:0]
+        parts = zip(self._split(items), self._split(hiding), strict=True)
         return type(self)([task.subset(own, hidden) for (task, _, own), (_, _, hidden) in parts])
 
     def for_racing(self, seed: int) -> Self:
         return self._of([task.for_racing(seed) for task in self._tasks])
 
     def examples(self, items: Items) -> Iterable[TrainingExample]:
-        """Their kinds differ, so only their texts go together."""
+        """Give only the items' texts, since the parts' kinds of example differ."""
         return (TrainingExample((text,)) for text in self.texts(items))
 
     def alike(self, items: Items) -> list[tuple[str, str]]:
-        return [two for task, _, own in self._split(items) if len(own) for two in task.alike(own)]
+        return [two for task, _, own in self._with_items(items) for two in task.alike(own)]
 
     def is_varied(self, outputs: Outputs) -> bool:
         return bool(np.ptp(outputs) > 0)
@@ -120,8 +117,11 @@ class MixedTask(Task):
     def _of(self, tasks: list[Task]) -> Self:
         return self if tasks == list(self._tasks) else type(self)(tasks)
 
+    def _with_items(self, items: Items) -> Iterator[tuple[Task, Items, Items]]:
+        return ((task, places, own) for task, places, own in self._split(items) if len(own))
+
     def _split(self, items: Items) -> Iterator[tuple[Task, Items, Items]]:
-        """Each part, the places of its items among these, and its own numbers for them."""
+        """Yield each part, the places of its items among these, and its own numbers for them."""
         for task, span in self.parts:
             places = np.flatnonzero((span.start <= items) & (items < span.stop))
             yield task, places, items[places] - span.start

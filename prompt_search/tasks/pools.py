@@ -35,7 +35,7 @@ def nearest(
     count: int,
     twins: tuple[Items, Items] | None = None,
 ) -> Items | None:
-    """The places of each query's nearest texts, [queries, count]. None if a vector is not finite.
+    """Find each query's nearest texts, as [queries, count], or None if a vector is not finite.
 
     `twins` numbers the queries and the pool's texts, and a query never finds its own number.
     """
@@ -59,8 +59,7 @@ def nearest(
         places = torch.cat([places, start + torch.cat([top.indices for top in tops])], 1)
         best, kept = best.topk(min(count, best.shape[1]))
         places, start = places.gather(1, kept), start + len(vectors)
-    found: Items = places.cpu().numpy()
-    return found
+    return places.cpu().numpy()
 
 
 def hard_negatives(
@@ -70,9 +69,10 @@ def hard_negatives(
     is_wrong: Callable[[int, int], bool],
     count: int,
 ) -> list[int]:
-    """Places in `pool`, from `unused`: for each query in turn, the wrong text spelled most like it.
+    """Choose places in `pool` from `unused`: for each query in turn, the closest wrong text.
 
-    Spelling favours no candidate, costs no forward pass, and needs no spaces between words.
+    Closeness is judged by spelling, which favours no candidate, costs no forward pass, and needs no
+    spaces between words.
     """
     from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 

@@ -2,13 +2,12 @@
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from embedders.errors import DataError
-from prompt_search.data.copies import Groups, find_groups
+from prompt_search.data.copies import find_groups
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled
 from prompt_search.data.named import transfer
@@ -25,7 +24,7 @@ _METRIC = Metric(name="a probe's accuracy", unit="items")
 
 
 class Probe:
-    """It is no `Task`: every item's output depends on all the others, so it cannot race."""
+    """A probe is no `Task`: each item's output depends on all the others, so it cannot race."""
 
     def __init__(
         self, name: str, source: str, rows: Probed, sample: int | None = None, *, own: bool = False
@@ -38,7 +37,9 @@ class Probe:
         if rows.test:
             check_known(name, [row[-1] for row in rows.test], labels)
         self._scored = rows.test or rows.train
-        self.groups = _groups(self._scored) if own else np.arange(len(self._scored))
+        self.groups: Items = np.arange(len(self._scored))
+        if own:
+            self.groups = find_groups([pair_wording(row[:-1]) for row in self._scored])
         self._folded = None
         if not rows.test and len(set(self.groups)) < len(self.groups):
             self._folded = self.groups
@@ -51,18 +52,18 @@ class Probe:
         self.texts = list(dict.fromkeys(t for part in parts for row in part for t in row[:-1]))
 
     def outputs(self, embed: Callable[[Sequence[str]], Vectors]) -> Outputs:
-        """1 for each item that gets its label, and else 0."""
+        """Return 1 for each item that the probe labels correctly, and 0 for any other."""
         vectors, places = embed(self.texts), {text: at for at, text in enumerate(self.texts)}
 
         def part(rows: Sequence[Row]) -> Part:
             *columns, labels = zip(*rows, strict=True)
             sides = [vectors[[places[text] for text in column]] for column in columns]
-            return Part(pair_features(*sides) if sides[1:] else sides[0], np.array(labels))
+            return Part(pair_features(*sides) if len(sides) > 1 else sides[0], np.array(labels))
 
         train = part(self._rows.train)._replace(groups=self._folded)
         dev, test = (part(rows) if rows else None for rows in (self._rows.dev, self._rows.test))
-        right: Outputs = (predictions(train, dev, test) == (test or train).labels).astype("f4")
-        return right
+        is_right = predictions(train, dev, test) == (test or train).labels
+        return np.asarray(is_right, np.float32)
 
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
         return mean(outputs, weights)
@@ -71,17 +72,17 @@ class Probe:
         return 1.0
 
     def identities(self) -> list[str]:
-        """Give those that a task of the same items would give."""
-        return [pair_identity(row) if row[2:] else identity(row[0]) for row in self._scored]
+        """Give the identities that a task of the same items would give."""
+        return [pair_identity(row) if len(row) > 2 else identity(row[0]) for row in self._scored]
 
 
 def find_probes(
     sources: Sources, data: str | Path, pool: Sequence[str | Path], sample: int | None
 ) -> dict[str, Probe]:
-    """A file is cross-validated, unless there is a `pool` of labelled data to fit on."""
+    """Make the probes for `data`. A file is cross-validated, unless there is a `pool` to fit on."""
     if names := transfer.named(data):
         probes = {name: Probe(name, *sources.probed(name), sample) for name in names}
-        return probes if names[1:] else {str(data): probes[names[0]]}
+        return probes if len(names) > 1 else {str(data): probes[names[0]]}
     own, *known = (each for name in (data, *pool) for each in sources.load(name, "test").values())
     rows = Probed(_rows(own))
     if known:
@@ -90,16 +91,12 @@ def find_probes(
         tested = {pair_wording(row[:-1]) for row in rows.train}
         pooled = [row for each in known for row in _rows(each)]
         train = [row for row in pooled if pair_wording(row[:-1]) not in tested]
-        rows = replace(rows, train=train, test=rows.train)
+        rows = Probed(train, test=rows.train)
     return {str(data): Probe(own.name, own.source, rows, sample, own=True)}
 
 
-def _groups(rows: Sequence[Row]) -> Groups:
-    return find_groups([pair_wording(row[:-1]) for row in rows])
-
-
 def _rows(labelled: Labelled) -> list[Row]:
-    """Without repeats, which would stand on both sides of a fold."""
+    """Return the rows without repeats, which would stand on both sides of a fold."""
     if labelled.task == "classification":
         return list(distinct_rows(labelled.rows))
     if labelled.task == "duplicates":

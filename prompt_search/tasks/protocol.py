@@ -19,23 +19,23 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Items = NDArray[np.intp]
-"""Positions in a task."""
+"""Items are positions in a task."""
 Outputs = NDArray[np.float32]
-"""One number for each of some items."""
+"""Outputs have one number for each of some items."""
 Floats = NDArray[np.float64]
 
 _FEWEST_ITEMS = 3
 
 
 class Need(NamedTuple):
-    """Texts that are to be embedded."""
+    """A task asks for these texts to be embedded."""
 
     texts: Sequence[str]
     role: Role = "default"
     block: int | None = None
-    """Of a pool, whose vectors are kept because other items will meet them too."""
+    """This numbers a block of a pool, whose vectors are kept because other items meet them too."""
     classified: bool = False
-    """Whether the logits of the recipe's classifier are wanted, and not the vectors."""
+    """If true, the logits of the recipe's classifier are wanted, and not the vectors."""
 
 
 class Embed(Protocol):
@@ -43,7 +43,7 @@ class Embed(Protocol):
 
 
 class Judge(Protocol):
-    """The part of a task that the bootstrap needs."""
+    """This is the part of a task that the bootstrap needs."""
 
     @property
     def groups(self) -> Groups: ...
@@ -54,52 +54,55 @@ class Judge(Protocol):
 
 
 class Task(ABC):
-    """Labelled data with its metric. Racing and the bootstrap need nothing else."""
+    """A task is labelled data with its metric. Racing and the bootstrap need nothing else."""
 
     data: Data
     family = "pairs"
     """The bundled instructions of this group suit it."""
     _labelled: Labelled
     first_rung = 32
-    """The fewest items on which it is worth comparing two candidates."""
+    """This is the fewest items on which it is worth comparing two candidates."""
 
     @abstractmethod
     def texts(self, items: Items) -> list[str]:
-        """The items' own, without any pool's."""
+        """Return the items' own texts, without those of any pool."""
 
     @abstractmethod
     def outputs(self, items: Items, embed: Embed) -> Outputs:
-        """One number an item. It is NaN if a vector is zero or not finite."""
+        """Return one number for each item. It is NaN if a vector is zero or not finite."""
 
     @abstractmethod
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
-        """The score ×100 for each row of `weights`, which says how often each item counts.
+        """Return the score ×100 for each row of `weights`, which says how often each item counts.
 
         It is 0 where the metric is undefined.
         """
 
     @abstractmethod
     def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
-        """The worst cases, given the outputs of all items."""
+        """Return the worst cases, given the outputs of all items."""
 
     @abstractmethod
     def identities(self) -> list[str]:
-        """For each item. Equal ones are the same pair or query, and are never parted."""
+        """Return a key for each item. Equal keys are one pair or query, and are never parted."""
 
     @abstractmethod
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
-        """`hiding` has items that are held out, whose labels must not show in a pool."""
+        """Return the task of only these items.
+
+        `hiding` has items that are held out, whose labels must not show in a pool.
+        """
 
     @abstractmethod
     def examples(self, items: Items) -> Iterable[TrainingExample]:
-        """What these items teach a model in training."""
+        """Return the training examples that these items make."""
 
     @abstractmethod
     def alike(self, items: Items) -> list[tuple[str, str]]:
-        """Texts that should be close together, of those that these items need."""
+        """Return pairs of texts that should be close together, of those that these items need."""
 
     def needs(self, items: Items) -> list[Need]:
-        """All that `outputs` will ask for."""
+        """Return all that `outputs` will ask to have embedded."""
         return [Need(self.texts(items))]
 
     def wordings(self) -> list[str]:
@@ -108,12 +111,12 @@ class Task(ABC):
 
     @property
     def is_named(self) -> bool:
-        """Whether this is a public data set, which is used as it is to compare with papers."""
+        """Return whether this is a public data set, which is used as it is, as in papers."""
         return self._labelled.understood is None
 
     @cached_property
     def groups(self) -> Groups:
-        """A number for each item. Copies and near copies share one, and count as one item."""
+        """Number the items. Copies and near copies share a number, and count as one item."""
         if self.is_named:
             return all_items(self)
         identities = self.identities()
@@ -135,36 +138,36 @@ class Task(ABC):
         return self
 
     def strata(self) -> list[str]:
-        """For each item. A held-out part gets its share of each kind."""
+        """Return each item's stratum. A held-out part gets its share of every stratum."""
         return [""] * self.data.items
 
     def shuffled(self, rng: np.random.Generator) -> Items:
-        """All the items, in the order in which a race is to see them."""
+        """Return all the items, in the order in which a race is to see them."""
         return rng.permutation(self.data.items)
 
     def for_racing(self, seed: int) -> Self:
-        """With a smaller pool, if it has a large one."""
+        """Return the task to race on, which has a smaller pool if this one's is large."""
         return self
 
     def against(self, known: "Task") -> Self:
-        """As a test of what was chosen on `known`, whose pool it then meets."""
+        """Return this task as a test of what was chosen on `known`, whose pool it then meets."""
         return self
 
     def for_classifier(self, labels: Sequence[str]) -> "Task":
-        """As a test of a classifier with these labels, if its items are labelled texts."""
+        """Return this task as a test of a classifier, if its items are labelled texts."""
         return self
 
     def is_varied(self, outputs: Outputs) -> bool:
-        """False for outputs that have no score."""
+        """Return False for outputs that vary too little to have a score."""
         return True
 
     def comparable(self, outputs: Outputs) -> Outputs:
-        """All items' outputs with their score unchanged, in a form to mix with another recipe's."""
+        """Put all items' outputs in a form to mix with another recipe's, with the same score."""
         return outputs
 
     @property
     def parts(self) -> Sequence[tuple["Task", slice]]:
-        """Of several data sets, each one's task and its items."""
+        """Return the task and the items of each data set, if this is made of several."""
         return []
 
     @property
@@ -172,7 +175,7 @@ class Task(ABC):
         return any(need.role == "document" for need in self.needs(np.arange(0)))
 
     def shared(self, other: "Task") -> NDArray[np.bool_]:
-        """Which of these items `other` has too."""
+        """Mark the items that `other` has too."""
         if self.is_named or other.is_named:
             ours, theirs = self.identities(), set(other.identities())
         else:
@@ -213,18 +216,17 @@ def all_items(task: Task) -> Items:
 
 
 def mean(values: NDArray[np.generic], weights: Floats) -> Floats:
-    """×100, for each row of `weights`."""
+    """Return the weighted mean ×100, for each row of `weights`."""
     scores: Floats = 100 * (weights @ values.astype(float)) / np.maximum(weights.sum(1), 1)
     return scores
 
 
 def units(vectors: "Tensor") -> "Tensor":
-    """A zero vector gives NaN, where torch's `normalize` would hide it."""
+    """Scale vectors to length 1. A zero vector gives NaN, which torch's `normalize` would hide."""
     scaled: Tensor = vectors / vectors.norm(dim=1, keepdim=True)
     return scaled
 
 
 def cosines(one: "Tensor", other: "Tensor") -> Outputs:
-    """Row by row, in the form that gives equal texts exactly 1: rounding must not rank them."""
-    values: Outputs = (1 - (units(one) - units(other)).square().sum(1) / 2).cpu().numpy()
-    return values
+    """Return each row's cosine. Equal texts get exactly 1, since rounding must not rank them."""
+    return (1 - (units(one) - units(other)).square().sum(1) / 2).cpu().numpy()

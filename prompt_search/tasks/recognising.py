@@ -23,7 +23,8 @@ def seen_by(record: Record, task: Task) -> NDArray[np.bool_]:
 
 def among(task: Task, packed: str) -> NDArray[np.bool_]:
     """Mark the items of `task` whose hashes are in `packed`."""
-    if not (known := unpack_hashes(packed)):
+    known = unpack_hashes(packed)
+    if not known:
         return np.zeros(task.data.items, bool)
     return np.array([each in known for each in hashes_of(task.wordings())])
 
@@ -42,11 +43,12 @@ def located(record: Record) -> Selection:
                 return name if folder.resolve() == Path.cwd() else str(folder / name)
         return name
 
-    paths = {
-        "data": list(map(find, selection.data)),
-        "test_data": list(map(find, selection.test_data)),
-    }
-    return selection.model_copy(update=paths)
+    return selection.model_copy(
+        update={
+            "data": list(map(find, selection.data)),
+            "test_data": list(map(find, selection.test_data)),
+        }
+    )
 
 
 def division_of(record: Record, sources: Sources, data: str) -> Selection | None:
@@ -78,7 +80,7 @@ def _dev_fingerprint(record: Record, sources: Sources, division: Selection) -> s
 
 
 def _is_a_revision(record: Record, sources: Sources, data: str) -> bool:
-    """Whether this is the run's file with its rows sorted, added to or corrected."""
+    """Return whether this is the run's file with its rows sorted, added to or corrected."""
     [labelled] = sources.load(data, "dev").values()
     task = make_task(labelled)
     return bool(2 * seen_by(record, task).sum() > min(task.data.items, record.dev.items))

@@ -17,8 +17,7 @@ def named_relevance(table: Table, texts: Columns) -> Column | None:
     others = [column for column in table.columns if column not in texts and column.cells]
     found = [column for column in others if column.named(names.RELEVANCE)]
     if not found:
-        judging = (names.JUDGEMENT, names.VERDICT, names.SCORE)
-        found = [column for column in others if column.named(*judging) and is_binary(column)]
+        found = list(filter(is_binary_judgement, others))
     if len(found) > 1:
         listed = " and ".join(map(str, found))
         raise UnsureError(f"{str(table.path)!r}: {listed} could each be the relevance.")
@@ -37,12 +36,16 @@ def check_left_over(table: Table, texts: Columns) -> None:
             )
 
 
-def is_binary(column: Column) -> bool:
+def is_binary_judgement(column: Column) -> bool:
+    return column.named(names.JUDGEMENT, names.VERDICT, names.SCORE) and _is_binary(column)
+
+
+def _is_binary(column: Column) -> bool:
     return all(grade(cell) in (1, 0, -1) for cell in column.distinct)
 
 
 def _may_judge(table: Table, query: Column, column: Column) -> bool:
-    if is_binary(column) or column.is_verdict:
+    if _is_binary(column) or column.is_verdict:
         return True
     has_zero = column.is_numeric and min(column.numbers) <= 0
     if has_zero and column.named(names.JUDGEMENT, names.SCORE):
@@ -54,5 +57,5 @@ def _may_judge(table: Table, query: Column, column: Column) -> bool:
     values = defaultdict(set)
     for row in table.rows:
         values[row.cell(query.place)].add(row.cell(column.place))
-    varied = sum(1 for each in values.values() if len(each) > 1)
+    varied = sum(len(each) > 1 for each in values.values())
     return varied > _SHARE_OF_QUERIES * len(values)

@@ -1,4 +1,4 @@
-"""Checks on a column of labels: one label in a cell, and one label for a text."""
+"""Finding a column of labels, and checking that each cell and each text has only one."""
 
 import re
 from collections import Counter
@@ -20,8 +20,7 @@ def first_with_several(column: Column) -> str | None:
 
     A label may hold a comma, so its parts must also turn up apart from each other.
     """
-    cells = list(dict.fromkeys(column.cells))
-    parts_of = {cell: _parts(cell) for cell in cells}
+    parts_of = {cell: _parts(cell) for cell in dict.fromkeys(column.cells)}
     alone = {parts[0] for parts in parts_of.values() if len(parts) == 1}
     uses = Counter(part for parts in parts_of.values() for part in set(parts))
     for cell, parts in parts_of.items():
@@ -81,14 +80,13 @@ def find_labels(table: Table, texts: Columns) -> list[Column]:
 
 
 def _match(table: Table, first: Column, second: Column) -> bool:
-    """Whether two columns divide the rows in the same way."""
+    """Return whether two columns divide the rows in the same way."""
     pairs = {(row.cell(first.place), row.cell(second.place)) for row in table.rows}
     filled = [pair for pair in pairs if all(pair)]
     return len(filled) == len(first.distinct) == len(second.distinct)
 
 
 def find_labelled_columns(table: Table) -> Columns:
-    """Find the text and its label."""
     texts = roles.main_texts(table.columns)
     labels = find_labels(table, texts[:1])
     if not labels:

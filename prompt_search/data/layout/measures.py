@@ -1,8 +1,8 @@
-"""Whether a table says how its two texts go together, and in which column."""
+"""Finding the column, if any, that says how well a table's two texts go together."""
 
 from prompt_search.data.layout import roles
 from prompt_search.data.layout.doubt import UnsureError
-from prompt_search.data.layout.judgements import is_binary
+from prompt_search.data.layout.judgements import is_binary_judgement
 from prompt_search.data.layout.roles import Columns
 from prompt_search.data.tables import names
 from prompt_search.data.tables.columns import Column, is_prose
@@ -54,7 +54,7 @@ def measures(table: Table, texts: Columns) -> list[Column]:
     found = [column for column in others if is_measure(column) and not column.is_id]
     # Years and ids are whole and large.
     modest = [column for column in found if not column.is_whole or max(column.numbers) <= 100]
-    return modest or (found if len(others) == 1 else [])
+    return found if len(others) == 1 else modest
 
 
 def nli_column(table: Table, texts: Columns) -> Column | None:
@@ -71,10 +71,9 @@ def nli_column(table: Table, texts: Columns) -> Column | None:
 
 
 def _has_grades(column: Column) -> bool:
-    """Whether it is named as the relevance, and has steps of it and not fractions."""
-    if not (column.named(names.RELEVANCE) and column.cells):
-        return False
-    return column.is_whole or not column.is_numeric
+    """Return whether a column is named as the relevance, and has grades and not fractions."""
+    is_graded = column.is_whole or not column.is_numeric
+    return column.named(names.RELEVANCE) and bool(column.cells) and is_graded
 
 
 def _is_named_measure(column: Column) -> bool:
@@ -91,7 +90,7 @@ def _count_texts(columns: Columns) -> int:
 
 
 def _is_surely_a_measure(table: Table, texts: Columns, measure: Column, is_asked: bool) -> bool:
-    """Whether the names and the cells leave no other reading of this column."""
+    """Return whether the names and the cells leave no other reading of this column."""
     if measure.named(names.SIMILARITY, names.VERDICT, names.RELEVANCE):
         return True
     is_fraction = measure.is_numeric and not measure.is_whole
@@ -101,8 +100,7 @@ def _is_surely_a_measure(table: Table, texts: Columns, measure: Column, is_asked
         return not is_nli
     others = [column for column in table.columns if column not in (*texts, measure)]
     if is_asked:
-        judging = (names.JUDGEMENT, names.VERDICT, names.SCORE)
-        if any(c.named(*judging) and len(c.distinct) > 1 and is_binary(c) for c in others):
+        if any(len(column.distinct) > 1 and is_binary_judgement(column) for column in others):
             return False
         if measure.name == "rating" or not _is_named_measure(measure):
             return is_fraction

@@ -1,6 +1,5 @@
-"""Which of a table's columns are its texts, and in what order."""
+"""Finding which of a table's columns are its texts, and in what order."""
 
-import re
 from collections.abc import Sequence
 
 from prompt_search.data.tables import names
@@ -55,7 +54,7 @@ def text_columns(columns: Columns) -> list[Column]:
 
 
 def find_texts(columns: Columns) -> list[Column]:
-    """By name where two have one. Otherwise by their cells, less any that are mere words."""
+    """Find the texts by name if two are named, and else by their cells, less any mere words."""
     named = named_texts(columns)
     if len(named) > 1:
         return named
@@ -66,7 +65,7 @@ def find_texts(columns: Columns) -> list[Column]:
 
 
 def two_texts(columns: Columns) -> list[Column]:
-    """By name, or else the two longest."""
+    """Find two texts by their names, or else take the two longest."""
     named = named_texts(columns)
     if len(named) > 1:
         return named[:2]
@@ -93,8 +92,7 @@ def main_texts(columns: Columns) -> list[Column]:
     """Return the texts that a label is likeliest to be about, the longest first."""
     texts = sorted(find_texts(columns), key=lambda column: -column.length)
     bodies = [column for column in texts if not column.named(names.TITLE)] or texts
-    patterns: list[re.Pattern[str]] = [names.TEXT, names.MESSAGE, names.QUERY]
-    for pattern in patterns:
+    for pattern in (names.TEXT, names.MESSAGE, names.QUERY):
         named = [column for column in bodies if column.named(pattern)]
         if named:
             return named
@@ -102,17 +100,16 @@ def main_texts(columns: Columns) -> list[Column]:
 
 
 def is_titled_text(texts: Columns) -> bool:
-    """Whether these are named as one text, with its title or its subject."""
+    """Return whether these are named as one text, with its title or its subject."""
     bodies = [column for column in texts if not column.named(names.TITLE)]
-    return len(bodies) == 1 < len(texts) and bodies[0].named(names.TEXT, names.MESSAGE)
+    return len(texts) > 1 and len(bodies) == 1 and bodies[0].named(names.TEXT, names.MESSAGE)
 
 
 def are_twins(texts: Columns) -> bool:
-    """Whether two texts are named as the two sides of a pair."""
+    """Return whether two texts are named as the two sides of a pair."""
     first, second = texts
-    if first.named(names.PAIRED) and second.named(names.PAIRED):
-        return True
-    return names.are_twins(first.name, second.name)
+    are_paired = first.named(names.PAIRED) and second.named(names.PAIRED)
+    return are_paired or names.are_twins(first.name, second.name)
 
 
 def _usable(columns: list[Column]) -> list[Column]:

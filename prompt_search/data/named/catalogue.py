@@ -1,7 +1,7 @@
 """The named data sets, and where each is looked for: a folder, the Hub's cache, then the Hub."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -12,7 +12,6 @@ from prompt_search.data.layout.scores import read_pairs
 from prompt_search.data.named import senteval, transfer
 from prompt_search.data.named.hub import HubFile
 
-Reader = Callable[[Path], list[Pair]]
 Content = TypeVar("Content")
 
 SEVEN = ("sts12", "sts13", "sts14", "sts15", "sts16", "stsb", "sickr")
@@ -31,31 +30,32 @@ class Found(Generic[Content]):
 class NamedSplit(Generic[Content]):
     credit: str
     files: dict[str, Callable[[Path], Content]]
-    """Paths within a data folder, best first."""
+    """This maps each path within a data folder to its reader, with the best path first."""
     hub: HubFile | None
     from_hub: Callable[[HubFile], Content] | None = None
     bundled: bool = False
 
     def find(self, folder: Path | None) -> Found[Content] | None:
-        if root := BUNDLED if self.bundled else folder:
-            for name, read in self.files.items():
-                if (path := root / name).exists():
-                    return Found("bundled" if self.bundled else str(path), partial(read, path))
-        if self.hub and self.from_hub and ((cached := self.hub.cached()) or self.hub.reachable()):
-            place = f"{self.hub.repository} on the Hugging Face Hub{', cached' if cached else ''}"
-            return Found(place + self.hub.caveat, partial(self.from_hub, self.hub))
-        return None
+        root = BUNDLED if self.bundled else folder
+        for name, read in self.files.items():
+            if root and (root / name).exists():
+                place = "bundled" if self.bundled else str(root / name)
+                return Found(place, partial(read, root / name))
+        if not (self.hub and self.from_hub):
+            return None
+        place = f"{self.hub.repository} on the Hugging Face Hub"
+        if self.hub.cached():
+            place += ", cached"
+        elif not self.hub.reachable():
+            return None
+        return Found(place + self.hub.caveat, partial(self.from_hub, self.hub))
 
 
 Split = NamedSplit[list[Pair]]
 
 
-def _split(credit: str, files: dict[str, Reader], hub: HubFile | None) -> Split:
-    return NamedSplit(credit, files, hub, HubFile.read)
-
-
 def _senteval(path: str, read: Callable[[Path], Content]) -> dict[str, Callable[[Path], Content]]:
-    """SentEval's files, in a folder of ours, in SentEval's `data`, or in its `downstream`."""
+    """Look for a file in a folder of ours, in SentEval's `data`, or in its `downstream`."""
     return {f"{root}{path}": read for root in ("senteval/", "downstream/", "")}
 
 
@@ -66,7 +66,7 @@ def _stsb(split: str) -> Split:
     )
     remote = "validation" if split == "dev" else split
     hub = HubFile("sentence-transformers/stsb", f"data/{remote}-00000-of-00001.parquet")
-    return _split(_STSB, files, hub)
+    return NamedSplit(_STSB, files, hub, HubFile.read)
 
 
 def _translated(language: str, split: str) -> Split:
@@ -74,15 +74,16 @@ def _translated(language: str, split: str) -> Split:
     hub = None
     if language != "ja":  # it is in the author's git repository, but left out on the Hub
         hub = HubFile("PhilipMay/stsb_multi_mt", remote, "similarity_score")
-    files: dict[str, Reader] = {f"stsb/stsb-{language}-{split}.csv": read_pairs}
-    return _split(f"{_STSB}, machine-translated", files, hub)
+    file = f"stsb/stsb-{language}-{split}.csv"
+    return NamedSplit(f"{_STSB}, machine-translated", {file: read_pairs}, hub, HubFile.read)
 
 
 def _year(year: int) -> Split:
-    return _split(
+    return NamedSplit(
         f"SemEval STS 20{year} (Agirre et al.)",
         _senteval(f"STS/STS{year}-en-test", senteval.read_year),
         HubFile(f"mteb/sts{year}-sts", "test.jsonl.gz"),
+        HubFile.read,
     )
 
 
@@ -91,18 +92,20 @@ def _sick(split: str) -> Split:
     read = partial(senteval.read_columns, columns=(1, 2, 3), skip=1)
     caveat = " (all 9,927 pairs: not comparable with papers, which score the 4,927 test pairs)"
     hub = HubFile("mteb/sickr-sts", "test.jsonl.gz", caveat=caveat) if split == "test" else None
-    return _split("SICK (Marelli et al. 2014)", _senteval(f"SICK/SICK_{file}.txt", read), hub)
+    return NamedSplit(
+        "SICK (Marelli et al. 2014)", _senteval(f"SICK/SICK_{file}.txt", read), hub, HubFile.read
+    )
 
 
 def _starter(split: str) -> Split:
     credit = "Starter set, model-written and model-labelled"
-    return replace(_split(credit, {f"starter-{split}.csv": read_pairs}, None), bundled=True)
+    return NamedSplit(credit, {f"starter-{split}.csv": read_pairs}, None, bundled=True)
 
 
 def _simcse(what: str, file: str) -> NamedSplit[Path]:
     hub = HubFile("princeton-nlp/datasets-for-simcse", file)
-    files: dict[str, Callable[[Path], Path]] = {f"corpus/{file}": Path, file: Path}
-    return NamedSplit(f"SimCSE's {what} (Gao et al. 2021)", files, hub, HubFile.fetch)
+    credit = f"SimCSE's {what} (Gao et al. 2021)"
+    return NamedSplit(credit, {f"corpus/{file}": Path, file: Path}, hub, HubFile.fetch)
 
 
 WIKIPEDIA, NLI = "simcse-wiki", "simcse-nli"
@@ -110,7 +113,7 @@ CORPORA = {
     WIKIPEDIA: _simcse("Wikipedia sentences", "wiki1m_for_simcse.txt"),
     NLI: _simcse("SNLI and MultiNLI triplets", "nli_for_simcse.csv"),
 }
-"""Files to train on, which have no scores."""
+"""These are files to train on, and have no scores."""
 
 TRANSFER = {
     name: NamedSplit(credit, _senteval(path, read), None)

@@ -25,7 +25,7 @@ class HubFile:
         return Path(found) if isinstance(found, str) else None
 
     def reachable(self) -> bool:
-        """One short request. A download would retry for a long time before it gave up."""
+        """Ask the Hub once, briefly. A download would retry for a long time before it gave up."""
         from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
         url = hf_hub_url(self.repository, self.path, repo_type="dataset")

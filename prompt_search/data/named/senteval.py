@@ -8,13 +8,13 @@ from prompt_search.data.tables.text import read_lines
 
 
 def read_columns(path: Path, columns: tuple[int, int, int], *, skip: int = 0) -> list[Pair]:
-    """Pairs from these columns of text, text and score, after `skip` header lines."""
+    """Read pairs from these columns of text, text and score, after `skip` header lines."""
     lines = list(enumerate(read_lines(path), start=1))[skip:]
     return [_pair(path, number, line, columns) for number, line in lines if line.strip()]
 
 
 def read_year(folder: Path) -> list[Pair]:
-    """All the subsets of one year's test set, without the pairs that were never scored."""
+    """Read all the subsets of one year's test set, without the pairs that were never scored."""
     pairs = []
     for texts in sorted(folder.glob("STS.input.*.txt")):
         gold = texts.with_name(texts.name.replace(".input.", ".gs."))

@@ -16,7 +16,7 @@ _OLD = "latin-1"  # as SentEval reads the older sets
 
 @dataclass(frozen=True)
 class Probed:
-    """What a probe is fitted on, and tested on. With no `test`, it is cross-validated."""
+    """A probe is fitted and tested on these rows. With no `test`, it is cross-validated."""
 
     train: Sequence[Row]
     dev: Sequence[Row] = ()
@@ -34,7 +34,8 @@ def _rows(
     rows = []
     for number, line in list(enumerate(read_lines(path, encoding), start=1))[skip:]:
         try:
-            rows += [tuple(map(str.strip, split(line)))] if line.strip() else []
+            if line.strip():
+                rows.append(tuple(map(str.strip, split(line))))
         except ValueError as error:
             raise DataError(
                 f"{str(path)!r}, line {number}: not a labelled text. Fetch the data again."
@@ -94,12 +95,12 @@ TASKS: dict[str, tuple[str, str, Callable[[Path], Probed]]] = {
     "trec": ("Question types (Li and Roth 2002)", "TREC", _trec),
     "mrpc": ("Microsoft Research paraphrases (Dolan et al. 2004)", "MRPC", _mrpc),
 }
-"""Each one's credit, folder and reader."""
+"""Each task has a credit, a folder and a reader."""
 
 
 def named(data: str | Path) -> list[str]:
-    """The tasks that `data` names, in any case. A user's file of such a name comes first."""
+    """Return the tasks that `data` names, in any case. A user's file of that name comes first."""
     if not isinstance(data, str) or Path(data).is_file():
         return []
     name = data.lower().removesuffix(":test").replace("-", "")
-    return list(TASKS) if name == ALL else [name] * (name in TASKS)
+    return [task for task in TASKS if name in (task, ALL)]

@@ -44,7 +44,7 @@ def read_parquet(path: Path, request: TableRequest) -> Sheet:
 
 
 def read_xlsx(path: Path, _: TableRequest) -> Sheet:
-    """The sheet with the most rows."""
+    """Read the sheet that has the most rows."""
     from python_calamine import CalamineWorkbook
 
     with open_bytes(path) as file, _reading(path, "an xlsx workbook"):
@@ -60,8 +60,8 @@ def read_xlsx(path: Path, _: TableRequest) -> Sheet:
                 if column < len(row):
                     row[column] = rows[top][column]
         sheet = Sheet("row").fill(rows)
-        if len(book.sheet_names) > 1:
-            count = len(book.sheet_names)
+        count = len(book.sheet_names)
+        if count > 1:
             sheet.notes.append(f"Of {count} sheets, only the longest is read: {longest.name!r}.")
         return sheet
 

@@ -32,15 +32,15 @@ _LONGEST_CODE = 300
 
 
 def number(cell: str) -> float | None:
-    if len(cell) > _LONGEST_CODE:
+    if len(cell) > _LONGEST_CODE or not _NUMBER.fullmatch(cell):
         return None
-    if _NUMBER.fullmatch(cell) and math.isfinite(value := float(cell.replace(",", "."))):
-        return value
-    return None
+    value = float(cell.replace(",", "."))
+    return value if math.isfinite(value) else None
 
 
 def verdict(cell: str) -> bool | None:
-    if (value := number(cell)) is not None:
+    value = number(cell)
+    if value is not None:
         return {1.0: True, 0.0: False, -1.0: False}.get(value)
     return _VERDICT_OF.get(names.normal(cell[:20]))
 
@@ -57,7 +57,7 @@ def grade(cell: str) -> float | None:
 
 
 def count_words(cell: str) -> float:
-    """In a script without spaces, two characters make about one."""
+    """Estimate a cell's words. In a script without spaces, two characters make about one."""
     wide = 0 if cell.isascii() else sum(east_asian_width(c) == "W" for c in cell[:100])
     return max(len(cell[:200].split()), wide / 2)
 
@@ -70,11 +70,11 @@ def is_prose(cell: str) -> bool:
 class Column:
     place: int
     title: str
-    """As the header has it, if there is one."""
+    """This is the column's name as the header spells it, or empty if there is none."""
     cells: Sequence[str]
-    """Those that are not empty."""
+    """Empty cells are left out."""
     is_inner: bool = False
-    """Whether it is a key within an object, such as `meta.label`."""
+    """This is true for a key within an object, such as `meta.label`."""
 
     def __str__(self) -> str:
         return f"{self.title!r}" if self.title else f"column {self.place + 1}"
@@ -98,11 +98,11 @@ class Column:
 
     @cached_property
     def numbers(self) -> list[float]:
-        return [value for cell in self._sample if (value := number(cell)) is not None]
+        return [value for value in map(number, self._sample) if value is not None]
 
     @cached_property
     def is_numeric(self) -> bool:
-        return 2 * len(self.numbers) >= len(self._sample) > 0
+        return bool(self.cells) and 2 * len(self.numbers) >= len(self._sample)
 
     @cached_property
     def is_whole(self) -> bool:
@@ -110,7 +110,7 @@ class Column:
 
     @cached_property
     def is_verdict(self) -> bool:
-        """Yes and no, or 1 and 0."""
+        """Return whether the cells are yes and no, or 1 and 0."""
         if not self.is_numeric:
             return self.mostly(lambda cell: verdict(cell) is not None)
         values = set(map(number, self.distinct)) - {None}
@@ -118,7 +118,7 @@ class Column:
 
     @cached_property
     def is_nli(self) -> bool:
-        """Whether it has NLI's labels. Sentiment shares only `neutral` with them."""
+        """Return whether it has NLI's labels. Sentiment shares only `neutral` with them."""
         others = {cell[:20].lower() for cell in self._sample} - {"neutral"}
         if others.isdisjoint(NLI_LABELS):
             return False
@@ -126,12 +126,12 @@ class Column:
 
     @cached_property
     def is_nested(self) -> bool:
-        """Whether any cell holds a list or an object."""
+        """Return whether any cell holds a list or an object."""
         return any(type(cell) is Nested for cell in self.cells)
 
     @cached_property
     def is_names(self) -> bool:
-        """Whether it holds the names of people or things, such as `Ann Low`."""
+        """Return whether it holds the names of people or things, such as `Ann Low`."""
         if self.mostly(is_prose):
             return False
         if self.named(names.PERSON):
@@ -142,17 +142,16 @@ class Column:
 
     @cached_property
     def is_id(self) -> bool:
-        """Row numbers, codes or dates."""
+        """Return whether it holds row numbers, codes or dates."""
         if self.named(names.ID):
             return True
         if not self.is_numeric:
             return not self.repeats and self.mostly(
                 lambda cell: _CODE.fullmatch(cell[:_LONGEST_CODE])
             )
-        counts = len(self.numbers) > 10 and self.numbers == sorted(self.numbers)
-        return (
-            self.is_whole and len(self.distinct) == len(self.cells) and (counts or not self.place)
-        )
+        is_counting = len(self.numbers) > 10 and self.numbers == sorted(self.numbers)
+        is_unique = len(self.distinct) == len(self.cells)
+        return self.is_whole and is_unique and (is_counting or self.place == 0)
 
     @property
     def repeats(self) -> bool:
@@ -160,7 +159,7 @@ class Column:
 
     @cached_property
     def is_category(self) -> bool:
-        """A few short values, which come again and again."""
+        """Return whether it holds a few short values, which come again and again."""
         if self.is_nested:
             return False
         if self.is_numeric:

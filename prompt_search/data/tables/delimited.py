@@ -36,37 +36,40 @@ class _Parsed(NamedTuple):
     delimiter: str
     sheet: Sheet
     end: int
-    """The first line that was not read."""
+    """This is the number of the first line that was not read."""
     broken: bool
 
     def fit(self) -> tuple[int, bool, bool, int, int]:
-        """How well the dialect suits the file: first, by the lines in rows of the usual width."""
+        """Rank how well the dialect suits the file, first by the lines in rows of usual width."""
         rows = self.sheet.rows
-        width = min(multimode(len(row.cells) for row in rows if row.cells[1:]), default=2)
+        width = min(multimode(len(row.cells) for row in rows if len(row.cells) > 1), default=2)
         spans = [b - a for a, b in pairwise([*(row.line for row in rows), self.end])]
         whole = [span for row, span in zip(rows, spans, strict=True) if len(row.cells) >= width]
         return sum(whole), not self.broken, self.delimiter == "\t", width, len(whole)
 
     def has_columns(self) -> bool:
-        """As against one column, whose texts have commas in them."""
+        """Return whether there are several columns, and not one whose texts have commas."""
         rows = self.sheet.rows
-        top = list(dropwhile(lambda row: not row.cells[1:], rows[:_TITLES]))
-        above = rows[: min(len(rows), _TITLES) - len(top)]
-        if above and is_known(above[-1].cells[0]):
-            return bool(top) and sum(map(is_known, top[0].cells)) > 1
-        body = [*top, *rows[_TITLES:]]
+        if not rows:
+            return True
+        top = list(dropwhile(lambda row: len(row.cells) < 2, rows[:_TITLES]))
         if top and sum(map(is_known, top[0].cells)) > 1:
             return True
+        above = rows[: min(len(rows), _TITLES) - len(top)]
+        if above and is_known(above[-1].cells[0]):
+            return False
         if self.sheet.may_be_prose and len({len(row.cells) for row in rows}) > 1:
             return False
-        return 2 * sum(len(row.cells) > 1 for row in body) > len(body) > 0 or not rows
+        body = [*top, *rows[_TITLES:]]
+        return 2 * sum(len(row.cells) > 1 for row in body) > len(body)
 
 
 def read_delimited(path: Path, request: TableRequest) -> Sheet:
     lines = read_table_lines(path, request.encoding)
     first_lines = lines[:_LINES_TO_GO_BY]
     # With a tab after each label, it is an ordinary table.
-    if fasttext.is_tagged(first_lines) and not _is_tabbed(first_lines):
+    is_tabbed = all("\t" in line for line in first_lines if line.strip())
+    if fasttext.is_tagged(first_lines) and not is_tabbed:
         return fasttext.convert(lines)
     with _long_cells():
         guess = max((_parse(first_lines, *d) for d in _DIALECTS), key=_Parsed.fit)
@@ -86,23 +89,19 @@ def read_delimited(path: Path, request: TableRequest) -> Sheet:
 
 
 def _is_wide(request: TableRequest) -> bool:
-    """Whether the columns that the user has named show that there are several."""
+    """Return whether the columns that the user has named show that there are several."""
     return len(request.columns) > 1 or any(c.isdecimal() and c != "1" for c in request.columns)
 
 
-def _is_tabbed(lines: Sequence[str]) -> bool:
-    return all("\t" in line for line in lines if line.strip())
-
-
 def _may_be_prose(lines: Sequence[str], parsed: _Parsed) -> bool:
-    """Whether the separators could all be the commas or the semicolons of sentences."""
+    """Return whether the separators could all be the commas or the semicolons of sentences."""
     if parsed.delimiter == "\t":
         return False
     # As in 1,000, a separator between digits needs no space.
     unspaced = re.compile(rf'(?<!\d){parsed.delimiter}\S|{parsed.delimiter}[^\s\d]|"[,;] "')
     if any(map(unspaced.search, lines)):
         return False
-    ends = Column(1, "", [row.cells[-1] for row in parsed.sheet.rows if row.cells[1:]])
+    ends = Column(1, "", [row.cells[-1] for row in parsed.sheet.rows if len(row.cells) > 1])
     return not (ends.is_numeric or ends.is_category)
 
 

@@ -1,4 +1,4 @@
-"""Where a table starts, and whether its first row is a header."""
+"""Finding where a table starts, and whether its first row is a header."""
 
 from collections.abc import Sequence
 from statistics import mode
@@ -14,7 +14,7 @@ _BODY = 200  # the rows that it is compared with
 
 class Top(NamedTuple):
     at: int
-    """The place of the table's first row, below any titles."""
+    """This is the index of the table's first row, below any titles."""
     is_header: bool
     is_sure: bool = True
 
@@ -31,14 +31,16 @@ def find_top(rows: Sequence[Row], request: TableRequest) -> Top:
 
 
 def column_of(rows: Sequence[Row], place: int, title: str = "", is_inner: bool = False) -> Column:
-    return Column(place, title, [cell for row in rows if (cell := row.cell(place))], is_inner)
+    cells = (row.cell(place) for row in rows)
+    return Column(place, title, list(filter(None, cells)), is_inner)
 
 
 def _guess_top(rows: Sequence[Row], wanted: Sequence[str]) -> Top:
     top, width = rows[:_TITLES], mode([row.filled for row in rows[:_BODY]])
     asked = {names.normal(name) for name in wanted if not name.isdecimal()}
     # An index has no name, so a header may start with an empty cell.
-    full = next((at for at, row in enumerate(top) if row.filled + (not row.cell(0)) >= width), 0)
+    widths = [row.filled if row.cell(0) else row.filled + 1 for row in top]
+    full = next((at for at, filled in enumerate(widths) if filled >= width), 0)
     for at, row in enumerate(top):
         known = sum(map(names.is_known, row.cells))
         is_named = known > 1 and (at <= full or known == row.filled)
@@ -69,6 +71,7 @@ def _judge(row: Row, below: Sequence[Row]) -> tuple[bool, bool]:
         # `match` and `duplicate` are verdicts, but also what such a column is called.
         if verdict(cell) is not None and columns[place].is_verdict and not names.is_known(cell):
             return False, True
+    has_prose = any(map(is_prose, cells.values()))
     if len(cells) == 1:
         [(place, cell)] = cells.items()
         if names.is_known(cell) and " " not in cell:
@@ -79,13 +82,12 @@ def _judge(row: Row, below: Sequence[Row]) -> tuple[bool, bool]:
         # Beside a sentence, `No comment` is a text, though it ends as a column's name does.
         if any(map(names.is_lone_header, cells.values())):
             return True, True
-        if not any(map(is_prose, cells.values())):
+        if not has_prose:
             return True, False
-    if any(column.is_numeric or column.is_verdict for column in columns.values()):
-        if not any(map(is_prose, cells.values())):
-            return True, True
-        return False, False
-    if any(map(is_prose, cells.values())):
-        return False, True
+    has_values = any(column.is_numeric or column.is_verdict for column in columns.values())
+    if has_prose:
+        return False, not has_values
+    if has_values:
+        return True, True
     brief = all(count_words(cell) <= min(2, len(cells)) for cell in cells.values())
     return any(c.is_category or (brief and c.mostly(is_prose)) for c in columns.values()), False

@@ -15,7 +15,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 @dataclass(frozen=True)
 class Costs:
-    """The most bytes of memory that each part of a file takes, from its reading to its task."""
+    """Each part of a file takes at most these bytes of memory, from its reading to its task."""
 
     byte: float
     row: int
@@ -27,7 +27,7 @@ LINES = Costs(byte=1.2, row=200, cell=0)
 
 
 class MemoryBudget:
-    """A running estimate of the memory that one file needs."""
+    """This keeps a running estimate of the memory that one file needs."""
 
     def __init__(self, path: Path, costs: Costs = TABLE) -> None:
         self._path = path

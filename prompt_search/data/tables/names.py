@@ -1,4 +1,4 @@
-"""The tasks' names, and what a column's name says of it. Where it says nothing, cells decide."""
+"""What a column's name says about its role. Where the name says nothing, the cells decide."""
 
 import re
 
@@ -50,17 +50,19 @@ _HEADER_WORD = re.compile(
 
 
 def normal(name: str) -> str:
-    """The same for `Hard Negative`, `hard-negative` and `hard_negative`."""
+    """Return a form that is the same for `Hard Negative`, `hard-negative` and `hard_negative`."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
 def is_known(cell: str) -> bool:
-    name = normal(cell) if len(cell) < 40 and cell.count(" ") < 3 else ""
-    return not cell.endswith((".", "?", "!")) and any(each.fullmatch(name) for each in _ALL)
+    if len(cell) >= 40 or cell.count(" ") >= 3 or cell.endswith((".", "?", "!")):
+        return False
+    name = normal(cell)
+    return any(pattern.fullmatch(name) for pattern in _ALL)
 
 
 def is_lone_header(cell: str) -> bool:
-    """Whether a cell reads as a name on its own: `Customer feedback` does, `No comment` not."""
+    """Return whether a cell alone reads as a name. `Customer feedback` does, `No comment` not."""
     if len(cell) >= 40 or cell.endswith((".", "?", "!")):
         return False
     if is_known(cell) and (" " not in cell or cell.istitle()):
@@ -69,7 +71,7 @@ def is_lone_header(cell: str) -> bool:
 
 
 def are_twins(first: str, second: str) -> bool:
-    """Whether two normal names differ only in their side, as `title1` and `title2` do."""
+    """Return whether two normal names differ only in their side, as `title1` and `title2` do."""
 
     def stem(name: str) -> list[str]:
         return [word for word in re.findall(r"\d+|[^\d_]+", name) if not _SIDE.fullmatch(word)]

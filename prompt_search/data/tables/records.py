@@ -19,7 +19,7 @@ _DEEPEST = 3
 
 
 def sheet_of(path: Path, unit: str, records: Sequence[Any], request: TableRequest) -> Sheet:
-    """Each record is an object, a list of cells or one value, and is numbered from 1."""
+    """Make a sheet of records, numbered from 1. Each is an object, a list of cells or a value."""
     check_size(path, rows=len(records))
     sheet = Sheet(unit)
     lines = [n for n, record in enumerate(records, start=1) if isinstance(record, dict)]
@@ -53,9 +53,11 @@ def _converted(
     """Turn the lists that other tools keep in a record into plain cells, or into several rows."""
     records = squad.judge_flat(records)
     lists = passages.find_lists(records)
-    if lists and {names.normal(name) for name in request.columns} <= _keys_for(lists):
-        notes.append(passages.NOTE)
-        return _expanded(path, lines, records, lists, request)
+    if lists:
+        offered = {names.normal(lists.query), names.normal(lists.positive), "relevance"}
+        if offered.issuperset(map(names.normal, request.columns)):
+            notes.append(passages.NOTE)
+            return _expanded(path, lines, records, lists, request)
     records = tuples.spread(records)
     for key in dict.fromkeys(key for record in records for key in record):
         name = names.normal(str(key))
@@ -64,10 +66,6 @@ def _converted(
             notes.append(f"A label is the place of the 1 in {key!r}, from 0.")
             records = [each | {key: vectors.labels_of(each.get(key))} for each in records]
     return lines, records
-
-
-def _keys_for(lists: passages.PassageLists) -> set[str]:
-    return {names.normal(lists.query), names.normal(lists.positive), "relevance"}
 
 
 def _expanded(

@@ -19,23 +19,21 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class TableRequest:
-    """What a reader is asked for."""
-
     encoding: str = DEFAULT_ENCODING
     columns: Sequence[str] = ()
-    """Those that the user has named."""
+    """These are the columns that the user has named."""
     part: str | None = None
-    """The split or the key that the user has named, as in FILE:train."""
+    """This is the split or the key that the user has named, as in FILE:train."""
     split: str = "train"
-    """The split to read if the file has splits, and the user has named none."""
+    """This split is read if the file has splits, and the user has named none."""
     header: bool | None = None
-    """Whether the first row is a header, if the user has said."""
+    """This says whether the first row is a header. It is None if the user has not said."""
     row_for_row: bool = False
-    """Whether each row of the file must be one row of the table, even a blank one."""
+    """If true, each row of the file must be one row of the table, even a blank one."""
 
 
 class Nested(str):
-    """A cell that holds a list or an object. It may stand beside the data, but not be it."""
+    """Such a cell holds a list or an object. It may stand beside the data, but not be it."""
 
 
 class Row(NamedTuple):
@@ -53,22 +51,22 @@ class Row(NamedTuple):
 @dataclass
 class Sheet:
     unit: str = "line"
-    """What `Row.line` counts."""
+    """This is what `Row.line` counts."""
     rows: list[Row] = field(default_factory=list)
     blank: list[Row] = field(default_factory=list)
-    """Rows whose cells are all empty. An empty line has no cells at all."""
+    """These rows have only empty cells. An empty line has no cells at all."""
     names: list[str] | None = None
-    """Of the columns, in a format that keeps them apart from the rows."""
+    """These are the columns' names, in a format that keeps them apart from the rows."""
     inner: set[str] = field(default_factory=set)
-    """Those of the names that are keys within an object, such as `meta.label`."""
+    """These names are keys within an object, such as `meta.label`."""
     shifts: bool = False
-    """Whether a separator in an unquoted text would move the cells after it."""
+    """If true, a separator in an unquoted text would move the cells after it."""
     may_be_prose: bool = False
-    """Whether a space follows every separator, as it does within a sentence."""
+    """If true, a space follows every separator, as it does within a sentence."""
     documents: Sequence[str] = ()
-    """Those that the file gives to search in, whether or not they answer a query."""
+    """The file gives these to search in, whether or not they answer a query."""
     split: str | None = None
-    """The one that was read, of a file that has `splits`."""
+    """This is the split that was read, if the file has `splits`."""
     splits: Sequence[str] = ()
     notes: list[str] = field(default_factory=list)
 
@@ -94,7 +92,7 @@ def plain(value: Any) -> Any:
 
 
 def as_cell(value: object) -> str:
-    """A typed value, as a CSV of the same table would have it."""
+    """Return a typed value as the text that a CSV of the same table would have."""
     if isinstance(value, str):
         return mended(value).replace("\r\n", "\n").replace("\r", "\n").strip()
     value = plain(value)

@@ -19,7 +19,7 @@ _KEYS_NAMED = 20
 
 
 def read_json(path: Path, request: TableRequest) -> Sheet:
-    """One JSON value, or one on each line: each goes by either ending."""
+    """Read one JSON value, or one on each line, whichever ending the file's name has."""
     text = read_document(path, request.encoding)
     try:
         document = _DECODER.decode(text)
@@ -111,7 +111,7 @@ def _listed(tables: dict[str, Any]) -> str:
 
 
 def _spans_lines(lines: Iterable[str]) -> bool:
-    """Whether the first value goes on past its line, as in an indented file."""
+    """Return whether the first value goes on past its line, as in an indented file."""
     return next(filter(None, map(str.strip, lines)), "").endswith(("[", "{", ","))
 
 

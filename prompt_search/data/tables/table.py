@@ -48,17 +48,13 @@ _LINES_TO_GO_BY = 20
 class Table:
     path: Path
     sheet: Sheet
-    """What the file's format gave, with any titles and header."""
+    """This is what the format's reader gave, with any titles and header."""
     header: list[str]
-    """Empty if there is none."""
+    """This is empty if the table has no header."""
     rows: list[Row]
     notes: list[str]
     skipped: dict[str, list[int]] = field(default_factory=dict)
     is_header_sure: bool = True
-
-    @property
-    def unit(self) -> str:
-        return self.sheet.unit
 
     @cached_property
     def all_columns(self) -> list[Column]:
@@ -73,7 +69,7 @@ class Table:
 
     @cached_property
     def columns(self) -> list[Column]:
-        """Those that detection goes by. Keys within objects count where the others fall short."""
+        """Return the columns for detection. Keys within objects count if the others fall short."""
         outer = [column for column in self.all_columns if not column.is_inner]
         if len(outer) == len(self.all_columns):
             return outer
@@ -96,7 +92,7 @@ class Table:
         return next(iter(found), None)
 
     def choose(self, wanted: Sequence[str]) -> list[Column]:
-        """By their names, in any case, or by their numbers from 1."""
+        """Return the columns with these names, in any case, or with these numbers from 1."""
         columns = []
         for name in wanted:
             column = self.find(name)
@@ -132,7 +128,8 @@ class Table:
         return cells
 
     def texts(self, row: Row, columns: Sequence[Column]) -> tuple[str, ...]:
-        if not all(texts := self.cells(row, columns)):
+        texts = self.cells(row, columns)
+        if not all(texts):
             column = columns[texts.index("")]
             raise self.error(row, f"a text is missing in {column}. Fill it in, or remove the row.")
         return texts
@@ -141,7 +138,7 @@ class Table:
         self.skipped.setdefault(why, []).append(row.line)
 
     def error(self, row: Row, fault: str) -> DataError:
-        return DataError(f"{str(self.path)!r}, {self.unit} {row.line}: {fault}")
+        return DataError(f"{str(self.path)!r}, {self.sheet.unit} {row.line}: {fault}")
 
     def refusal(self, fault: str) -> DataError:
         return DataError(f"{str(self.path)!r} {fault}")
@@ -159,7 +156,7 @@ class Table:
             task=task,
             columns={role: str(column) for role, column in columns.items()},
             rows=rows,
-            unit=self.unit,
+            unit=self.sheet.unit,
             skipped=skipped,
             notes=self.notes,
         )
@@ -170,7 +167,7 @@ class Table:
 
 
 def is_table(name: Path, encoding: str) -> bool:
-    """Whether a file has columns or labels, as against a text a line."""
+    """Return whether a file has columns or labels, as against a text a line."""
     path, _ = parse_part(name)
     if ending(path) in _READERS:
         return True
@@ -212,13 +209,11 @@ def table_of(path: Path, sheet: Sheet, request: TableRequest | None = None) -> T
             table.skipped["a title"].append(table.rows.pop().line)
         if top.is_header:
             start, table.header = table.rows[0]
-            if request.row_for_row:
-                headers = [start]
-            else:  # files that were joined repeat it
-                headers = [row.line for row in table.rows if row.cells == table.header]
-            table.skipped["the header"] = headers
-            lines = set(headers)
-            table.rows = [row for row in table.rows if row.line not in lines]
+            headers = {start}
+            if not request.row_for_row:  # files that were joined repeat it
+                headers = {row.line for row in table.rows if row.cells == table.header}
+            table.skipped["the header"] = sorted(headers)
+            table.rows = [row for row in table.rows if row.line not in headers]
     if request.row_for_row:
         _keep_blank_rows(table, start)
     return table
@@ -231,10 +226,11 @@ def _keep_blank_rows(table: Table, start: int) -> None:
     """
     is_one_column = table.sheet.names is None and all(len(r.cells) == 1 for r in table.sheet.rows)
     end = max((row.line for row in table.rows), default=0)
+    is_text_file = table.sheet.unit == "line" and table.sheet.names is None
     skipped = []
     kept = []
     for row in table.sheet.blank:
-        is_line_of_spaces = table.unit == "line" and table.sheet.names is None and not row.cells[1:]
+        is_line_of_spaces = is_text_file and len(row.cells) < 2
         has_cells = row.cells and (is_one_column or not is_line_of_spaces)
         if row.line > start and (has_cells or (is_one_column and row.line < end)):
             kept.append(row)

@@ -14,13 +14,13 @@ from typing import Any, BinaryIO, TextIO, cast
 from embedders.errors import DataError, PromptSearchError, SettingError
 from prompt_search.data.tables.memory import TABLE, Costs, MemoryBudget, size_of
 from prompt_search.data.tables.rows import LONGEST_TEXT, MOST_BYTES, check_size
-from prompt_search.settings.values import DEFAULT_ENCODING as DEFAULT_ENCODING
+from prompt_search.settings.values import DEFAULT_ENCODING
 
 _CHUNK = 65_536  # characters
 
 
 def ending(path: Path) -> str:
-    """That of the file's own format, under any .gz."""
+    """Return the suffix of the file's own format, under any .gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
@@ -37,7 +37,7 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
 
 
 def unpacked_size(path: Path) -> int:
-    """No more is unpacked than shows that a file is over the limit, and none of it is kept."""
+    """Return a file's size once unpacked. Unpacking stops past the limit, and keeps nothing."""
     with open_bytes(path) as file:
         is_packed = isinstance(file, gzip.GzipFile)
         return file.seek(MOST_BYTES + 1) if is_packed else path.stat().st_size
@@ -61,7 +61,7 @@ def open_text(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[TextIO]:
 
 
 def read_lines(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[str]:
-    """The file's lines, one at a time and without their ends."""
+    """Yield the file's lines one at a time, without their ends."""
     with open_text(path, encoding) as file:
         lines = iter(partial(file.readline, LONGEST_TEXT + 1), "")
         for number, line in enumerate(lines, start=1):

@@ -4,7 +4,6 @@ import copy
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -29,7 +28,7 @@ from prompt_search.tasks.classifying import (
     by_label,
     commonest_confusions,
 )
-from prompt_search.tasks.kinds.entry import TaskKind, first_two_cells
+from prompt_search.tasks.kinds.entry import TaskKind, filled_rows
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
 from reports.record import Metric, Mistake
 
@@ -49,6 +48,7 @@ class NeighbourTask(LabelledTexts):
         """Without a `pool`, each text is searched for among the others."""
         super().__init__(labelled)
         self._pool = self._rows if pool is None else pool
+        self._blocks = pools.blocks([text for text, _ in self._pool], "default")
         content = self._rows, self._pool
         self.data = describe(
             labelled, "neighbour_accuracy", _METRIC, len(self._rows), content, self._pool
@@ -60,7 +60,8 @@ class NeighbourTask(LabelledTexts):
                 f"Every text in {labelled.name!r} has the label {self._pool[0][1]!r}, so any "
                 "neighbour is right. Give texts of two labels or more."
             )
-        if (lonely := self._count_lonely()) == len(self._rows):
+        lonely = self._count_lonely()
+        if lonely == len(self._rows):
             raise DataError(
                 f"No text in {labelled.name!r} has another with its label to be near to. Check "
                 "the columns, or give --task retrieval for queries and their answers."
@@ -75,7 +76,7 @@ class NeighbourTask(LabelledTexts):
         return [Need(self.texts(items), block=0), *self._blocks]  # they may be in the pool too
 
     def outputs(self, items: Items, embed: Embed) -> Outputs:
-        """The place of the nearest text in the pool."""
+        """Return the place in the pool of each text's nearest neighbour."""
         own, *pool = self.needs(items)
         found = pools.nearest(embed(own), pool, embed, 1, (self._twins[0][items], self._twins[1]))
         return np.full(len(items), np.nan if found is None else found[:, 0], np.float32)
@@ -84,7 +85,7 @@ class NeighbourTask(LabelledTexts):
         return mean(self._labels[0][items] == self._labels[1][outputs.astype(int)], weights)
 
     def design_effect(self, items: Items, outputs: Outputs) -> float:
-        """Two texts that are each other's nearest are right or wrong together."""
+        """Count the texts that are each other's nearest, which are right or wrong together."""
         own, found = self._twins[0][items].tolist(), self._twins[1][outputs.astype(int)].tolist()
         links = set(zip(own, found, strict=True))
         # Copies are resampled together already, so a link within a group adds nothing.
@@ -93,7 +94,7 @@ class NeighbourTask(LabelledTexts):
         return 1 + len(mutual) / len(links)
 
     def without_copies_to_find(self) -> Self:
-        """This is for a whole file, whose texts are its own pool."""
+        """Hide each text's near copies from it. The task must be a whole file, its own pool."""
         if np.array_equal(self.groups, self._twins[0]):
             return self
         apart = copy.copy(self)
@@ -121,7 +122,7 @@ class NeighbourTask(LabelledTexts):
         return ClassifierTask(self._labelled).noting("", name=self.data.name).for_classifier(labels)
 
     def for_racing(self, seed: int) -> Self:
-        """A few texts of each label, and those of other labels that are spelled like a query."""
+        """Keep a few texts of each label, and those of other labels spelled like a query."""
         if len(self._pool) < pools.WORTH_RACING:
             return self
         rng, (ours, theirs) = np.random.default_rng(seed), self._labels
@@ -154,10 +155,6 @@ class NeighbourTask(LabelledTexts):
         pool, rows = by_label(self._pool), (self._rows[item] for item in items)
         return [(text, other) for text, label in rows for other in pool[label][:2] if other != text]
 
-    @cached_property
-    def _blocks(self) -> list[Need]:
-        return pools.blocks([text for text, _ in self._pool], "default")
-
     def _with(self, items: Items, places: Items) -> Self:
         rows = [self._rows[item] for item in items]
         return type(self)(replace(self._labelled, rows=rows), [self._pool[at] for at in places])
@@ -170,7 +167,7 @@ class NeighbourTask(LabelledTexts):
 
 
 def _numbered(ours: Sequence[str], theirs: Sequence[str]) -> tuple[Items, Items]:
-    """Equal values get equal numbers."""
+    """Number two lists together, so that equal values get equal numbers."""
     numbers = numbered([*ours, *theirs])
     return numbers[: len(ours)], numbers[len(ours) :]
 
@@ -179,11 +176,7 @@ def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
     column = columns[1]
     several = first_with_several(column)
     rows = []
-    for row in table.rows:
-        cells = first_two_cells(table, row, columns, KIND.columns)
-        if not cells:
-            continue
-        text, label = cells
+    for row, text, label in filled_rows(table, columns, KIND.columns):
         if label == several:
             raise table.error(
                 row,

@@ -1,15 +1,10 @@
 """Pairs with a yes or a no, judged by the average precision of their cosines."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from prompt_search.data.labelled import Labelled
-from prompt_search.data.layout.roles import Columns
-from prompt_search.data.layout.scores import find_scored_columns, read_scores
-from prompt_search.data.tables.table import Table
+from prompt_search.data.layout.scores import find_scored_columns
 from prompt_search.tasks.kinds.entry import TaskKind
-from prompt_search.tasks.kinds.pairs import PairTask, pair_identity
+from prompt_search.tasks.kinds.pairs import PairTask, pair_identity, read_scored
 from prompt_search.tasks.protocol import Floats, Items, Outputs, describe
 from reports.record import Data, Metric, Mistake
 
@@ -24,7 +19,7 @@ class DuplicatesTask(PairTask):
         return describe(self._labelled, "average_precision", _METRIC, len(self.pairs), content)
 
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
-        """Tied cosines count as one threshold."""
+        """Return the average precision. Tied cosines count as one threshold."""
         order, ends = np.argsort(-outputs), np.unique(-outputs, return_counts=True)[1].cumsum() - 1
         seen, found = (
             w[:, order].cumsum(1)[:, ends] for w in (weights, weights * self.labels[items])
@@ -43,14 +38,10 @@ class DuplicatesTask(PairTask):
         return list(map(str, self.labels))
 
 
-def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
-    return replace(labelled, rows=read_scores(table, columns, is_verdict=True))
-
-
 KIND = TaskKind(
     columns=("sentence1", "sentence2", "is_duplicate"),
     find_columns=find_scored_columns,
-    read=_read,
+    read=read_scored,
     task=DuplicatesTask,
     identity=pair_identity,
 )

@@ -1,6 +1,6 @@
 """What a kind of task declares. Each kind's module has one such entry, as `KIND`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -16,7 +16,7 @@ from prompt_search.tasks.protocol import Task
 
 @dataclass(frozen=True)
 class TaskKind:
-    """All that the readers and the commands know of a kind of task."""
+    """This is all that the readers and the commands know of a kind of task."""
 
     columns: tuple[str, ...]
     """These are its columns in order, by the names that a header could give them."""
@@ -28,7 +28,7 @@ class TaskKind:
     identity: Callable[[Any], str] = lambda row: identity(row[0])
     """This gives the identity that the task would give to a row's item."""
     teaches: bool = True
-    """Whether a training takes a part of the user's own file, if it is given no corpus."""
+    """If true, a training that is given no corpus takes a part of the user's own file."""
 
 
 def kind_of(task: TaskName) -> TaskKind:
@@ -37,12 +37,13 @@ def kind_of(task: TaskName) -> TaskKind:
     return kind
 
 
-def first_two_cells(
-    table: Table, row: Row, columns: Columns, names: Sequence[str]
-) -> tuple[str, ...]:
-    """Give a row's first two cells, or skip a ticket or a question that still waits."""
-    cells = table.cells(row, columns[:2])
-    if all(cells):
-        return cells
-    table.skip(row, f"no {names[cells.index('')]}")
-    return ()
+def filled_rows(
+    table: Table, columns: Columns, names: Sequence[str]
+) -> Iterator[tuple[Row, str, str]]:
+    """Yield each row with its first two cells, or skip it if one is empty, as in an open ticket."""
+    for row in table.rows:
+        cells = table.cells(row, columns[:2])
+        if all(cells):
+            yield row, cells[0], cells[1]
+        else:
+            table.skip(row, f"no {names[cells.index('')]}")

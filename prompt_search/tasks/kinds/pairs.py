@@ -12,21 +12,14 @@ from embedders.errors import DataError
 from prompt_search.data.copies import wording_of
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled, TrainingExample
-from prompt_search.tasks.protocol import (
-    Embed,
-    Floats,
-    Items,
-    Need,
-    Outputs,
-    Task,
-    cosines,
-)
+from prompt_search.data.layout.roles import Columns
+from prompt_search.data.layout.scores import read_scores
+from prompt_search.data.tables.table import Table
+from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, cosines
 from reports.record import Data, Mistake
 
 
 class PairTask(Task):
-    """What the similarity and the duplicates tasks share."""
-
     def __init__(self, labelled: Labelled) -> None:
         self._labelled, self.pairs = labelled, labelled.rows
         self.labels = np.array([pair.score for pair in self.pairs])
@@ -75,7 +68,7 @@ class PairTask(Task):
         return (TrainingExample(self.pairs[item][:2], self.pairs[item].score) for item in items)
 
     def alike(self, items: Items) -> list[tuple[str, str]]:
-        """Those in the top fifth of the labels' range."""
+        """Return the pairs whose labels are in the top fifth of the labels' range."""
         labels = self.labels[items]
         return [self.pairs[item][:2] for item in items[labels >= labels.max() - np.ptp(labels) / 5]]
 
@@ -83,12 +76,17 @@ class PairTask(Task):
         return bool(np.ptp(outputs) > 0)
 
     def comparable(self, outputs: Outputs) -> Outputs:
-        """Each recipe's cosines have a scale of their own."""
+        """Return percentiles, since each recipe's cosines have a scale of their own."""
         return _percentiles(outputs).astype(np.float32)
 
 
+def read_scored(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
+    is_verdict = labelled.task == "duplicates"
+    return replace(labelled, rows=read_scores(table, columns, is_verdict=is_verdict))
+
+
 def pair_identity(pair: Sequence[Any]) -> str:
-    """The same in either order, and in any case."""
+    """Return a key for a pair, which is the same in either order and in any case."""
     return " ".join(sorted(map(identity, pair[:2])))
 
 
@@ -98,7 +96,7 @@ def pair_wording(texts: Iterable[str]) -> str:
 
 
 def centred_ranks(values: NDArray[np.floating], weights: Floats) -> Floats:
-    """Mid-ranks about their mean, [rows, items], as if item i were there `weights[row, i]` times.
+    """Return centred mid-ranks, [rows, items], as if item i were there `weights[row, i]` times.
 
     One sort serves every row, which makes a bootstrap several times quicker than ranking afresh.
     """

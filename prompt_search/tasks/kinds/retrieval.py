@@ -16,7 +16,7 @@ from prompt_search.data.tables.columns import Column, grade
 from prompt_search.data.tables.rows import Row
 from prompt_search.data.tables.table import Table
 from prompt_search.tasks import pools
-from prompt_search.tasks.kinds.entry import TaskKind, first_two_cells
+from prompt_search.tasks.kinds.entry import TaskKind, filled_rows
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
 from reports.record import Metric, Mistake
 
@@ -31,19 +31,16 @@ class RetrievalTask(Task):
 
     def __init__(self, labelled: Labelled) -> None:
         """Repeated answers are one document, and a repeated query has all its answers."""
-        self._labelled, self._documents = labelled, list[str]()
-        places: dict[str, int] = {}
-
-        def place(text: str) -> int:
-            if (at := places.setdefault(identity(text), len(places))) == len(self._documents):
-                self._documents.append(text)
-            return at
-
-        for text in labelled.documents:
-            place(text)
+        self._labelled = labelled
+        distinct: dict[str, str] = {}
+        for text in [*labelled.documents, *(row[1] for row in labelled.rows)]:
+            distinct.setdefault(identity(text), text)
+        self._documents = list(distinct.values())
+        places = {key: place for place, key in enumerate(distinct)}
         queries: dict[str, tuple[str, dict[int, float]]] = {}
         for query, answer, relevance in labelled.rows:
-            queries.setdefault(identity(query), (query, {}))[1][place(answer)] = relevance
+            _, grades = queries.setdefault(identity(query), (query, {}))
+            grades[places[identity(answer)]] = relevance
         self._queries = [query for query, _ in queries.values()]
         self._grades = [grades for _, grades in queries.values()]
         content: list[object] = [self._queries, self._grades, self._documents]
@@ -68,11 +65,12 @@ class RetrievalTask(Task):
         return [Need(self.texts(items), "query"), *self._blocks]
 
     def outputs(self, items: Items, embed: Embed) -> Outputs:
-        """The nDCG, or where that is 0, minus the rank of the first answer."""
+        """Return each query's nDCG, or where that is 0, minus the rank of its first answer."""
         own, *pool = self.needs(items)
         selves = self._selves[items]
         twins = (selves, np.arange(len(self._documents))) if (selves >= 0).any() else None
-        if (found := pools.nearest(embed(own), pool, embed, _RANKED, twins)) is None:
+        found = pools.nearest(embed(own), pool, embed, _RANKED, twins)
+        if found is None:
             return np.full(len(items), np.nan, np.float32)
         rankings = zip(items, found.tolist(), strict=True)
         return np.array([_judge(self._grades[item], ranked) for item, ranked in rankings], "f4")
@@ -96,7 +94,7 @@ class RetrievalTask(Task):
         return list(map(identity, self._queries))
 
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
-        """The documents all stay: they are the index, and no label."""
+        """Keep these queries and all the documents, which are the index and no label."""
         return self._with(items, self._documents)
 
     def against(self, known: Task) -> Self:
@@ -104,7 +102,7 @@ class RetrievalTask(Task):
         return self._with(range(len(self._queries)), [*theirs, *self._documents])
 
     def for_racing(self, seed: int) -> Self:
-        """Some queries, their answers, and other documents that are spelled like the queries."""
+        """Keep some queries, their answers, and other documents spelled like the queries."""
         if len(self._documents) < pools.WORTH_RACING:
             return self
         rng, answers, asked = np.random.default_rng(seed), set[int](), list[int]()
@@ -146,7 +144,7 @@ class RetrievalTask(Task):
 
 
 def _judge(grades: dict[int, float], ranked: Sequence[int]) -> float:
-    """Gains are the grades themselves, as in trec_eval and so in BEIR."""
+    """Return one query's output. Gains are the grades themselves, as in trec_eval and BEIR."""
     gains = [grades.get(place, 0.0) for place in ranked]
     if not any(gains[:_COUNTED]):
         return -next((rank for rank, gain in enumerate(gains, start=1) if gain), _RANKED + 1)
@@ -159,7 +157,8 @@ def _outcome(output: float, answers: int) -> str:
         return f"not in the first {_RANKED}"
     if output > 0 and answers > 1:
         return f"nDCG {output:.2f}, over {answers} answers"
-    return f"rank {-output if output < 0 else 2 ** (1 / output) - 1:.0f}"
+    rank = -output if output < 0 else 2 ** (1 / output) - 1
+    return f"rank {rank:.0f}"
 
 
 def _find_columns(table: Table) -> Columns:
@@ -176,16 +175,12 @@ def _find_columns(table: Table) -> Columns:
 
 
 def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
-    """A document that is judged not relevant, or not judged, is still one to search among."""
+    """Read the answers. A document that is not relevant, or not judged, stays in the pool."""
     answers = []
     negatives = []
     documents = list(table.sheet.documents)
-    for row in table.rows:
-        cells = first_two_cells(table, row, columns, KIND.columns)
-        if not cells:
-            continue
-        query, document = cells
-        relevance = _relevance(table, row, columns[2]) if columns[2:] else 1.0
+    for row, query, document in filled_rows(table, columns, KIND.columns):
+        relevance = _relevance(table, row, columns[2]) if len(columns) > 2 else 1.0
         if relevance is None:
             table.skip(row, "no relevance")
             documents.append(document)

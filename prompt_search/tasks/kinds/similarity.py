@@ -1,15 +1,10 @@
 """Scored pairs, judged by the rank correlation of their cosines with their scores."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from prompt_search.data.labelled import Labelled
-from prompt_search.data.layout.roles import Columns
-from prompt_search.data.layout.scores import find_scored_columns, read_scores
-from prompt_search.data.tables.table import Table
+from prompt_search.data.layout.scores import find_scored_columns
 from prompt_search.tasks.kinds.entry import TaskKind
-from prompt_search.tasks.kinds.pairs import PairTask, centred_ranks, pair_identity
+from prompt_search.tasks.kinds.pairs import PairTask, centred_ranks, pair_identity, read_scored
 from prompt_search.tasks.protocol import Floats, Items, Outputs, describe
 from reports.record import Data, Metric
 
@@ -28,14 +23,10 @@ class SimilarityTask(PairTask):
         return scores
 
 
-def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
-    return replace(labelled, rows=read_scores(table, columns, is_verdict=False))
-
-
 KIND = TaskKind(
     columns=("sentence1", "sentence2", "score"),
     find_columns=find_scored_columns,
-    read=_read,
+    read=read_scored,
     task=SimilarityTask,
     identity=pair_identity,
     teaches=False,

@@ -43,7 +43,7 @@ class TripletTask(Task):
         return [text for item in items for text in self._rows[item]]
 
     def outputs(self, items: Items, embed: Embed) -> Outputs:
-        """By how much the positive's cosine is the larger."""
+        """Return by how much the positive's cosine exceeds the negative's."""
         vectors = embed(Need(self.texts(items)))
         return cosines(vectors[0::3], vectors[1::3]) - cosines(vectors[0::3], vectors[2::3])
 

@@ -23,7 +23,7 @@ _MOST_TEXTS = 4
 class Layout(NamedTuple):
     task: TaskName
     columns: Columns
-    """In the order of the task's roles. For retrieval, a third one has the relevance."""
+    """These are in the order of the task's roles. For retrieval, a third one has the relevance."""
 
     def by_role(self) -> dict[str, Column]:
         return dict(zip((*kind_of(self.task).columns, "relevance"), self.columns, strict=False))
@@ -32,22 +32,24 @@ class Layout(NamedTuple):
 def as_given(columns: Columns, task: TaskName | None) -> Layout:
     if len(columns) == 3 and is_measure(columns[0]) and not is_measure(columns[2]):
         columns = [*columns[1:], columns[0]]
-    last = columns[-1]
-    if task is None and len(columns) == 2:
-        task = "retrieval" if last.is_text else "classification"
-    elif task is None and is_measure(last):
-        task = task_of_measure(last)
-    elif task is None:
-        task = "retrieval" if last.mostly(lambda cell: grade(cell) is not None) else "triplets"
+    task = task or _task_of_given(columns)
+    needed = kind_of(task).columns
     is_judged = task == "retrieval" and len(columns) == 3
-    if len(set(columns)) != len(columns) or not (
-        len(columns) == len(kind_of(task).columns) or is_judged
-    ):
+    if len(set(columns)) != len(columns) or not (len(columns) == len(needed) or is_judged):
         raise SettingError(
-            f"--columns needs {len(kind_of(task).columns)} different ones for {task}: "
-            f"{', '.join(kind_of(task).columns)}. It has {', '.join(map(str, columns))}."
+            f"--columns needs {len(needed)} different ones for {task}: {', '.join(needed)}. "
+            f"It has {', '.join(map(str, columns))}."
         )
     return Layout(task, columns)
+
+
+def _task_of_given(columns: Columns) -> TaskName:
+    last = columns[-1]
+    if len(columns) == 2:
+        return "retrieval" if last.is_text else "classification"
+    if is_measure(last):
+        return task_of_measure(last)
+    return "retrieval" if last.mostly(lambda cell: grade(cell) is not None) else "triplets"
 
 
 def offer(table: Table, task: TaskName | None) -> str:
@@ -91,7 +93,7 @@ def _layouts(table: Table) -> Iterator[Layout]:
         if [first, second] != likeliest_pair and not is_backwards:
             other_pairs.append(Layout("retrieval", [first, second]))
     in_order = sorted(texts, key=lambda column: column.place)
-    if len(in_order) == 3 and not any(map(roles.is_answer, in_order[2:])):
+    if len(in_order) == 3 and not roles.is_answer(in_order[2]):
         other_pairs.insert(1, Layout("triplets", in_order))
 
     first_text, other_texts = labelled[: len(labels)], labelled[len(labels) :]
@@ -110,7 +112,7 @@ def _could_be_label(column: Column) -> bool:
 
 
 def _could_be_relevance(column: Column) -> bool:
-    """Whether it has whole grades, of which some are relevant and some are not."""
+    """Return whether a column has whole grades, of which some are relevant and some are not."""
     grades = [grade(cell) for cell in column.distinct]
     whole = [each for each in grades if each is not None and each.is_integer()]
     return len(whole) == len(grades) and min(whole) <= 0 < max(whole)

@@ -1,4 +1,4 @@
-"""Which task a table holds, and in which columns. Where there is doubt, it asks."""
+"""Detecting which task a table holds, and in which columns. Where there is doubt, it asks."""
 
 from collections.abc import Sequence
 
@@ -75,7 +75,7 @@ def _recognise(table: Table) -> TaskName:
 
 
 def is_labelled_record(table: Table) -> bool:
-    """Whether the names say that each row is one message, perhaps with a title, and its label."""
+    """Return whether the names say that a row is a message, perhaps with a title, and a label."""
     columns = table.columns
     labels = [column for column in columns if column.named(names.LABEL)]
     texts = roles.find_texts(columns)

@@ -36,7 +36,7 @@ Related = tuple[Iterable[TrainingExample], Understood | None]
 
 
 def read_related(path: Path, encoding: str) -> Related:
-    """The examples, and what was understood of a table. A text file is read as it is used."""
+    """Return the examples, and what was understood of a table. A text file is read lazily."""
     if beir.is_folder(path):
         return _from_answers(beir.read_beir(path, "train", encoding))
     if is_table(path, encoding) or _has_tabbed_header(path, encoding):
@@ -65,9 +65,8 @@ def _examples(table: Table) -> Related:
         task = measure_of(table)
         if task in ("similarity", "duplicates"):
             scored = read_rows(table, detect(table, task))
-            return [
-                TrainingExample(pair[:2], pair.score) for pair in scored.rows
-            ], scored.understood
+            pairs = [TrainingExample(pair[:2], pair.score) for pair in scored.rows]
+            return pairs, scored.understood
         if task == "retrieval" or table.sheet.documents or named_relevance(table, columns):
             return _from_answers(read_rows(table, detect(table, "retrieval")))
         if not roles.is_titled_text(columns):
@@ -110,26 +109,24 @@ def _from_answers(labelled: Labelled) -> Related:
     for query, document, _ in labelled.negatives:
         if query in answers and document not in answers[query]:
             negatives[query].append(document)
-    examples = [TrainingExample(row[:2]) for row in labelled.rows]
-    kind = "pairs"
-    if 2 * len(negatives) > len(answers):
-        kind = "triplets"
-        examples = []
-        spare = [documents[0] for documents in negatives.values()]
-        for turn, (query, texts) in enumerate(answers.items()):
-            # A query with no negative of its own borrows another's.
-            borrowed = (spare[(turn + step) % len(spare)] for step in range(len(spare)))
-            wrong = negatives.get(query) or islice((d for d in borrowed if d not in texts), 1)
-            examples += [TrainingExample((query, *two)) for two in zip(texts, cycle(wrong))]
     assert labelled.understood is not None
     notes = [note for note in labelled.understood.notes if note != POOL_NOTE]
-    if kind == "triplets":
-        notes.append("Each answer is trained on with one of the negatives.")
-    return examples, labelled.understood.model_copy(update={"task": kind, "notes": notes})
+    if 2 * len(negatives) <= len(answers):
+        pairs = [TrainingExample(row[:2]) for row in labelled.rows]
+        return pairs, labelled.understood.model_copy(update={"task": "pairs", "notes": notes})
+    triplets = []
+    spare = [documents[0] for documents in negatives.values()]
+    for turn, (query, texts) in enumerate(answers.items()):
+        # A query with no negative of its own borrows another's.
+        borrowed = (spare[(turn + step) % len(spare)] for step in range(len(spare)))
+        wrong = negatives.get(query) or islice((d for d in borrowed if d not in texts), 1)
+        triplets += [TrainingExample((query, *two)) for two in zip(texts, cycle(wrong))]
+    notes.append("Each answer is trained on with one of the negatives.")
+    return triplets, labelled.understood.model_copy(update={"task": "triplets", "notes": notes})
 
 
 def _has_tabbed_header(path: Path, encoding: str) -> bool:
-    """SNLI's and MultiNLI's tables end in .txt."""
+    """Return whether the first line is a tabbed header. SNLI's and MultiNLI's files end in .txt."""
     first = "".join(islice(read_lines(path, encoding), 1))
     return sum(map(names.is_known, first.split("\t"))) > 1
 
@@ -145,8 +142,9 @@ def _nli_examples(table: Table, columns: Columns, label: Column) -> Related:
 
 
 def _nli_label(table: Table, row: Row, column: Column) -> str:
-    """The Hugging Face Hub's NLI sets number their labels from 0."""
-    if (label := row.cell(column.place).lower()) in ("0", "1", "2"):
+    """Read a row's NLI label. The Hugging Face Hub's sets number their labels from 0."""
+    label = row.cell(column.place).lower()
+    if label in ("0", "1", "2"):
         return NLI_LABELS[int(label)]
     if label not in (*NLI_LABELS, *_NO_LABEL):
         raise table.error(
@@ -158,7 +156,7 @@ def _nli_label(table: Table, row: Row, column: Column) -> str:
 
 
 def _from_nli(texts: Sequence[tuple[str, ...]], labels: Sequence[str]) -> list[TrainingExample]:
-    """Each entailment, with a contradiction of its premise if the file has contradictions."""
+    """Make an example of each entailment. If the file has contradictions, add the premise's."""
     said: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for (premise, hypothesis, *_), label in zip(texts, labels, strict=True):
         said[label][premise].append(hypothesis)

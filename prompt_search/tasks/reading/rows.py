@@ -20,7 +20,7 @@ def read_labelled(
     columns: Sequence[str] = (),
     split: str = "dev",
 ) -> Labelled:
-    """`split` is the one to read, if the file has splits of its own."""
+    """Read a file as labelled data. `split` is the one to read, if it has splits of its own."""
     return labelled_from(
         read_table(path, TableRequest(encoding, columns, split=split)), task, columns
     )
@@ -33,7 +33,7 @@ def labelled_from(table: Table, task: TaskName | None, wanted: Sequence[str] = (
 
 
 def read_rows(table: Table, layout: Layout) -> Labelled:
-    """A row is read, reported as skipped, or an error."""
+    """Read a table by its layout. Each row is read, reported as skipped, or refused."""
     name = str(table.path)
     if table.sheet.split:
         name += f":{table.sheet.split}"

@@ -44,7 +44,7 @@ class Listing:
     name: str
     credit: str
     splits: dict[str, str | None]
-    """Where each split is, or None if it is out of reach."""
+    """This says where each split is, or None if it is out of reach."""
 
 
 class Sources:
@@ -68,11 +68,11 @@ class Sources:
             )
 
     def hold(self, data: Named) -> list[str | Path]:
-        """Each data set by its path or its name. One in memory gets a name, from its content."""
+        """Return each data set's path or name. One in memory is kept, and named by its content."""
         return [each if isinstance(each, str | Path) else self._keep(each) for each in listed(data)]
 
     def table(self, corpus: Texts) -> Table | Iterable[str]:
-        """What is in memory: a table, or mere texts, which are gone through only once."""
+        """Return a corpus in memory as a table, or as mere texts that can be iterated only once."""
         if not is_frame(corpus):
             rest = iter(corpus) if isinstance(corpus, Iterable) else iter([corpus])
             first = list(islice(rest, 1))
@@ -82,13 +82,13 @@ class Sources:
         return table_of(Path(IN_MEMORY), as_sheet(corpus))
 
     def reading(self, task: Any, columns: Sequence[str]) -> Self:
-        """With the task and the columns of users' files given, and not recognised."""
+        """Return a copy that reads users' files with this task and these columns."""
         other = copy.copy(self)
         other._task, other._columns = task, columns
         return other
 
     def default(self, *splits: str) -> str:
-        """STS-B where these splits of it can be had, and otherwise the starter set."""
+        """Choose STS-B if these splits of it can be had, and otherwise the starter set."""
         if all(CATALOGUE["stsb"][split].find(self.folder) for split in splits):
             return "stsb"
         log.warning(
@@ -98,8 +98,9 @@ class Sources:
         return "starter"
 
     def load(self, data: str | Path, split: str) -> dict[str, Labelled]:
-        """A file, a BEIR folder, NAME or NAME:SPLIT, under the name given. `sts` is seven sets."""
-        if (named := _parse_name(data, split)) is None:
+        """Load a file, a BEIR folder, NAME or NAME:SPLIT under that name. `sts` is seven sets."""
+        named = _parse_name(data, split)
+        if named is None:
             return {str(data): self._own(data, split)}
         name, split = named
         if name == "sts":
@@ -109,7 +110,7 @@ class Sources:
     def dev_and_test(
         self, data: str | Path, test_data: str | Path | None, split: str = "dev"
     ) -> tuple[Labelled, Labelled | None]:
-        """What a search chooses on, and what its winner is then tested on.
+        """Load what a search chooses on, and what its winner is then tested on.
 
         `split` is the one to choose on, of a user's file or folder that has its own splits.
         """
@@ -141,7 +142,7 @@ class Sources:
         return dev, tests[0]
 
     def texts(self, corpus: Texts) -> tuple[str, Iterable[str]]:
-        """A corpus's name and its texts. Named data defaults to its train split."""
+        """Return a corpus's name and its texts. Named data defaults to its train split."""
         if not isinstance(corpus, str | Path):
             held = self.table(corpus)
             return "the corpus", texts_from(held) if isinstance(held, Table) else held
@@ -152,27 +153,29 @@ class Sources:
         return ", ".join(pairs.name for pairs in sets), texts
 
     def probed(self, name: str) -> tuple[str, Probed]:
-        """One of SentEval's transfer tasks, after its source."""
+        """Return the source and the rows of one of SentEval's transfer tasks."""
         found = self._find(name, TRANSFER[name])
         return f"{TRANSFER[name].credit}; {found.place}", found.read()
 
     def corpus_file(self, corpus: str | Path) -> tuple[Path, str]:
-        """A user's file or a named corpus's, with its encoding."""
-        if isinstance(corpus, str) and (name := corpus.removesuffix(":train")) in CORPORA:
+        """Return the path and the encoding of a user's file, or of a named corpus."""
+        if is_corpus_name(corpus):
+            name = str(corpus).removesuffix(":train")
             return self._find(name, CORPORA[name]).read(), DEFAULT_ENCODING
         return Path(corpus).expanduser(), self.encoding
 
     def training_split(self, data: str | Path) -> str | None:
-        """The train split of named data, if it has one within reach."""
+        """Return the name of named data's train split, if it has one within reach."""
         name, _ = _parse_name(data, "") or ("", "")
         entry = CATALOGUE.get(name, {}).get("train")
         return f"{name}:train" if entry and entry.find(self.folder) else None
 
     def listing(self) -> list[Listing]:
-        sets: dict[str, dict[str, NamedSplit[Any]]] = CATALOGUE | {
-            name: {"train": entry} for name, entry in CORPORA.items()
+        sets: dict[str, dict[str, NamedSplit[Any]]] = {
+            **CATALOGUE,
+            **{name: {"train": entry} for name, entry in CORPORA.items()},
+            **{name: {"test": entry} for name, entry in TRANSFER.items()},
         }
-        sets |= {name: {"test": entry} for name, entry in TRANSFER.items()}
 
         def describe(name: str) -> Listing:
             found = {split: entry.find(self.folder) for split, entry in sets[name].items()}
@@ -206,29 +209,27 @@ class Sources:
                 f"{str(data)!r} is neither a file nor the name of a data set. "
                 "Check the path, or see the names with `prompt-search data`."
             )
-        if (about := labelled.understood) and not self._quiet:
-            log.log(
-                logging.WARNING if about.lost else logging.INFO, "%s", wording.understood(about)
-            )
+        if labelled.understood and not self._quiet:
+            level = logging.WARNING if labelled.understood.lost else logging.INFO
+            log.log(level, "%s", wording.understood(labelled.understood))
             for warning in labelled.warnings:
                 log.warning("%s: %s", labelled.name, warning)
         return labelled
 
     def _named(self, name: str, split: str) -> Labelled:
-        if (entry := CATALOGUE[name].get(split)) is None:
+        entry = CATALOGUE[name].get(split)
+        if entry is None:
             raise DataError(f"{name} has no split {split!r}. It has: {', '.join(CATALOGUE[name])}.")
         found = self._find(f"{name}:{split}", entry)
         return Labelled(f"{name}:{split}", f"{entry.credit}; {found.place}", found.read())
 
     def _find(self, name: str, entry: NamedSplit[Content]) -> Found[Content]:
-        if (found := entry.find(self.folder)) is None:
-            hub = ", and the Hugging Face Hub did not supply it" * bool(entry.hub)
-            path = Path(self.folder or "DIR", next(iter(entry.files)))
-            raise DataError(
-                f"{name} is not in a data folder{hub}. Put it at {path}"
-                + ("." if self.folder else f", and give --data-dir DIR or set {DATA_VARIABLE}.")
-            )
-        return found
+        if found := entry.find(self.folder):
+            return found
+        hub = ", and the Hugging Face Hub did not supply it" if entry.hub else ""
+        path = Path(self.folder or "DIR", next(iter(entry.files)))
+        option = "" if self.folder else f", and give --data-dir DIR or set {DATA_VARIABLE}"
+        raise DataError(f"{name} is not in a data folder{hub}. Put it at {path}{option}.")
 
 
 def _text(value: object) -> str:
@@ -238,13 +239,17 @@ def _text(value: object) -> str:
 
 
 def is_name(data: str | Path) -> bool:
-    """Whether this names scored pairs of the catalogue."""
+    """Return whether this names scored pairs of the catalogue."""
     return _parse_name(data, "") is not None
+
+
+def is_corpus_name(corpus: object) -> bool:
+    return isinstance(corpus, str) and corpus.removesuffix(":train") in CORPORA
 
 
 def is_data(word: str) -> bool:
     path, _ = parse_part(word)
-    return is_name(word) or bool(transfer.named(word)) or path.is_file() or beir.has_qrels(path)
+    return bool(is_name(word) or transfer.named(word) or path.is_file() or beir.qrels_files(path))
 
 
 def _parse_name(data: str | Path, default_split: str) -> tuple[str, str] | None:

@@ -16,7 +16,7 @@ from prompt_search.data.named.catalogue import CORPORA, WIKIPEDIA
 from prompt_search.data.tables.table import Table
 from prompt_search.settings.values import DEFAULT_ENCODING, Texts
 from prompt_search.tasks.reading.examples import read_related, related_from
-from prompt_search.tasks.reading.sources import Sources, is_name
+from prompt_search.tasks.reading.sources import Sources, is_corpus_name, is_name
 from reports import wording
 from reports.record import TrainedOn
 
@@ -43,28 +43,26 @@ def find_training_set(
     spare: Iterable[TrainingExample] | None = None,
     near_copies: bool = False,
 ) -> TrainingSet:
-    """`data` names what is scored. Without a corpus, its `spare` rows are trained on if it has any.
+    """Read and clean the examples to train on. `data` names what is scored.
 
-    Otherwise its train split stands in for a default corpus that is out of reach. With
-    `near_copies`, a corpus also loses the texts that differ from a scored one only in punctuation
-    and numbers.
+    Without a corpus, the `spare` rows of `data` are trained on if it has any. Otherwise its train
+    split stands in for a default corpus that is out of reach. With `near_copies`, a corpus also
+    loses the texts that differ from a scored one only in punctuation and numbers.
     """
-    is_own = corpus is not None and not _is_public(corpus)
+    is_public = isinstance(corpus, str) and (is_name(corpus) or is_corpus_name(corpus))
+    is_own = corpus is not None and not is_public
     if corpus is None and spare is None:
         corpus, unlabelled = _default(sources, data), True
-    name, examples = (data, spare or []) if corpus is None else _read(sources, corpus)
+    if corpus is None:
+        name, examples = data, spare or []
+    else:
+        name, examples = _read(sources, corpus)
     if unlabelled:
         examples = (TrainingExample((text,)) for example in examples for text in example.texts)
     # A file's own spare rows are already apart from their near copies.
     key = wording_of if near_copies and corpus is not None else identity
     found = clean(name, examples, dev, test, key)
     return replace(found, about=found.about.model_copy(update={"is_own": is_own}))
-
-
-def _is_public(corpus: Texts) -> bool:
-    if not isinstance(corpus, str):
-        return False
-    return is_name(corpus) or corpus.removesuffix(":train") in CORPORA
 
 
 def _default(sources: Sources, data: str) -> str:
@@ -81,7 +79,8 @@ def _default(sources: Sources, data: str) -> str:
 
 def _read(sources: Sources, corpus: Texts) -> tuple[str, Iterable[TrainingExample]]:
     if not isinstance(corpus, str | Path):
-        if isinstance(held := sources.table(corpus), Table):
+        held = sources.table(corpus)
+        if isinstance(held, Table):
             return "the table given", related_from(held)[0]
         return "the texts given", (TrainingExample((text,)) for text in held)
     if corpus == SAMPLE:
@@ -103,7 +102,7 @@ def clean(
     test: Iterable[str],
     key: Callable[[str], str] = identity,
 ) -> TrainingSet:
-    """Without blanks, repeats, and examples with a scored text. Only the texts are held.
+    """Drop blanks, repeats and examples with a scored text. Only the texts are held in memory.
 
     A text counts as scored if it has the `key` of one that is.
     """
@@ -113,15 +112,16 @@ def clean(
     seen, content = set[int](), blake2b(digest_size=12)
     removed = {"dev": 0, "test": 0, "repeat": 0}
     for texts, score, label in read:
-        if not all(same := tuple(map(identity, texts))):
+        same = tuple(map(identity, texts))
+        if not all(same):
             continue
         keys = same if key is identity else map(key, texts)
         if splits := [scored[text] for text in keys if text in scored]:
             removed[max(splits)] += 1
-        elif (example := hash(same)) in seen:
+        elif hash(same) in seen:
             removed["repeat"] += 1
         else:
-            seen.add(example)
+            seen.add(hash(same))
             texts = tuple(map(str.strip, texts))
             content.update((repr((texts, score)) + (label or "")).encode())
             columns = columns or [[] for _ in texts]
@@ -149,8 +149,9 @@ def _check(name: str, count: int, scores: list[float], removed: dict[str, int]) 
     if count < _FEWEST:
         others = {"repeats": removed["repeat"], "in dev or test": removed["dev"] + removed["test"]}
         beside = " and ".join(f"{n:,} that are {what}" for what, n in others.items() if n)
+        amount = f"{count}, beside {beside}" if beside else count
         raise DataError(
-            f"{name!r} has too few examples to train on: {count}{beside and ', beside '}{beside}. "
+            f"{name!r} has too few examples to train on: {amount}. "
             f"Give a --corpus with at least {_FEWEST} distinct ones, and thousands if you can."
         )
     if len(set(scores)) == 1:

@@ -7,12 +7,12 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Converted:
-    """What a converter makes of a whole JSON or YAML document."""
+    """A converter makes this of a whole JSON or YAML document."""
 
     records: list[Any]
     note: str = ""
     documents: Sequence[str] = ()
-    """All that its queries are to be searched in."""
+    """Its queries are searched for in all of these."""
 
 
 class ShapeError(Exception):
@@ -20,7 +20,6 @@ class ShapeError(Exception):
 
 
 def objects_at(holder: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    """Return the list of objects under a key."""
     value = holder.get(key)
     if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
         raise ShapeError(f"the key {key!r} must hold a list of objects")

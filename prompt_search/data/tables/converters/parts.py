@@ -104,14 +104,13 @@ def _record(columns: list[Any], row: Any) -> Any:
 
 
 def _is_by_id(value: dict[str, Any]) -> bool:
-    """Whether each key is a row's id, and holds that row."""
+    """Return whether each key is a row's id, and holds that row."""
     if not value or not all(isinstance(row, dict) for row in value.values()):
         return False
     if all(map(str.isdecimal, value)):
         first_keys = next(iter(value.values()))
         return not all(map(str.isdecimal, first_keys)) or len(value) > len(first_keys)
-    rows = value.values()
-    return len(value) > 1 and all(_has_text(row) for row in rows)
+    return len(value) > 1 and all(map(_has_text, value.values()))
 
 
 def _has_text(row: dict[str, Any]) -> bool:
@@ -121,9 +120,9 @@ def _has_text(row: dict[str, Any]) -> bool:
 
 
 def _is_by_column(value: dict[str, Any]) -> bool:
-    """Whether each key is a column's name, and holds its cells in a list or by their index."""
+    """Return whether each key names a column, and holds its cells in a list or by their index."""
     columns = list(value.values())
-    if not columns or not all(isinstance(column, list | dict) for column in columns):
+    if not all(isinstance(column, list | dict) for column in columns):
         return False
     cells = [list(c.values()) if isinstance(c, dict) else c for c in columns]
     plain = [each for each in cells if each and not any(isinstance(c, list | dict) for c in each)]

@@ -16,7 +16,7 @@ _JUDGEMENTS = (names.RELEVANCE, names.JUDGEMENT, names.VERDICT)
 
 @dataclass(frozen=True)
 class PassageLists:
-    """The keys under which each record has its query and its passages."""
+    """Each record has its query and its passages under these keys."""
 
     query: str
     positive: str
@@ -68,7 +68,7 @@ def find_lists(records: Sequence[Record]) -> PassageLists | None:
 
 
 def _are_answers(key: str, passage: Any) -> bool:
-    """Whether the key's name says that a passage is an answer, or the passage is judged."""
+    """Return whether the key's name says that a passage is an answer, or the passage is judged."""
     return "answer" in key.lower() or _judgement_key(passage) is not None
 
 
@@ -91,13 +91,13 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _has_selections(record: Record) -> bool:
-    """Whether its `passages` say which of them are answers, as MS MARCO's do."""
+    """Return whether a record's `passages` say which of them are answers, as MS MARCO's do."""
     passages = _listed(record.get("passages"))
     return any(isinstance(each, dict) and "is_selected" in each for each in passages)
 
 
 def _is_marco(value: Any) -> bool:
-    """Whether this is MS MARCO's form on the Hugging Face Hub: an object of equal lists."""
+    """Return whether this is MS MARCO's form on the Hugging Face Hub: an object of equal lists."""
     return isinstance(value, dict) and isinstance(plain(value.get("is_selected")), list)
 
 

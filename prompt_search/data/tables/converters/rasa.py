@@ -32,7 +32,7 @@ def _examples(block: dict[str, Any]) -> list[str]:
     examples = block.get("examples") or []
     if isinstance(examples, str):
         lines = [line.strip() for line in examples.split("\n") if line.strip()]
-        if all(line.startswith("-") or line.startswith("#") for line in lines):
+        if all(line.startswith(("-", "#")) for line in lines):
             return [line[1:] for line in lines if line.startswith("-")]
     elif isinstance(examples, list):
         texts = [each.get("text") if isinstance(each, dict) else each for each in examples]

@@ -10,14 +10,12 @@ _ONE = (1, "1")
 
 
 def are_label_vectors(values: Sequence[Any]) -> bool:
-    """Whether these are all lists of 0 and 1, of one length. A row may have none."""
-    lengths = set()
-    for value in map(plain, values):
-        if value is None:
-            continue
-        if not isinstance(value, list) or not all(each in _ZERO + _ONE for each in value):
+    """Return whether these are all lists of 0 and 1, of one length. A row may have none."""
+    vectors = [value for value in map(plain, values) if value is not None]
+    for vector in vectors:
+        if not isinstance(vector, list) or not all(each in _ZERO + _ONE for each in vector):
             return False
-        lengths.add(len(value))
+    lengths = set(map(len, vectors))
     return len(lengths) == 1 and min(lengths) > 1
 
 
