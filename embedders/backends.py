@@ -59,7 +59,8 @@ class Embedders:
         """Return the embedder that serves a recipe, opening its base on first use."""
         if _model_of(recipe) not in self._open:
             embedder = _class_of(recipe.backend).of(recipe, self._device, self._trusted)
-            self.add(embedder, recipe).add(embedder, embedder.pin(recipe))
+            self.add(embedder, recipe)
+            self.add(embedder, embedder.pin(recipe))
         return self._open[_model_of(recipe)]
 
     def add(self, embedder: Embedder, recipe: Recipe) -> "Embedders":

@@ -91,17 +91,15 @@ def _scratch(parent: Path, destination: Path) -> Iterator[Path]:
         with FileLock(folder / _LOCK):
             (folder / _HELD).touch()
             yield folder / "new"
+    except RunError:  # its message may quote an OS error that is reported already
+        raise
     except Exception as error:
-        if isinstance(error, OSError) or _is_foreign_os_error(error):
+        if isinstance(error, OSError) or _OS_ERROR.search(str(error)):
             raise unwritable(destination, error) from error
         raise
     finally:
         if folder:
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def _is_foreign_os_error(error: Exception) -> bool:
-    return not isinstance(error, RunError) and bool(_OS_ERROR.search(str(error)))
 
 
 def _remove_abandoned(parent: Path) -> None:

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any, Self, get_args
 
 from torch import Tensor
-from transformers.utils.hub import cached_file
 
 from embedders import extras
 from embedders.devices import choose_device
 from embedders.errors import ModelError
-from embedders.local.loading import hash_folder, loading
+from embedders.local.loading import hash_folder, hub_revision, loading
 from embedders.local.shipped.finding import locate
 from embedders.local.shipped.settings import MODULES_FILE
 from embedders.precision import EXACT, Precision
@@ -93,8 +92,7 @@ def _revision(name: str) -> str:
     """Pin a model that may have no config.json, and may keep its weights in subfolders."""
     folder = Path(name)
     if not folder.is_dir():
-        # The Hub's cache keeps a repository's files in a folder named after their commit.
-        return Path(str(cached_file(name, MODULES_FILE))).parent.name
+        return hub_revision(name, MODULES_FILE)
     if (folder / "config.json").is_file():
         return hash_folder(folder)
     return digest([hash_folder(each) for each in sorted(folder.glob("**/"))])

@@ -18,7 +18,7 @@ class Memory:
         self._tables: dict[Hashable, tuple[dict[Hashable, int], Tensor]] = {}
 
     def lacks(self, what: Hashable, sequences: Sequence[Key]) -> list[Key]:
-        rows, _ = self._tables.get(what) or ({}, None)
+        rows, _ = self._tables.get(what, ({}, None))
         return [ids for ids in dict.fromkeys(sequences) if ids not in rows]
 
     def recall(
@@ -27,16 +27,12 @@ class Memory:
         """Return a row for each sequence. `compute` gets the distinct ones that are not cached."""
         import torch
 
-        rows, table = self._tables.get(what) or ({}, torch.empty(0))
+        rows, table = self._tables.get(what, ({}, torch.empty(0)))
         if new := self.lacks(what, sequences):
             table = torch.cat([table, compute(new)]) if rows else compute(new)
             rows = rows | {ids: row for row, ids in enumerate(new, start=len(rows))}
-        self._keep(what, rows, table)
-        return table[[rows[ids] for ids in sequences]]
-
-    def _keep(self, what: Hashable, rows: dict[Hashable, int], table: "Tensor") -> None:
-        """What was used longest ago goes first."""
-        self._tables.pop(what, None)
+        self._tables.pop(what, None)  # so that it moves to the end, which is evicted last
         self._tables[what] = rows, table
         while sum(kept.nbytes for _, kept in self._tables.values()) > MOST_BYTES:
             del self._tables[next(iter(self._tables))]
+        return table[[rows[ids] for ids in sequences]]

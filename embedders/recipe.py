@@ -80,7 +80,7 @@ class Whitening:
             raise SettingError(f"The whitening's power {self.power} must be from 0 to 1.")
 
     def to_json(self) -> dict[str, Any]:
-        basis = self.basis and self.basis.hash
+        basis = self.basis.hash if self.basis else None
         return {"dimensions": self.dimensions, "power": float(self.power), "basis": basis}
 
 
@@ -100,7 +100,7 @@ class LinearMap:
 
     def to_json(self) -> dict[str, Any]:
         """Give the stored form, which names the arrays by their hash."""
-        arrays = self.arrays and self.arrays.hash
+        arrays = self.arrays.hash if self.arrays else None
         return {"fit": self.fit, "strength": float(self.strength), "arrays": arrays}
 
 
@@ -177,7 +177,9 @@ class Recipe:
     def __post_init__(self) -> None:
         for name in _LISTS:
             values = getattr(self, name)
-            object.__setattr__(self, name, tuple(values if name == "labels" else sorted({*values})))
+            if name != "labels":  # whose order is that of the classifier's rows
+                values = sorted(set(values))
+            object.__setattr__(self, name, tuple(values))
         check_choice("read-out", self.readout, AnyReadout)
         for removal in self.remove:
             check_choice("kind of token to remove", removal, Removal)
@@ -188,14 +190,20 @@ class Recipe:
         if self.classifier and self.whitening:
             raise SettingError("A classifier cannot read whitened vectors. Add --plain to drop it.")
         check_choice("denoising", self.denoising, Denoising)
-        counts = {"length limit": self.max_length, "layer": self.layer, "top k": self.top_k}
-        counts["truncate_dim"] = self.truncate_dim
+        counts = {
+            "length limit": self.max_length,
+            "layer": self.layer,
+            "top k": self.top_k,
+            "truncate_dim": self.truncate_dim,
+        }
         for name, count in counts.items():
             if count is not None and count < 1:
                 raise SettingError(f"The {name} {count} must be at least 1.")
-        if self.readout != "mask" and (extra := [n for n in OF_THE_MASK if n in self.to_json()]):
-            option = extra[0].replace("_", "-")
-            raise SettingError(f"--{option} needs --readout mask, not {self.readout}.")
+        if self.readout != "mask":
+            stored = self.to_json()
+            if given := [name for name in OF_THE_MASK if name in stored]:
+                option = given[0].replace("_", "-")
+                raise SettingError(f"--{option} needs --readout mask, not {self.readout}.")
         if self.head and self.top_k:
             raise SettingError("--top-k cannot read a trained head. Add --plain to drop the head.")
         if self.second_stage and MASK not in self.second_stage:
@@ -236,7 +244,8 @@ class Recipe:
         template = self._own_template(role) or self.template
         if not self.second_stage:
             return template
-        return template.removesuffix(".") + " " * self.second_stage[0].isalnum() + self.second_stage
+        space = " " if self.second_stage[0].isalnum() else ""
+        return template.removesuffix(".") + space + self.second_stage
 
     def side(self, role: Role) -> Self:
         """Return the recipe that embeds every text as this one embeds those of `role`."""
@@ -244,7 +253,9 @@ class Recipe:
         if self.query_template is None and self.document_template is None:
             return self
         one = replace(self, query_template=None, document_template=None)
-        return replace(one, template=own, prompt=None) if (own := self._own_template(role)) else one
+        if own := self._own_template(role):
+            return replace(one, template=own, prompt=None)
+        return one
 
     def with_sides_of(self, other: "Recipe") -> Self:
         """Give queries and documents the templates that they have in `other`.
@@ -293,11 +304,13 @@ class Recipe:
         return replace(one, readout=readout, template=template, end_punctuation="")
 
     def with_basis(self, basis: "Arrays | None") -> Self:
-        return replace(self, whitening=self.whitening and replace(self.whitening, basis=basis))
+        if self.whitening is None:
+            return self
+        return replace(self, whitening=replace(self.whitening, basis=basis))
 
     def unfitted(self) -> Self:
         """Keep its whitening and its linear map, as ones that are still to be fitted."""
-        linear_map = self.linear_map and replace(self.linear_map, arrays=None)
+        linear_map = replace(self.linear_map, arrays=None) if self.linear_map else None
         return replace(self.with_basis(None), linear_map=linear_map)
 
     def untransformed(self) -> Self:
@@ -332,15 +345,19 @@ class Recipe:
         `find` gives the arrays that a hash names, and `folder` holds any trained weights. Without
         `find`, a whitening is left to be fitted.
         """
-        if weights := values.get("weights"):
-            values = {**values, "weights": Weights(weights, folder / weights)}
-        values = {**values} | {n: find and find(values[n]) for n in _ARRAYS if values.get(n)}
+        weights = values.get("weights")
+        values = dict(values)
+        if weights:
+            values["weights"] = Weights(weights, folder / weights)
+        for name in _ARRAYS:
+            if values.get(name):
+                values[name] = find(values[name]) if find else None
         if whitening := values.get("whitening"):
             basis = find(whitening["basis"]) if find and whitening["basis"] else None
-            values = {**values, "whitening": Whitening(**whitening | {"basis": basis})}
+            values["whitening"] = Whitening(**whitening | {"basis": basis})
         if linear_map := values.get("linear_map"):
             arrays = find(linear_map["arrays"]) if find and linear_map["arrays"] else None
-            values = {**values, "linear_map": LinearMap(**linear_map | {"arrays": arrays})}
+            values["linear_map"] = LinearMap(**linear_map | {"arrays": arrays})
         return cls(**values)
 
 

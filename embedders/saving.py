@@ -65,7 +65,8 @@ def read_recipe(folder: Path) -> Recipe:
 def _read_arrays(folder: Path, name: str) -> Arrays:
     path = _arrays_path(folder, name)
     with suppress(OSError, SafetensorError):
-        if (arrays := Arrays.from_bytes(path.read_bytes())).hash == name:
+        arrays = Arrays.from_bytes(path.read_bytes())
+        if arrays.hash == name:
             return arrays
     raise damaged(path)
 

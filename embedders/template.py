@@ -24,7 +24,8 @@ def unescaped(template: str) -> str:
 
 def check_template(template: str, *, masked: bool = True) -> None:
     """Refuse a template that lacks a place for the sentence or the mask, or has two sentences."""
-    if (count := template.count(SENTENCE)) != 1:
+    count = template.count(SENTENCE)
+    if count != 1:
         fault = f"needs exactly one {SENTENCE}, and has {count or 'none'}"
         raise template_error(template, fault)
     if masked and MASK not in template:

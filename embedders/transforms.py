@@ -17,18 +17,13 @@ def transformed(vectors: Tensor, recipe: Recipe) -> Tensor:
     if recipe.is_transformed:
         vectors = vectors[:, : recipe.truncate_dim]
     if recipe.whitening:
-        vectors = whiten(vectors, recipe.whitening)
+        mean, matrix = _whitening_parts(recipe.whitening, vectors.device)
+        vectors = (vectors - mean) @ matrix
     if recipe.linear_map:
         vectors = linear(vectors, *_map_parts(recipe.linear_map, vectors.device))
     if recipe.unit:
         vectors = normalize(vectors)
     return vectors[:, : recipe.truncate_dim].contiguous()
-
-
-def whiten(vectors: Tensor, whitening: Whitening) -> Tensor:
-    """Centre vectors, and scale their principal axes."""
-    mean, matrix = _whitening_parts(whitening, vectors.device)
-    return (vectors - mean) @ matrix
 
 
 def as_affine(recipe: Recipe) -> tuple[Tensor, Tensor]:

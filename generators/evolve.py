@@ -69,14 +69,15 @@ class Evolve:
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
         # A base without a head is refused before anything is scored.
         _ = local(context.embedder, self.name).head
-        starts = [*filter(None, [context.template]), *self.starts] or STARTS
-        yield [Candidate(context.recipe.with_template(start), step="start") for start in starts]
+        make = context.recipe.with_template
+        starts = [context.template, *self.starts] if context.template else self.starts
+        yield [Candidate(make(start), step="start") for start in starts or STARTS]
         for generation in range(self.generations):
-            if not (tried := [trial.candidate.recipe.template for trial in context.trials()]):
+            tried = [trial.candidate.recipe.template for trial in context.trials()]
+            if not tried:
                 return
             breed = partial(_breed, context, tried, random.Random(f"{context.seed} {generation}"))
             children = context.remember(f"evolve {digest([generation, tried])}", breed)
-            make = context.recipe.with_template
             yield [Candidate(make(child), make(parent), step) for child, parent, step in children]
 
 
@@ -110,11 +111,13 @@ def _breed(context: Context, tried: Sequence[str], rng: random.Random) -> list[l
 def _mutate(context: Context, parent: str, move: str, rng: random.Random) -> Iterator[Edit]:
     pieces = [piece[0] for piece in _PIECE.finditer(f" {parent}")]  # each with the space before it
     words = [at for at, piece in enumerate(pieces) if not _QUOTED_SLOT.search(piece)]
-    if not (places := range(len(pieces) + 1) if move == "insert" else words):
+    places = range(len(pieces) + 1) if move == "insert" else words
+    if not places:
         return
     passed = [sum(at not in words for at in range(place)) for place in places]
     [at] = rng.choices(places, [_PLACE_WEIGHTS[min(slots, 2)] for slots in passed])
-    before, after = "".join(pieces[:at]), "".join(pieces[at + (move != "insert") :])
+    end = at if move == "insert" else at + 1
+    before, after = "".join(pieces[:at]), "".join(pieces[end:])
     if move == "delete":
         yield (before + after).strip(), f"delete {pieces[at].strip()}"
         return

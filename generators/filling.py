@@ -105,7 +105,8 @@ class Filler:
 
             closing[last] = -torch.inf
             totals.add_(barred).scatter_(1, sentinels[opened, None], closing)
-            width = width if proceed(length / LONGEST) else min(width, _HURRIED_WIDTH)
+            if not proceed(length / LONGEST):
+                width = min(width, _HURRIED_WIDTH)
             scores, chosen = totals.flatten().topk(width)
             # A score only falls, so a beam behind all the fills that are kept can be let go.
             hopeful = scores > (whole[-1][0] if len(whole) == wanted else -torch.inf)

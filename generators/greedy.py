@@ -45,7 +45,8 @@ class Greedy:
         return sum(len(words) + 2 * _retried(words) for words in self.words.values())
 
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
-        start = context.template or (START if context.recipe.readout == "mask" else EOL_TEMPLATE)
+        default = START if context.recipe.readout == "mask" else EOL_TEMPLATE
+        start = context.template or default
         mask_first = 0 <= start.find(MASK) < start.index(SENTENCE)
         recipe = context.recipe.with_template(start)
         yield [Candidate(recipe, step="start", choices=self._split(start))]
@@ -56,11 +57,10 @@ class Greedy:
             for slot, words in lists.items():
                 leader = context.trials()[0].candidate
                 options = [{**leader.choices, slot: word} for word in words]
-                candidates = [
+                yield [
                     Candidate(recipe.with_template(_join(o, mask_first)), leader.recipe, slot, o)
                     for o in options
                 ]
-                yield candidates
                 if not context.trials():  # none has a score, which the search reports
                     return
                 improved |= context.trials()[0].candidate != leader
@@ -76,9 +76,10 @@ class Greedy:
         for slot, place in _PLACES.items():
             forms = [_QUOTED.format(re.escape(place)), re.escape(place)]
             forms += [rf"(?<!\w){re.escape(word)}" for word in self.words.get(slot, [])]
-            matches = [match for form in forms if (match := re.search(form, template))]
+            matches = list(filter(None, (re.search(form, template) for form in forms)))
             # A decoder's template has no mask, and its ending is what follows its last word.
-            matches = matches or list(_AFTER_THE_WORDS.finditer(template, found[0][1].end()))
+            if not matches:
+                matches = list(_AFTER_THE_WORDS.finditer(template, found[0][1].end()))
             found.append((slot, max(matches, key=lambda match: len(match[0]))))
         (one, first), (other, second) = sorted(found, key=lambda pair: pair[1].start())
         ending = template[second.end() :]
@@ -110,6 +111,6 @@ def _retried(words: Sequence[str]) -> int:
 
 def _check_word(slot: str, word: str) -> None:
     for owner, place in _PLACES.items():
-        if word.count(place) != (slot == owner):
-            need = "exactly one" if slot == owner else "no"
+        count, need = (1, "exactly one") if slot == owner else (0, "no")
+        if word.count(place) != count:
             raise TemplateError(f"The {slot} word {word!r} must hold {need} {place}. Correct it.")

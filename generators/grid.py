@@ -74,11 +74,9 @@ class Grid:
 
 
 def in_domain(text: str, domain: str | None) -> str:
-    return (
-        text.replace(DOMAIN, domain)
-        if domain
-        else text.replace(f"{DOMAIN} ", "").replace(DOMAIN, "")
-    )
+    if domain:
+        return text.replace(DOMAIN, domain)
+    return text.replace(f"{DOMAIN} ", "").replace(DOMAIN, "")
 
 
 def _fill(pattern: str, words: Mapping[str, str]) -> str:

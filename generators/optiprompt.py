@@ -43,12 +43,17 @@ class OptiPrompt:
     name: ClassVar[str] = "optiprompt"
 
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
-        bare = not local(context.embedder, self.name).tokenizer.tunable(context.recipe)
-        depth = None if self.deep is None else "deep" if self.deep else "shallow"
+        if local(context.embedder, self.name).tokenizer.tunable(context.recipe):
+            extra, extras = 0, list(_EXTRA_VECTORS)
+        else:
+            extra, extras = _FEWEST_VECTORS, [count for count in _EXTRA_VECTORS if count > 0]
+        depth = None
+        if self.deep is not None:
+            depth = "deep" if self.deep else "shallow"
         options: dict[str, tuple[object, object, Sequence[object]]] = {  # given, default, all
             "template": (None, self.templates[0], self.templates),
             "learning rate": (self.learning_rate, PROMPT_RATE, _RATES),
-            "extra vectors": (self.extra_vectors, _FEWEST_VECTORS * bare, _EXTRA_VECTORS[bare:]),
+            "extra vectors": (self.extra_vectors, extra, extras),
             "temperature": (self.temperature, TEMPERATURE, _TEMPERATURES),
             "depth": (depth, "shallow", ("shallow", "deep")),
         }

@@ -19,7 +19,8 @@ def likely_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]
     Each comes with the space before it, where its language has one.
     """
     ids = _log_probabilities(embedder, recipe, texts).mean(0).topk(_CONSIDERED).indices
-    return [word for token in ids.tolist() if (word := _spell(embedder, token))]
+    words = (_spell(embedder, token) for token in ids.tolist())
+    return [word for word in words if word]
 
 
 def telling_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]) -> list[str]:

@@ -44,8 +44,9 @@ def searched_layers(embedder: "LocalEmbedder") -> Sequence[int]:
 
 
 def form_of(recipe: Recipe) -> Recipe:
-    changes = {"second_stage": recipe.second_stage, "end_punctuation": recipe.end_punctuation}
-    return recipe.plain().changed(**changes)
+    return recipe.plain().changed(
+        second_stage=recipe.second_stage, end_punctuation=recipe.end_punctuation
+    )
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,8 @@ class Readouts:
             {"start": start, "second_stage": stage, "masks": masks}
             for start, stage, masks in product(starts, stages, ("last", "all"))
         ]
-        ends = slots["end_punctuation"]
-        return cls(starts, slots, [*openings, *({"end_punctuation": e} for e in ends[1:])], 4)
+        openings += [{"end_punctuation": end} for end in slots["end_punctuation"][1:]]
+        return cls(starts, slots, openings, 4)
 
     @classmethod
     def of_whitenings(cls, embedder: "LocalEmbedder", given: Sequence[Recipe], texts: int) -> Self:
@@ -116,7 +117,8 @@ class Readouts:
             for choices in draws:
                 with suppress(TemplateError):  # a second stage can outgrow the length limit
                     recipe = self._build(context.embedder, choices)
-                    if (key := context.embedder.key(recipe)) not in seen:
+                    key = context.embedder.key(recipe)
+                    if key not in seen:
                         seen.add(key)
                         yield Candidate(recipe, choices=choices)
 

@@ -27,11 +27,12 @@ class Sides:
     name = "sides"
 
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
-        if not (trials := context.trials()):
+        trials = context.trials()
+        if not trials:
             return
         best = list(dict.fromkeys(trial.candidate.recipe.template for trial in trials))[:_TEMPLATES]
         leader = trials[0].candidate.recipe
-        for_documents = best + [SENTENCE] * (leader.readout != "mask")
+        for_documents = best if leader.readout == "mask" else [*best, SENTENCE]
         yield [
             Candidate(replace(leader, document_template=template), leader, "documents")
             for template in for_documents

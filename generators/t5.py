@@ -60,8 +60,9 @@ class T5Generate:
 
     @property
     def report_settings(self) -> dict[str, str]:
-        given = self.examples and f"{len(self.examples):,}, with hash {digest(self.examples)[:12]}"
-        examples = given or "the task's texts"
+        examples = "the task's texts"
+        if self.examples:
+            examples = f"{len(self.examples):,}, with hash {digest(self.examples)[:12]}"
         return {"t5": self.t5, "examples": examples, "num_templates": str(self.num_templates)}
 
     def __length_hint__(self) -> int:
@@ -95,7 +96,9 @@ class T5Generate:
         lists = [write(number, order) for number, order in enumerate(ORDERS)]
         distinct: dict[str, str] = {}
         for template in filter(None, chain(*zip_longest(*lists))):
-            if template.count(MASK) == 1 and (key := template_key(context, template)):
+            if template.count(MASK) != 1:
+                continue
+            if key := template_key(context, template):
                 distinct.setdefault(key, template)
         if not distinct:
             raise ModelError(
@@ -126,5 +129,7 @@ def _join(fills: Sequence[str], order: Sequence[str]) -> str:
     template = order[0]
     for fill, slot in zip(fills, order[1:], strict=True):
         template += fill
-        template += " " * (not _OPENING.search(template)) + slot
+        if not _OPENING.search(template):
+            template += " "
+        template += slot
     return " ".join(template.split())

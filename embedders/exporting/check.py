@@ -39,7 +39,8 @@ def least_cosine(
     }
     if recipe.keep_spaces:
         texts["a text with spaces at its edges"] = "  A man plays a guitar. \n"
-    for role in get_args(Role)[: None if len(sides(recipe)) > 1 else 1]:
+    roles: Sequence[Role] = get_args(Role) if len(sides(recipe)) > 1 else ["default"]
+    for role in roles:
         ours = embedder.embed(recipe, list(texts.values()), role=role)
         theirs, usual = encode(list(texts.values()), role), ours[0].norm()
         for what, one, other in zip(texts, ours, theirs, strict=True):

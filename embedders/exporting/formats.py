@@ -30,7 +30,8 @@ def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
 
     If anything is taken away, a whitening is left to be fitted again.
     """
-    nearest, reasons, is_stock = recipe, [], format == "sentence-transformers"
+    nearest, reasons = recipe, []
+    is_stock = format == "sentence-transformers"
     if recipe.classifier:
         nearest = nearest.as_embedder()
         reasons.append("an export gives vectors, and not a classifier's labels")
@@ -46,4 +47,6 @@ def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
     if is_stock and recipe.prompt and "offsets" in recipe.prompt.values:
         nearest = replace(nearest, prompt=None, head=None)
         reasons.append("a deep prompt changes the states between the layers")
-    return nearest.unfitted() if reasons else recipe, reasons
+    if reasons:
+        nearest = nearest.unfitted()
+    return nearest, reasons

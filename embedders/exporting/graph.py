@@ -45,8 +45,9 @@ class Graph(nn.Module):
             _parameters(arrays.to_tensors(embedder.device) if arrays else {})
             for arrays in (recipe.prompt, recipe.head)
         )
-        affine = as_affine(recipe) if recipe.is_transformed else ()
-        self.affine = _parameters(dict(zip(("weight", "bias"), affine, strict=False)))
+        if recipe.is_transformed:
+            weight, bias = as_affine(recipe)
+            self.affine = _parameters({"weight": weight, "bias": bias})
         if recipe.denoising != "none":  # [sides, tokens, width]
             tables = [embedder.blanks(side) for side in sides(recipe).values()]
             self.register_buffer("blanks", pad_sequence(tables, batch_first=True).clone())
@@ -64,7 +65,7 @@ class Graph(nn.Module):
         if self.recipe.denoising != "none":
             vectors = vectors - self.blanks[(new * is_read).amax(1), attention_mask.sum(1)]
         kept = self.recipe.truncate_dim
-        if self.affine:
+        if self.recipe.is_transformed:
             vectors = linear(vectors[:, :kept], self.affine["weight"], self.affine["bias"])
         if self.recipe.unit:
             vectors = normalize(vectors)
@@ -79,8 +80,10 @@ class Graph(nn.Module):
             return (states * seen[..., None]).sum(1) / lengths
         if recipe.readout == "mask":
             places = is_read.float().topk(len(recipe.masks) or 1).indices
+        elif recipe.readout == "last":
+            places = lengths - 1
         else:
-            places = lengths - 1 if recipe.readout == "last" else lengths * 0
+            places = lengths * 0
         read = states.gather(1, places[..., None].expand(-1, -1, states.shape[2]))
         if self.mlm:
             read = self.mlm(read.flatten(0, 1), recipe.top_k).unflatten(0, read.shape[:2])

@@ -107,7 +107,8 @@ def _write_side(
         model.save_pretrained(folder)
     _write_tokenizer(embedder, recipe, folder, templated=templated)
     for number, module in enumerate(_after(embedder, recipe, model), start=1):
-        (path := folder / f"{number}_{module.kind}").mkdir()
+        path = folder / f"{number}_{module.kind}"
+        path.mkdir()
         if module.config:
             _write_json(path / "config.json", module.config)
         if module.weights:
@@ -124,14 +125,16 @@ def _transformer(embedder: LocalEmbedder, recipe: Recipe) -> Any:
     if recipe.readout == "mask" or recipe.prompt:
         mask = embedder.base.tokenizer.mask_token_id or 0
         rows = [words.weight, words.weight[[mask] * tokens.READ_IDS]]
-        rows += [recipe.prompt.to_tensors(model.device)["vectors"]] if recipe.prompt else []
+        if recipe.prompt:
+            rows.append(recipe.prompt.to_tensors(model.device)["vectors"])
         words.weight = torch.nn.Parameter(torch.cat(rows))
         model.config.vocab_size = len(words.weight)
-    if (layer := recipe.layer or embedder.depth) < embedder.depth:
+    if recipe.layer and recipe.layer < embedder.depth:
         # Other models end in a normalisation, which the layer that is read must not go through.
         model.config.output_hidden_states = not embedder.packed
         if layers := layer_list(model):
-            del layers[layer + (not embedder.packed) :]
+            kept = recipe.layer if embedder.packed else recipe.layer + 1
+            del layers[kept:]
             model.config.num_hidden_layers = len(layers)
             if kinds := getattr(model.config, "layer_types", None):
                 model.config.layer_types = kinds[: len(layers)]

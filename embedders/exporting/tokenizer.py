@@ -7,7 +7,7 @@ prompt's slots, get ids beyond the vocabulary, which no text can produce.
 import json
 import sys
 from functools import cache
-from typing import Any, get_args
+from typing import get_args
 
 from tokenizers import Regex, Tokenizer, normalizers, processors
 
@@ -28,12 +28,12 @@ def first_new_id(embedder: LocalEmbedder) -> int:
 def own_tokenizer(embedder: LocalEmbedder, recipe: Recipe) -> Tokenizer:
     """Copy the base's tokenizer. The copy lower-cases if the recipe does."""
     tokenizer = embedder.tokenizer.tokenizer_for(recipe.lower_case)
-    if (backend := getattr(tokenizer, "backend_tokenizer", None)) is None:
+    if getattr(tokenizer, "backend_tokenizer", None) is None:
         raise ExportError(
             f"The tokenizer of {embedder.base.name!r} runs in Python alone, so it cannot be "
             "exported. Use a base that has a tokenizer.json."
         )
-    return Tokenizer.from_str(backend.to_str())
+    return Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
 
 
 def padding(embedder: LocalEmbedder) -> tuple[int, str]:
@@ -47,8 +47,9 @@ def with_template(embedder: LocalEmbedder, recipe: Recipe, side: int = 0) -> Tok
     """Build a tokenizer that adds the template of a recipe which has only one side."""
     frame, first = embedder.tokenizer.apart(recipe), first_new_id(embedder)
     ids = [t if t >= 0 else first + READ_IDS + FIRST_SLOT - t for t in frame.before + frame.after]
-    for place in frame.read_at if frame.read_at and frame.masks else ():
-        ids[place] = first + side
+    if frame.read_at and frame.masks:
+        for place in frame.read_at:
+            ids[place] = first + side
     tokenizer, parts = own_tokenizer(embedder, recipe), []
     for name, part in [("before", ids[: len(frame.before)]), ("after", ids[len(frame.before) :])]:
         tokens = [tokenizer.id_to_token(token) or f"<template {token}>" for token in part]
@@ -71,13 +72,12 @@ def without_special_tokens(tokenizer: Tokenizer) -> str:
     """
     saved = json.loads(tokenizer.to_str())
     size = tokenizer.get_vocab_size(with_added_tokens=False)
-
-    def disguised(token: dict[str, Any]) -> dict[str, Any]:
-        # Ids beyond the vocabulary are dealt out in order, so such a token has to keep its place.
-        return token | {"content": token["content"] + _UNWRITTEN * token["special"]}
-
+    # Ids beyond the vocabulary are dealt out in order, so such a token has to keep its place.
     added = [t for t in saved["added_tokens"] if t["id"] >= size or not t["special"]]
-    return json.dumps(saved | {"added_tokens": list(map(disguised, added))}, ensure_ascii=False)
+    for token in added:
+        if token["special"]:
+            token["content"] += _UNWRITTEN
+    return json.dumps(saved | {"added_tokens": added}, ensure_ascii=False)
 
 
 def _spelling(tokenizer: Tokenizer, space: str, recipe: Recipe) -> list[normalizers.Normalizer]:

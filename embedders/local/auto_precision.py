@@ -52,10 +52,7 @@ class AutoPrecision:
 
     def for_training(self, candidates: Sequence[Precision]) -> Precision:
         """Choose the first of `candidates` that is accurate as a mixed precision, or float32."""
-        for precision in candidates:
-            if self._mixed_error(precision) < _LARGEST_ERROR:
-                return precision
-        return EXACT
+        return _first_accurate(candidates, self._mixed_error)
 
     def error(self, precision: Precision) -> float:
         """Measure how far a precision moves some vectors, as a share of how far apart they are."""
@@ -88,10 +85,7 @@ class AutoPrecision:
     def _for_encoding(self) -> Precision:
         if self._passes.device.type == "cpu":
             return EXACT
-        for precision in _HALF_PRECISIONS:
-            if self._half_error(precision) < _LARGEST_ERROR:
-                return precision
-        return EXACT
+        return _first_accurate(_HALF_PRECISIONS, self._half_error)
 
     def _half_error(self, precision: Precision) -> float:
         try:
@@ -127,6 +121,15 @@ def overflowed(states: Tensor) -> Tensor:
     """Mark the rows that are not finite, or all zero, as a norm that overflows leaves them."""
     rows = states.flatten(1)
     return ~rows.isfinite().all(1) | (rows == 0).all(1)
+
+
+def _first_accurate(
+    candidates: Sequence[Precision], error: Callable[[Precision], float]
+) -> Precision:
+    for precision in candidates:
+        if error(precision) < _LARGEST_ERROR:
+            return precision
+    return EXACT
 
 
 def _relative_error(rough: Tensor, exact: Tensor) -> float:

@@ -94,11 +94,12 @@ class LocalEmbedder(Embedder):
         return min(width, recipe.truncate_dim or width)
 
     def pin(self, recipe: Recipe) -> Recipe:
-        base = self.base
-        return replace(recipe, base=base.name, revision=base.revision, weights=base.weights)
+        return replace(
+            recipe, base=self.base.name, revision=self.base.revision, weights=self.base.weights
+        )
 
     def key(self, recipe: Recipe) -> str:
-        """Hash a recipe by its tokens, so templates that the model cannot tell apart share a key."""
+        """Hash a recipe by its tokens, so that templates with the same tokens share a key."""
         self._check(recipe)
         frames = [self._identify(recipe, role) for role in get_args(Role)]
         rest = {name: v for name, v in recipe.to_json().items() if name not in _IN_THE_FRAME}
@@ -145,11 +146,12 @@ class LocalEmbedder(Embedder):
         frame = self.tokenizer.frame(recipe)
         if len(texts) == 0:
             return torch.empty(0, self.width_of(recipe), device=self.device)
-        is_static = recipe.readout == "static"
-        sequences = [] if is_static else self.tokenizer.sequences(recipe, texts)
         read = partial(self._read, recipe, frame, precision, on_tokens)
         with needing_memory(self.device):
-            vectors = self.static.embed(recipe, texts) if is_static else read(sequences)
+            if recipe.readout == "static":
+                return transformed(self.static.embed(recipe, texts), recipe)
+            sequences = self.tokenizer.sequences(recipe, texts)
+            vectors = read(sequences)
             if recipe.denoising != "none":
                 filler = self.tokenizer.filler(recipe.denoising)
                 vectors -= read([frame.blank(ids, filler) for ids in sequences])
@@ -188,8 +190,8 @@ class LocalEmbedder(Embedder):
         sequences: Sequence[Ids],
     ) -> Tensor:
         memory = self._memory or Memory()
-        first = (0,) * (recipe.readout == "first-last")
-        wanted = Taps((*first, recipe.layer or self.depth), frame.read_at)
+        layer = recipe.layer or self.depth
+        wanted = Taps((0, layer) if recipe.readout == "first-last" else (layer,), frame.read_at)
         taps = wanted
         if self._kept_layers:  # the pass is read at all of them, and at every mask
             layers = tuple(sorted({*self._kept_layers, *wanted.layers}))
@@ -203,7 +205,8 @@ class LocalEmbedder(Embedder):
 
         if recipe.head:
             return transform(states(sequences).mean(1), recipe.head.to_tensors(self.device))
-        if not (top_k := recipe.top_k):
+        top_k = recipe.top_k
+        if not top_k:
             return states(sequences).mean(1)
         what = (wanted, precision, recipe.prompt, top_k)
         return memory.recall(what, sequences, lambda s: self.head.blend(states(s), top_k)).mean(1)

@@ -32,7 +32,7 @@ class Taps:
     places: tuple[int, ...] | None
 
     def pick(self, states: Tensor, wanted: "Taps") -> Tensor:
-        """Select `wanted` from these taps' states and average its layers: [texts, places, width]."""
+        """Select `wanted` from `states`, and average its layers: [texts, places, width]."""
         states = states[:, list(map(self.layers.index, wanted.layers))].mean(1)
         if self.places is None or wanted.places is None:
             return states
@@ -100,8 +100,15 @@ def fast(
     lengths = [len(ids) - ids.count(HIDDEN) for ids in batch]
     runs, heads = _runs(lengths), model.config.num_attention_heads
     embedded, seen = _embed(model, batch, prompt)
-    forward = partial(packed.forward, layers, heads, runs, embedded, read=taps.layers)
-    forward = partial(forward, adjust=partial(_offset, seen, prompt))
+    forward = partial(
+        packed.forward,
+        layers,
+        heads,
+        runs,
+        embedded,
+        read=taps.layers,
+        adjust=partial(_offset, seen, prompt),
+    )
     if taps.places is None:
         parts = forward(None).float().split([count * length for count, length in runs])
         means = [part.unflatten(0, run).mean(1) for part, run in zip(parts, runs, strict=True)]
@@ -162,7 +169,8 @@ def _adjusting(model: Any, ids: Tensor, prompt: Prompt) -> Iterator[None]:
 
     with ExitStack() as hooks:
         if "offsets" in prompt:
-            if (layers := layer_list(model)) is None:
+            layers = layer_list(model)
+            if layers is None:
                 raise ModelError("This model's layers cannot take a deep prompt. Use --no-deep.")
             for number, layer in enumerate(layers[1:], start=1):
                 hooks.enter_context(layer.register_forward_pre_hook(partial(hook, number)))

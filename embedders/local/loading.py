@@ -54,10 +54,15 @@ def load_base(
         return replace(trained, name=name, revision=revision or weights.hash, weights=weights)
     folder = Path(name).expanduser()
     with loading(name, DEFAULT_BASE):
-        if folder.is_dir():
-            name = str(folder.resolve())
-            return _load(name, _folder_revision(folder, revision), trusted)
-        return _load(name, revision or _hub_revision(name), trusted)
+        if not folder.is_dir():
+            return _load(name, revision or hub_revision(name), trusted)
+        found = hash_folder(folder)
+        if revision not in (None, found):
+            raise ModelError(
+                f"The files of the base model {str(folder)!r} have changed since this recipe was "
+                "saved. Restore them, or give the base and the template afresh."
+            )
+        return _load(str(folder.resolve()), found, trusted)
 
 
 def load_masked_lm(base: Base) -> Any:
@@ -124,8 +129,9 @@ def loading(name: str, example: str) -> Iterator[None]:
 
 
 def read_config(name: str, revision: str | None, trusted: bool) -> Any:
-    source: dict[str, Any] = {"trust_remote_code": trusted, "revision": revision}
-    config = transformers.AutoConfig.from_pretrained(name, **source)
+    config = transformers.AutoConfig.from_pretrained(
+        name, revision=revision, trust_remote_code=trusted
+    )
     masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
     if config.is_encoder_decoder or not (masked or is_decoder(config) or _own_classes(config)):
         raise ModelError(
@@ -148,8 +154,9 @@ def _own_classes(config: Any) -> dict[str, str]:
 
 def _load(name: str, revision: str, trusted: bool) -> Base:
     config = read_config(name, revision, trusted)
-    source: dict[str, Any] = {"trust_remote_code": trusted, "revision": revision}
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(
+        name, revision=revision, trust_remote_code=trusted
+    )
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ModelError(f"{name!r} has no tokenizer files. Save its tokenizer beside it.")
     model, missing = load_weights(transformers.AutoModel, name, revision, trusted)
@@ -166,20 +173,15 @@ def _limit(model: Any, tokenizer: Any) -> int:
     limit = getattr(model.config, "max_position_embeddings", tokenizer.model_max_length)
     # RoBERTa's kind of position table starts after its padding row.
     table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
-    if (padding := getattr(table, "padding_idx", None)) is not None:
+    padding = getattr(table, "padding_idx", None)
+    if padding is not None:
         limit -= padding + 1
     return int(min(limit, tokenizer.model_max_length))
 
 
-def find_revision(name: str) -> str:
-    folder = Path(name).expanduser()
-    with loading(name, DEFAULT_BASE):
-        return hash_folder(folder) if folder.is_dir() else _hub_revision(name)
-
-
-def _hub_revision(name: str) -> str:
+def hub_revision(name: str, file: str = "config.json") -> str:
     # The Hub's cache keeps a repository's files in a folder named after their commit.
-    return Path(str(cached_file(name, "config.json"))).parent.name
+    return Path(str(cached_file(name, file))).parent.name
 
 
 def hash_folder(folder: Path) -> str:
@@ -189,15 +191,6 @@ def hash_folder(folder: Path) -> str:
             with path.open("rb") as file:
                 hashes[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
     return digest(hashes)
-
-
-def _folder_revision(folder: Path, expected: str | None) -> str:
-    if expected not in (None, revision := hash_folder(folder)):
-        raise ModelError(
-            f"The files of the base model {str(folder)!r} have changed since this recipe was "
-            "saved. Restore them, or give the base and the template afresh."
-        )
-    return revision
 
 
 @contextmanager

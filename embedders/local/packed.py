@@ -99,7 +99,8 @@ def forward(
     layer is computed for those alone. The result is [rows, read, width]; None gives all tokens.
     `adjust` turns the states after a layer, counted from 1, into the next one's input.
     """
-    wanted, top, found = slice(None) if rows is None else rows, read[-1], []
+    wanted = slice(None) if rows is None else rows
+    top, found = read[-1], []
     if 0 in read:
         found.append(states[wanted])
     with sdpa_kernel(_ATTENTION):
@@ -115,7 +116,7 @@ def forward(
 def _apply(
     layer: Layer, heads: int, shapes: Sequence[tuple[int, int]], states: Tensor, wanted: Tensor
 ) -> Tensor:
-    dropout = layer.attention_dropout.p * layer.attention_dropout.training
+    dropout = layer.attention_dropout.p if layer.attention_dropout.training else 0.0
     query, key, value = layer.query(wanted), layer.key(states), layer.value(states)
     context = _attend(query, key, value, heads, shapes, dropout)
     wanted = layer.attention_norm(layer.merge_dropout(layer.merge(context)).add_(wanted))

@@ -2,7 +2,7 @@
 
 import copy
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -56,21 +56,23 @@ class Passes:
         # Blank templates are few, and their error would be in every vector of their length.
         encoder = self.encoder(EXACT if HIDDEN in longest_first[0] else precision)
         start = sharing.common_start(sequences, taps) if self.shares and not prompt else ()
-        encode = (
-            sharing.after(self._model(precision), start, taps)
-            if start
-            else lambda some: encoder(some, taps, prompt)
-        )
-        blocks = []
-        for batch, block in self._batches(encode, longest_first):
-            blocks.append(block)
-            on_tokens(sum(map(len, batch)))
-        return torch.cat(blocks)[torch.tensor(order).argsort()]
+        if start:
+            encode = sharing.after(self._model(precision), start, taps)
+            states = self._in_batches(encode, longest_first, on_tokens)
+        else:
+            states = self._in_batches(
+                lambda batch: encoder(batch, taps, prompt), longest_first, on_tokens
+            )
+        return states[torch.tensor(order).argsort()]
 
-    def _batches(
-        self, encode: Callable[[Batch], Tensor], sequences: Sequence[Ids]
-    ) -> Iterator[tuple[Sequence[Ids], Tensor]]:
+    def _in_batches(
+        self,
+        encode: Callable[[Batch], Tensor],
+        sequences: Sequence[Ids],
+        on_tokens: Callable[[int], None],
+    ) -> Tensor:
         """Encode in batches under the token budget, which halves when memory runs out."""
+        blocks = []
         offsets = [0, *accumulate(map(len, sequences))]
         start = 0
         while start < len(sequences):
@@ -80,30 +82,29 @@ class Passes:
                 stop = start + self.token_budget // len(sequences[start])
             batch = sequences[start : max(stop, start + 1)]
             try:
-                block = encode(batch)
+                blocks.append(encode(batch))
             except RuntimeError as error:
                 if len(batch) == 1 or not is_out_of_memory(error):
                     raise
                 self.token_budget = min(self.token_budget, sum(map(len, batch))) // 2
                 continue
-            yield batch, block
+            on_tokens(sum(map(len, batch)))
             start += len(batch)
+        return torch.cat(blocks)
 
     def encoder(self, precision: Precision) -> Encoder:
         """Return a precision's encoder. That of float32 runs the model's own, trainable weights."""
         if precision not in self._encoders:
-            self._encoders[precision] = self._build_encoder(precision)
+            if precision == "int8":
+                self._encoders[precision] = make_int8_encoder(self._models[EXACT], self._sample())
+            else:
+                self._encoders[precision] = make_encoder(self._model(precision), pack=self.packed)
         return self._encoders[precision]
 
     def release(self, precision: Precision) -> None:
         """Free the weights of a reduced precision. They are made again if they are needed."""
         self._encoders.pop(precision, None)
         self._models.pop(precision, None)
-
-    def _build_encoder(self, precision: Precision) -> Encoder:
-        if precision == "int8":
-            return make_int8_encoder(self._models[EXACT], self._sample())
-        return make_encoder(self._model(precision), pack=self.packed)
 
     def _model(self, precision: Precision) -> Any:
         if precision not in self._models:  # the float32 weights stay, for the finalists

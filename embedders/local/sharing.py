@@ -17,7 +17,8 @@ def common_start(sequences: Sequence[Ids], taps: Taps) -> Ids:
         return ()
     unread = min(map(len, sequences)) + min(taps.places)
     first, last = min(sequences), max(sequences)  # what these two share, all do
-    return first[: next((at for at in range(unread) if first[at] != last[at]), unread)]
+    shared = next((at for at in range(unread) if first[at] != last[at]), unread)
+    return first[:shared]
 
 
 def after(model: Any, start: Ids, taps: Taps) -> Callable[[Batch], Tensor]:

@@ -104,7 +104,8 @@ class TemplateTokenizer:
 
     def frame(self, recipe: Recipe, role: Role = "default") -> Frame:
         recipe = recipe.side(role)
-        frame, (prefix, suffix) = self.apart(recipe), recipe.template.split(SENTENCE)
+        frame = self.apart(recipe)
+        prefix, suffix = recipe.template.split(SENTENCE)
         words = frame.before[len(self._head) :]
         if recipe.readout == "mask" or suffix or recipe.prompt:
             return frame

@@ -32,11 +32,12 @@ def affordable_tokens(embedder: LocalEmbedder, frozen: bool) -> int:
     room = _ACTIVATION_BYTES
     if embedder.device.type == "cuda":  # half is for the weights and the optimiser
         room = torch.cuda.get_device_properties(embedder.device).total_memory / 2
-    return int(room / ((_IF_FROZEN if frozen else _BYTES_A_UNIT) * embedder.depth * embedder.width))
+    unit_bytes = _IF_FROZEN if frozen else _BYTES_A_UNIT
+    return int(room / (unit_bytes * embedder.depth * embedder.width))
 
 
 def count_tokens(embedder: LocalEmbedder, ids: Ids) -> int:
-    return len(ids) - ids.count(HIDDEN) * embedder.packed
+    return len(ids) - ids.count(HIDDEN) if embedder.packed else len(ids)
 
 
 def read(

@@ -32,13 +32,16 @@ class Examples:
     def kind(self) -> Kind:
         if self.labels:
             return "labelled texts"
+        if self.scores is not None:
+            return "scored pairs"
         kinds: tuple[Kind, ...] = ("texts", "pairs", "triplets")
-        return kinds[len(self.columns) - 1] if self.scores is None else "scored pairs"
+        return kinds[len(self.columns) - 1]
 
     def take(self, rows: Sequence[int]) -> "Examples":
         columns = [[column[row] for row in rows] for column in self.columns]
-        scores = self.scores and [self.scores[row] for row in rows]
-        return Examples(columns, scores, self.labels and [self.labels[row] for row in rows])
+        scores = [self.scores[row] for row in rows] if self.scores else None
+        labels = [self.labels[row] for row in rows] if self.labels else None
+        return Examples(columns, scores, labels)
 
     def batch(self, step: int, size: int, seed: int) -> "Examples":
         """Return a step's batch, counting steps from 1.

@@ -77,7 +77,8 @@ class Learner(nn.Module):
             states = self._read(jobs, EXACT)
         views = []
         for block, blanks in zip(states, places, strict=True):
-            block = transform(block, dict(self.head)) if self.head else block
+            if self.head:
+                block = transform(block, dict(self.head))
             views.append(block[: len(blanks)] - block[blanks] if blanks else block)
         vectors = self.projection(torch.cat(views)[:, : self.method.recipe.truncate_dim])
         return torch.stack(vectors.split(len(batch)), dim=1)
@@ -98,7 +99,7 @@ class Learner(nn.Module):
         return info_nce(vectors, torch.tensor(identities, device=device).T, temperature)
 
     def work(self, batch: Examples) -> int:
-        """Estimate a step's cost, as the number of tokens that plain inference would get through."""
+        """Estimate a step's cost, in the tokens that plain inference would get through."""
         sequences = (ids for (job, _), _ in self._jobs(batch) for ids in job)
         tokens = sum(caching.count_tokens(self.embedder, ids) for ids in sequences)
         return 3 * tokens + max(0, tokens - self.held_tokens)
@@ -160,7 +161,8 @@ def training_precision(precision: Precision, device: str) -> Precision:
     launched: dict[str, Precision] = {"bf16": "bfloat16", "fp16": "float16"}
     if precision != "auto":
         return precision
-    if (asked := os.environ.get("ACCELERATE_MIXED_PRECISION")) in launched:
+    asked = os.environ.get("ACCELERATE_MIXED_PRECISION")
+    if asked in launched:
         return launched[asked]
     if _mixed_precisions(torch.device(device)):
         return "auto"

@@ -114,7 +114,8 @@ def train(
         look_and_save()
     while history.step < stepper.schedule.steps and not history.diverged and go_on(history):
         began = time.perf_counter()
-        if (loss := stepper.step(examples, history.step + 1)) is None:
+        loss = stepper.step(examples, history.step + 1)
+        if loss is None:
             history.diverged = True
             save()
             break

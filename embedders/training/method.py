@@ -103,8 +103,10 @@ class Schedule:
 
         def steps(size: int) -> int:
             epoch = count // size
+            if epochs and max_steps:
+                return min(epochs * epoch, max_steps)
             if epochs:
-                return min(epochs * epoch, max_steps or epochs * epoch)
+                return epochs * epoch
             return max_steps or max(paper.epochs * epoch, min(_FEWEST_STEPS, _MOST_EPOCHS * epoch))
 
         size = batch_size or paper.batch_size
@@ -112,8 +114,8 @@ class Schedule:
             size //= 2
         size = min(size, count)
         small = examples.kind == "texts" and size < paper.batch_size
-        rate = learning_rate or (_SMALL_BATCH_RATE if small else paper.learning_rate)
-        return cls(size, rate, steps(size), normalised=small)
+        default_rate = _SMALL_BATCH_RATE if small else paper.learning_rate
+        return cls(size, learning_rate or default_rate, steps(size), normalised=small)
 
     def share_at(self, step: int) -> float:
         """Return the share of each learning rate that applies at a step."""

@@ -15,13 +15,9 @@ def seeded(device: torch.device, *seeds: int) -> Iterator[None]:
     with torch.random.fork_rng(others, device_type=device.type if others else "cuda"):
         torch.default_generator.manual_seed(seed)
         if others:
-            _seed_device(device, seed)
+            backend = torch.get_device_module(device)
+            # A back end seeds its current device. MPS has only one, and so no way to select it.
+            select = getattr(backend, "device", nullcontext)
+            with select(device):
+                backend.manual_seed(seed)
         yield
-
-
-def _seed_device(device: torch.device, seed: int) -> None:
-    backend = torch.get_device_module(device)
-    # A back end seeds its current device. MPS has only one, and so no way to select it.
-    select = getattr(backend, "device", nullcontext)
-    with select(device):
-        backend.manual_seed(seed)

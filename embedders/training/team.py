@@ -32,7 +32,8 @@ class Team:
 
             state = PartialState(cpu=self.device == "cpu")
             self.rank, self.size = state.process_index, state.num_processes
-            self.device = "cpu" if self.device == "cpu" else str(state.device)
+            if self.device != "cpu":
+                self.device = str(state.device)
 
     def load(self, recipe: Recipe) -> LocalEmbedder:
         return LocalEmbedder.of(recipe, self.device, self._trusted)
@@ -58,8 +59,9 @@ class Team:
     ) -> float:
         """Give the leader's parameters the gradient of `scale` times the loss. Returns the loss."""
         self._tell("gradient", batch, seed, step, scale)
-        self._in_step, shared = True, self.size > 1
-        for parameter in learner.trained if shared else ():
+        self._in_step = True
+        shared = learner.trained if self.size > 1 else []
+        for parameter in shared:
             distributed.broadcast(parameter.data, 0)
         own = range(self.rank, len(batch), self.size)
         learner.zero_grad()
@@ -67,11 +69,13 @@ class Team:
         try:
             with seeded(learner.embedder.device, seed, step, self.rank):
                 vectors = learner.vectors(batch.take(own))
-                loss = learner.loss(batch, self._gather(vectors, len(batch)) if shared else vectors)
+                if self.size > 1:
+                    vectors = self._gather(vectors, len(batch))
+                loss = learner.loss(batch, vectors)
                 (loss * scale).backward()
         finally:
             learner.eval()
-        for parameter in learner.trained if shared else ():
+        for parameter in shared:
             if parameter.grad is not None:
                 distributed.reduce(parameter.grad, 0)
         self._in_step = False

@@ -108,7 +108,9 @@ def _prompts(base: str, settings: StockSettings) -> dict[Role, str]:
         log.warning(
             "Documents get no prompt: sentence-transformers does not use the %r prompt of %s for "
             "them. If your index was made with it, give a search --document-baseline %r.",
-            *(unused[0], base, named[unused[0]]),
+            unused[0],
+            base,
+            named[unused[0]],
         )
     if unused or any(prompts.values()):
         return prompts

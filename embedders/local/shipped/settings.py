@@ -198,11 +198,12 @@ def read_json(base: str, name: str) -> Any:
 
 def read_file(base: str, name: str) -> bytes:
     """Read a file of a folder or a Hub repository. A file that it lacks is read as empty."""
-    leniently: dict[str, Any] = {
-        "_raise_exceptions_for_missing_entries": False,
-        "_raise_exceptions_for_connection_errors": False,  # offline, what is not cached is absent
-    }
-    file = cached_file(base, name, **leniently)
+    file = cached_file(
+        base,
+        name,
+        _raise_exceptions_for_missing_entries=False,
+        _raise_exceptions_for_connection_errors=False,  # offline, what is not cached is absent
+    )
     return Path(file).read_bytes() if file else b""
 
 
@@ -214,7 +215,7 @@ def _module_paths(base: str) -> dict[str, str]:
         kind = module.type.rpartition(".")[2]
         if not module.type.startswith("sentence_transformers."):
             raise _refusal(base, f"the custom module {module.type}")
-        if _MODULES[number : number + 1] != (kind,):
+        if number >= len(_MODULES) or kind != _MODULES[number]:
             raise _refusal(base, f"{kind} as module {number} in {MODULES_FILE}")
         paths[kind] = module.path
     if "Pooling" not in paths:

@@ -49,7 +49,7 @@ def with_stock_tokens(
 
 
 def _agree(ours: TemplateTokenizer, theirs: Any, recipe: Recipe) -> bool:
-    """Tell whether our tokens equal the library's, which tokenises prompt and text as one string."""
+    """Compare our tokens with the library's, which tokenises prompt and text as one string."""
     texts = [recipe.template.removesuffix(SENTENCE) + text for text in _PROBES]
     expected = theirs(texts, truncation=True, max_length=recipe.max_length)["input_ids"]
     for found, wanted in zip(ours.sequences(recipe, _PROBES), expected, strict=True):
