@@ -226,3 +226,9 @@ def test_pandas_missing_values_are_empty_cells(missing):
     found = prompt_search.inspect_data([*rows, ("Not sorted yet.", missing), (missing, "fees")])
     assert found.data.items == len(rows)
     assert [each.why for each in found.understood.skipped] == ["no label", "no text"]
+
+
+def test_a_table_of_labels_without_any_text_is_refused():
+    table = {"label": [n % 2 for n in range(20)], "weight": [n / 7 for n in range(20)]}
+    with pytest.raises(DataError, match="holds no task"):
+        prompt_search.inspect_data(table)

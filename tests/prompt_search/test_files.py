@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import prompt_search
 from prompt_search import DataError, SettingError, TemplateError
-from prompt_search.data.layout.scores import read_pairs
+from prompt_search.tasks.reading.rows import read_labelled
 
 ROWS = [
     ("A café, at night", "NA", 4.5),
@@ -30,7 +30,7 @@ def table(rows, **dialect):
 def read(tmp_path, content, **options):
     path = tmp_path / "pairs.csv"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_pairs(path, **options)
+    return read_labelled(path, task="similarity", **options)
 
 
 @pytest.mark.parametrize(

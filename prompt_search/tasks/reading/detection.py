@@ -103,6 +103,8 @@ def _task_of_named(table: Table, texts: Columns) -> TaskName:
 
 
 def _task_of_unnamed(table: Table, texts: Columns) -> TaskName:
+    if not texts:
+        raise _no_task(table)
     labels = find_labels(table, texts)
     if labels and (len(texts) == 1 or roles.is_titled_text(texts)):
         return "classification"
