@@ -8,7 +8,7 @@ FORMAT = 1
 
 
 class Token(Value):
-    """A static embedding, on its first two principal axes."""
+    """A token's static embedding, projected on the vocabulary's first two principal axes."""
 
     text: str
     x: float
@@ -30,12 +30,12 @@ class Variant(Value):
 class TokenBias(Value):
     counted_in: str
     tokens: list[Token]
-    """A sample of the vocabulary."""
+    """These are a sample of the vocabulary."""
     anisotropy: float
-    """The mean cosine of two tokens."""
+    """This is the mean cosine of two tokens."""
     frequent: list[str]
     removals: list[Variant]
-    """Each goes on from the one before."""
+    """Each variant removes more tokens than the one before, and is compared with it."""
 
 
 class Reading(Value):
@@ -50,19 +50,19 @@ class Reading(Value):
 class Prediction(Value):
     text: str
     words: list[tuple[str, float]]
-    """With their probabilities."""
+    """Each word comes with its probability."""
 
 
 class Bias(Value):
-    """What the template gives with no sentence in it."""
+    """A template's bias is the vector that it gives with no sentence in it."""
 
     share: float
-    """Of an embedding's squared length, on average, that lies along it."""
+    """This is the mean share of an embedding's squared length that lies along the bias."""
     denoised: Variant | None
 
 
 class Holdings(Value):
-    """What the prompt holds. Any whitening is left out."""
+    """These findings are about the prompt alone, so any whitening is left out."""
 
     score: Score
     predictions: list[Prediction]
@@ -80,14 +80,14 @@ class Findings(Value):
     token_bias: TokenBias
     readings: list[Reading]
     correlation: float | None
-    """Spearman's, between the readings' anisotropies and their scores."""
+    """This is Spearman's correlation between the readings' anisotropies and their scores."""
     prompt: Holdings
     seconds: float
     versions: dict[str, str]
 
 
 def summarise(findings: Findings) -> list[str]:
-    """A sentence for each part."""
+    """Give a sentence for each part of an analysis."""
     prompt, (every, *_, fewer) = findings.prompt, findings.token_bias.removals
     lines = [
         f"It scores {findings.score.score:.2f}. The mean of the static embeddings scores "

@@ -38,21 +38,22 @@ class Card:
     dimensions: int
     cosine: float
     scores: Sequence[tuple[str, Data, Score]]
-    """Each with what its data was used for."""
+    """Each score comes with its data, and with what that data was used for."""
     origin: str
     sides: Sequence[str]
-    """The roles that have a template of their own."""
+    """These are the roles that have a template of their own."""
     modules: Sequence[str]
     has_prompts: bool
-    """Whether sentence-transformers adds the template, and not the tokenizer."""
+    """This is true if sentence-transformers adds the template, and not the tokenizer."""
 
 
 def model_card(card: Card) -> str:
-    recipe, is_onnx = card.recipe, card.format == "onnx"
+    recipe = card.recipe
     on_the_hub = not PurePath(recipe["base"]).is_absolute()
     base = recipe["base"] if on_the_hub else PurePath(recipe["base"]).name
     about = {"library_name": card.format, "pipeline_tag": "sentence-similarity"}
-    about |= {"base_model": base} if on_the_hub else {}
+    if on_the_hub:
+        about["base_model"] = base
     facts = {
         "Base": f"{_code(base)}, at revision {_code(recipe['revision'])}. Its licence applies",
         "Template": f"{_code(recipe['template'])}, where `[X]` is the text",
@@ -62,6 +63,12 @@ def model_card(card: Card) -> str:
         "Vectors": f"{card.dimensions} dimensions, to be compared by cosine",
         "Origin": card.origin,
     }
+    if card.format == "onnx":
+        example, servers = _ONNX, _onnx_servers(card)
+        tokenizers = [f"For a {role}, use `tokenizer-{role}.json`." for role in card.sides]
+    else:
+        example = _STOCK + _SIDES if card.sides else _STOCK
+        servers, tokenizers = _stock_servers(card), []
     sections = [
         "\n".join(["---", *(f"{name}: {json.dumps(v)}" for name, v in about.items()), "---"]),
         "# A sentence embedder, exported by prompt-search",
@@ -70,13 +77,13 @@ def model_card(card: Card) -> str:
         _scores(card),
         "## Use",
         "Give it raw text: the template is added for you.",
-        f"```python\n{_ONNX if is_onnx else _STOCK + _SIDES * bool(card.sides)}\n```",
-        *(f"For a {role}, use `tokenizer-{role}.json`." for role in card.sides if is_onnx),
+        f"```python\n{example}\n```",
+        *tokenizers,
         f"In {card.precision}, its vectors have a cosine of at least {card.cosine:.5f} with "
         "prompt-search's own, on short, over-long, empty and non-Latin texts, and on one that "
         "holds `[MASK]`.",
         "## Servers",
-        "\n".join(f"- {line}" for line in (_onnx_servers if is_onnx else _stock_servers)(card)),
+        "\n".join(f"- {line}" for line in servers),
     ]
     return "\n\n".join(sections) + "\n"
 
@@ -96,14 +103,14 @@ def _scores(card: Card) -> str:
 
 
 def _stock_servers(card: Card) -> list[str]:
-    lines = [
-        "**Can run it:** whatever loads it through sentence-transformers"
-        + " 5 or later" * ("Router" in card.modules)
-        + ", such as MTEB, LangChain and LlamaIndex. It needs no `trust_remote_code`."
-    ]
+    version = " 5 or later" if "Router" in card.modules else ""
+    can_run = (
+        f"**Can run it:** whatever loads it through sentence-transformers{version}, such as MTEB, "
+        "LangChain and LlamaIndex. It needs no `trust_remote_code`."
+    )
     if unknown := [kind for kind in card.modules if kind not in _TEI_MODULES]:
         return [
-            *lines,
+            can_run,
             "**Cannot run it:** Text Embeddings Inference, and any other server that does its own "
             f"pooling, such as vLLM or llama.cpp. They would pass over {' and '.join(unknown)}, "
             "and return other vectors with no error.",
@@ -114,7 +121,7 @@ def _stock_servers(card: Card) -> list[str]:
         else "must use this folder's `tokenizer.json` as it is, or the template is lost"
     )
     return [
-        *lines,
+        can_run,
         "**Untested:** Text Embeddings Inference, and other servers that do their own pooling. "
         f"Such a server must know the modules {', '.join(card.modules)}, and {caveat}.",
     ]
@@ -134,7 +141,7 @@ def _onnx_servers(card: Card) -> list[str]:
 
 
 def _code(text: str) -> str:
-    """A span that nothing in `text` can end."""
+    """Write `text` as a Markdown code span that nothing in it can end."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     flat = re.sub(r"[\x00-\x1f]", lambda found: repr(found[0])[1:-1], text)
     return f"{fence} {flat} {fence}" if "`" in flat else f"{fence}{flat}{fence}"

@@ -1,70 +1,222 @@
-"""Where things go in an analysis's plots, in percent of their width and height."""
+"""The reports' charts. Each holds plain values, which its template places with `x` and `y`."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
 
+from reports import findings
 from reports.analysis import Findings, Reading, Token
-from reports.plot import Axes, Mark, ticks
+from reports.record import Course, Record, Training
 
-Series = Mapping[str, Sequence[tuple[float, float, str]]]
-"""Points with their labels, by the name in the legend. The first is drawn first."""
-
+_TICKS = 5
+_MOST_DOTS = 2000
+_MOST_POINTS = 200
+_LEAST_LOSS = 1e-6
 _FREQUENCIES = {"never": 0, "1 to 9 times": 1, "10 to 99": 10, "100 or more": 100}
+
+Line = Sequence[tuple[float, float]]
+
+
+class Dot(NamedTuple):
+    x: float
+    y: float
+    label: str
+    kind: str = ""
 
 
 @dataclass(frozen=True)
 class Chart:
-    title: str
-    series: dict[str, list[Mark]]
-    x_ticks: list[Mark]
-    y_ticks: list[Mark]
+    """Each axis runs from its first tick to its last. A tick with an empty label is not drawn."""
+
+    x_ticks: Sequence[float]
+    y_ticks: Sequence[float] = ()
+    title: str = ""
+    dots: Sequence[Dot] = ()
+    series: Mapping[str, Sequence[Dot]] = field(default_factory=dict)
+    lines: Sequence[Line] = ()
+    baselines: Mapping[str, float] = field(default_factory=dict)
+    x_label: Callable[[float], str] = "{:g}".format
+    y_label: Callable[[float], str] = "{:g}".format
+
+    def x(self, value: float) -> float:
+        """Give a value's distance from the left, in percent of the width."""
+        return round(100 * (value - self.x_ticks[0]) / (self.x_ticks[-1] - self.x_ticks[0]), 2)
+
+    def y(self, value: float) -> float:
+        """Give a value's distance from the top, in percent of the height."""
+        return round(100 * (self.y_ticks[-1] - value) / (self.y_ticks[-1] - self.y_ticks[0]), 2)
+
+
+def leader_chart(record: Record) -> Chart | None:
+    """Chart the best score against the search's time, with a dot for each candidate."""
+    scores = {entry.key: entry.estimate for entry in record.entries if entry.estimate is not None}
+    unit, unit_name = (60, "min") if record.search_seconds > 180 else (1, "s")
+    line: list[tuple[float, float]] = []
+    best = -math.inf
+    for lead in record.leads:
+        # An estimate above the first row's score was luck, which the race has since exposed.
+        if best < scores.get(lead.key, math.inf) <= scores.get(record.entries[0].key, 0):
+            if line:
+                line.append((lead.seconds / unit, best))
+            best = scores[lead.key]
+            line.append((lead.seconds / unit, best))
+    if not line:
+        return None
+    shown = [each for each in record.baselines if each.kind != "cls" and not record.track]
+    baselines = {each.name: each.dev.score for each in shown if each.dev}
+    # The scale suits the leaders. Candidates far below them fall off the chart.
+    heights = [score for _, score in line] + list(baselines.values())
+    return Chart(
+        _ticks(0, max(record.search_seconds, 0.1) / unit),
+        _ticks(min(heights) - 1, max(heights) + 1),
+        dots=[
+            Dot(entry.seconds / unit, scores[entry.key], entry.template, entry.status)
+            for entry in reversed(record.entries[:_MOST_DOTS])
+            if entry.key in scores
+        ],
+        lines=[[*line, (record.search_seconds / unit, best)]],
+        baselines=baselines,
+        x_label=lambda tick: f"{tick:g} {unit_name}",
+    )
+
+
+def spread_chart(record: Record) -> Chart | None:
+    """Chart all the prompts' scores along one axis, with the present prompt as the baseline."""
+    present = findings.present(record)
+    if present is None or record.training:
+        return None
+    scored = [(entry, entry.estimate) for entry in record.entries if entry.estimate is not None]
+    raced = (
+        score
+        for entry, score in scored
+        if entry.generator == "baseline" and entry.template == (present.template or "[X]")
+    )
+    level = next(raced, present.dev.score if present.dev and not record.track else None)
+    if level is None or len(scored) < 2:
+        return None
+    scores = [score for _, score in scored]
+    return Chart(
+        _ticks(min(*scores, level) - 0.1, max(*scores, level) + 0.1),
+        title=f"The {len(scores):,} prompts score from {min(scores):.1f} to {max(scores):.1f} "
+        f"on dev. {sum(score > level for score in scores):,} of them are ahead of {present.name}, "
+        f"which has {level:.1f}.",
+        dots=[Dot(score, 0, entry.template, entry.status) for entry, score in scored[:_MOST_DOTS]],
+        baselines={present.name: level},
+    )
+
+
+def training_charts(training: Training) -> tuple[Course, Chart, Chart | None]:
+    """Give the course to highlight, and charts of the dev score and the loss by step.
+
+    That course is the one that was kept, or else the first. Its line is drawn last.
+    """
+    shown = next((c for c in training.courses if c.name == training.kept), training.courses[0])
+    courses = sorted(training.courses, key=lambda course: course is shown)
+    scores = [look.score for course in courses for look in course.looks]
+    dev = Chart(
+        _ticks(0, max(5, *(len(course.losses) for course in courses))),
+        _ticks(min(scores) - 0.5, max(scores) + 0.5),
+        dots=[
+            Dot(
+                look.step,
+                look.score,
+                f"step {look.step:,}: {look.score:.2f}",
+                "full" if look.step == shown.kept_step else "",
+            )
+            for look in shown.looks
+        ],
+        lines=[[(look.step, look.score) for look in course.looks] for course in courses],
+        x_label="{:,.0f}".format,
+    )
+    return shown, dev, _loss_chart(courses, dev) if shown.losses else None
+
+
+def _loss_chart(courses: Sequence[Course], dev: Chart) -> Chart:
+    """Use a log scale if the loss spans over a decade, as a contrastive loss does at first."""
+    lines = [_log_losses(course.losses) for course in courses]
+    powers = [power for line in lines for _, power in line]
+    if max(powers) - min(powers) > 1:
+        decades = range(math.floor(min(powers)), math.floor(max(powers)) + 2)
+        return Chart(
+            dev.x_ticks, decades, lines=lines, x_label=dev.x_label, y_label=lambda y: f"{10**y:g}"
+        )
+    lines = [[(step, 10**power) for step, power in line] for line in lines]
+    return Chart(dev.x_ticks, _ticks(0, 10 ** max(powers)), lines=lines, x_label=dev.x_label)
+
+
+def _log_losses(losses: Sequence[float]) -> Line:
+    """Give the log of the loss by step. A long run's losses are averaged over several steps."""
+    stretch = max(1, math.ceil(len(losses) / _MOST_POINTS))
+    means = ((at + 1, fmean(losses[at : at + stretch])) for at in range(0, len(losses), stretch))
+    return [(step, math.log10(max(loss, _LEAST_LOSS))) for step, loss in means]
 
 
 def token_charts(tokens: Sequence[Token]) -> list[Chart]:
+    """Chart the static embeddings three times: coloured by frequency, by case and by kind."""
+
     def chart(title: str, names: Sequence[str], name_of: Callable[[Token], str]) -> Chart:
-        return _chart(
-            title, {n: [(t.x, t.y, t.text) for t in tokens if name_of(t) == n] for n in names}
+        return _scatter(
+            title, {n: [Dot(t.x, t.y, t.text) for t in tokens if name_of(t) == n] for n in names}
         )
 
     def frequency(token: Token) -> str:
         return [name for name, least in _FREQUENCIES.items() if token.count >= least][-1]
 
-    cases = ["lower case", "with a capital"]
+    lower, capital = "lower case", "with a capital"
     return [
         chart("By frequency", list(_FREQUENCIES), frequency),
-        chart("By case", cases, lambda token: cases[token.has_capital]),
+        chart("By case", [lower, capital], lambda token: capital if token.has_capital else lower),
         chart("By kind", ["word", "subword", "punctuation"], lambda token: token.kind),
     ]
 
 
-def layer_charts(findings: Findings) -> list[Chart]:
-    """The score and the anisotropy by layer, and then one against the other."""
-
-    def chart(title: str, point: Callable[[Reading], tuple[float, float]], every: bool) -> Chart:
-        series: dict[str, list[tuple[float, float, str]]] = {}
-        for each in filter(lambda reading: every or reading.layer, findings.readings):
-            label = f"{each.readout}, layer {each.layer}" if each.layer else each.readout
-            label += f": {each.score.score:.1f}, anisotropy {each.anisotropy:.2f}"
-            series.setdefault(each.readout if each.layer else "other", []).append(
-                (*point(each), label)
-            )
-        return _chart(title, series, whole=not every)
-
+def layer_charts(analysis: Findings) -> list[Chart]:
+    """Chart the score and the anisotropy by layer, and then one against the other."""
+    scores, anisotropies, both = (defaultdict[str, list[Dot]](list) for _ in range(3))
+    for each in analysis.readings:
+        label = _reading_label(each)
+        both[each.readout if each.layer else "other"].append(
+            Dot(each.anisotropy, each.score.score, label)
+        )
+        if each.layer:
+            scores[each.readout].append(Dot(each.layer, each.score.score, label))
+            anisotropies[each.readout].append(Dot(each.layer, each.anisotropy, label))
     return [
-        chart("Score, by layer", lambda r: (r.layer or 0, r.score.score), every=False),
-        chart("Anisotropy, by layer", lambda r: (r.layer or 0, r.anisotropy), every=False),
-        chart("Score against anisotropy", lambda r: (r.anisotropy, r.score.score), every=True),
+        _scatter("Score, by layer", scores, _layer_label),
+        _scatter("Anisotropy, by layer", anisotropies, _layer_label),
+        _scatter("Score against anisotropy", both),
     ]
 
 
-def _chart(title: str, series: Series, *, whole: bool = False) -> Chart:
-    """With `whole`, only whole numbers are marked along the bottom."""
-    points = [point for each in series.values() for point in each]
-    axes = Axes(_axis([x for x, _, _ in points]), _axis([y for _, y, _ in points]))
-    marks = {n: [Mark(axes.x(x), axes.y(y), t) for x, y, t in each] for n, each in series.items()}
-    along = [tick for tick in axes.x_ticks() if not whole or tick.label.isdecimal()]
-    return Chart(title, marks, along, axes.y_ticks())
+def _reading_label(reading: Reading) -> str:
+    name = f"{reading.readout}, layer {reading.layer}" if reading.layer else reading.readout
+    return f"{name}: {reading.score.score:.1f}, anisotropy {reading.anisotropy:.2f}"
 
 
-def _axis(values: Sequence[float]) -> list[float]:
-    return ticks(min(values), max(*values, min(values) + 0.01))
+def _layer_label(tick: float) -> str:
+    return f"{tick:g}" if f"{tick:g}".isdecimal() else ""
+
+
+def _scatter(
+    title: str,
+    series: Mapping[str, Sequence[Dot]],
+    x_label: Callable[[float], str] = "{:g}".format,
+) -> Chart:
+    """Fit axes around some series of dots, which are keyed by their names in the legend."""
+    dots = [dot for each in series.values() for dot in each]
+    x_ticks, y_ticks = (
+        _ticks(min(values), max(*values, min(values) + 0.01))
+        for values in ([dot.x for dot in dots], [dot.y for dot in dots])
+    )
+    return Chart(x_ticks, y_ticks, title, series=series, x_label=x_label)
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    """Choose round numbers that span from `low` to `high`."""
+    rough = (high - low) / _TICKS
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
+    return [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]

@@ -1,7 +1,6 @@
 """What a run comes to: its verdict, how to act on it, and what to know before trusting it."""
 
 import json
-from functools import partial
 
 from reports import wording
 from reports.record import Baseline, Record, Score
@@ -10,14 +9,14 @@ _TOO_WIDE = 3.0  # points, on either side of a score
 
 
 def verdict(record: Record) -> str:
-    """The answer in a sentence or two, judged on test where there is a test score."""
+    """Give the answer in a sentence or two, judged on test where there is a test score."""
     if is_on_other_data(record):
         return f"{wording.not_your_data(record.dev)} {_outcome(record)}"
     return _outcome(record)
 
 
 def is_on_other_data(record: Record) -> bool:
-    """Whether a model was trained on the user's texts, and scored only on the default data."""
+    """Say whether a model was trained on the user's texts, and scored only on the default data."""
     if record.training is None or record.selection is None:
         return False
     return record.training.corpus.is_own and record.selection.is_default
@@ -32,40 +31,43 @@ def _outcome(record: Record) -> str:
         return "Training did not improve the score on dev, so the model is kept as it was before."
     if record.winner is None:
         return "No template has been scored in full yet, so there is no winner."
-    split = wording.test_name(record) if record.winner.test else "dev"
-    gains = [(line, gain) for line in record.baselines if (gain := _gain(record, line))]
-    compare = partial(_compare, split=split, is_fair=record.winner.test is not None)
-    own = [compare(line, gain) for line, gain in gains if line.kind not in ("cls", "compare")]
-    if record.training and own:
-        return own[0].replace("The winner", "The trained model")
-    own = ["Keep your prompt.", own[0]] if keeps_the_prompt(record) else own
-    rivals = [
-        compare(line, gain) if gain.score >= 0 else _ahead(line, gain, split)
+    gains = [(line, _gain(record, line)) for line in record.baselines]
+    own = [
+        _compare(record, line, gain)
         for line, gain in gains
-        if line.kind == "compare"
+        if gain and line.kind not in ("cls", "compare")
     ]
-    return " ".join(own + rivals) or "The winner has not been compared with the baselines yet."
+    if record.training and own:
+        return own[0]
+    if keeps_the_prompt(record):
+        own = ["Keep your prompt.", own[0]]
+    others = [
+        _compare(record, line, gain) for line, gain in gains if gain and line.kind == "compare"
+    ]
+    return " ".join(own + others) or "The winner has not been compared with the baselines yet."
 
 
 def present(record: Record) -> Baseline | None:
-    """The user's prompt, or else what their embedder comes with."""
+    """Find the baseline that is the user's prompt, or else the one that their embedder comes with."""
     return next((b for b in record.baselines if b.kind in ("present", "documented", "none")), None)
 
 
 def keeps_the_prompt(record: Record) -> bool:
-    gain = (line := present(record)) and _gain(record, line)
-    return bool(gain and gain.low <= 0)
+    line = present(record)
+    gain = _gain(record, line) if line else None
+    return gain is not None and gain.low <= 0
 
 
 def deployment(record: Record) -> list[tuple[str, str]]:
-    """Sentences, each with any string that is to be pasted. It is quoted, to show its spaces."""
-    if (about := record.deployment) is None:
+    """Give instructions, each with any string to paste. That is quoted, to show its spaces."""
+    about = record.deployment
+    if about is None:
         return []
-    lines, whose = [], "To use the winner all the same, put" if keeps_the_prompt(record) else "Put"
-    has_sides = about.document_prefix is not None
+    lines = []
     if about.prefix is not None:
-        side = "query" if has_sides else "text"
-        lines.append((f"{whose} this before each {side}:", _quoted(about.prefix)))
+        put = "To use the winner all the same, put" if keeps_the_prompt(record) else "Put"
+        side = "text" if about.document_prefix is None else "query"
+        lines.append((f"{put} this before each {side}:", _quoted(about.prefix)))
         if about.document_prefix is not None and about.needs_reindexing:
             lines.append(("And this before each document:", _quoted(about.document_prefix)))
     if about.needs_reindexing:
@@ -74,7 +76,7 @@ def deployment(record: Record) -> list[tuple[str, str]]:
 
 
 def caveats(record: Record) -> list[str]:
-    """What a reader must know before trusting the figures."""
+    """List what a reader must know before trusting the figures."""
     notes = []
     if record.state != "finished":
         cause = {
@@ -110,9 +112,8 @@ def _of_the_data(record: Record) -> list[str]:
     if starter := next((data for data in sets if data.name.startswith("starter:")), None):
         notes.append(f"Scored on `starter`, the bundled, model-labelled set ({starter.name}).")
     notes += [f"{d.name}: {d.note}" for d in dev.parts or [dev] if d.has_caveat]
-    for data in [dev] if record.folds is not None else filter(None, [dev, record.test]):
-        if data.copies:
-            notes.append(wording.copies(data))
+    splits = [dev, record.test] if record.folds is None else [dev]
+    notes += [wording.copies(data) for data in splits if data and data.copies]
     if record.test and record.test.seen:
         notes.append(
             f"Test {unit} that helped to choose the starting model, which flatters the test "
@@ -140,7 +141,7 @@ def _of_the_data(record: Record) -> list[str]:
 
 
 def _doubt(record: Record) -> float:
-    if record.training or record.winner is None or not record.entries[1:]:
+    if record.training or record.winner is None or len(record.entries) < 2:
         return 0
     score, gap = record.winner.dev.score, record.entries[1].gap
     reach = (score.high - score.low) / 2
@@ -148,7 +149,7 @@ def _doubt(record: Record) -> float:
 
 
 def _gain(record: Record, line: Baseline) -> Score | None:
-    return line.test_gain if record.winner and record.winner.test else line.dev_gain
+    return line.test_gain if record.test_score else line.dev_gain
 
 
 def _quoted(prefix: str) -> str:
@@ -167,25 +168,25 @@ def _pipeline_verdict(record: Record) -> str:
     return f"What each stage gained: {'; '.join(sentences)}." if sentences else "No gain is scored."
 
 
-def _compare(baseline: Baseline, gain: Score, split: str, is_fair: bool) -> str:
+def _compare(record: Record, baseline: Baseline, gain: Score) -> str:
     name = baseline.name
-    if gain.low > 0 and not is_fair:
+    split = wording.test_name(record) if record.test_score else "dev"
+    if baseline.kind == "compare" and gain.score < 0:
+        sure = "more than noise" if gain.high < 0 else "within noise"
         return (
-            f"The winner beats {name} by {gain.score:.2f} on dev, where it was chosen, so only "
+            f"Off the shelf, {name} beats the winner by {-gain.score:.2f} on {split}, "
+            f"which is {sure}."
+        )
+    ours = "The trained model" if record.training and baseline.kind != "compare" else "The winner"
+    if gain.low > 0 and record.test_score is None:
+        return (
+            f"{ours} beats {name} by {gain.score:.2f} on dev, where it was chosen, so only "
             "other data can show whether the gain is real."
         )
     if gain.low > 0:
-        return f"The winner beats {name} by {gain.score:.2f} on {split}, which is more than noise."
+        return f"{ours} beats {name} by {gain.score:.2f} on {split}, which is more than noise."
     if gain.high < 0:
-        return f"The winner loses to {name} by {-gain.score:.2f} on {split}: more than noise."
+        return f"{ours} loses to {name} by {-gain.score:.2f} on {split}: more than noise."
     if gain.low == gain.high == 0:
-        return f"The winner scores exactly as {name} does."
-    return f"The winner's {gain.score:+.2f} against {name} on {split} is within noise."
-
-
-def _ahead(rival: Baseline, gain: Score, split: str) -> str:
-    sure = "more than noise" if gain.high < 0 else "within noise"
-    return (
-        f"Off the shelf, {rival.name} beats the winner by {-gain.score:.2f} on {split}, "
-        f"which is {sure}."
-    )
+        return f"{ours} scores exactly as {name} does."
+    return f"{ours}'s {gain.score:+.2f} against {name} on {split} is within noise."

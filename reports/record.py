@@ -26,7 +26,7 @@ class Score(Value):
 
 
 class Metric(Value):
-    """How the views put a task's metric into words."""
+    """The views put a task's metric into these words."""
 
     name: str
     unit: str
@@ -35,11 +35,11 @@ class Metric(Value):
     """These head its table of mistakes: the text, what was wanted and what was found.
     Without them, a mistake is a pair with its label and its cosine."""
     counts_cases: bool = False
-    """Whether a mistake's output is the number of cases like it."""
+    """This says whether a mistake's output is the number of cases like it."""
 
 
 class Data(Value):
-    """What a score is on."""
+    """This describes the data that a score was measured on."""
 
     name: str
     source: str
@@ -48,18 +48,18 @@ class Data(Value):
     items: int
     fingerprint: str
     pool: int = 0
-    """How many texts each item is searched for in."""
+    """This is the number of texts that each item is searched for in."""
     note: str = ""
     has_caveat: bool = False
-    """Whether the note says anything that a reader of the scores must know."""
+    """This says whether the note holds anything that a reader of the scores must know."""
     split: Literal["whole", "dev", "sample", "held_out"] = "whole"
     """This says which part of its file it is."""
     parts: list["Data"] = []
-    """Of several data sets, whose scores are averaged."""
+    """If there are several data sets, whose scores are averaged, this describes each."""
     copies: int = 0
-    """How many items are a copy or a near copy of an earlier one."""
+    """This counts the items that are a copy or a near copy of an earlier one."""
     seen: int = 0
-    """How many items helped to choose the model that a training began with."""
+    """This counts the items that helped to choose the model that a training began with."""
 
     @model_validator(mode="before")
     @classmethod
@@ -68,7 +68,7 @@ class Data(Value):
 
 
 class Selection(Value):
-    """What a run's data was asked for as, so that a later command can have the same."""
+    """This records how a run's data was asked for, so that a later command can have the same."""
 
     data: list[str]
     test_data: list[str]
@@ -78,17 +78,17 @@ class Selection(Value):
     sample: int | None = None
     seed: int = 0
     dev_share: float = 1
-    """How much of what is not held out is dev. The rest is to train on."""
+    """This share of what is not held out is dev. The rest is to train on."""
     near_copies: bool = False
-    """Whether near copies are kept together. A run that began in format 4 goes on without."""
+    """If true, near copies are kept together. A run that began in format 4 goes on without."""
     folder: str = ""
-    """The folder that the paths count from."""
+    """The paths are relative to this folder."""
     is_default: bool = False
-    """Whether the user named no data."""
+    """This is true if the user named no data."""
     chosen_on: str = ""
-    """The hashes of the user's items that the model was chosen on, in this run or before it."""
+    """These hash the user's items that the model was chosen on, in this run or before it."""
     trained_on: str = ""
-    """The same for those that it was trained on."""
+    """These hash the user's items that the model was trained on, in this run or before it."""
 
 
 class Skipped(Value):
@@ -101,22 +101,22 @@ class Skipped(Value):
 
 
 class Understood(Value):
-    """What was made of a user's file."""
+    """This records how a user's file was read."""
 
     file: str
     task: str
     columns: dict[str, str]
-    """Each role's."""
+    """This maps each role to its column."""
     rows: int
-    """How many were read."""
+    """This counts the rows that were read."""
     unit: str
-    """What `Skipped.lines` counts: lines or rows."""
+    """This says whether `Skipped.lines` counts lines or rows."""
     skipped: list[Skipped]
     notes: list[str]
 
     @property
     def lost(self) -> bool:
-        """Whether a row of data was skipped."""
+        """Say whether a row of data was skipped."""
         return any(each.is_data for each in self.skipped)
 
 
@@ -127,10 +127,10 @@ class Mistake(Value):
     label_percentile: float | None = None
     output_percentile: float | None = None
     wanted: str = ""
-    """The right answer, where that is not a number."""
+    """This is the right answer, where that is not a number."""
     found: str = ""
     part: int = 0
-    """Which of several data sets it is from."""
+    """Of several data sets, this is the index of the one that the mistake is from."""
 
 
 class Entry(Value):
@@ -145,12 +145,12 @@ class Entry(Value):
     status: Literal["full", "partial", "failed"]
     precision: str
     seconds: float
-    """How far into the search it was first scored."""
+    """The candidate was first scored this far into the search."""
     dev: Score | None = None
     gap: Score | None = None
-    """Its score less the first entry's, on the items that both saw."""
+    """This is its score less the first entry's, on the items that both saw."""
     estimate: float | None = None
-    """The first entry's score plus `gap`: a rough figure that compares across rungs."""
+    """This is the first entry's score plus `gap`: a rough figure that compares across rungs."""
     error: str = ""
 
 
@@ -159,7 +159,7 @@ class Step(Value):
 
     key: str
     gain: Score | None
-    """Over the step before, on the items that both saw."""
+    """The gain is over the step before, on the items that both saw."""
 
 
 class Lead(Value):
@@ -174,14 +174,15 @@ class Result(Value):
 
     score: Score
     resamples: list[float]
-    """The bootstrap's scores. Every run draws the same resamples, so runs compare in pairs."""
+    """These are the bootstrap's scores. All runs draw the same resamples, so they compare in pairs.
+    """
     parts: list[Score] = []
 
 
 class Winner(Value):
     template: str
     recipe: dict[str, Any]
-    """The template with its read-out, which is what the scores are of."""
+    """The scores are of this recipe, which is the template with its read-out."""
     dev: Result
     test: Result | None
     mistakes: list[Mistake]
@@ -195,10 +196,10 @@ class Baseline(Value):
     dev: Score | None = None
     test: Score | None = None
     dev_gain: Score | None = None
-    """The winner's score less this one's."""
+    """A gain is the winner's score less this baseline's."""
     test_gain: Score | None = None
     parts: list[Score] = []
-    """On each of several data sets: on test, if the run has it."""
+    """These are its scores on each of several data sets: on test, if the run has it."""
 
 
 class Finalist(Value):
@@ -209,12 +210,12 @@ class Finalist(Value):
 
 
 class Deployment(Value):
-    """What it takes to put the winner in the place of the present prompt."""
+    """This says what it takes to put the winner in the place of the present prompt."""
 
     prefix: str | None
-    """What an existing embedder's client is to put before a text, or before a query."""
+    """An existing embedder's client is to put this before a text, or before a query."""
     document_prefix: str | None
-    """The same for a document, where there are queries and documents."""
+    """It is to put this before a document, where there are queries and documents."""
     needs_reindexing: bool
 
 
@@ -226,11 +227,11 @@ class FittedOn(Value):
     test_texts_removed: int
     dev_texts_removed: int
     cross_fitted: bool
-    """Whether they are dev's own, so that each dev pair was scored by a fit to the others."""
+    """If true, the texts are dev's own, and each dev pair was scored by a fit to the others."""
 
 
 class Gain(Value):
-    """Where one stage of a search got to, and by how much it beat what came before."""
+    """This says where one stage of a search got to, and by how much it beat what came before."""
 
     template: str
     dev: Score
@@ -245,11 +246,11 @@ class ReadoutSearch(Value):
     seconds: float
     fit: FittedOn | None
     entries: list[Entry]
-    """The best few."""
+    """Only the best few are kept."""
     words: Gain
-    """The first stage's winner."""
+    """This is the first stage's winner."""
     readout: Gain | None
-    """None if nothing beat the words alone."""
+    """This is None if nothing beat the words alone."""
 
 
 class TrainedOn(Value):
@@ -258,15 +259,15 @@ class TrainedOn(Value):
     examples: int
     repeats_removed: int
     dev_removed: int
-    """How many examples were left out for holding a dev text."""
+    """This counts the examples that were left out for holding a dev text."""
     test_removed: int
     fingerprint: str
     is_own: bool = False
-    """Whether the user gave these texts, and not the name of a public corpus."""
+    """This is true if the user gave these texts, and not the name of a public corpus."""
 
 
 class Look(Value):
-    """The model on dev, after a step."""
+    """An evaluation on dev, after a step of training."""
 
     step: int
     score: float
@@ -282,26 +283,26 @@ class Course(Value):
     name: str
     seed: int
     choices: dict[str, str]
-    """A prompt's settings."""
+    """These are a candidate prompt's template and hyperparameters."""
     losses: list[float]
     looks: list[Look]
     kept_step: int
     diverged: bool
     seconds: float
     dev: Score | None
-    """Of the kept step, on all of dev."""
+    """This is the score of the kept checkpoint, on all of dev."""
     test: Score | None
 
 
 class Spread(Value):
     mean: float
     deviation: float
-    """The sample's standard deviation."""
+    """This is the sample standard deviation."""
     seeds: int
 
 
 class Slot(Value):
-    """What one of a soft prompt's vectors has become."""
+    """This says what one of a soft prompt's vectors has become."""
 
     token: str | None
     nearest: list[str]
@@ -311,13 +312,13 @@ class Slot(Value):
 class Training(Value):
     corpus: TrainedOn
     steps: int
-    """As planned."""
+    """This is the number of steps that were planned."""
     batch_size: int
     look_items: int
-    """How many dev items each look was at."""
+    """Each evaluation during training was on this many dev items."""
     courses: list[Course]
     kept: str | None
-    """A course's name. None if none has beaten the model as it was given."""
+    """This names the course that was kept. It is None if none beat the model as it was given."""
     dev: Spread | None
     test: Spread | None
     whitening_dropped: bool
@@ -325,10 +326,8 @@ class Training(Value):
 
 
 class PipelineStage(Value):
-    """One of a pipeline's runs."""
-
     name: str
-    """Also that of its folder, within the pipeline's."""
+    """The stage's folder, within the pipeline's, has the same name."""
     state: State
     seconds: float
     recipe: dict[str, Any] | None
@@ -350,13 +349,13 @@ class Record(Value):
     dev: Data
     test: Data | None
     shared_items: int
-    """How many dev items the test data has too."""
+    """This counts the dev items that the test data has too."""
     seconds: float
     search_seconds: float
     passes: float
-    """The items scored in choosing, as a multiple of the dev data's size."""
+    """This counts the items scored in choosing, as a multiple of the dev data's size."""
     entries: list[Entry]
-    """The templates, best first, before any read-out search."""
+    """These are the templates, best first, before any read-out search."""
     leads: list[Lead]
     path: list[Step]
     winner: Winner | None
@@ -367,11 +366,19 @@ class Record(Value):
     """A pipeline's record is that of its best stage, with these added."""
     selection: Selection | None = None
     track: Data | None = None
-    """What the entries raced on, if that was a part of dev with a smaller pool."""
+    """The entries raced on this data, if that was a part of dev with a smaller pool."""
     finalists: list[Finalist] = []
     folds: list[str] | None = None
-    """If the test score is cross-validated, the template that won without each fold."""
+    """If the test score is cross-validated, this lists the template that won without each fold."""
     deployment: Deployment | None = None
+
+    @property
+    def dev_score(self) -> Score | None:
+        return self.winner.dev.score if self.winner else None
+
+    @property
+    def test_score(self) -> Score | None:
+        return self.winner.test.score if self.winner and self.winner.test else None
 
 
 class Compared(Value):
@@ -383,13 +390,13 @@ class Compared(Value):
 
 
 class Status(Value):
-    """What a command is doing at this moment."""
+    """This says what a command is doing at this moment."""
 
     stage: str
     done: float
     total: float
     seconds_left: float | None = None
-    """For the whole command, roughly."""
+    """This is a rough estimate for the whole command."""
     candidates: int = 0
     leader: str | None = None
     leader_score: float | None = None

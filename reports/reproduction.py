@@ -12,18 +12,18 @@ class Figure(Value):
     published: float | None
     difference: float | None
     second_hand: bool
-    """Whether the published figure is only known as others quote it."""
+    """This says whether the published figure is only known as others quote it."""
     note: str
-    """How ours departs from the paper's setting."""
+    """This says how our run departs from the paper's setting."""
 
 
 class Reproduction(Value):
     run: str
     reduced: bool
     estimated_seconds: float
-    """For what was left to run, as stated at the start."""
+    """This is the estimate that was made at the start, for the rows that were left to run."""
     tables: dict[str, list[Figure]]
 
     def to_json(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Give what `--json` prints."""
         return self.model_dump()

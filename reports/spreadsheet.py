@@ -11,7 +11,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 Rows = tuple[list[str], Sequence[Sequence[object]]]
-"""A header, and the rows below it."""
+"""A table is a header and the rows below it."""
 
 
 def leaderboard_csv(record: Record) -> str:
@@ -21,24 +21,25 @@ def leaderboard_csv(record: Record) -> str:
 def leaderboard_rows(record: Record) -> Rows:
     if record.stages:
         return _stages(record)
-    header = ["rank", "template", "status", "items", *_names("dev", "gap", "test")]
-    header += ["generator", "step", "precision", "data", "key", "parent", "error"]
-    header += ["document_template"]
+    header = [
+        *("rank", "template", "status", "items", *_names("dev", "gap", "test")),
+        *("generator", "step", "precision", "data", "key", "parent", "error", "document_template"),
+    ]
     rows: list[list[object]] = []
     winner, search = record.winner, record.readout
-    test = search.words.test if search else winner.test.score if winner and winner.test else None
-    tests = (
-        {course.name: course.test for course in record.training.courses}
-        if record.training
-        else {entry.key: test for entry in record.entries[:1]}
-    )
+    if record.training:
+        tests = {course.name: course.test for course in record.training.courses}
+    else:
+        test = search.words.test if search else record.test_score
+        tests = {entry.key: test for entry in record.entries[:1]}
     for rank, entry in enumerate(record.entries, start=1):
         scores = _cells(entry.dev, entry.gap, tests.get(entry.key))
         about = [entry.generator, entry.step, entry.precision, record.dev.name]
         items = entry.dev.items if entry.dev else 0
         identity = [entry.key, entry.parent, entry.error, entry.recipe["document_template"]]
         rows.append([rank, entry.template, entry.status, items, *scores, *about, *identity])
-    if winner and search and (gain := search.readout):
+    if winner and search and search.readout:
+        gain = search.readout
         scores = _cells(gain.dev, gain.dev_gain, gain.test)
         about = ["read-out", wording.refinements(winner.recipe), "float32", record.dev.name]
         about += ["", "", "", winner.recipe["document_template"]]
@@ -66,12 +67,15 @@ def comparison_csv(runs: Sequence[Compared]) -> str:
     rows = []
     for run in runs:
         record, winner = run.record, run.record.winner
-        dev = winner.dev.score if winner else None
-        test = winner.test.score if winner and winner.test else None
         about = [record.folder, record.base, record.generator, record.dev.name]
-        search = [winner and winner.template, len(record.entries), round(record.search_seconds, 1)]
-        readout = winner and wording.refinements(winner.recipe)
-        rows.append([*about, *search, *_cells(dev, test, run.dev_gap, run.test_gap), readout])
+        search = [
+            winner.template if winner else None,
+            len(record.entries),
+            round(record.search_seconds, 1),
+        ]
+        readout = wording.refinements(winner.recipe) if winner else None
+        scores = _cells(record.dev_score, record.test_score, run.dev_gap, run.test_gap)
+        rows.append([*about, *search, *scores, readout])
     return _csv([*header, *_names("dev", "test", "dev_gap", "test_gap"), "readout"], rows)
 
 

@@ -4,26 +4,25 @@ import re
 from collections.abc import Iterable, Sequence
 
 from rich.console import Group
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from reports import findings, wording
+from reports.charts import spread_chart
 from reports.record import Compared, Record, Score, Training, Winner
-from reports.spread import lay_out_spread
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _TOP = 5
 
 
 def text(value: object, style: str = "") -> Text:
-    """`value` with its control characters spelled out, so that they cannot drive the terminal."""
+    """Spell out the control characters of `value`, so that they cannot drive the terminal."""
     return Text(_CONTROLS.sub(lambda found: repr(found[0])[1:-1], str(value)), style=style)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    result = Table(box=None, pad_edge=False, header_style="dim")
-    for name in header:
-        result.add_column(name, overflow="fold")
+    columns = [Column(name, overflow="fold") for name in header]
+    result = Table(*columns, box=None, pad_edge=False, header_style="dim")
     for row in rows:
         result.add_row(*map(text, row))
     return result
@@ -37,28 +36,16 @@ def score(value: Score | None, *, signed: bool = False) -> str:
 def leaderboard(record: Record) -> Group:
     if record.stages:
         return _stages(record)
-    unit, tested = wording.unit(record.dev), wording.test_name(record)
-    top = [
-        (rank, entry.template, wording.figure(entry.dev), entry.dev.items, wording.status(entry))
-        for rank, entry in enumerate(record.entries[:_TOP], start=1)
-        if entry.dev
-    ]
+    tested = wording.test_name(record)
     parts: list[Text | Table] = [
         text(f"{record.base} on {record.dev.name}: {wording.effort(record)}.", "dim"),
         text(wording.scale(record), "dim"),
-        (
-            _prompts(record.training, unit)
-            if wording.is_tuning(record)
-            else _courses(record.training)
-        )
-        if record.training
-        else table(["#", "template", "dev", unit, ""], top),
+        _candidates(record),
         Text(),
     ]
     if winner := record.winner:
-        test = winner.test.score if winner.test else None
         name = "the model now" if record.training else "winner"
-        rows = [(name, score(winner.dev.score), score(test))]
+        rows = [(name, score(record.dev_score), score(record.test_score))]
         rows += [(line.name, score(line.dev), score(line.test)) for line in record.baselines]
         if record.training:
             parts.append(text(f"Model: {wording.whole_recipe(winner.recipe)}", "bold"))
@@ -74,16 +61,30 @@ def leaderboard(record: Record) -> Group:
         gains = [
             (
                 f"{name}, over {gain.over}",
-                *(score(g, signed=True) for g in (gain.dev_gain, gain.test_gain)),
+                score(gain.dev_gain, signed=True),
+                score(gain.test_gain, signed=True),
             )
             for name, gain in stages
             if gain
         ]
         parts += [Text(), table(["gained by", "dev", tested], gains)]
         parts.append(text(wording.readout_effort(search), "dim"))
-    if spread := lay_out_spread(record):
-        parts.append(text(spread.sentence, "dim"))
+    if spread := spread_chart(record):
+        parts.append(text(spread.title, "dim"))
     return Group(*parts, Text(), *_findings(record))
+
+
+def _candidates(record: Record) -> Table:
+    unit = wording.unit(record.dev)
+    if record.training:
+        is_tuning = wording.is_tuning(record)
+        return _prompts(record.training, unit) if is_tuning else _courses(record.training)
+    top = [
+        (rank, entry.template, wording.figure(entry.dev), entry.dev.items, wording.status(entry))
+        for rank, entry in enumerate(record.entries[:_TOP], start=1)
+        if entry.dev
+    ]
+    return table(["#", "template", "dev", unit, ""], top)
 
 
 def _findings(record: Record) -> list[Text]:
@@ -117,11 +118,10 @@ def _courses(training: Training) -> Table:
 
 
 def _prompts(training: Training, unit: str) -> Table:
-    ranked = sorted(training.courses, key=lambda c: -max(look.score for look in c.looks))
+    scored = [(max(look.score for look in course.looks), course) for course in training.courses]
     rows = [
         (c.choices["template"], wording.choices(c), len(c.losses), f"{best:.2f}")
-        for c in ranked[:_TOP]
-        for best in [max(look.score for look in c.looks)]
+        for best, c in sorted(scored, key=lambda pair: -pair[0])[:_TOP]
     ]
     return table(
         ["from the template", "prompt", "steps", f"dev, {training.look_items:,} {unit}"], rows
@@ -146,8 +146,7 @@ def comparison(runs: Sequence[Compared]) -> Table:
     rows = []
     for run in runs:
         winner = run.record.winner
-        results = (winner.dev, winner.test) if winner else (None, None)
-        scores = [wording.figure(result.score if result else None) for result in results]
+        scores = map(wording.figure, (run.record.dev_score, run.record.test_score))
         template = wording.whole_recipe(winner.recipe) if winner else "no winner yet"
         rows.append([run.record.folder, template, *scores, score(run.test_gap, signed=True)])
     return table(["run", "winner", "dev", "test", "test, less the first run's"], rows)

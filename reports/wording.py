@@ -28,7 +28,12 @@ def unit(data: Data) -> str:
 
 
 def size(data: Data) -> str:
-    return f"{data.items:,} {unit(data)}" + f", in a pool of {data.pool:,}" * bool(data.pool)
+    items = f"{data.items:,} {unit(data)}"
+    return f"{items}, in a pool of {data.pool:,}" if data.pool else items
+
+
+def _plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}s"
 
 
 def scale(record: Record) -> str:
@@ -39,25 +44,28 @@ def scale(record: Record) -> str:
 
 
 def test_name(record: Record) -> str:
-    """What kind of fair figure a run has."""
+    """Name the kind of test score that a run has."""
     if record.folds is not None:
         return "cross-validation"
-    parts = record.test.parts or [record.test] if record.test else []
-    return "held-out data" if any(part.split == "held_out" for part in parts) else "test"
+    if record.test and any(part.split == "held_out" for part in record.test.parts or [record.test]):
+        return "held-out data"
+    return "test"
 
 
 def understood(about: Understood) -> str:
     columns = ", ".join(f"{role} = {column}" for role, column in about.columns.items())
     sentences = [f"{about.file}: {about.task} ({columns}). Rows read: {about.rows:,}."]
     for each in about.skipped:
-        lines = ", ".join(map(str, each.lines)) + ", …" * (each.count > len(each.lines))
-        place = f"{about.unit}{'s' * (each.count > 1)} {lines}"
+        place = f"{_plural(about.unit, each.count)} {', '.join(map(str, each.lines))}"
+        if each.count > len(each.lines):
+            place += ", …"
         sentences.append(f"Skipped {each.count:,}: {each.why} ({place}).")
     return " ".join(sentences + about.notes)
 
 
 def figure(score: Score | None, *, signed: bool = False) -> str:
-    return "–" if score is None else format(score.score, "+.2f" if signed else ".2f")
+    style = "+.2f" if signed else ".2f"
+    return "–" if score is None else format(score.score, style)
 
 
 def interval(score: Score | None, *, signed: bool = False) -> str:
@@ -68,7 +76,9 @@ def interval(score: Score | None, *, signed: bool = False) -> str:
 def judgement(gain: Score | None) -> str:
     if gain is None:
         return "not scored"
-    return "more than noise" if gain.low > 0 else "worse" if gain.high < 0 else "within noise"
+    if gain.low > 0:
+        return "more than noise"
+    return "worse" if gain.high < 0 else "within noise"
 
 
 def status(entry: Entry) -> str:
@@ -97,7 +107,7 @@ def not_your_data(scored: Data) -> str:
 
 
 def refinements(recipe: Mapping[str, Any]) -> str:
-    """How a recipe is read, where that is not as the paper reads its template."""
+    """Describe how a recipe differs from the way in which the paper reads its template."""
     trained = {"weights": "trained weights", "prompt": "a soft prompt", "head": "a head"}
     parts = [what for name, what in trained.items() if name in recipe]
     if labels := recipe.get("labels"):
@@ -105,12 +115,13 @@ def refinements(recipe: Mapping[str, Any]) -> str:
     if removed := recipe.get("remove"):
         parts.append(f"without {', '.join(removed)}")
     for side in ("query", "document"):
-        if (own := recipe.get(f"{side}_template")) and own != recipe["template"]:
+        own = recipe.get(f"{side}_template")
+        if own and own != recipe["template"]:
             parts.append(f"a {side} as “{own}”")
     if stage := recipe.get("second_stage"):
         parts.append(f"second stage “{stage}”")
     if masks := recipe.get("masks"):
-        parts.append(f"mask{'s' * (len(masks) > 1)} {' and '.join(map(str, masks))}")
+        parts.append(f"{_plural('mask', len(masks))} {' and '.join(map(str, masks))}")
     if layer := recipe.get("layer"):
         parts.append(f"layer {layer}")
     if top_k := recipe.get("top_k"):
@@ -118,7 +129,8 @@ def refinements(recipe: Mapping[str, Any]) -> str:
     if "denoising" in recipe:
         parts.append("denoised with [PAD]" if recipe["denoising"] == "pad" else "denoised")
     is_worded = recipe["readout"] in ("mask", "last") and not recipe["template"].endswith("[X]")
-    if is_worded and (end := recipe["end_punctuation"]) != ".":
+    if is_worded and recipe["end_punctuation"] != ".":
+        end = recipe["end_punctuation"]
         parts.append(f"end punctuation “{end}”" if end else "no end punctuation")
     if whitening := recipe.get("whitening"):
         power, size = whitening["power"], whitening["dimensions"]
@@ -169,7 +181,7 @@ def is_tuning(record: Record) -> bool:
 
 
 def choices(course: Course) -> str:
-    """A prompt's settings, but for its template."""
+    """Describe a candidate prompt's hyperparameters, without its template."""
     told = course.choices
     return (
         f"{told['depth']}, {told['extra vectors']} extra, rate {told['learning rate']}, "
@@ -185,7 +197,7 @@ def is_cross_fitted(record: Record) -> bool:
 
 
 def edits(before: str, after: str) -> list[tuple[str, str]]:
-    """The pieces of both templates in order, each marked as kept, removed or added."""
+    """Give the pieces of both templates in order, each marked as kept, removed or added."""
     old, new = (re.findall(r"\[X\]|\[MASK\]|\w+|.", text, re.DOTALL) for text in (before, after))
     pieces = []
     for kind, a, b, c, d in SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes():
@@ -202,22 +214,23 @@ def effort(record: Record) -> str:
     if training := record.training:
         steps = sum(len(course.losses) for course in training.courses)
         what = "prompts" if is_tuning(record) else "seeds"
-        seeds = f" over {len(training.courses)} {what}" * (len(training.courses) > 1)
+        seeds = f" over {len(training.courses)} {what}" if len(training.courses) > 1 else ""
         return (
-            f"{steps:,} step{'s' * (steps != 1)}{seeds} at batch {training.batch_size:,}, "
+            f"{steps:,} {_plural('step', steps)}{seeds} at batch {training.batch_size:,}, "
             f"in {duration(record.search_seconds)}"
         )
     count = len(record.entries)
     return (
-        f"{count:,} candidate{'s' * (count != 1)} in {duration(record.search_seconds)}, "
+        f"{count:,} {_plural('candidate', count)} in {duration(record.search_seconds)}, "
         f"for the work of {record.passes:.1f} full passes"
     )
 
 
 def origin(record: Record) -> str:
     line = f"`prompt-search {record.generator}`: {effort(record)}"
-    about = record.training and record.training.corpus
-    return f"{line}, on {about.examples:,} {about.kind}" if about else line
+    if record.training:
+        line += f", on {record.training.corpus.examples:,} {record.training.corpus.kind}"
+    return line
 
 
 def readout_effort(search: ReadoutSearch) -> str:
