@@ -54,7 +54,7 @@ def vectors_header(rows: int, width: int) -> bytes:
 
 
 def is_study(path: Path) -> bool:
-    """Whether a SQLite file holds our study. A damaged one may, and is refused when it is read."""
+    """Say whether a SQLite file holds our study. A damaged one may, and is refused on reading."""
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
         try:
             keys = db.execute("SELECT key FROM study_user_attributes").fetchall()
@@ -69,7 +69,7 @@ def write_manifest(folder: Path) -> None:
 
 
 def is_export(folder: Path) -> bool:
-    """Whether a folder holds an export, with nothing added to it and nothing changed."""
+    """Say whether a folder holds an export, with nothing added to it and nothing changed."""
     if not folder.is_dir():
         return False
     if not (folder / MANIFEST).exists():  # the first release wrote none

@@ -48,7 +48,7 @@ def _outcome(record: Record) -> str:
 
 
 def present(record: Record) -> Baseline | None:
-    """Find the baseline that is the user's prompt, or else the one that their embedder comes with."""
+    """Find the baseline that is the user's prompt, or else what their embedder comes with."""
     return next((b for b in record.baselines if b.kind in ("present", "documented", "none")), None)
 
 

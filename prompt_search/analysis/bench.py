@@ -30,7 +30,8 @@ class Bench:
             self.show(Status(stage=stage, done=done, total=total))
 
     def result(self, recipe: Recipe) -> Result:
-        if (key := self.embedder.key(recipe)) not in self._results:
+        key = self.embedder.key(recipe)
+        if key not in self._results:
             self._results[key] = result(self.task, self.scorer.outputs(recipe, self.task))
         return self._results[key]
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 from torch.nn.functional import normalize
@@ -54,18 +54,18 @@ def _sample(bench: Bench, counts: Counter[int]) -> list[Token]:
     ids = sorted(set(map(int, drawn)) - bench.embedder.tokenizer.special)
     basis = fit_basis(words[everything[:_FITTED]]).values
     places = (words[ids].cpu().numpy() - basis["mean"]) @ basis["axes"][:, :2]
-    return [
-        Token(
-            text=token.text,
-            x=round(x, 4),
-            y=round(y, 4),
-            count=counts[number],
-            has_capital=token.text != token.text.lower(),
-            kind="punctuation"
-            if token.is_punctuation
-            else "subword"
-            if token.is_subword
-            else "word",
+    tokens = []
+    for number, (x, y) in zip(ids, places.tolist(), strict=True):
+        token = static.token(number)
+        kind: Literal["subword", "word"] = "subword" if token.is_subword else "word"
+        tokens.append(
+            Token(
+                text=token.text,
+                x=round(x, 4),
+                y=round(y, 4),
+                count=counts[number],
+                has_capital=token.text != token.text.lower(),
+                kind="punctuation" if token.is_punctuation else kind,
+            )
         )
-        for number, token, (x, y) in zip(ids, map(static.token, ids), places.tolist(), strict=True)
-    ]
+    return tokens

@@ -24,7 +24,7 @@ _SLOTS = re.compile(f"({re.escape(SENTENCE)}|{re.escape(MASK)})")
 def holdings(bench: Bench, texts: Sequence[str]) -> Holdings:
     whole = bench.recipe.template_for("default")
     recipe = replace(bench.recipe.untransformed(), template=whole, second_stage="")
-    snap = recipe.prompt and snapped(bench.embedder, recipe)
+    snap = snapped(bench.embedder, recipe) if recipe.prompt else None
     return Holdings(
         score=bench.result(recipe).score,
         predictions=_predictions(bench, replace(recipe.unrefined(), unit=False), texts),
@@ -37,11 +37,11 @@ def holdings(bench: Bench, texts: Sequence[str]) -> Holdings:
 
 def _predictions(bench: Bench, recipe: Recipe, texts: Sequence[str]) -> list[Prediction]:
     embedder = bench.embedder
+    if recipe.readout != "mask":
+        return []
     try:
-        head = embedder.head if recipe.readout == "mask" else None
-    except ModelError:
-        head = None
-    if head is None:
+        head = embedder.head
+    except ModelError:  # the base has no MLM head
         return []
     states = embedder.embed(replace(recipe, masks=recipe.masks[-1:]), texts)
     chances, ids = head.logits(states).softmax(1).topk(_WORDS)
@@ -61,9 +61,11 @@ def _bias(bench: Bench, recipe: Recipe) -> Bias:
         return Bias(share=float(share), denoised=None)
     denoised = replace(noisy, denoising="template")
     share = cosine_similarity(vectors, vectors - embed(denoised, texts)).square().mean()
-    ways = {"less its own bias: denoised": denoised, "with its own bias: not denoised": noisy}
-    name, other = list(ways.items())[recipe.denoising != "none"]
-    return Bias(share=float(share), denoised=bench.variant(name, other, recipe))
+    if recipe.denoising == "none":
+        other = bench.variant("less its own bias: denoised", denoised, recipe)
+    else:
+        other = bench.variant("with its own bias: not denoised", noisy, recipe)
+    return Bias(share=float(share), denoised=other)
 
 
 def _drops(bench: Bench, recipe: Recipe) -> list[Variant]:
@@ -76,7 +78,7 @@ def _drops(bench: Bench, recipe: Recipe) -> list[Variant]:
 
 
 def _without_each(bench: Bench, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
-    """A soft prompt loses the token's vector with it."""
+    """Yield the recipe without each token in turn. A soft prompt loses the token's vector too."""
     template, tunable = recipe.template, bench.embedder.tokenizer.tunable
     spans = list(_spans(bench, template))
     extra = len(recipe.prompt.values["vectors"]) - len(tunable(recipe)) if recipe.prompt else 0
@@ -84,7 +86,8 @@ def _without_each(bench: Bench, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
         yield f"extra vector {slot + 1}", _less_a_vector(recipe, slot)
     for slot, (start, stop) in enumerate(spans, start=extra):
         before, after = template[:start], template[stop:]
-        after = after.lstrip(" ") if before[-1:] in ("", " ") else after
+        if not before or before.endswith(" "):
+            after = after.lstrip(" ")
         shorter = replace(recipe, template=before + after if after else before.rstrip(" "))
         # Its neighbours may join into other tokens, which a prompt has no vectors for.
         if not recipe.prompt or len(tunable(shorter)) + 1 == len(spans) == len(tunable(recipe)):
@@ -92,7 +95,7 @@ def _without_each(bench: Bench, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
 
 
 def _spans(bench: Bench, template: str) -> Iterator[tuple[int, int]]:
-    """Of the template's own tokens, without their spaces."""
+    """Yield where each of the template's own tokens starts and stops, without its spaces."""
     tokenizer, at = bench.embedder.base.tokenizer, 0
     for part in _SLOTS.split(template):
         if tokenizer.is_fast and not _SLOTS.fullmatch(part):

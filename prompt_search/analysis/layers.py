@@ -6,7 +6,7 @@ from dataclasses import replace
 from scipy.stats import spearmanr
 
 from embedders.errors import ScoreError
-from embedders.recipe import AnyReadout
+from embedders.recipe import AnyReadout, Recipe
 from prompt_search.analysis.bench import Bench
 from prompt_search.scoring.geometry import observe
 from prompt_search.tasks.protocol import all_items
@@ -14,12 +14,12 @@ from reports.analysis import Reading
 
 
 def readings(bench: Bench) -> list[Reading]:
-    """Each read-out takes one pass, if the embedder is `remembering` every layer."""
+    """Score each read-out at each layer, in one pass each if the embedder is `remembering` them."""
     embedder, own = bench.embedder, replace(bench.recipe.unrefined(), unit=False)
     token: AnyReadout = "last" if embedder.base.decoder else "cls"
-    pooled = {name: own.with_readout(name) for name in ("mean", token)}
-    is_new = embedder.key(own) not in map(embedder.key, pooled.values())
-    layered = ({"the template": own} if is_new else {}) | pooled
+    layered: dict[str, Recipe] = {name: own.with_readout(name) for name in ("mean", token)}
+    if embedder.key(own) not in map(embedder.key, layered.values()):
+        layered = {"the template": own} | layered
     wanted = [
         (name, replace(recipe, layer=layer))
         for name, recipe in layered.items()

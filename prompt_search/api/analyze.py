@@ -44,7 +44,7 @@ class Analysis:
         return in_a_frame(analysis_html(self.findings))
 
     def to_json(self) -> dict[str, Any]:
-        """What `--json` prints. The plot's tokens are only in `analysis.json`."""
+        """Give what `--json` prints. The plot's tokens are only in `analysis.json`."""
         found = self.findings.model_dump(exclude={"token_bias": {"tokens"}})
         return {"report": str(self.report), **found}
 
@@ -58,11 +58,8 @@ def analyze(settings: AnalyzeSettings) -> Analysis:
     started, sources = time.perf_counter(), Sources(settings.data_dir, settings.encoding)
     scored = _find_task(settings, sources)
     own = list(dict.fromkeys(scored.texts(all_items(scored))))
-    shown = (
-        own[:: 1 + len(own) // _SAMPLE_TEXTS]
-        if settings.texts is None
-        else _read(sources, settings.texts)
-    )
+    sample = own[:: 1 + len(own) // _SAMPLE_TEXTS]
+    shown = sample if settings.texts is None else _read(sources, settings.texts)
     counted_in, counted = counting_texts(sources, settings.count_in, own)
     loaded = load(
         settings.model,
@@ -122,6 +119,7 @@ def _find_task(settings: AnalyzeSettings, sources: Sources) -> Task:
 
 def _read(sources: Sources, texts: Texts) -> list[str]:
     name, read = sources.texts(texts)
-    if not (found := list(islice(filter(str.strip, read), _MOST_TEXTS))):
+    found = list(islice(filter(str.strip, read), _MOST_TEXTS))
+    if not found:
         raise DataError(f"{name!r} has no text to predict words for. Give a text a line.")
     return found

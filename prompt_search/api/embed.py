@@ -32,7 +32,7 @@ class Embedded:
     cut_texts: int
 
     def to_json(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Give what `--json` prints."""
         return asdict(self)
 
 
@@ -65,9 +65,8 @@ def embed(settings: EmbedSettings) -> Embedded:
             precision=settings.precision,
             trust_remote_code=settings.trust_remote_code,
         )
-        if settings.role == "default" and loaded.recipe.side("query") != loaded.recipe.side(
-            "document"
-        ):
+        has_sides = loaded.recipe.side("query") != loaded.recipe.side("document")
+        if has_sides and settings.role == "default":
             log.warning(
                 "The model has a prompt for each side. For documents, give --role document."
             )

@@ -49,7 +49,7 @@ class Measurement:
     source: str
     cut_texts: int
     left_out: int = 0
-    """How many items `without` took away."""
+    """This counts the items that `without` took away."""
     metric_name: str = ""
 
 
@@ -59,14 +59,14 @@ class Evaluation:
     recipe: dict[str, Any]
     precision: str
     fit: dict[str, Any] | None = None
-    """What a whitening was fitted on for this evaluation."""
+    """This describes the texts that a whitening was fitted on for this evaluation."""
 
     @property
     def average(self) -> float:
         return fmean(measurement.score for measurement in self.scores.values())
 
     def to_json(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Give what `--json` prints."""
         return asdict(self) | {"average": self.average}
 
 
@@ -76,7 +76,7 @@ def evaluate(settings: EvaluateSettings) -> Evaluation:
 
     A name without a split stands for the test split. A whitening is never fitted on a scored text.
     """
-    sources, store = Sources(settings.data_dir, settings.encoding), Cache(enabled=settings.cache)
+    sources, cache = Sources(settings.data_dir, settings.encoding), Cache(enabled=settings.cache)
     wanted = sources.hold(settings.data) or [f"{sources.default('test')}:test"]
     tasks = _find(settings, sources, wanted)
     others = (sources.load(name, "dev").values() for name in sources.hold(settings.without))
@@ -91,8 +91,12 @@ def evaluate(settings: EvaluateSettings) -> Evaluation:
     reading = settings.values_of(ReadingOptions)
     if settings.remove:
         reading["readout"] = settings.readout or "static"
-    trusted = settings.trust_remote_code
-    loaded = load(settings.model, device=settings.device, trust_remote_code=trusted, **reading)
+    loaded = load(
+        settings.model,
+        device=settings.device,
+        trust_remote_code=settings.trust_remote_code,
+        **reading,
+    )
     if settings.remove:
         loaded = with_removals(
             loaded, settings.remove, counting_texts(sources, settings.count_in, scored)[1]
@@ -108,12 +112,13 @@ def evaluate(settings: EvaluateSettings) -> Evaluation:
         loaded = whitened(loaded, whitening, drawn)
     elif asked:
         loaded = replace(loaded, recipe=replace(loaded.recipe, whitening=whitening))
-    if (labels := loaded.recipe.labels) and settings.pool is None:
+    labels = loaded.recipe.labels
+    if labels and settings.pool is None:
         tasks = {
             n: t.for_classifier(labels) if isinstance(t, Task) else t for n, t in tasks.items()
         }
     loaded = replace(loaded, precision=loaded.embedder.resolve(settings.precision))
-    scores = _measure(loaded, store, tasks, unwanted, settings.progress)
+    scores = _measure(loaded, cache, tasks, unwanted, settings.progress)
     fit = drawn.about.model_dump() if drawn else None
     return Evaluation(scores, loaded.recipe.to_json(), loaded.precision, fit)
 
@@ -143,7 +148,10 @@ def _warn_of_its_items(model: Loadable, task: Task) -> None:
     if seen := count_seen(model, task):
         log.warning(
             "The run learned from %s of the %s %s of %s, so this score is no fair test.",
-            *(f"{seen:,}", f"{task.data.items:,}", wording.unit(task.data), task.data.name),
+            f"{seen:,}",
+            f"{task.data.items:,}",
+            wording.unit(task.data),
+            task.data.name,
         )
 
 
@@ -208,7 +216,8 @@ def _texts(task: Task | Probe) -> list[str]:
 
 
 def _training_split(sources: Sources, data: str | Path) -> str:
-    if (split := sources.training_split(data)) is None:
+    split = sources.training_split(data)
+    if split is None:
         raise SettingError(
             f"{str(data)!r} has no training texts to fit a whitening on. Give a --corpus."
         )

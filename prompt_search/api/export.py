@@ -28,7 +28,6 @@ from prompt_search.scoring.cache import Cache
 from prompt_search.scoring.scorer import Scorer
 from prompt_search.settings.command import command
 from prompt_search.settings.using import ExportSettings
-from prompt_search.settings.values import Texts
 from prompt_search.tasks.protocol import Task, all_items
 from prompt_search.tasks.reading.sources import Sources
 from reports import wording
@@ -47,11 +46,11 @@ class Exported:
     precision: str
     dimensions: int
     cosine: float
-    """The least between its vectors and ours, on the check's texts."""
+    """This is the least cosine between its vectors and ours, on the check's texts."""
     recipe: dict[str, Any]
 
     def to_json(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Give what `--json` prints."""
         return asdict(self)
 
 
@@ -66,8 +65,7 @@ def export(settings: ExportSettings) -> Exported:
     target, run = Path(settings.output).expanduser().resolve(), run_of(model)
     _check_target(target, settings.overwrite, [run.path] if run else [])
     sources = Sources(settings.data_dir, settings.encoding)
-    found = tasks_to_score(model, sources, sources.hold(settings.data), settings)
-    tasks = list(found.values())
+    tasks = list(tasks_to_score(model, sources, sources.hold(settings.data), settings).values())
     loaded = load(
         model,
         template=settings.template,
@@ -75,9 +73,10 @@ def export(settings: ExportSettings) -> Exported:
         trust_remote_code=settings.trust_remote_code,
     )
     loaded = _on_the_cpu(loaded)
-    parts = [model, loaded.recipe.base, loaded.recipe.weights and loaded.recipe.weights.folder]
+    weights = loaded.recipe.weights
+    parts = [model, loaded.recipe.base, weights.folder if weights else None]
     _check_target(target, settings.overwrite, [Path(p) for p in parts if isinstance(p, str | Path)])
-    loaded = _expressible(loaded, format, settings.nearest, settings.corpus, tasks, sources)
+    loaded = _expressible(loaded, settings, tasks, sources)
 
     recipe, scorer = loaded.recipe, Scorer(loaded.embedders, Cache())
     scores = _recorded(run.record, recipe) if run else []
@@ -85,10 +84,16 @@ def export(settings: ExportSettings) -> Exported:
         score = result(each, scorer.outputs(recipe, each)).score
         scores.append((_used_as(model, each), each.data, score))
     with scratch_folder(target.parent) as scratch:
-        (folder := scratch / "new").mkdir()
+        folder = scratch / "new"
+        folder.mkdir()
         modules, cosine = _write(loaded, folder, format, precision)
         card = Card(
-            *(recipe.to_json(), format, precision, loaded.dimensions, cosine, scores),
+            recipe=recipe.to_json(),
+            format=format,
+            precision=precision,
+            dimensions=loaded.dimensions,
+            cosine=cosine,
+            scores=scores,
             origin=wording.origin(run.record) if run and settings.template is None else "",
             sides=list(sides(recipe))[1:],
             modules=modules,
@@ -129,28 +134,23 @@ def _on_the_cpu(model: Model) -> Model:
 
 
 def _expressible(
-    model: Model,
-    format: Format,
-    may_change: bool,
-    corpus: Texts | None,
-    tasks: list[Task],
-    sources: Sources,
+    model: Model, settings: ExportSettings, tasks: list[Task], sources: Sources
 ) -> Model:
-    recipe, reasons = nearest_in(format, model.recipe)
+    recipe, reasons = nearest_in(settings.format, model.recipe)
     if not reasons:
         return model
     other = "" if nearest_in("onnx", model.recipe)[1] else " --format onnx takes it as it is."
     whitening, model = recipe.whitening, replace(model, recipe=recipe.untransformed())
-    if not may_change:
-        refit = ", with a --corpus to fit its whitening again" * bool(whitening)
+    if not settings.nearest:
+        refit = ", with a --corpus to fit its whitening again" if whitening else ""
         raise ExportError(
-            f"{format} cannot express this recipe: {'; '.join(reasons)}. "
+            f"{settings.format} cannot express this recipe: {'; '.join(reasons)}. "
             f"The nearest that it can run is {wording.whole_recipe(recipe.to_json())}: give "
             f"--nearest{refit}.{other}"
         )
-    if whitening and corpus is not None:
+    if whitening and settings.corpus is not None:
         scored = [text for task in tasks for text in task.texts(all_items(task))]
-        model = whitened(model, whitening, texts_to_fit(sources, corpus, scored))
+        model = whitened(model, whitening, texts_to_fit(sources, settings.corpus, scored))
     log.warning(
         "Exporting %s, whose vectors and scores are not the model's. --data scores it.",
         wording.whole_recipe(model.recipe.to_json()),
@@ -169,12 +169,12 @@ def _used_as(model: Loadable, task: Task) -> str:
 
 
 def _recorded(record: Record, recipe: Recipe) -> list[tuple[str, Data, Score]]:
-    """A run's scores for this very recipe: its winner, or the winning words alone."""
-    winner, words = record.winner, record.readout and record.readout.words
+    """Give a run's scores for this very recipe: the winner's, or those of its words alone."""
+    winner, search = record.winner, record.readout
     if winner and winner.recipe == recipe.to_json():
-        dev, test = winner.dev.score, winner.test.score if winner.test else None
-    elif words and record.entries[0].recipe == recipe.to_json() and not record.finalists:
-        dev, test = words.dev, words.test
+        dev, test = winner.dev.score, record.test_score
+    elif search and record.entries[0].recipe == recipe.to_json() and not record.finalists:
+        dev, test = search.words.dev, search.words.test
     else:
         return []
     tested = [(wording.test_name(record), record.test, test)] if record.test and test else []
@@ -184,7 +184,7 @@ def _recorded(record: Record, recipe: Recipe) -> list[tuple[str, Data, Score]]:
 def _write(
     model: Model, folder: Path, format: Format, precision: ExportPrecision
 ) -> tuple[list[str], float]:
-    """The kinds of sentence-transformers module, and the check's cosine."""
+    """Write and check an export. Give its kinds of sentence-transformers module, and its cosine."""
     import torch
 
     from embedders.exporting import graph, stock
@@ -194,7 +194,8 @@ def _write(
     with torch.random.fork_rng([]):
         if format == "onnx":
             graph.write(embedder, recipe, folder, precision)
+            encode = graph.opened(folder)
         else:
             modules = stock.write(embedder, recipe, folder)
-        encode = (graph if format == "onnx" else stock).opened(folder)
+            encode = stock.opened(folder)
     return modules, least_cosine(embedder, recipe, encode, precision)

@@ -18,12 +18,12 @@ from reports.record import Data, Understood
 class Inspection:
     data: Data
     understood: Understood | None
-    """None for named data."""
+    """This is None for named data."""
     first_rows: list[list[str | float]]
     warnings: Sequence[str] = ()
 
     def to_json(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Give what `--json` prints."""
         understood = self.understood.model_dump() if self.understood else {}
         own = {"first_rows": self.first_rows, "warnings": list(self.warnings)}
         return self.data.model_dump(exclude={"parts"}) | understood | own

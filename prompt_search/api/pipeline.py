@@ -1,4 +1,4 @@
-"""The whole story in one run: search, tune, train."""
+"""Running a search, a prompt tuning and a training as the stages of one run."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -69,7 +69,8 @@ explain(
 
 
 def _choose(settings: PipelineSettings, skip: Iterable[str] | None) -> PipelineSettings:
-    for name in (skipped := list(skip or ())):
+    skipped = list(skip or ())
+    for name in skipped:
         check_choice("stage", name, StageName)
     stages = tuple(stage for stage in STAGES if stage in settings.stages and stage not in skipped)
     if not stages:
@@ -78,7 +79,7 @@ def _choose(settings: PipelineSettings, skip: Iterable[str] | None) -> PipelineS
 
 
 def _check_corpora(settings: PipelineSettings) -> None:
-    """A mistake in one is to show now, and not after the search."""
+    """Read each corpus now, so that a mistake in one does not show only after the search."""
     sources = Sources(settings.top("data_dir"), settings.top("encoding"))
     trainers = (settings.options(stage) for stage in settings.stages if stage != "search")
     for corpus in {options["corpus"] for options in trainers if "corpus" in options}:

@@ -31,7 +31,7 @@ _SHARES = {"search": 4, "optiprompt": 3, "train": 3}  # of the time that is left
 
 @dataclass(frozen=True, kw_only=True)
 class PipelinePlan(Plan):
-    """Its own study holds only its identity."""
+    """A pipeline's own study holds only its identity."""
 
     chosen: PipelineSettings
     config: Path | None
@@ -78,7 +78,7 @@ def pipeline_stages(plan: PipelinePlan, run: OpenRun) -> list[Stage]:
 
 @dataclass
 class CommandStage(Stage):
-    """Runs one command, from the best of the runs before it."""
+    """This stage runs one command, from the best of the runs before it."""
 
     _plan: PipelinePlan
     _run: OpenRun
@@ -108,7 +108,7 @@ class CommandStage(Stage):
         return before
 
     def describe(self, leaders: list[Leader]) -> Fields:
-        """The record is that of the best run, with a line for each stage."""
+        """Give the record of the best run, with a line for each stage."""
         if self._name not in self._runs:
             return {}
         chosen, runs = self._plan.chosen, list(self._runs.values())
@@ -160,22 +160,22 @@ class CommandStage(Stage):
 
 
 def _best(runs: Iterable[Run]) -> Run | None:
-    """The last that beat what it started from."""
+    """Give the last run that beat what it started from, or else the first with a winner."""
     winners = [run for run in runs if run.record.winner]
     better = [run for run in winners if not run.record.training or run.record.training.kept]
     return better[-1] if better else next(iter(winners), None)
 
 
 def _stage(name: StageName, run: Run) -> PipelineStage:
-    """A run's first baseline is what it started from."""
+    """Summarise a stage's run. Its first baseline is what it started from."""
     winner, start = run.record.winner, next(iter(run.record.baselines), None)
     return PipelineStage(
         name=name,
         state=run.record.state,
         seconds=run.record.seconds,
         recipe=winner.recipe if winner else None,
-        dev=winner.dev.score if winner else None,
-        test=winner.test.score if winner and winner.test else None,
+        dev=run.record.dev_score,
+        test=run.record.test_score,
         over=start.name if start else "nothing yet",
         dev_gain=start.dev_gain if start else None,
         test_gain=start.test_gain if start else None,

@@ -20,7 +20,7 @@ class Report:
     runs: list[Compared]
 
     def to_json(self) -> dict[str, Any]:
-        """What `--json` prints. For one run, it has a search's keys too."""
+        """Give what `--json` prints. For one run, it has a search's keys too."""
         runs = [Run(run.record).to_json() | run.model_dump(exclude={"record"}) for run in self.runs]
         alone = Run(self.runs[0].record).to_json() if len(runs) == 1 else {}
         return alone | {"report": str(self.path), "runs": runs}
@@ -94,7 +94,7 @@ def _compare(record: Record, first: Record) -> Compared:
 
 
 def _same(one: Data | None, other: Data | None) -> bool:
-    """Resamples are paired only where the same items were grouped in the same way."""
+    """Say whether two data sets have the same items in the same groups, as pairing needs."""
     if one is None or other is None:
         return False
     return (one.fingerprint, one.copies) == (other.fingerprint, other.copies)

@@ -22,7 +22,10 @@ log = logging.getLogger("prompt_search")
 def tasks_to_score(
     model: Loadable, sources: Sources, data: Iterable[str | Path], options: TableOptions
 ) -> dict[str, Task]:
-    """Named data defaults to its test split. FILE:dev and FILE:test are a file's two sides."""
+    """Find the tasks that some data makes, by their names.
+
+    Named data defaults to its test split. FILE:dev and FILE:test are a file's two sides.
+    """
     given, tasks = select(options), dict[str, Task]()
     for name in data:
         file, _, side = str(name).rpartition(":")
@@ -48,7 +51,7 @@ def count_seen(model: Loadable, task: Task) -> int:
 
 
 def _side(run: Run | None, sources: Sources, file: str, side: str, given: Selection) -> Task:
-    """The file is divided as in the model's run, if that used it."""
+    """Give a file's dev or test side. It is divided as in the model's run, if that used it."""
     division = division_of(run.record, sources, file) if run else None
     if run and division is None:
         _check_unchanged(run.record, file)
@@ -69,29 +72,23 @@ def _side(run: Run | None, sources: Sources, file: str, side: str, given: Select
 
 
 def _check_unchanged(record: Record, file: str) -> None:
-    """A run of format 4 knows only its data's fingerprint, and not each item."""
+    """Refuse a changed file if the run, being of format 4, knows only its data's fingerprint."""
     own = located(record)
-    if not own.chosen_on and any(_is_same_file(file, name) for name in own.data):
+    files = (Path(name).expanduser().resolve() for name in own.data)
+    if not own.chosen_on and Path(file).expanduser().resolve() in files:
         raise DataError(
             f"{file!r} has changed since the run, so its held-out part cannot be found again. "
             "Restore the file, or give other data."
         )
 
 
-def _is_same_file(one: str, other: str) -> bool:
-    return Path(one).expanduser().resolve() == Path(other).expanduser().resolve()
-
-
 def _unseen(record: Record, test: Task) -> Task:
-    """A file that has changed since the run has other items on each side."""
+    """Leave out the items that the run learned from. A changed file can have them in test."""
     seen = seen_by(record, test)
-    if test.data.fingerprint in _tests_of(record) or not seen.any():
+    tested = (record.test.parts or [record.test]) if record.test else []
+    if test.data.fingerprint in [data.fingerprint for data in tested] or not seen.any():
         return test
     if seen.all():
         raise DataError(f"The run has learned from all of {test.data.name!r}. Give other data.")
     log.warning("%s: %d that the run learned from are left out.", test.data.name, seen.sum())
     return test.subset(np.flatnonzero(~seen)).noting("", name=test.data.name)
-
-
-def _tests_of(record: Record) -> list[str]:
-    return [data.fingerprint for data in record.test.parts or [record.test]] if record.test else []

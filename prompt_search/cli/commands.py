@@ -1,12 +1,12 @@
 """The commands, in the groups of --help. None imports torch before it runs."""
 
-from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
 from typer import Exit, Option, Typer
 
 from prompt_search.cli import judging, searches, trainers, using
+from prompt_search.cli.options import Command
 from prompt_search.cli.searches import search_command
 
 app = Typer(
@@ -32,15 +32,17 @@ def _before_any_command(version: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 
-def _group(name: str, *commands: Callable[..., None]) -> None:
+_GROUPS: dict[str, list[Command]] = {
+    "Start here": [using.data, search_command(searches.greedy), judging.evaluate],
+    "Use the winner": [using.embed, using.export],
+    "Other searches": [
+        search_command(build)
+        for build in (searches.grid, searches.t5_generate, searches.evolve, searches.search)
+    ],
+    "Train": [trainers.optiprompt, trainers.train, trainers.finetune, trainers.pipeline],
+    "Understand": [using.report, judging.analyze, judging.reproduce],
+    "Upkeep": [using.cache],
+}
+for group, commands in _GROUPS.items():
     for command in commands:
-        app.command(rich_help_panel=name)(command)
-
-
-_group("Start here", using.data, search_command(searches.greedy), judging.evaluate)
-_group("Use the winner", using.embed, using.export)
-_group("Other searches", search_command(searches.grid), search_command(searches.t5_generate))
-_group("Other searches", search_command(searches.evolve), search_command(searches.search))
-_group("Train", trainers.optiprompt, trainers.train, trainers.finetune, trainers.pipeline)
-_group("Understand", using.report, judging.analyze, judging.reproduce)
-_group("Upkeep", using.cache)
+        app.command(rich_help_panel=group)(command)

@@ -42,7 +42,7 @@ def session(*, resumable: bool = False) -> Iterator[Callable[[Status], None]]:
         raise typer.Exit(2) from error
     except KeyboardInterrupt:
         advice = " The run's folder has the report so far, and the same command resumes it."
-        errors.print(text("Interrupted." + advice * resumable), soft_wrap=True)
+        errors.print(text(f"Interrupted.{advice}" if resumable else "Interrupted."), soft_wrap=True)
         raise typer.Exit(_INTERRUPTED) from None
     finally:
         logger.removeHandler(handler)
@@ -75,7 +75,7 @@ class _Notes(logging.Handler):
 
 
 class _Lines:
-    """Progress for a log file: a plain line for the first leader, and then now and again."""
+    """This shows progress in a log: a plain line for the first leader, and then now and again."""
 
     def __init__(self, console: Console) -> None:
         self._console = console

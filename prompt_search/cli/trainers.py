@@ -106,7 +106,8 @@ def pipeline(
 
 
 def _model(model: str | None, base: str | None, source: Path | None) -> str:
-    """--base may repeat the base of the run that --from names."""
-    if source and not (source.expanduser() / RECIPE_FILE).is_file():
-        base = None if base == prompt_search.open_run(source).record.base else base
+    """Give the one model that is named. --base may repeat the base of the run that --from names."""
+    is_saved_model = source and (source.expanduser() / RECIPE_FILE).is_file()
+    if source and not is_saved_model and base == prompt_search.open_run(source).record.base:
+        base = None
     return one_model(model, base, str(source or ""))

@@ -14,7 +14,7 @@ from prompt_search.settings.option import declarations
 from prompt_search.settings.searches import SearchSettings
 from prompt_search.settings.shared import MODEL_HELP, TableOptions
 from prompt_search.settings.using import EmbedSettings, ExportSettings
-from reports import terminal
+from reports import terminal, wording
 
 _EMBED = declarations(EmbedSettings)
 
@@ -29,7 +29,10 @@ def embed(
     """Turn a file of texts into vectors."""
     with session() as progress:
         done = prompt_search.embed(model, file, progress=progress, **as_keywords(options))
-    show(done.to_json() if json else None, views.embedded(done))
+    line = f"Wrote {done.texts:,} × {done.dimensions} vectors to {done.output}."
+    if done.cut_texts:
+        line += f" {wording.cut(done.cut_texts)}"
+    show(done.to_json() if json else None, line)
 
 
 @with_flags(options_of(ExportSettings))
@@ -39,7 +42,11 @@ def export(
     """Write a model that runs without prompt-search, and check it."""
     with session():
         done = prompt_search.export(model, **as_keywords(options))
-    show(done.to_json() if json else None, views.exported(done))
+    show(
+        done.to_json() if json else None,
+        f"Wrote {done.output}, for {done.format} in {done.precision}. Its vectors have a cosine of "
+        f"at least {done.cosine:.5f} with the model's. Its README.md says how to load it.",
+    )
 
 
 @with_flags(declarations(SearchSettings)[name] for name in ("storage", "study"))
@@ -53,7 +60,7 @@ def report(
 ) -> None:
     """Write a run's leaderboard again, or compare runs."""
     with session():
-        done = prompt_search.report(*runs or [], out=out, **options)
+        done = prompt_search.report(*(runs or []), out=out, **options)
     alone = len(done.runs) == 1
     view = terminal.leaderboard(done.runs[0].record) if alone else terminal.comparison(done.runs)
     show(done.to_json() if json else None, view, f"Report: {done.path}")
@@ -84,4 +91,5 @@ def cache(
         if clear:
             prompt_search.clear_cache()
         info = prompt_search.cache_info()
-    show(asdict(info) if json else None, views.cache(info))
+    size = f"{info.bytes / 1e6:.1f} of {info.limit_bytes / 1e6:.0f} MB"
+    show(asdict(info) if json else None, f"{info.path}: {info.entries:,} entries, {size}.")

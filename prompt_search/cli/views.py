@@ -8,16 +8,13 @@ from rich.table import Table
 from reports import wording
 from reports.analysis import summarise
 from reports.record import FittedOn
-from reports.reproduction import Reproduction
+from reports.reproduction import Figure, Reproduction
 from reports.terminal import table
 
 if TYPE_CHECKING:
     from prompt_search.api.analyze import Analysis
-    from prompt_search.api.embed import Embedded
     from prompt_search.api.evaluate import Evaluation
-    from prompt_search.api.export import Exported
     from prompt_search.api.inventory import Inspection
-    from prompt_search.scoring.cache import CacheInfo
     from prompt_search.tasks.reading.sources import Listing
 
 
@@ -60,11 +57,13 @@ def reproduction(done: Reproduction) -> Iterator[Table | str]:
     def number(value: float | None, style: str = ".2f") -> str:
         return "–" if value is None else format(value, style)
 
+    def published(figure: Figure) -> str:
+        return number(figure.published) + ("†" if figure.second_hand else "")
+
     for name, figures in done.tables.items():
         rows = [
-            (f.name, f.data, number(f.ours), published, number(f.difference, "+z.2f"), f.note)
+            (f.name, f.data, number(f.ours), published(f), number(f.difference, "+z.2f"), f.note)
             for f in figures
-            for published in [number(f.published) + "†" * f.second_hand]
         ]
         yield table([name, "data", "ours", "published", "difference", ""], rows)
         yield ""
@@ -73,24 +72,12 @@ def reproduction(done: Reproduction) -> Iterator[Table | str]:
         yield "REDUCED: on samples and short runs, so the differences are no test of the paper."
 
 
-def embedded(done: "Embedded") -> str:
-    cut = f" {wording.cut(done.cut_texts)}" if done.cut_texts else ""
-    return f"Wrote {done.texts:,} × {done.dimensions} vectors to {done.output}.{cut}"
-
-
-def exported(done: "Exported") -> str:
-    return (
-        f"Wrote {done.output}, for {done.format} in {done.precision}. Its vectors have a cosine of "
-        f"at least {done.cosine:.5f} with the model's. Its README.md says how to load it."
-    )
-
-
 def inspection(found: "Inspection") -> Iterator[Table | str]:
     data, about = found.data, found.understood
     yield wording.understood(about) if about else f"{data.name}: {data.source}."
     for warning in found.warnings:
         yield f"Warning: {warning}"
-    pool = f", searched for in a pool of {data.pool:,}" * bool(data.pool)
+    pool = f", searched for in a pool of {data.pool:,}" if data.pool else ""
     line = f"It makes {data.items:,} {wording.unit(data)}{pool}, scored by {wording.metric(data)}."
     yield f"{line} {data.note}".strip()
     rows = [[str(cell)[:80] for cell in row] for row in found.first_rows]
@@ -109,8 +96,3 @@ def listing(sets: Sequence["Listing"]) -> Iterator[Table | str]:
     yield "`transfer` stands for mr, cr, subj, mpqa, sst2, trec and mrpc."
     if missing:
         yield f"Neither in a data folder (--data-dir) nor from the Hub: {', '.join(missing)}."
-
-
-def cache(info: "CacheInfo") -> str:
-    size = f"{info.bytes / 1e6:.1f} of {info.limit_bytes / 1e6:.0f} MB"
-    return f"{info.path}: {info.entries:,} entries, {size}."

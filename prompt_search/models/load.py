@@ -69,8 +69,13 @@ def _changed(recipe: Recipe, settings: LoadSettings) -> Recipe:
     if plain:
         recipe = recipe.plain()
     if readout is not None and readout != recipe.readout:
-        fresh = Recipe(recipe.base, recipe.revision, max_length=recipe.max_length)
-        fresh = replace(fresh, weights=recipe.weights, backend=recipe.backend)
+        fresh = Recipe(
+            recipe.base,
+            recipe.revision,
+            max_length=recipe.max_length,
+            weights=recipe.weights,
+            backend=recipe.backend,
+        )
         recipe = fresh.with_readout(readout, template)
     elif template is not None:
         recipe = recipe.with_template(template)
@@ -108,7 +113,7 @@ def as_released(model: Loadable, template: str | None, device: str, trusted: boo
 def _on_base(recipe: Recipe, base: Model, precision: Precision | None) -> Model:
     pinned = base.embedder.pin(recipe)
     if (recipe.revision, recipe.weights) != (pinned.revision, pinned.weights):
-        trained = ", with other trained weights" * (recipe.weights != pinned.weights)
+        trained = ", with other trained weights" if recipe.weights != pinned.weights else ""
         raise ModelError(
             f"This model was made for {recipe.base!r} at revision {recipe.revision}, and the base "
             f"given is {pinned.base!r} at {pinned.revision}{trained}. Leave the base out."
@@ -117,7 +122,7 @@ def _on_base(recipe: Recipe, base: Model, precision: Precision | None) -> Model:
 
 
 def run_of(model: Loadable) -> Run | None:
-    """The run that `model` is, or is the winner of."""
+    """Give the run that `model` is, or is the winner of."""
     if not isinstance(model, str | Path):
         return model if isinstance(model, Run) else None
     path = Path(model).expanduser()
@@ -126,7 +131,7 @@ def run_of(model: Loadable) -> Run | None:
 
 
 def saved_recipe(model: str | Path) -> Recipe | None:
-    """That of a saved model or of a run's winner. None for anything else."""
+    """Read the recipe of a saved model or of a run's winner. Give None for anything else."""
     path = Path(model).expanduser()
     for folder in (path, path / MODEL):
         if (folder / RECIPE_FILE).is_file():

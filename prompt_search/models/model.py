@@ -28,25 +28,23 @@ Inputs = str | Iterable[str]
 
 
 class Encoding(TypedDict, total=False):
-    """Beside `role` and `precision`, these are sentence-transformers' arguments."""
+    """The options that `Model.encode` explains. Most are named as in sentence-transformers."""
 
     role: Role
     precision: Precision | None
     sentences: Inputs
-    """Its name for `texts`."""
     prompt_name: Role | None
-    """Its name for `role`."""
     normalize_embeddings: bool
     truncate_dim: int | None
     show_progress_bar: bool | None
     convert_to_numpy: bool
-    """False gives a tensor."""
     batch_size: int
-    """It has no effect: batches are sized by their tokens."""
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
+    """A sentence embedder: a recipe with its loaded base. `prompt_search.load` gives one."""
+
     embedder: Embedder
     recipe: Recipe
     precision: Precision = "auto"
@@ -61,6 +59,7 @@ class Model:
 
     @property
     def dimensions(self) -> int:
+        """Give the length of each vector."""
         return self.embedder.width_of(self.recipe)
 
     @property
@@ -69,6 +68,7 @@ class Model:
         return Embedders().add(self.embedder, self.recipe)
 
     def get_sentence_embedding_dimension(self) -> int:
+        """Give `dimensions`, under the name that sentence-transformers has for it."""
         return self.dimensions
 
     @overload
@@ -88,11 +88,28 @@ class Model:
     def encode(
         self, texts: Inputs = (), *, convert_to_tensor: bool = False, **options: Unpack[Encoding]
     ) -> "Vectors | Tensor":
-        """One float32 row a text, in order; or one vector, for one string."""
+        """Embed texts as float32 vectors: a row for each text, or one vector for one string.
+
+        Args:
+            texts: A string, or any iterable of strings. A text that is too long is cut, with a
+                warning.
+            convert_to_tensor: Give a tensor on the model's device, and not a numpy array.
+            role: "query" or "document" chooses that side's template, if the model has one.
+                By default: "default".
+            precision: The precision to compute in, for this call. By default: the model's.
+            sentences: sentence-transformers' name for `texts`.
+            prompt_name: sentence-transformers' name for `role`.
+            normalize_embeddings: Scale each vector to length 1, after any truncation.
+            truncate_dim: Keep only this many leading dimensions.
+            show_progress_bar: Show a bar that counts tokens.
+            convert_to_numpy: False gives a tensor, as `convert_to_tensor` does.
+            batch_size: This has no effect, since batches are sized by their tokens.
+        """
         from torch.nn.functional import normalize
 
         check_keywords(options, Encoding)
-        if (size := options.get("truncate_dim")) is not None and size < 1:
+        size = options.get("truncate_dim")
+        if size is not None and size < 1:
             raise SettingError(f"truncate_dim {size} must be at least 1.")
         texts = options.get("sentences", texts)
         batch, role = _strings(texts), options.get("prompt_name") or options.get("role", "default")
@@ -102,47 +119,91 @@ class Model:
             log.warning("Texts cut to the length limit: %d.", cut)
         # A copy, because autograd refuses what was made in inference mode.
         vectors = normalize(vectors) if options.get("normalize_embeddings") else vectors.clone()
-        vectors = vectors[0] if isinstance(texts, str) else vectors
+        if isinstance(texts, str):
+            vectors = vectors[0]
         is_array = options.get("convert_to_numpy", True) and not convert_to_tensor
         return vectors.cpu().numpy() if is_array else vectors
 
     def encode_query(self, texts: Inputs, **options: Any) -> Any:
+        """Embed texts as queries, with the model's query template if it has one.
+
+        Args:
+            texts: A string, or any iterable of strings.
+            options: Any option of `encode` but `role`.
+        """
         return self.encode(texts, role="query", **options)
 
     def encode_document(self, texts: Inputs, **options: Any) -> Any:
+        """Embed texts as documents, with the model's document template if it has one.
+
+        Args:
+            texts: A string, or any iterable of strings.
+            options: Any option of `encode` but `role`.
+        """
         return self.encode(texts, role="document", **options)
 
     def predict(self, texts: Inputs) -> Any:
-        """A list with each text's label; or one label, for one string. It needs `finetune`."""
+        """Give a list of each text's label, or one label for one string.
+
+        The model needs a classifier, which `finetune` trains.
+
+        Args:
+            texts: A string, or any iterable of strings.
+        """
         found = np.array(self.recipe.labels, object)[self.predict_proba(texts).argmax(-1)]
         return found if isinstance(texts, str) else found.tolist()
 
     def predict_proba(self, texts: Inputs) -> Vectors:
-        """[texts, labels], in the order of `recipe.labels`."""
+        """Give a row of probabilities for each text, in the order of `recipe.labels`.
+
+        The model needs a classifier, which `finetune` trains.
+
+        Args:
+            texts: Any iterable of strings, or one string, which gives one vector.
+        """
         from embedders.classifier import classify
 
         vectors = self.encode(texts, convert_to_tensor=True)
         return classify(vectors, self.recipe).softmax(-1).cpu().numpy()
 
     def similarity(self, embeddings1: ArrayLike, embeddings2: ArrayLike) -> "Tensor":
-        """The cosine of each vector of one with each of the other."""
+        """Give the cosine of each of n vectors with each of m others, as an [n, m] tensor.
+
+        Args:
+            embeddings1: One vector or n of them, as `encode` gives them.
+            embeddings2: One vector or m of them, with the same number of dimensions.
+        """
         one, other = _units(embeddings1, embeddings2)
         return one @ other.T
 
     def similarity_pairwise(self, embeddings1: ArrayLike, embeddings2: ArrayLike) -> "Tensor":
-        """The cosines, row by row."""
+        """Give the cosine of each vector with the one in the same row of the other argument.
+
+        Args:
+            embeddings1: One vector or several, as `encode` gives them.
+            embeddings2: As many vectors, with the same number of dimensions.
+        """
         one, other = _units(embeddings1, embeddings2)
         if len(one) != len(other):
             raise DataError(f"{len(one)} vectors cannot be paired with {len(other)}. Give as many.")
         return (one * other).sum(1)
 
     def embed(self, texts: Sequence[str], role: Role) -> tuple[Vectors, int]:
-        """The vectors, and how many texts were cut."""
+        """Give the texts' vectors, and the number of texts that were cut to the length limit.
+
+        Args:
+            texts: A sequence of strings.
+            role: "query", "document" or "default", as in `encode`.
+        """
         vectors = self._vectors(texts, role, show=False).cpu().numpy()
         return vectors, self.embedder.count_cut(self.recipe, texts, role)
 
     def save(self, folder: str | Path) -> None:
-        """Write a folder that `prompt_search.load` opens. A model that it holds is replaced."""
+        """Write a folder that `prompt_search.load` opens.
+
+        Args:
+            folder: The folder to write. A model that it already holds is replaced.
+        """
         folder = Path(folder).expanduser()
         check_replaceable(folder)
         save_recipe(self.recipe, folder)

@@ -20,7 +20,10 @@ _MOST_TEXTS = 100_000
 def counting_texts(
     sources: Sources, corpus: Texts | None, scored: Iterable[str]
 ) -> tuple[str, Iterator[str]]:
-    """A name, and texts of which none is `scored`. By default STS-B train's, or bundled ones."""
+    """Give a corpus's name, and those of its texts that are not among `scored`.
+
+    By default the corpus is STS-B train, or the bundled texts if that is out of reach.
+    """
     corpus = sources.training_split("stsb") if corpus is None else corpus
     name, texts = (SAMPLE, read_lines(SAMPLE_FILE)) if corpus is None else sources.texts(corpus)
     left_out = scored_splits((), scored)
@@ -28,7 +31,10 @@ def counting_texts(
 
 
 def with_removals(model: Model, kinds: str | Sequence[str], texts: Iterable[str]) -> Model:
-    """`kinds` is a list, or one with commas, or "all"."""
+    """Give a model that leaves some kinds of token out of its static mean.
+
+    `kinds` is a list, a string with commas, or "all". Frequent tokens are counted in `texts`.
+    """
     names = [name.strip() for name in kinds.split(",")] if isinstance(kinds, str) else kinds
     recipe = model.recipe.changed(
         remove=get_args(Removal) if "all" in names else names, frequent=()

@@ -18,18 +18,20 @@ _STATIC = 0.03  # and the same with no forward pass
 
 
 def count_passes(rows: Sequence[PaperRow], reduced: bool) -> float:
-    """What rows have in common counts once."""
+    """Estimate the rows' cost in passes over STS-B dev. Work that they share counts once."""
     work: dict[object, float] = {}
     has_the_seven = any(row.data == "sts" and not (row.making or row.reading) for row in rows)
     for row in rows:
         if making := row.making:
             work[making.name] = _REDUCED_RUN if reduced else making.passes
         readout, (passes, sets) = row.reading.get("readout"), _DATA.get(row.data, _ONE_SET)
-        passes = sets * REDUCED_ITEMS / 1500 if reduced else passes
+        if reduced:
+            passes = sets * REDUCED_ITEMS / 1500
         if readout == "static":
             work[row.name] = passes * _STATIC
         elif row.data in _DATA or not has_the_seven:
-            what = making and making.name, row.data, row.reading.get("template"), bool(readout)
+            made = making.name if making else None
+            what = made, row.data, row.reading.get("template"), bool(readout)
             work[what] = passes * (_BARE if readout else 1)
     return sum(work.values())
 

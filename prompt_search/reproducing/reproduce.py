@@ -26,23 +26,12 @@ def reproduce(settings: ReproduceSettings) -> Reproduction:
     names: list[Any] = (
         [settings.tables] if isinstance(settings.tables, str) else list(settings.tables or TABLES)
     )
-    names = list(TABLES) if names == ["all"] else names
+    if names == ["all"]:
+        names = list(TABLES)
     for name in names:
         check_choice("table", name, TableName)
     path = Path(settings.out or RUNS / "reproduce").expanduser()
-    shared = {
-        "data_dir": settings.data_dir,
-        "device": settings.device,
-        "cache": settings.cache,
-        "progress": settings.progress,
-    }
-    runner = Runner(
-        path,
-        settings.reduced,
-        settings.base,
-        {"texts": settings.corpus, "triplets": settings.triplets},
-        shared,
-    )
+    runner = Runner(path, settings)
     chosen = {
         name: [
             row
@@ -55,8 +44,9 @@ def reproduce(settings: ReproduceSettings) -> Reproduction:
     passes = cost.count_passes(left, settings.reduced)
     seconds = passes * cost.seconds_a_pass(runner.model(DEFAULT_BASE)) if passes else 0.0
     log.info("Rows left to run: %d, in about %s here.", len(left), wording.duration(seconds))
-    for rows in () if settings.dry_run else chosen.values():
-        runner.run(rows)
+    if not settings.dry_run:
+        for rows in chosen.values():
+            runner.run(rows)
     return Reproduction(
         run=str(path),
         reduced=settings.reduced,

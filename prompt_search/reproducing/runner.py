@@ -2,10 +2,9 @@
 
 import json
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from embedders.backends import local
 from embedders.errors import DataError, RunError, first_line
@@ -21,44 +20,40 @@ from prompt_search.outputs import is_reproduction
 from prompt_search.reproducing.cost import REDUCED_ITEMS, REDUCED_STEPS
 from prompt_search.reproducing.tables import Making, PaperRow
 from prompt_search.runs.run import Run
+from prompt_search.settings.judging import ReproduceSettings
 from reports.reproduction import Figure
 
 log = logging.getLogger("prompt_search")
 
 RECORD, FORMAT = "reproduction.json", 1
 _FUNCTIONS: dict[str, Callable[..., Run]] = {f.__name__: f for f in (search, optiprompt, train)}
+_SHARED = ("data_dir", "device", "cache", "progress")
 _CORPORA = {"texts": WIKIPEDIA, "triplets": NLI}
 
 
 class Runner:
-    def __init__(
-        self,
-        folder: Path,
-        reduced: bool,
-        base: str | None,
-        corpora: Mapping[str, str | None],
-        shared: Mapping[str, Any],
-    ) -> None:
-        """`base` and `corpora` replace the paper's. `shared` has options for every function."""
-        self._folder, self._reduced, self._base = folder, reduced, base
-        self._corpora, self._shared = corpora, shared
+    def __init__(self, folder: Path, settings: ReproduceSettings) -> None:
+        self._folder, self._reduced, self._base = folder, settings.reduced, settings.base
+        self._corpora = {"texts": settings.corpus, "triplets": settings.triplets}
+        # Every function that a row calls is given these options.
+        self._shared = {name: getattr(settings, name) for name in _SHARED}
         self._scores, self._faults = _read(folder / RECORD), dict[str, str]()
-        self._loaded: tuple[str, Model] | None = None
+        self._loaded: dict[str, Model] = {}
 
     def model(self, base: str) -> Model:
-        """One is held at a time."""
-        if not (self._loaded and self._loaded[0] == (self._base or base)):
-            self._loaded = (
-                self._base or base,
-                load(self._base or base, device=self._shared["device"]),
-            )
-        return self._loaded[1]
+        """Load a row's base, or the user's in its place. Only the last one is kept in memory."""
+        name = self._base or base
+        if name not in self._loaded:
+            self._loaded = {name: load(name, device=self._shared["device"])}
+        return self._loaded[name]
 
     def is_done(self, row: PaperRow) -> bool:
         return self._key(row) in self._scores
 
     def run(self, rows: Sequence[PaperRow]) -> None:
-        """A row whose corpus is out of reach is left blank, with the reason."""
+        """Score the rows that are left. One whose corpus is out of reach stays blank, with the
+        reason.
+        """
         left = [row for row in rows if not self.is_done(row)]
         pooled = [row for row in left if row.reading.get("readout") in ("mean", "first-last")]
         if left:
@@ -68,7 +63,9 @@ class Runner:
             with embedder.remembering([0, embedder.depth]):
                 for row in pooled:
                     self._score(row, self.model(row.base))
-        for row in (row for row in left if not self.is_done(row)):
+        for row in left:
+            if self.is_done(row):  # as a pooled row is, or one that repeats another
+                continue
             try:
                 made = self._make(row.making, row.base) if row.making else None
             except DataError as error:
@@ -118,7 +115,7 @@ class Runner:
 
     def _settings(self, making: Making | None, base: str) -> list[object]:
         return [
-            making and asdict(making),
+            asdict(making) if making else None,
             self._base or base,
             self._reduced,
             self._own_corpus(making),

@@ -17,7 +17,7 @@ class Making:
     function: Literal["search", "optiprompt", "train"]
     options: dict[str, Any]
     passes: float
-    """Its rough cost, in passes of a template over STS-B dev."""
+    """This is its rough cost, in passes of a template over STS-B dev."""
     corpus: Literal["texts", "triplets"] | None = None
 
 
@@ -27,9 +27,9 @@ class PaperRow:
     data: str
     published: float | None
     second_hand: bool = False
-    """Whether the figure is only known as others quote it."""
+    """This says whether the figure is only known as others quote it."""
     reading: dict[str, Any] = field(default_factory=dict)
-    """For `evaluate`."""
+    """These options are passed to `evaluate`."""
     making: Making | None = None
     base: str = DEFAULT_BASE
 
@@ -54,8 +54,15 @@ _UNSUPERVISED = _texts("unsupervised")
 _SUPERVISED = Making("supervised", "train", {}, 3000, "triplets")
 _T5 = {"generator": "t5-generate", "readout_search": False}
 _OPTIPROMPT = {"max_candidates": 1, "learning_rate": 3e-5, "epochs": 5, "head": True}
-_SETS = {"sts12": 60.96, "sts13": 73.83, "sts14": 62.18, "sts15": 71.54, "sts16": 68.68}
-_SETS |= {"stsb": 70.60, "sickr": 67.16}
+_SETS = {
+    "sts12": 60.96,
+    "sts13": 73.83,
+    "sts14": 62.18,
+    "sts15": 71.54,
+    "sts16": 68.68,
+    "stsb": 70.60,
+    "sickr": 67.16,
+}
 
 TABLES: dict[TableName, list[PaperRow]] = {
     "pooling": [
