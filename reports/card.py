@@ -97,8 +97,8 @@ def _scores(card: Card) -> str:
         for use, data, score in card.scores
     ]
     header = ["| data | used as | metric | on | score ×100 | 95% interval |", "|---" * 6 + "|"]
-    credits = dict.fromkeys(data.source.split(";")[0] for _, data, _ in card.scores)
-    named = "".join(f" Data: {credit}." for credit in credits if not credit.startswith("your "))
+    credits = (data.source.split(";")[0] for _, data, _ in card.scores if not data.is_own)
+    named = "".join(f" Data: {credit}." for credit in dict.fromkeys(credits))
     return "\n".join([*header, *rows, "", f"Scored by prompt-search, in float32.{named}"])
 
 

@@ -25,6 +25,7 @@ def with_later_fields(data: dict[str, Any]) -> dict[str, Any]:
     note, fields = data.get("note", ""), ("name", "unit", "columns", "counts_cases")
     return data | {
         "about_metric": dict(zip(fields, _METRICS[data["metric"]], strict=False)),
+        "is_own": data["source"].startswith("your "),
         "has_caveat": bool(note) and not note.startswith("Chosen"),
         "split": next((split for words, split in _SPLITS.items() if words in note), "whole"),
     }

@@ -50,6 +50,8 @@ class Data(Value):
     pool: int = 0
     """This is the number of texts that each item is searched for in."""
     note: str = ""
+    is_own: bool = False
+    """Whether it is the user's own data, which has nobody to credit."""
     has_caveat: bool = False
     """This says whether the note holds anything that a reader of the scores must know."""
     split: Literal["whole", "dev", "sample", "held_out"] = "whole"

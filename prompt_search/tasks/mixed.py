@@ -31,6 +31,7 @@ class MixedTask(Task):
             items=self._spans[-1].stop,
             fingerprint=digest([data.fingerprint for data in each]),
             parts=each,
+            is_own=each[0].is_own,
             copies=sum(data.copies for data in each),
         )
 

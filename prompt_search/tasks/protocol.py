@@ -199,6 +199,7 @@ def describe(
         source=labelled.source,
         metric=metric,
         about_metric=about,
+        is_own=labelled.understood is not None,
         items=items,
         fingerprint=digest(content),
         pool=len(pool),

@@ -129,12 +129,14 @@ def test_an_interrupted_embed_keeps_the_old_output_and_leaves_no_other(tiny, tmp
         if status.done:
             raise KeyboardInterrupt
 
+    (tmp_path / "texts.txt").write_text("old\n")
+    prompt_search.embed(tiny, "texts.txt", "v.npy")
+    old = (tmp_path / "v.npy").read_bytes()
     (tmp_path / "texts.txt").write_text("text\n" * 5000)
-    (tmp_path / "v.npy").write_text("old")
     with pytest.raises(KeyboardInterrupt):
         prompt_search.embed(tiny, "texts.txt", "v.npy", progress=interrupt)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["texts.txt", "v.npy"]
-    assert (tmp_path / "v.npy").read_text() == "old"
+    assert (tmp_path / "v.npy").read_bytes() == old
 
 
 def states(folder):
