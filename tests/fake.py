@@ -13,6 +13,7 @@ import torch
 from embedders.backends import BACKENDS, Backend
 from embedders.protocol import Embedder, Shipped
 from embedders.recipe import Recipe, digest
+from embedders.transforms import transformed
 
 FAKE = "fake:words"
 WIDTH = 32
@@ -46,9 +47,9 @@ class FakeEmbedder(Embedder):
         return digest(recipe.to_json())
 
     def width_of(self, recipe):
-        return WIDTH
+        return self.embed(recipe, [""]).shape[1]
 
     def embed(self, recipe, texts, *, role="default", precision="float32", on_tokens=int):
         rows = [vector(recipe.template_for(role), text) for text in texts]
         on_tokens(self.count_tokens(recipe, texts))
-        return torch.tensor(np.reshape(rows, (-1, WIDTH)), dtype=torch.float32)
+        return transformed(torch.tensor(np.reshape(rows, (-1, WIDTH)), dtype=torch.float32), recipe)

@@ -16,9 +16,10 @@ from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.plan import Plan
 from prompt_search.runs.run import Run, open_run
 from prompt_search.runs.stage import Fields, Leader, Stage
-from prompt_search.runs.study.identity import COMMAND
+from prompt_search.runs.study.identity import COMMAND, LATER
 from prompt_search.runs.study.study import Study
 from prompt_search.settings.pipeline import STAGES, PipelineSettings, StageName, is_as_written
+from prompt_search.settings.released import RELEASED_OPTIONS
 from prompt_search.tasks.division import DEV_IN_TRAINING, HOLDOUT
 from reports.record import PipelineStage
 
@@ -37,7 +38,13 @@ class PipelinePlan(Plan):
     config: Path | None
 
     def own_identity(self) -> dict[str, Any]:
-        return {COMMAND: "pipeline", **self.chosen.identity(), _ONE_DIVISION: True}
+        kept = self.chosen.identity()
+        later = {
+            name: value
+            for name, value in kept.items()
+            if value is not None and name.rpartition(".")[2] not in {"stages", *RELEASED_OPTIONS}
+        }
+        return {COMMAND: "pipeline", **kept, _ONE_DIVISION: True, LATER: later or None}
 
     def folder_name(self) -> tuple[str, str, str, Any]:
         data = next(iter(listed(self.chosen.top("data"))), "dev")

@@ -49,19 +49,20 @@ class Plan(ABC):
         if self.settings.out:
             return Path(self.settings.out).expanduser()
         command, base, data, content = self.folder_name()
-        later = self.settings.later_options(only_fixed=True)
+        later = self.settings.later_options("fixed")
         return default_folder(command, base, data, [content, later] if later else content)
 
     @property
     def identity(self) -> dict[str, Any]:
         """Give all that a resumed run must keep."""
-        later = self.settings.later_options(only_fixed=True)
+        later = self.settings.later_options("fixed")
         return self.own_identity() | ({LATER: later} if later else {})
 
     @property
     def shared_identity(self) -> dict[str, Any]:
         """Give all that the workers of one study must agree on."""
-        return self.identity
+        later = self.settings.later_options("fixed", "budget")
+        return self.own_identity() | ({LATER: later} if later else {})
 
     @property
     def trial_size(self) -> int:

@@ -115,7 +115,7 @@ class SearchPlan(Plan):
     def shared_identity(self) -> dict[str, Any]:
         """Workers must also come to the same waves, and to the same report."""
         lines = [replace(line.recipe, backend=LOCAL).to_json() for line in self.references]
-        return self.identity | {
+        return super().shared_identity | {
             "the generator": f"{self.generator.name} with hash {digest(self.proposals)[:12]}",
             "--template": self.settings.start,
             "the baselines' hash": digest([lines, self.start.both_sides])[:12],

@@ -7,7 +7,7 @@ from embedders.backends import Embedders, shipped_as
 from embedders.errors import SettingError
 from embedders.local.shipped.released import find_as_released
 from embedders.protocol import Shipped
-from embedders.recipe import Readout, Recipe
+from embedders.recipe import LOCAL, Readout, Recipe
 from embedders.template import MASK
 from generators.protocol import Setting, Traits
 from prompt_search.data.held import listed
@@ -52,6 +52,9 @@ class SearchPlanner:
                 "--corpus is for a whitening, and an embedder keeps its own pooling."
             )
         readout_search = settings.readout_search and shipped.kind != "embedder"
+        if readout_search and shipped.recipe.backend != LOCAL:
+            log.info("The read-out search is skipped: this base gives only vectors.")
+            readout_search = False
         corpus = fitting_texts(self._sources, settings.corpus, tasks) if readout_search else None
 
         embedder = embedders.of(shipped.recipe)

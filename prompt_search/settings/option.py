@@ -14,6 +14,8 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from embedders.errors import SettingError
 from prompt_search.settings.released import RELEASED_OPTIONS
 
+Resume = Literal["fixed", "budget", "free"]
+
 # What each of pydantic's bounds asks for.
 _BOUNDS = {"gt": "more than", "ge": "at least", "lt": "less than", "le": "at most"}
 
@@ -33,8 +35,9 @@ class Option:
     """These are its flags, if they do not follow from the field's name."""
     toml: Any = True
     """This is its type in a pipeline's file, if that is not the flag's. False gives it no key."""
-    resume: Literal["fixed", "budget", "free"] = "fixed"
-    """A run resumes only with the same fixed options. The others may change."""
+    resume: Resume = "fixed"
+    """A fixed option must stay as it was when a run resumes. A budget may change, but the workers
+    of one study must agree on it. A free option has no say in the result."""
 
 
 class Declaration(NamedTuple):
@@ -64,17 +67,17 @@ class Settings:
         """Give the values of the options that `group` declares, by their names."""
         return {name: getattr(self, name) for name in declarations(group)}
 
-    def later_options(self, *, only_fixed: bool = False) -> dict[str, Any]:
+    def later_options(self, *resume: Resume) -> dict[str, Any]:
         """Give the options that came after the first release and are not at their defaults.
 
-        They go into a run's record. The fixed ones also go into its identity and its folder's name.
+        `resume` narrows them to those that are declared so.
         """
         found = {}
         for name, declaration in declarations(type(self)).items():
             value = getattr(self, name)
             if name in RELEASED_OPTIONS or value == declaration.default:
                 continue
-            if declaration.option.resume == "fixed" or not only_fixed:
+            if declaration.option.resume in resume or not resume:
                 found[name] = value if isinstance(value, int | float | None) else str(value)
         return found
 

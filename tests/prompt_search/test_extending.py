@@ -41,7 +41,7 @@ def test_help_explains_each_parameter(name):
 @dataclass(frozen=True, kw_only=True)
 class WithNewOptions(SearchSettings):
     beams: Annotated[Count, Option("How many beams.")] = 1
-    patience: Annotated[int, Option("How long to wait.", resume="free")] = 0
+    patience: Annotated[int, Option("How long to wait.", resume="budget")] = 0
 
 
 new_search = command(WithNewOptions)(inspect.unwrap(prompt_search.search))

@@ -1,6 +1,7 @@
 """What every kind of task must do. A new kind needs only its rows here."""
 
 import csv
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
@@ -28,13 +29,17 @@ def embed(need):
     return torch.tensor(np.array([vector("[X]", text) for text in need.texts]))
 
 
-@pytest.fixture(params=get_args(TaskName))
-def labelled(request, pairs, tmp_path):
-    name, path = request.param, tmp_path / "data.csv"
+def read(name, pairs):
+    path = Path(f"{name}.csv")
     rows = [ROWS[name](n, pair, pairs[n - 1]) for n, pair in enumerate(pairs[::3])]
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([kind_of(name).columns, *rows])
     return read_labelled(path, task=name)
+
+
+@pytest.fixture(params=get_args(TaskName))
+def labelled(request, pairs):
+    return read(request.param, pairs)
 
 
 def test_its_own_header_is_read_whole(labelled):
@@ -81,3 +86,8 @@ def test_it_is_searched_and_reported_in_its_own_words(labelled, fake_search):
     assert all(column.split("'")[0] in page for column in about.columns)
     scored = prompt_search.evaluate(run.path, f"{labelled.name}:test")
     assert scored.average == pytest.approx(run.best.test, abs=0.01)
+
+
+def test_no_two_kinds_share_a_metrics_key_which_the_cache_goes_by(pairs):
+    keys = [make_task(read(name, pairs)).data.metric for name in get_args(TaskName)]
+    assert len(set(keys)) == len(keys)
