@@ -22,6 +22,7 @@ TEMPLATES = [
     for prefix in ("This text", "So")
     for relation in ("means", "is", "or", "is about")
 ]
+PREFIXES = [f"{word}: [X]" for word in ("query", "passage", "topic", "text", "Find", "About")]
 HEADERS = {
     "similarity": ("sentence1", "sentence2", "score"),
     "duplicates": ("sentence1", "sentence2", "is_duplicate"),
@@ -64,7 +65,7 @@ def nearly(text: str, rng: random.Random) -> str:
     )
 
 
-def gain(base: str, case: tuple[str, str, str], seed: int, scratch: Path) -> Score:
+def gain(base: str, case: tuple[str, str, str], seed: int, scratch: Path, pooled: bool) -> Score:
     """Search one random file, and give the winner's gain over the main baseline."""
     (task, copies, division), rng = case, random.Random(seed)
     rows = random_rows(task, rng) * COPIES
@@ -75,7 +76,9 @@ def gain(base: str, case: tuple[str, str, str], seed: int, scratch: Path) -> Sco
     run = prompt_search.search(
         base,
         scratch / "data.csv",
-        prompt_search.Grid(TEMPLATES),
+        prompt_search.Grid(PREFIXES if pooled else TEMPLATES),
+        readout="mean" if pooled else None,
+        sides="both" if task == "retrieval" else None,
         task=task,
         holdout=0.25 if division == "held out" else None,
         seed=seed,
@@ -91,13 +94,14 @@ def main() -> None:
     parser.add_argument("--base", default="google/bert_uncased_L-2_H-128_A-2")
     parser.add_argument("--searches", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--pooled", action="store_true", help="search prefixes and linear maps")
     args = parser.parse_args()
 
     counts = Counter()
     seeds = range(args.first_seed, args.first_seed + args.searches)
     for seed, case in zip(seeds, cycle(CASES)):
         with tempfile.TemporaryDirectory() as scratch:
-            found = gain(args.base, case, seed, Path(scratch))
+            found = gain(args.base, case, seed, Path(scratch), args.pooled)
         print(
             seed, *case, f"{found.score:+.1f} ({found.low:+.1f} to {found.high:+.1f})", flush=True
         )

@@ -28,7 +28,7 @@ LOCAL = "local"
 
 OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
 _ARRAYS = ("head", "prompt", "classifier")
-_LISTS = ("masks", "remove", "frequent", "labels")
+_LISTS = ("masks", "layers", "remove", "frequent", "labels")
 _TRANSFORMS = ("whitening", "linear_map")
 _REFINEMENTS = (*OF_THE_MASK, *_ARRAYS, *_LISTS, *_TRANSFORMS, "layer")
 # Any other field is left out of the JSON at its default, so that older recipes keep their hashes.
@@ -86,7 +86,9 @@ class Whitening:
 
 @dataclass(frozen=True)
 class LinearMap:
-    """A fitted matrix and bias, which a vector goes through after any whitening.
+    """A fitted matrix and bias, which a vector goes through last of all.
+
+    It is scaled to length 1 before and after, so the map also applies to stored vectors.
 
     Args:
         fit: The name of the method that fits it.
@@ -143,7 +145,9 @@ class Recipe:
         truncate_dim: How many leading dimensions are kept. As in sentence-transformers, they are
             cut from the vector of length 1. A whitening sees only these.
         backend: The name, in `backends.BACKENDS`, of the back end that runs the base.
-        linear_map: A `LinearMap` that is applied after any whitening.
+        linear_map: A `LinearMap` that is applied last.
+        layers: If given, the pooled states of these layers are each scaled to length 1 and joined,
+            for a linear map to read. 0 is the first layer's input.
     """
 
     base: str
@@ -173,6 +177,7 @@ class Recipe:
     truncate_dim: int | None = None
     backend: str = LOCAL
     linear_map: LinearMap | None = None
+    layers: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         for name in _LISTS:
@@ -187,6 +192,8 @@ class Recipe:
             raise SettingError(f"--remove needs --readout static, not {self.readout}.")
         if self.layer and self.readout not in get_args(Readout):
             raise SettingError(f"--readout {self.readout} has its own layers. Drop --layer.")
+        if self.layers and (self.readout not in ("mean", "cls", "last") or self.truncate_dim):
+            raise SettingError("Several layers can be joined only for pooled, uncut vectors.")
         if self.classifier and self.whitening:
             raise SettingError("A classifier cannot read whitened vectors. Add --plain to drop it.")
         check_choice("denoising", self.denoising, Denoising)
@@ -314,8 +321,12 @@ class Recipe:
         return replace(self.with_basis(None), linear_map=linear_map)
 
     def untransformed(self) -> Self:
-        """Leave out its whitening and its linear map."""
-        return replace(self, whitening=None, linear_map=None)
+        """Leave out its whitening, and its linear map with the layers that only that reads."""
+        return replace(self, whitening=None, linear_map=None, layers=())
+
+    def before_map(self) -> Self:
+        """Give the recipe of the vectors that its linear map reads."""
+        return replace(self, linear_map=None)
 
     def plain(self) -> Self:
         """Keep the template, and read it as the paper reads its own."""

@@ -4,6 +4,8 @@ A whitening's *basis* is the mean of some vectors, with their principal axes and
 dimensions and the power only say how it is used, so one fit serves all their values.
 """
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor
 from torch.nn.functional import linear, normalize
@@ -14,30 +16,26 @@ from embedders.recipe import LinearMap, Recipe, Whitening
 
 def transformed(vectors: Tensor, recipe: Recipe) -> Tensor:
     """Apply all that follows the read-out, in the same way for every back end."""
-    if recipe.is_transformed:
-        vectors = vectors[:, : recipe.truncate_dim]
     if recipe.whitening:
         mean, matrix = _whitening_parts(recipe.whitening, vectors.device)
-        vectors = (vectors - mean) @ matrix
-    if recipe.linear_map:
-        vectors = linear(vectors, *_map_parts(recipe.linear_map, vectors.device))
+        vectors = (vectors[:, : recipe.truncate_dim] - mean) @ matrix
     if recipe.unit:
         vectors = normalize(vectors)
-    return vectors[:, : recipe.truncate_dim].contiguous()
-
-
-def as_affine(recipe: Recipe) -> tuple[Tensor, Tensor]:
-    """Give the weight and the bias of one layer that does a recipe's whitening and linear map."""
-    cpu, layers = torch.device("cpu"), []
-    if recipe.whitening:
-        mean, matrix = _whitening_parts(recipe.whitening, cpu)
-        layers.append((matrix.T.contiguous(), -mean @ matrix))
+    vectors = vectors[:, : recipe.truncate_dim].contiguous()
     if recipe.linear_map:
-        layers.append(_map_parts(recipe.linear_map, cpu))
-    (weight, bias), *later = layers
-    for outer, shift in later:
-        weight, bias = outer @ weight, outer @ bias + shift
-    return weight, bias
+        return mapped(vectors, map_tensors(recipe.linear_map, vectors.device))
+    return vectors
+
+
+def mapped(vectors: Tensor, tensors: Mapping[str, Tensor]) -> Tensor:
+    """Apply a linear map's weight and bias, from vectors of length 1 to vectors of length 1."""
+    return normalize(linear(normalize(vectors), tensors["weight"], tensors["bias"]))
+
+
+def as_affine(whitening: Whitening) -> tuple[Tensor, Tensor]:
+    """Give the weight and the bias of a linear layer that does the same."""
+    mean, matrix = _whitening_parts(whitening, torch.device("cpu"))
+    return matrix.T.contiguous(), -mean @ matrix
 
 
 def _whitening_parts(whitening: Whitening, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -47,8 +45,8 @@ def _whitening_parts(whitening: Whitening, device: torch.device) -> tuple[Tensor
     return basis["mean"], basis["axes"][:, kept] * basis["variances"][kept] ** -whitening.power
 
 
-def _map_parts(linear_map: LinearMap, device: torch.device) -> tuple[Tensor, Tensor]:
+def map_tensors(linear_map: LinearMap, device: torch.device) -> dict[str, Tensor]:
+    """Give a fitted map's weight and bias on a device."""
     if linear_map.arrays is None:
         raise ModelError("This recipe's linear map is not fitted. Only a search can fit it.")
-    tensors = linear_map.arrays.to_tensors(device)
-    return tensors["weight"], tensors["bias"]
+    return linear_map.arrays.to_tensors(device)

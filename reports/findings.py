@@ -70,6 +70,9 @@ def deployment(record: Record) -> list[tuple[str, str]]:
         lines.append((f"{put} this before each {side}:", _quoted(about.prefix)))
         if about.document_prefix is not None and about.needs_reindexing:
             lines.append(("And this before each document:", _quoted(about.document_prefix)))
+    elif about.plain_prefix and about.document_prefix is None:
+        line = "If you can change only the prefix, the best one by itself is:"
+        lines.append((line, _quoted(about.plain_prefix)))
     if about.needs_reindexing:
         return [*lines, ("The winner needs re-indexing: it changes your stored vectors.", "")]
     return [*lines, ("Your index stays valid: the stored vectors do not change.", "")]
@@ -102,6 +105,12 @@ def caveats(record: Record) -> list[str]:
         notes.append(
             "The winner's dev score is cross-fitted: each item met a whitening that was fitted "
             "without it. The saved one is fitted on all of dev, so `evaluate` scores it otherwise."
+        )
+    if record.winner and "linear_map" in record.winner.recipe:
+        notes.append(
+            "The linear map is fitted to your labels, and may harm texts of other kinds. Its "
+            "cosines have another scale, so set any similarity threshold again. Its dev score is "
+            "cross-fitted, so `evaluate` on dev scores it higher."
         )
     return notes
 

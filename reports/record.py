@@ -219,6 +219,8 @@ class Deployment(Value):
     document_prefix: str | None
     """It is to put this before a document, where there are queries and documents."""
     needs_reindexing: bool
+    plain_prefix: str | None = None
+    """This is the best prefix by itself, for those who can change nothing else."""
 
 
 class FittedOn(Value):

@@ -124,6 +124,8 @@ def refinements(recipe: Mapping[str, Any]) -> str:
         parts.append(f"{_plural('mask', len(masks))} {' and '.join(map(str, masks))}")
     if layer := recipe.get("layer"):
         parts.append(f"layer {layer}")
+    if layers := recipe.get("layers"):
+        parts.append(f"layers {', '.join(map(str, layers))} side by side")
     if top_k := recipe.get("top_k"):
         parts.append(f"the top {top_k:,} tokens")
     if "denoising" in recipe:
@@ -137,7 +139,7 @@ def refinements(recipe: Mapping[str, Any]) -> str:
         how = f"whitened with power {power:g}" if power else "centred"
         parts.append(f"{how}, in {size} dimensions" if size else how)
     if linear_map := recipe.get("linear_map"):
-        parts.append(f"a linear map ({linear_map['fit']})")
+        parts.append(f"a linear map ({linear_map['fit']}, strength {linear_map['strength']:g})")
     return "; ".join(parts)
 
 

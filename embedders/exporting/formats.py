@@ -47,6 +47,8 @@ def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
     if is_stock and recipe.prompt and "offsets" in recipe.prompt.values:
         nearest = replace(nearest, prompt=None, head=None)
         reasons.append("a deep prompt changes the states between the layers")
-    if reasons:
-        nearest = nearest.unfitted()
+    if is_stock and recipe.layers:
+        reasons.append("its linear map reads several layers, side by side")
+    if reasons:  # only a search has the labels to fit a linear map again
+        nearest = replace(nearest.unfitted(), linear_map=None, layers=())
     return nearest, reasons

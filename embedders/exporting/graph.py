@@ -24,7 +24,7 @@ from embedders.local.head import transform
 from embedders.local.loading import quietly
 from embedders.local.tokens import FIRST_SLOT
 from embedders.recipe import Recipe, Role
-from embedders.transforms import as_affine
+from embedders.transforms import as_affine, map_tensors, mapped
 
 GRAPH = "model.onnx"
 _INT8_BLOCK = 32  # weights and activations each get a scale for so many values
@@ -45,8 +45,10 @@ class Graph(nn.Module):
             _parameters(arrays.to_tensors(embedder.device) if arrays else {})
             for arrays in (recipe.prompt, recipe.head)
         )
-        if recipe.is_transformed:
-            weight, bias = as_affine(recipe)
+        if recipe.linear_map:
+            self.linear_map = _parameters(map_tensors(recipe.linear_map, embedder.device))
+        if recipe.whitening:
+            weight, bias = as_affine(recipe.whitening)
             self.affine = _parameters({"weight": weight, "bias": bias})
         if recipe.denoising != "none":  # [sides, tokens, width]
             tables = [embedder.blanks(side) for side in sides(recipe).values()]
@@ -58,18 +60,22 @@ class Graph(nn.Module):
         is_slot, is_read = new >= tokens.READ_IDS, (new >= 0) & (new < tokens.READ_IDS)
         ids = torch.where(is_read, self._mask, input_ids)
         ids = torch.where(is_slot, FIRST_SLOT + tokens.READ_IDS - new, ids)
-        [states] = hidden_states(self.model, ids, attention_mask, (self._layer,), dict(self.prompt))
-        vectors = self._pool(states, attention_mask, is_read)
+        layers = self.recipe.layers or (self._layer,)
+        states = hidden_states(self.model, ids, attention_mask, layers, dict(self.prompt))
+        pooled = [self._pool(each, attention_mask, is_read) for each in states]
+        vectors = torch.cat(list(map(normalize, pooled)), 1) if self.recipe.layers else pooled[0]
         if self.head:
             vectors = transform(vectors, dict(self.head))
         if self.recipe.denoising != "none":
             vectors = vectors - self.blanks[(new * is_read).amax(1), attention_mask.sum(1)]
         kept = self.recipe.truncate_dim
-        if self.recipe.is_transformed:
+        if self.recipe.whitening:
             vectors = linear(vectors[:, :kept], self.affine["weight"], self.affine["bias"])
         if self.recipe.unit:
             vectors = normalize(vectors)
         vectors = vectors[:, :kept]
+        if self.recipe.linear_map:
+            vectors = mapped(vectors, dict(self.linear_map))
         for template, vector in self._empty_texts:
             vectors = torch.where(_is_only(template, input_ids, attention_mask), vector, vectors)
         return vectors

@@ -24,7 +24,7 @@ from embedders.local.encoders import layer_list
 from embedders.local.loading import quietly
 from embedders.local.shipped.settings import POOLING_FLAGS
 from embedders.recipe import Recipe, Role
-from embedders.transforms import as_affine
+from embedders.transforms import as_affine, map_tensors
 
 _TYPE = "sentence_transformers.models."
 _READ = "<read>"
@@ -182,16 +182,21 @@ def _after(embedder: LocalEmbedder, recipe: Recipe, model: Any) -> Iterator[_Mod
         yield _dense(head["weight"], head["bias"], "activation.GELU")
         norm = {"norm.weight": head["gain"], "norm.bias": head["shift"]}
         yield _Module("LayerNorm", {"dimension": embedder.width}, norm)
-    if recipe.is_transformed:
-        weight, bias = as_affine(recipe)
+    if recipe.whitening:
+        weight, bias = as_affine(recipe.whitening)
         truncated = embedder.width - weight.shape[1]
         yield _dense(pad(weight, (0, truncated)), bias, "linear.Identity")
     if recipe.unit:
         yield _Module("Normalize")
-    if recipe.truncate_dim and not recipe.is_transformed:
+    if recipe.truncate_dim and not recipe.whitening:
         # Older versions of the library, and other servers, would pass over a `truncate_dim`.
         leading = torch.eye(embedder.width)[: recipe.truncate_dim]
         yield _dense(leading, torch.zeros(len(leading)), "linear.Identity")
+    if recipe.linear_map:
+        tensors = map_tensors(recipe.linear_map, model.device)
+        yield _Module("Normalize")
+        yield _dense(tensors["weight"], tensors["bias"], "linear.Identity")
+        yield _Module("Normalize")
 
 
 def _dense(weight: Tensor, bias: Tensor, activation: str) -> _Module:

@@ -88,7 +88,7 @@ class LocalEmbedder(Embedder):
             return len(recipe.linear_map.arrays.values["bias"])
         if recipe.whitening and recipe.whitening.dimensions:
             return recipe.whitening.dimensions
-        width = self.width
+        width = self.width * (len(recipe.layers) or 1)
         if recipe.top_k or recipe.readout == "static":
             width = int(self.base.model.get_input_embeddings().embedding_dim)
         return min(width, recipe.truncate_dim or width)
@@ -192,6 +192,8 @@ class LocalEmbedder(Embedder):
         memory = self._memory or Memory()
         layer = recipe.layer or self.depth
         wanted = Taps((0, layer) if recipe.readout == "first-last" else (layer,), frame.read_at)
+        if recipe.layers:
+            wanted = Taps(recipe.layers, frame.read_at)
         taps = wanted
         if self._kept_layers:  # the pass is read at all of them, and at every mask
             layers = tuple(sorted({*self._kept_layers, *wanted.layers}))
@@ -199,6 +201,11 @@ class LocalEmbedder(Embedder):
         run = partial(self.auto_precision.run, taps=taps, precision=precision, on_tokens=on_tokens)
         if recipe.prompt:
             run = partial(run, prompt=recipe.prompt.to_tensors(self.device))
+
+        if recipe.layers:
+            kept = memory.recall((taps, precision, recipe.prompt), sequences, run)
+            each = (taps.pick(kept, Taps((layer,), frame.read_at)) for layer in recipe.layers)
+            return torch.cat([torch.nn.functional.normalize(one.mean(1)) for one in each], 1)
 
         def states(some: Sequence[Ids]) -> Tensor:
             return taps.pick(memory.recall((taps, precision, recipe.prompt), some, run), wanted)
@@ -234,9 +241,9 @@ class LocalEmbedder(Embedder):
             )
         width = self.width_of(recipe.untransformed())
         for what, asked, most in [
-            ("layers", recipe.layer, self.depth),
+            ("layers", max([recipe.layer or 0, *recipe.layers]), self.depth),
             ("tokens", recipe.top_k, self.base.model.config.vocab_size),
-            ("dimensions", self.width_of(recipe), width),
+            ("dimensions", recipe.whitening.dimensions if recipe.whitening else None, width),
         ]:
             if asked and asked > most:
                 raise SettingError(

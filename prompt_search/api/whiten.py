@@ -1,5 +1,6 @@
 """Giving a model a whitening."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from prompt_search.settings.command import command
 from prompt_search.settings.using import WhitenSettings
 from prompt_search.settings.values import Texts
 from prompt_search.tasks.reading.sources import Sources
+
+log = logging.getLogger("prompt_search")
 
 
 @command(WhitenSettings)
@@ -35,6 +38,8 @@ def texts_to_fit(sources: Sources, corpus: Texts, held_out: Iterable[str], seed:
 
 
 def whitened(model: Model, whitening: Whitening, corpus: Corpus) -> Model:
+    if model.recipe.linear_map:
+        log.warning("The model's linear map was fitted without this whitening, so it is left out.")
     wanted = replace(model, recipe=replace(model.recipe.untransformed(), whitening=whitening))
     centres_only = whitening.power == 0 and whitening.dimensions is None
     # An axis that the texts do not span has no variance to scale by.

@@ -3,15 +3,21 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
+from embedders.errors import DataError, ScoreError
 from embedders.recipe import Recipe, digest
 from prompt_search.data.corpus import Corpus
+from prompt_search.fitting.discriminants import DiscriminantFit
 from prompt_search.fitting.protocol import Fit, FitData, Vectoriser
 from prompt_search.fitting.texts import FOLDS, fitting_sets, fold_of_each
 from prompt_search.fitting.whitening import WhiteningFit
 from prompt_search.tasks.protocol import Items, Task
 
-FITS: dict[str, Callable[[Vectoriser], Fit]] = {"whitening": WhiteningFit}
+FITS: dict[str, Callable[[Vectoriser], Fit]] = {
+    "whitening": WhiteningFit,
+    "discriminants": DiscriminantFit,
+}
 """A recipe's `pending_fits` are names in this table."""
 
 
@@ -36,13 +42,18 @@ class Fitter:
         if self._corpus and (self._corpus.about.cross_fitted or not uses_labels):
             fold_of = fold_of_each(self._corpus, self._task)
         else:
-            fold_of = self._task.groups % FOLDS
+            fold_of = self._task.groups_to_fit() % FOLDS
         for fold in np.unique(fold_of[items]):
             data = FitData(self._texts[fold % len(self._texts)])
             if uses_labels:
-                kept, held = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
-                data = data._replace(task=self._task.subset(kept, held))
+                data = data._replace(task=self._without(fold_of == fold))
             yield np.flatnonzero(fold_of[items] == fold), self._fit(recipe, data)
+
+    def _without(self, is_held: NDArray[np.bool_]) -> Task:
+        try:
+            return self._task.subset(np.flatnonzero(~is_held), np.flatnonzero(is_held))
+        except DataError as error:
+            raise ScoreError("Without one of its folds, dev has too little to fit on.") from error
 
     def _fit(self, recipe: Recipe, data: FitData) -> Recipe:
         for name in recipe.pending_fits:

@@ -86,7 +86,8 @@ def _changed(recipe: Recipe, settings: LoadSettings) -> Recipe:
     if had_classifier and not recipe.classifier:
         log.warning("The model's classifier was trained on another recipe, so it is left out.")
     if recipe.needs_fitting:
-        log.warning("The model's whitening was fitted to another recipe, so it is left out.")
+        part = "linear map" if recipe.linear_map else "whitening"
+        log.warning("The model's %s was fitted to another recipe, so it is left out.", part)
         recipe = recipe.untransformed()
     if settings.max_length is not None:
         recipe = replace(recipe, max_length=settings.max_length)

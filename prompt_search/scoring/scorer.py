@@ -125,6 +125,13 @@ class Scorer:
             from embedders.classifier import classify
 
             return classify(compute(need.texts), recipe)
+        if recipe.linear_map:  # what it reads is kept, for every fold and every other map
+            from embedders.transforms import map_tensors, mapped
+
+            vectors = self._meet(
+                recipe.before_map(), precision, need._replace(block=need.block or 0)
+            )
+            return mapped(vectors, map_tensors(recipe.linear_map, vectors.device))
         if need.block is None and not self.keeps_all:
             return compute(need.texts)
         return self._kept.recall(self._cache_key(recipe, need, precision), need.texts, compute)

@@ -5,13 +5,15 @@ from functools import lru_cache
 
 import numpy as np
 
+from prompt_search.runs.open_run import OpenRun, Results
+from prompt_search.runs.stage import Fields, Leader
 from prompt_search.runs.study.standings import Standings
 from prompt_search.runs.study.trial import Outcome
-from prompt_search.scoring.bootstrap import interval, resampled
+from prompt_search.scoring.bootstrap import interval, paired, resampled
 from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.race import Race
 from prompt_search.tasks.protocol import Floats, Outputs, all_items
-from reports.record import Entry, Score, Step
+from reports.record import Entry, Gain, Result, Score, Step
 
 
 class Entries:
@@ -78,3 +80,32 @@ class Entries:
 
     def _in_task_order(self, outputs: Outputs) -> Outputs:
         return outputs[np.argsort(self._race.order)]
+
+
+def words_of(leaders: Sequence[Leader]) -> Leader:
+    """Give the best leader that is a template alone."""
+    return next(leader for leader in leaders if not leader.is_refined)
+
+
+def describe_gains(plan: SearchPlan, run: OpenRun, leaders: Sequence[Leader]) -> Fields:
+    """Say what the words gained over the first baseline, and what the winner gained over them."""
+    winner, words, start, tasks = leaders[0], words_of(leaders), plan.references[0], plan.tasks
+    assert winner.dev is not None and words.dev is not None
+    plain = run.result_of(words.dev, tasks.dev), run.result(words.recipe, tasks.test)
+    refined = run.result_of(winner.dev, tasks.dev), winner.test
+    return {
+        "words": _gain(words, plain, start.name, run.baseline_results(start.recipe, tasks)),
+        "readout": _gain(winner, refined, "the words alone", plain) if winner.is_refined else None,
+    }
+
+
+def _gain(leader: Leader, after: tuple[Result, Result | None], over: str, before: Results) -> Gain:
+    dev, test = after
+    return Gain(
+        template=leader.recipe.template,
+        dev=dev.score,
+        test=test.score if test else None,
+        over=over,
+        dev_gain=paired(dev, before[0]),
+        test_gain=paired(test, before[1]),
+    )

@@ -8,10 +8,10 @@ from prompt_search.runs.figures import describe_winner, make_deployment
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Fields, Leader, Stage
 from prompt_search.scoring.scorer import count_cut
+from prompt_search.searching.entries import words_of
 from prompt_search.searching.forecast import WINNER
 from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.race import Rules
-from prompt_search.searching.readout import words_of
 from reports.record import Finalist
 
 
@@ -47,7 +47,7 @@ class PoolStage(Stage):
                 dev=self._run.result_of(each.dev, self._plan.tasks.dev).score,
             )
             for each in leaders
-            if each.dev is not None
+            if each.dev is not None and not each.recipe.linear_map
         ]
         return {"track": self._plan.track.data, "finalists": finalists}
 
@@ -88,5 +88,7 @@ class ScoringStage(Stage):
         if leaders and present:
             winner = leaders[0].recipe
             stored = {self._embedder.key(each.side("document")) for each in (winner, present)}
-            fields["deployment"] = make_deployment(winner, plan.tasks.dev, len(stored) > 1)
+            deployment = make_deployment(winner, plan.tasks.dev, len(stored) > 1)
+            plain = make_deployment(words_of(leaders).recipe, plan.tasks.dev, False)
+            fields["deployment"] = deployment.model_copy(update={"plain_prefix": plain.prefix})
         return fields

@@ -106,7 +106,8 @@ class CrossValidation(Stage):
         """Name a fold's note. A search with other candidates or settings has another estimate."""
         plan, settings = self._plan, self._plan.settings
         starts = [line.recipe.to_json() for line in plan.start.references], plan.start.both_sides
-        search = [settings.max_candidates, settings.exhaustive, plan.readout_search, settings.start]
+        refines = plan.readout_search or plan.fits_map
+        search = [settings.max_candidates, settings.exhaustive, refines, settings.start]
         generations = Traits.of(plan.generator).generations
         if generations:
             search.append(generations)

@@ -22,6 +22,8 @@ from prompt_search.settings.searches import SearchSettings
 from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.protocol import Task
 
+_FEWEST_TO_FIT = 40
+
 
 @dataclass(frozen=True, kw_only=True)
 class SearchPlan(Plan):
@@ -75,6 +77,21 @@ class SearchPlan(Plan):
         """Whether the race is on a part of dev, so that its finalists must then meet all of it."""
         return self.track is not self.tasks.dev
 
+    @cached_property
+    def fits_map(self) -> bool:
+        """Whether a linear map is fitted to the user's labels, for their sentence embedder.
+
+        On retrieval it would change the stored documents, so it waits for --sides both.
+        """
+        dev = self.tasks.dev
+        is_asked = self.settings.readout_search and self.tasks.selection.near_copies
+        if not is_asked or self.start.kind != "embedder" or dev.is_named or dev.parts:
+            return False
+        tested = dev.shared(self.tasks.test).sum() if self.tasks.test else 0
+        return dev.data.items - int(tested) >= _FEWEST_TO_FIT and (
+            self.start.both_sides or not dev.has_documents
+        )
+
     @property
     def trial_size(self) -> int:
         return self.track.data.items
@@ -123,7 +140,7 @@ class SearchPlan(Plan):
             "--generations": Traits.of(self.generator).generations,
             "--exhaustive": self.settings.exhaustive,
             "--precision": self.precision,
-            "--readout-search": self.readout_search,
+            "--readout-search": self.readout_search or self.fits_map,
             "the corpus's hash": self.corpus and digest(self.corpus.texts)[:12],
             "the number of folds": len(self.tasks.folds),
             "prompt-search's version": version("prompt-search"),
@@ -155,7 +172,7 @@ class SearchPlan(Plan):
             "exhaustive": self.settings.exhaustive,
             "device": self.device,
             "racing_precision": self.precision,
-            "readout_search": self.readout_search,
+            "readout_search": self.readout_search or self.fits_map,
             **Traits.of(self.generator).report_settings,
         }
         own = {"base": self.recipe.base, "generator": self.generator.name, "settings": settings}

@@ -10,15 +10,14 @@ from collections.abc import Sequence
 from embedders.backends import local
 from embedders.recipe import Recipe, digest
 from generators.readouts import Readouts, form_of, searched_layers
-from prompt_search.runs.open_run import OpenRun, Results
+from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Fields, Leader, Stage
 from prompt_search.runs.study.trial import SCREENING, Request, pack_recipe, unpack_recipe
-from prompt_search.scoring.bootstrap import paired
 from prompt_search.searching.contest import Contest, MayStart
-from prompt_search.searching.entries import Entries
+from prompt_search.searching.entries import Entries, describe_gains, words_of
 from prompt_search.searching.forecast import OTHER_FORMS, OWN_FORM, Forecast
 from prompt_search.searching.plan import SearchPlan
-from reports.record import Gain, ReadoutSearch, Result
+from reports.record import ReadoutSearch
 
 log = logging.getLogger("prompt_search")
 
@@ -26,11 +25,6 @@ MOST_ITEMS = 2500  # on larger data, only the best read-out meets the rest
 _TEMPLATES = 3
 _SHOWN = 10
 _LEAST_GAIN = 0.01  # below this, a read-out only differs by rounding
-
-
-def words_of(leaders: Sequence[Leader]) -> Leader:
-    """Give the best leader that is a template alone."""
-    return next(leader for leader in leaders if not leader.is_refined)
 
 
 class ReadoutStage(Stage):
@@ -67,13 +61,9 @@ class ReadoutStage(Stage):
         plan, run, study = self._plan, self._run, self._run.study
         if not (leaders and study.note(self._name())):
             return {}
-        winner, words = leaders[0], words_of(leaders)
-        if winner.dev is None or words.dev is None:  # time ran out
+        if leaders[0].dev is None or words_of(leaders).dev is None:  # time ran out
             return {}
         readouts, screening = study.standings(self._name()), study.standings(SCREENING)
-        start = plan.references[0]
-        plain = run.result_of(words.dev, plan.tasks.dev), run.result(words.recipe, plan.tasks.test)
-        refined = run.result_of(winner.dev, plan.tasks.dev), winner.test
         found = ReadoutSearch(
             tried=len(readouts.best) + len(screening.best),
             seconds=readouts.seconds + screening.seconds,
@@ -81,8 +71,7 @@ class ReadoutStage(Stage):
             entries=self._entries.of(
                 readouts.ranked()[:_SHOWN], readouts, study.standings().winner()
             ),
-            words=_gain(words, plain, start.name, run.baseline_results(start.recipe, plan.tasks)),
-            readout=_gain(winner, refined, "the words alone", plain) if winner.is_refined else None,
+            **describe_gains(plan, run, leaders),
         )
         return {"readout": found}
 
@@ -136,15 +125,3 @@ class ReadoutStage(Stage):
             contest.hold_race(title, field, may_start, final=False)
         tried = (trial.candidate.recipe for trial in contest.trials())
         return [recipe for recipe in tried if form_of(recipe) != form_of(recipes[0])][:1]
-
-
-def _gain(leader: Leader, after: tuple[Result, Result | None], over: str, before: Results) -> Gain:
-    dev, test = after
-    return Gain(
-        template=leader.recipe.template,
-        dev=dev.score,
-        test=test.score if test else None,
-        over=over,
-        dev_gain=paired(dev, before[0]),
-        test_gain=paired(test, before[1]),
-    )

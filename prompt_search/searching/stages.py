@@ -9,6 +9,7 @@ from prompt_search.runs.study.study import Study
 from prompt_search.searching.finalists import PoolStage, ScoringStage
 from prompt_search.searching.folds import CrossValidation
 from prompt_search.searching.forecast import Forecast
+from prompt_search.searching.maps import MapStage
 from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.readout import ReadoutStage
 from prompt_search.searching.words import TemplateStage
@@ -32,7 +33,7 @@ def search_stages(plan: SearchPlan, run: OpenRun) -> list[Stage]:
 
 
 def choosing_stages(plan: SearchPlan, run: OpenRun, notes: Study | None = None) -> list[Stage]:
-    """Choose the words, then the read-out, and then among the finalists with the whole pool.
+    """Choose the words, the read-out, among the finalists with the whole pool, and a linear map.
 
     Slow proposals are kept in `notes`, which is the run's own study unless this is a fold.
     """
@@ -43,4 +44,6 @@ def choosing_stages(plan: SearchPlan, run: OpenRun, notes: Study | None = None) 
         stages.append(ReadoutStage(plan, run, forecast))
     if plan.has_smaller_pool:
         stages.append(PoolStage(plan, run))
+    if plan.fits_map:
+        stages.append(MapStage(plan, run))
     return stages

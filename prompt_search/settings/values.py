@@ -14,7 +14,9 @@ DEFAULT_ENCODING = "utf-8"
 FEWEST_TO_DIVIDE = 20
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
-TaskName = Literal["similarity", "duplicates", "triplets", "classification", "retrieval"]
+TaskName = Literal[
+    "similarity", "duplicates", "triplets", "classification", "multilabel", "retrieval"
+]
 """Each is also the name of a module in `tasks/kinds`."""
 Sides = Literal["query", "both"]
 """A search on retrieval varies the queries' template, or the documents' too."""

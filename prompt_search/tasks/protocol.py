@@ -127,6 +127,14 @@ class Task(ABC):
         """Say how many times larger the score's variance is than independent items would give."""
         return 1.0
 
+    def label_sets(self) -> list[list[str]]:
+        """Give each item's labels, if the items are labelled texts."""
+        return []
+
+    def groups_to_fit(self) -> Groups:
+        """Number the items, so that those which give each other's labels away share a fold."""
+        return self.groups
+
     def counting_copies(self) -> Self:
         """Note in `data` how many items are copies."""
         copies = self.data.items - len(np.unique(self.groups))

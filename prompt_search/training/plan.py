@@ -100,6 +100,7 @@ class TrainingPlan(Plan):
         scores = []
         for task in filter(None, [self.tasks.dev, self.tasks.test]):
             scores.append(FinalScore("the trained model", trained, task))
-            is_cross_fitted = task is self.tasks.dev and self.whitened_on is not None
+            knows_dev = self.whitened_on is not None or self.start.linear_map is not None
+            is_cross_fitted = task is self.tasks.dev and knows_dev
             scores.append(FinalScore(BEFORE, self.start, task, cross_fitted=is_cross_fitted))
         return scores

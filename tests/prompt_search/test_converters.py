@@ -189,14 +189,12 @@ def test_label_vectors_give_the_place_of_their_one():
     expected = [(each["text"], str(each["labels"].index(1))) for each in records]
     assert load(SAMPLES / "label-vectors.jsonl").rows == expected
     records[2]["labels"] = [1, 0, 1, 0]
-    with pytest.raises(DataError, match="line 3: 'labels' holds several values"):
-        load(write("a.jsonl", records))
+    assert load(write("a.jsonl", records)).rows[2] == (records[2]["text"], "0 · 2")
 
 
-def test_two_fasttext_labels_are_refused_as_data_but_not_as_a_corpus():
+def test_two_fasttext_labels_are_several_as_data_and_nothing_in_a_corpus():
     path = write("a.train", "__label__a __label__b One text\nAnother text __label__a\n")
-    with pytest.raises(DataError, match="line 1: 'label' holds several values"):
-        load(path)
+    assert load(path).rows == [("One text", "a · b"), ("Another text", "a")]
     assert examples(path) == [("One text",), ("Another text",)]
 
 

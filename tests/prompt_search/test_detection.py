@@ -191,18 +191,25 @@ def test_what_is_sure_is_not_asked_about(header, columns, task, first):
 
 
 @pytest.mark.parametrize(
-    "cells", [["a|b", "a", "b"], ["['a', 'b']", "['a']", "[]"], ["[1, 1]", "[0, 1]", "[1, 0]"]]
+    ("cells", "labels"),
+    [
+        (["a|b", "a", "b"], ["a · b", "a", "b"]),
+        (["['b', 'a']", "['a']", "[]"], ["a · b", "a", "no label"]),
+        (["[1, 1]", "[0, 1]", "[1, 0]"], ["0 · 1", "1", "0"]),
+    ],
 )
-def test_several_labels_in_a_cell_are_refused_by_their_column(cells):
-    with pytest.raises(DataError, match="line 2: 'tags' holds several labels"):
-        load(table("text,tags", QUESTIONS, cells * 8))
+def test_several_labels_in_a_cell_are_a_task_of_their_own(cells, labels):
+    path = table("text,tags", QUESTIONS, cells * 8)
+    assert (load(path).task, [row[1] for row in load(path).rows[:3]]) == ("multilabel", labels)
+    with pytest.raises(DataError, match=r"line 2: 'tags' holds several labels.*--task multilabel"):
+        load(path, task="classification")
 
 
-def test_several_numbered_labels_are_no_class_and_no_score():
-    with pytest.raises(DataError, match="column 2 holds several labels, '0,1'"):
-        load(SAMPLES / "several-labels.tsv", columns=("1", "2"))
-    with pytest.raises(DataError, match="several values in column 2"):
-        load(SAMPLES / "several-labels.tsv")
+@pytest.mark.parametrize("columns", [(), ("1", "2")])
+def test_several_numbered_labels_are_no_class_and_no_score(columns):
+    read = load(SAMPLES / "several-labels.tsv", columns=columns)
+    assert (read.task, len(read.rows)) == ("multilabel", 24)
+    assert sum(" · " in labels for _, labels in read.rows) == 5
 
 
 def test_a_label_may_hold_a_comma():

@@ -85,7 +85,7 @@ class Shrink:
         self.embed = embed
 
     def fit(self, recipe, data):
-        bare = replace(recipe, linear_map=None)
+        bare = replace(recipe.before_map(), unit=True)
         sides = zip(*data.task.alike(all_items(data.task)), strict=True)
         one, other = (self.embed(bare, texts).numpy() for texts in sides)
         weight = np.diag((one - other).std(0) ** -recipe.linear_map.strength)
@@ -111,7 +111,7 @@ def test_a_new_fit_is_cross_fitted_saved_described_and_exported(search, files, p
     assert len(whole) == len(pairs)
     assert all(sum(item not in fold for fold in folds[-4:]) == 1 for item in whole)
     assert run.best.recipe["linear_map"]["arrays"]
-    assert "a linear map (shrink)" in run.report.read_text()
+    assert "a linear map (shrink, " in run.report.read_text()
     tested = prompt_search.evaluate(run.path, files["test_data"])
     assert tested.average == pytest.approx(run.best.test, abs=0.01)
     assert prompt_search.export(run, "exported").cosine > 0.9999

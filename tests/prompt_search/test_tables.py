@@ -86,7 +86,7 @@ def test_no_row_is_dropped_silently():
     ("name", "content", "message"),
     [
         ("a.jsonl", '{"text": "a", "label": "b"}\n{"text": \n', "line 2: not valid JSON"),
-        ("a.jsonl", '{"text": "a", "label": ["b", "c"]}\n', "several values"),
+        ("a.jsonl", '{"text": "a", "label": [0.5, 1.5]}\n', "several values"),
         ("a.xlsx", "text,label", "cannot be read as an xlsx"),
         ("a.parquet", "text,label", "cannot be read as Parquet"),
         ("a.csv.gz", "text,label", "Cannot read"),

@@ -1,6 +1,7 @@
 """What every kind of task must do. A new kind needs only its rows here."""
 
 import csv
+import html
 from pathlib import Path
 from typing import get_args
 
@@ -21,6 +22,7 @@ ROWS = {
     "duplicates": lambda n, pair, other: (*pair[:2], "yes" if pair.score > 2.5 else "no"),
     "triplets": lambda n, pair, other: (*pair[:2], other.second),
     "classification": lambda n, pair, other: (pair.first, ["red", "green", "blue"][n % 3]),
+    "multilabel": lambda n, pair, other: (pair.first, ["red", "red; green", "blue", ""][n % 4]),
     "retrieval": lambda n, pair, other: pair[:2],
 }
 
@@ -79,11 +81,11 @@ def test_a_subset_has_just_those_items_and_another_fingerprint(labelled):
 def test_it_is_searched_and_reported_in_its_own_words(labelled, fake_search):
     options = {"test_data": None, "task": labelled.task, "holdout": 0.3, "max_candidates": 2}
     run = fake_search(data=labelled.name, **options)
-    about, page = run.record.dev.about_metric, run.report.read_text()
+    about, page = run.record.dev.about_metric, html.unescape(run.report.read_text())
     assert run.record.test.split == "held_out"
     assert f"Scores are {about.name} ×100" in page
     assert run.record.winner.mistakes
-    assert all(column.split("'")[0] in page for column in about.columns)
+    assert all(column in page for column in about.columns)
     scored = prompt_search.evaluate(run.path, f"{labelled.name}:test")
     assert scored.average == pytest.approx(run.best.test, abs=0.01)
 

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from prompt_search.data.corpus import identity
 from prompt_search.data.layout import roles
 from prompt_search.data.layout.doubt import UnsureError
 from prompt_search.data.layout.roles import Columns
 from prompt_search.data.tables import names
-from prompt_search.data.tables.columns import Column
+from prompt_search.data.tables.columns import Column, is_prose
+from prompt_search.data.tables.rows import Nested
 from prompt_search.data.tables.table import Table
 
+_BITS = {"0", "1", "0.0", "1.0"}
 _SEPARATOR = re.compile(r"\s*[,;|]\s*|\s+(?=__label__)|(?<=\d) +(?=\d)")
 
 
@@ -27,12 +29,35 @@ def first_with_several(column: Column) -> str | None:
         if len(parts) < 2:
             continue
         if _is_list(cell):
-            is_vector = not alone and set(parts) <= {"0", "1", "0.0", "1.0"}
+            is_vector = not alone and set(parts) <= _BITS
             if not is_vector or sum(map(float, parts)) > 1:
                 return cell
         elif alone.intersection(parts) and all(uses[p] > 1 or p.isdecimal() for p in parts):
             return cell
     return None
+
+
+def has_several(column: Column) -> bool:
+    """Return whether some cell of a column lists several labels, as text or as a list."""
+    is_listed = any(isinstance(cell, Nested) and cell.members for cell in column.cells)
+    return is_listed or first_with_several(column) is not None
+
+
+def label_reader(column: Column) -> Callable[[str], set[str]]:
+    """Return the function that gives the labels in a cell of this column."""
+    lists = [_parts(cell) for cell in column.distinct if _is_list(cell)]
+    is_multi_hot = len(set(map(len, lists))) == 1 and all(set(parts) <= _BITS for parts in lists)
+
+    def read(cell: str) -> set[str]:
+        if isinstance(cell, Nested):
+            return set(cell.members)
+        if (lists or column.is_nested) and not _is_list(cell):
+            return {cell}
+        if is_multi_hot:
+            return {str(place) for place, bit in enumerate(_parts(cell)) if float(bit)}
+        return {part.strip("'\"").removeprefix("__label__") for part in _parts(cell)}
+
+    return read
 
 
 def conflict_warning(rows: Sequence[tuple[str, str]], column: Column) -> str | None:
@@ -72,6 +97,10 @@ def find_labels(table: Table, texts: Columns) -> list[Column]:
         labels = [c for c in others if c.is_category and not c.named(names.ID, names.BOOKKEEPING)]
     if not labels:
         labels = [c for c in others if c.is_category and c.named(names.LABEL_NUMBER)]
+    if not labels and len(texts) == 1:
+        labels = [
+            c for c in others if c.repeats and not c.mostly(is_prose) and first_with_several(c)
+        ]
     if len(labels) > 1 or len(texts) > 1:
         labels = [column for column in labels if len(column.distinct) > 1 or column.is_nested]
     words = [column for column in labels if not column.is_numeric]

@@ -32,8 +32,14 @@ class TableRequest:
     """If true, each row of the file must be one row of the table, even a blank one."""
 
 
+_MOST_LABELS, _LONGEST_LABEL = 50, 100
+
+
 class Nested(str):
     """Such a cell holds a list or an object. It may stand beside the data, but not be it."""
+
+    members: tuple[str, ...] = ()
+    """These are kept only of a short list of short values, which may be a text's labels."""
 
 
 class Row(NamedTuple):
@@ -99,11 +105,18 @@ def as_cell(value: object) -> str:
     if isinstance(value, list) and len(value) < 2:
         return as_cell(next(iter(value), None))
     if isinstance(value, list | dict | set | bytes):
-        return Nested("…")
+        cell = Nested("…")
+        if isinstance(value, list) and len(value) <= _MOST_LABELS and all(map(_is_short, value)):
+            cell.members = tuple(map(as_cell, value))
+        return cell
     # pandas writes an empty cell as NaN, NaT or NA, and none of them equals itself.
     if value is None or (value == value) is not True:
         return ""
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _is_short(value: object) -> bool:
+    return isinstance(value, int) or (isinstance(value, str) and len(value) <= _LONGEST_LABEL)
 
 
 def mended(text: str) -> str:

@@ -43,6 +43,7 @@ _METRIC = Metric(
 
 class NeighbourTask(LabelledTexts):
     first_rung = pools.FIRST_RUNG
+    _metric = "neighbour_accuracy", _METRIC
 
     def __init__(self, labelled: Labelled, pool: Sequence[Row] | None = None) -> None:
         """Without a `pool`, each text is searched for among the others."""
@@ -50,9 +51,7 @@ class NeighbourTask(LabelledTexts):
         self._pool = self._rows if pool is None else pool
         self._blocks = pools.blocks([text for text, _ in self._pool], "default")
         content = self._rows, self._pool
-        self.data = describe(
-            labelled, "neighbour_accuracy", _METRIC, len(self._rows), content, self._pool
-        )
+        self.data = describe(labelled, *self._metric, len(self._rows), content, self._pool)
         self._labels = _numbered([row[1] for row in self._rows], [row[1] for row in self._pool])
         self._twins = _numbered(self.identities(), [identity(row[0]) for row in self._pool])
         if len(set(self._labels[1])) < 2:
@@ -83,6 +82,9 @@ class NeighbourTask(LabelledTexts):
 
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
         return mean(self._labels[0][items] == self._labels[1][outputs.astype(int)], weights)
+
+    def label_sets(self) -> list[list[str]]:
+        return [[label] for _, label in self._rows]
 
     def design_effect(self, items: Items, outputs: Outputs) -> float:
         """Count the texts that are each other's nearest, which are right or wrong together."""
@@ -181,7 +183,7 @@ def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
             raise table.error(
                 row,
                 f"{column} holds several labels, {label[:40]!r}, and a text may have only one. "
-                "Keep one label in each row.",
+                "Keep one label in each row, or give --task multilabel.",
             )
         rows.append((text, label))
     warning = conflict_warning(rows, column)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from embedders.errors import DataError
+from prompt_search.data.copies import Groups, numbered
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import NOT_RELEVANT, POOL_NOTE, Labelled, Pair, TrainingExample
 from prompt_search.data.layout import roles
@@ -92,6 +93,17 @@ class RetrievalTask(Task):
 
     def identities(self) -> list[str]:
         return list(map(identity, self._queries))
+
+    def groups_to_fit(self) -> Groups:
+        """Join the queries that share an answer, as well as those that are copies."""
+        from scipy.cluster.hierarchy import DisjointSet
+
+        groups = self.groups.tolist()
+        joined, first_to_ask = DisjointSet(groups), dict[int, int]()
+        for group, grades in zip(groups, self._grades, strict=True):
+            for place in grades:
+                joined.merge(group, first_to_ask.setdefault(place, group))
+        return numbered([joined[group] for group in groups])
 
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
         """Keep these queries and all the documents, which are the index and no label."""

@@ -6,7 +6,7 @@ from embedders.errors import DataError
 from prompt_search.data.layout import roles
 from prompt_search.data.layout.doubt import UnsureError
 from prompt_search.data.layout.judgements import check_left_over, named_relevance
-from prompt_search.data.layout.labels import find_labels, first_with_several
+from prompt_search.data.layout.labels import find_labels, first_with_several, has_several
 from prompt_search.data.layout.measures import measure_of, measures, nli_column
 from prompt_search.data.layout.roles import Columns
 from prompt_search.data.tables import names
@@ -23,10 +23,14 @@ def find_layout(table: Table, task: TaskName | None, wanted: Sequence[str]) -> L
     """Return the task and its columns, or refuse with the --columns that would settle it."""
     try:
         if wanted:
-            return _with_relevance(table, as_given(table.choose(wanted), task))
-        return detect(table, task)
+            layout = _with_relevance(table, as_given(table.choose(wanted), task))
+        else:
+            layout = detect(table, task)
     except UnsureError as doubt:
         raise DataError(f"{doubt} {offer(table, task)}") from None
+    if task is None and layout.task == "classification" and has_several(layout.columns[1]):
+        return Layout("multilabel", layout.columns)
+    return layout
 
 
 def detect(table: Table, task: TaskName | None) -> Layout:

@@ -1,0 +1,100 @@
+"""Fitting a linear map to the labels: shrunk linear discriminants, for every kind of task.
+
+The map shrinks the directions in which texts differ although they should match: within a class,
+within a duplicate pair, or between a query and its answer. It keeps the model's own width.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from embedders.arrays import Arrays
+from embedders.errors import ScoreError
+from embedders.recipe import Recipe, Role
+from prompt_search.fitting.protocol import FitData, Vectoriser
+from prompt_search.tasks.protocol import Floats, Task, all_items, units
+
+_SHARE_OF_THE_MODEL = 0.2
+"""So much of a vector stays the model's own, for what the classes say nothing about."""
+_NEGLIGIBLE = 1e-12  # as a variance
+
+
+class DiscriminantFit:
+    """A map's `strength` is its shrinkage toward the identity, in mean variances."""
+
+    uses_labels = True
+
+    def __init__(self, embed: Vectoriser) -> None:
+        self._embed = embed
+
+    def fit(self, recipe: Recipe, data: FitData) -> Recipe:
+        """Give the recipe with its linear map's weight and bias."""
+        assert recipe.linear_map and data.task
+        strength, layers = recipe.linear_map.strength, len(recipe.layers) or 1
+        label_sets = data.task.label_sets()
+        if label_sets:
+            vectors = self._units(recipe, data.task.texts(all_items(data.task)), "default")
+            matrix = _for_classes(vectors, label_sets, strength, vectors.shape[1] // layers)
+        else:
+            one, other = self._matching(recipe, data.task)
+            vectors = np.vstack([one, other])
+            whitening = _whitening(one - other, strength)
+            matrix = whitening @ _axes(_centred(vectors) @ whitening, vectors.shape[1] // layers)
+        arrays = Arrays.of(weight=matrix.T, bias=-vectors.mean(0) @ matrix)
+        return replace(recipe, linear_map=replace(recipe.linear_map, arrays=arrays))
+
+    def _matching(self, recipe: Recipe, task: Task) -> tuple[Floats, Floats]:
+        """Embed the two sides of each pair of texts that should match."""
+        ones, others = zip(*task.alike(all_items(task)), strict=True)
+        if task.has_documents:
+            return self._units(recipe, ones, "query"), self._units(recipe, others, "document")
+        return self._units(recipe, ones, "default"), self._units(recipe, others, "default")
+
+    def _units(self, recipe: Recipe, texts: Sequence[str], role: Role) -> Floats:
+        vectors = units(self._embed(recipe.before_map(), texts, role=role)).cpu().numpy()
+        if not np.isfinite(vectors).all():
+            raise ScoreError("Some vectors are zero or not finite, so no map can be fitted.")
+        return vectors.astype(np.float64)
+
+
+def _for_classes(
+    vectors: Floats, label_sets: list[list[str]], strength: float, width: int
+) -> Floats:
+    """Give the discriminants of the labels, beside the main axes of the last layer: [in, width]."""
+    from sklearn.preprocessing import MultiLabelBinarizer
+
+    centred = _centred(vectors)
+    has_label = MultiLabelBinarizer().fit_transform(label_sets).astype(np.float64)
+    # With one label a text, these are the means of the classes.
+    effects = np.linalg.lstsq(has_label, centred, rcond=None)[0]
+    whitening = _whitening(centred - has_label @ effects, strength)
+    most = min(len(effects), width // 2)
+    discriminants = whitening @ _axes(_centred(has_label @ effects) @ whitening, most)
+    own = np.zeros((vectors.shape[1], width - most))
+    own[-width:] = _axes(centred[:, -width:], width - most)
+    parts = [(discriminants, 1 - _SHARE_OF_THE_MODEL), (own, _SHARE_OF_THE_MODEL)]
+    return np.hstack([part * np.sqrt(share / _variance(centred @ part)) for part, share in parts])
+
+
+def _whitening(differences: Floats, strength: float) -> Floats:
+    """Give the matrix that makes these differences equally large in every direction, nearly."""
+    variances, axes = np.linalg.eigh(differences.T @ differences / len(differences))
+    if variances.mean() <= _NEGLIGIBLE:
+        raise ScoreError("The texts that should match are all the same, so no map can be fitted.")
+    scaled: Floats = axes / np.sqrt(variances / variances.mean() + strength)
+    return scaled
+
+
+def _axes(rows: Floats, count: int) -> Floats:
+    """Give the `count` directions in which some centred rows vary most, the largest first."""
+    return np.linalg.eigh(rows.T @ rows)[1][:, : -count - 1 : -1]
+
+
+def _centred(rows: Floats) -> Floats:
+    centred: Floats = rows - rows.mean(0)
+    return centred
+
+
+def _variance(rows: Floats) -> float:
+    return max(float(np.square(rows).sum(1).mean()), _NEGLIGIBLE)
