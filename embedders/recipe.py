@@ -29,7 +29,7 @@ LOCAL = "local"
 OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
 _ARRAYS = ("head", "prompt", "classifier")
 _LISTS = ("masks", "layers", "remove", "frequent", "labels")
-_TRANSFORMS = ("whitening", "linear_map")
+_TRANSFORMS = ("whitening", "linear_map", "rare_words")
 _REFINEMENTS = (*OF_THE_MASK, *_ARRAYS, *_LISTS, *_TRANSFORMS, "layer")
 # Any other field is left out of the JSON at its default, so that older recipes keep their hashes.
 _ALWAYS_STORED = (
@@ -86,7 +86,7 @@ class Whitening:
 
 @dataclass(frozen=True)
 class LinearMap:
-    """A fitted matrix and bias, which a vector goes through last of all.
+    """A fitted matrix and bias, which a vector goes through after all else.
 
     It is scaled to length 1 before and after, so the map also applies to stored vectors.
 
@@ -104,6 +104,24 @@ class LinearMap:
         """Give the stored form, which names the arrays by their hash."""
         arrays = self.arrays.hash if self.arrays else None
         return {"fit": self.fit, "strength": float(self.strength), "arrays": arrays}
+
+
+@dataclass(frozen=True)
+class RareWords:
+    """A mean of the text's token embeddings, weighted by rarity, which is joined to the vector.
+
+    Args:
+        share: The share of a cosine that comes from it.
+        arrays: Each token's weight, and the whitenings of the tokens and of their mean, or None
+            until they are fitted.
+    """
+
+    share: float
+    arrays: "Arrays | None" = None
+
+    def to_json(self) -> dict[str, Any]:
+        """Give the stored form, which names the arrays by their hash."""
+        return {"share": float(self.share), "arrays": self.arrays.hash if self.arrays else None}
 
 
 @dataclass(frozen=True)
@@ -145,7 +163,8 @@ class Recipe:
         truncate_dim: How many leading dimensions are kept. As in sentence-transformers, they are
             cut from the vector of length 1. A whitening sees only these.
         backend: The name, in `backends.BACKENDS`, of the back end that runs the base.
-        linear_map: A `LinearMap` that is applied last.
+        linear_map: A `LinearMap` that is applied to the finished vector.
+        rare_words: `RareWords` that are joined to the result.
         layers: If given, the pooled states of these layers are each scaled to length 1 and joined,
             for a linear map to read. 0 is the first layer's input.
     """
@@ -178,6 +197,7 @@ class Recipe:
     backend: str = LOCAL
     linear_map: LinearMap | None = None
     layers: tuple[int, ...] = ()
+    rare_words: RareWords | None = None
 
     def __post_init__(self) -> None:
         for name in _LISTS:
@@ -222,7 +242,7 @@ class Recipe:
 
     @property
     def needs_fitting(self) -> bool:
-        """Tell whether its whitening or its linear map is still to be fitted."""
+        """Tell whether any part of it is still to be fitted."""
         return bool(self.pending_fits)
 
     @property
@@ -233,18 +253,20 @@ class Recipe:
             pending.append("whitening")
         if self.linear_map and self.linear_map.arrays is None:
             pending.append(self.linear_map.fit)
+        if self.rare_words and self.rare_words.arrays is None:
+            pending.append("rare words")
         return pending
 
     @property
     def is_transformed(self) -> bool:
-        """Tell whether its vectors go through a whitening or a linear map."""
-        return bool(self.whitening or self.linear_map)
+        """Tell whether its vectors have a whitening, a linear map or rare words."""
+        return bool(self.whitening or self.linear_map or self.rare_words)
 
     @property
     def arrays(self) -> "list[Arrays]":
         basis = self.whitening.basis if self.whitening else None
-        mapping = self.linear_map.arrays if self.linear_map else None
-        return list(filter(None, [self.head, self.prompt, self.classifier, basis, mapping]))
+        later = [part.arrays for part in (self.linear_map, self.rare_words) if part]
+        return list(filter(None, [self.head, self.prompt, self.classifier, basis, *later]))
 
     def template_for(self, role: Role) -> str:
         """Return all the text around a role's sentence, the second stage included."""
@@ -316,17 +338,18 @@ class Recipe:
         return replace(self, whitening=replace(self.whitening, basis=basis))
 
     def unfitted(self) -> Self:
-        """Keep its whitening and its linear map, as ones that are still to be fitted."""
+        """Keep its whitening, linear map and rare words, as parts that are to be fitted."""
         linear_map = replace(self.linear_map, arrays=None) if self.linear_map else None
-        return replace(self.with_basis(None), linear_map=linear_map)
+        rare_words = replace(self.rare_words, arrays=None) if self.rare_words else None
+        return replace(self.with_basis(None), linear_map=linear_map, rare_words=rare_words)
 
     def untransformed(self) -> Self:
-        """Leave out its whitening, and its linear map with the layers that only that reads."""
-        return replace(self, whitening=None, linear_map=None, layers=())
+        """Leave out its whitening, rare words and linear map, and the layers that the map reads."""
+        return replace(self, whitening=None, linear_map=None, layers=(), rare_words=None)
 
     def before_map(self) -> Self:
         """Give the recipe of the vectors that its linear map reads."""
-        return replace(self, linear_map=None)
+        return replace(self, linear_map=None, rare_words=None)
 
     def plain(self) -> Self:
         """Keep the template, and read it as the paper reads its own."""
@@ -366,9 +389,10 @@ class Recipe:
         if whitening := values.get("whitening"):
             basis = find(whitening["basis"]) if find and whitening["basis"] else None
             values["whitening"] = Whitening(**whitening | {"basis": basis})
-        if linear_map := values.get("linear_map"):
-            arrays = find(linear_map["arrays"]) if find and linear_map["arrays"] else None
-            values["linear_map"] = LinearMap(**linear_map | {"arrays": arrays})
+        for name, kind in (("linear_map", LinearMap), ("rare_words", RareWords)):
+            if part := values.get(name):
+                arrays = find(part["arrays"]) if find and part["arrays"] else None
+                values[name] = kind(**part | {"arrays": arrays})
         return cls(**values)
 
 

@@ -109,8 +109,11 @@ def caveats(record: Record) -> list[str]:
     if record.winner and "linear_map" in record.winner.recipe:
         notes.append(
             "The linear map is fitted to your labels, and may harm texts of other kinds. Its "
-            "cosines have another scale, so set any similarity threshold again. Its dev score is "
-            "cross-fitted, so `evaluate` on dev scores it higher."
+            "dev score is cross-fitted, so `evaluate` on dev scores it higher."
+        )
+    if record.winner and record.winner.recipe.keys() & {"linear_map", "rare_words"}:
+        notes.append(
+            "The winner's cosines have a new scale, so set any similarity threshold again."
         )
     return notes
 

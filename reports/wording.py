@@ -140,6 +140,8 @@ def refinements(recipe: Mapping[str, Any]) -> str:
         parts.append(f"{how}, in {size} dimensions" if size else how)
     if linear_map := recipe.get("linear_map"):
         parts.append(f"a linear map ({linear_map['fit']}, strength {linear_map['strength']:g})")
+    if rare_words := recipe.get("rare_words"):
+        parts.append(f"rare words, at {rare_words['share']:.0%}")
     return "; ".join(parts)
 
 

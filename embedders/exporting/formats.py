@@ -51,4 +51,7 @@ def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
         reasons.append("its linear map reads several layers, side by side")
     if reasons:  # only a search has the labels to fit a linear map again
         nearest = replace(nearest.unfitted(), linear_map=None, layers=())
+    if recipe.rare_words:
+        nearest = replace(nearest, rare_words=None)
+        reasons.append("its rare words are read from the text without the template")
     return nearest, reasons

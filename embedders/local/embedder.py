@@ -84,6 +84,8 @@ class LocalEmbedder(Embedder):
             return Head(self.base)
 
     def width_of(self, recipe: Recipe) -> int:
+        if recipe.rare_words:
+            return self.width_of(replace(recipe, rare_words=None)) + self.static.words.shape[1]
         if recipe.linear_map and recipe.linear_map.arrays:
             return len(recipe.linear_map.arrays.values["bias"])
         if recipe.whitening and recipe.whitening.dimensions:
@@ -155,7 +157,10 @@ class LocalEmbedder(Embedder):
             if recipe.denoising != "none":
                 filler = self.tokenizer.filler(recipe.denoising)
                 vectors -= read([frame.blank(ids, filler) for ids in sequences])
-            return transformed(vectors, recipe)
+            vectors = transformed(vectors, recipe)
+            if recipe.rare_words:
+                return self.static.with_rare_words(vectors, recipe, texts)
+            return vectors
 
     @torch.inference_mode()
     def blanks(self, recipe: Recipe) -> Tensor:

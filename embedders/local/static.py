@@ -10,11 +10,13 @@ from unicodedata import category
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, normalize
 
+from embedders.errors import ModelError
 from embedders.local.loading import Base
 from embedders.local.tokens import Ids, TemplateTokenizer
 from embedders.recipe import Recipe
+from embedders.transforms import mapped
 
 FREQUENT = 36  # the paper's number
 _TEXTS_AT_ONCE = 10_000
@@ -37,11 +39,15 @@ class Static:
         words: Tensor = self._base.model.get_input_embeddings().weight
         return words[: len(self._base.tokenizer)]
 
-    def count(self, texts: Iterable[str]) -> Counter[int]:
+    def bags(self, texts: Sequence[str]) -> list[list[int]]:
+        """Give each text's own tokens, without a template or special tokens."""
         bare = Recipe(self._base.name).with_readout("static")
-        frame, counts, rest = self._tokenizer.frame(bare), Counter[int](), iter(texts)
+        return self._tokenizer.sentences(bare, self._tokenizer.frame(bare), texts)
+
+    def count(self, texts: Iterable[str]) -> Counter[int]:
+        counts, rest = Counter[int](), iter(texts)
         while some := list(islice(rest, _TEXTS_AT_ONCE)):
-            counts.update(t for ids in self._tokenizer.sentences(bare, frame, some) for t in ids)
+            counts.update(token for bag in self.bags(some) for token in bag)
         return counts
 
     def with_frequent(self, recipe: Recipe, texts: Iterable[str]) -> Recipe:
@@ -56,6 +62,25 @@ class Static:
         ids = torch.tensor([token for bag in bags for token in bag], device=words.device)
         starts = torch.tensor([0, *accumulate(map(len, bags[:-1]))], device=words.device)
         return embedding_bag(ids, words, starts, mode="mean")
+
+    def weighted_sums(self, texts: Sequence[str], rarity: Tensor, centre: Tensor) -> Tensor:
+        """Add up each text's centred token embeddings, each times its rarity: [texts, width]."""
+        bags, device = self.bags(texts), self.words.device
+        ids = torch.tensor(
+            [token for bag in bags for token in bag], dtype=torch.long, device=device
+        )
+        starts = torch.tensor([0, *accumulate(map(len, bags[:-1]))], device=device)
+        centred = self.words.detach() - centre
+        return embedding_bag(ids, centred, starts, mode="sum", per_sample_weights=rarity[ids])
+
+    def with_rare_words(self, vectors: Tensor, recipe: Recipe, texts: Sequence[str]) -> Tensor:
+        """Join the rare words of some texts to their vectors, which gives vectors of length 1."""
+        if not (recipe.rare_words and recipe.rare_words.arrays):
+            raise ModelError("This recipe's rare words are not fitted. Only a search can fit them.")
+        share, fitted = recipe.rare_words.share, recipe.rare_words.arrays.to_tensors(vectors.device)
+        sums = self.weighted_sums(texts, fitted["rarity"], fitted["centre"])
+        rare = mapped(sums @ fitted["axes"], fitted)
+        return torch.cat([(1 - share) ** 0.5 * normalize(vectors), share**0.5 * rare], 1)
 
     def _kept(self, recipe: Recipe, ids: Ids) -> Sequence[int]:
         """Drop the tokens that the recipe removes.

@@ -140,7 +140,10 @@ def _expressible(
     if not reasons:
         return model
     other = "" if nearest_in("onnx", model.recipe)[1] else " --format onnx takes it as it is."
-    whitening, model = recipe.whitening, replace(model, recipe=recipe.untransformed())
+    whitening, model = (
+        recipe.whitening,
+        replace(model, recipe=recipe.untransformed() if recipe.needs_fitting else recipe),
+    )
     if not settings.nearest:
         refit = ", with a --corpus to fit its whitening again" if whitening else ""
         raise ExportError(

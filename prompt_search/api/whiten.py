@@ -38,11 +38,13 @@ def texts_to_fit(sources: Sources, corpus: Texts, held_out: Iterable[str], seed:
 
 
 def whitened(model: Model, whitening: Whitening, corpus: Corpus) -> Model:
-    if model.recipe.linear_map:
-        log.warning("The model's linear map was fitted without this whitening, so it is left out.")
+    if model.recipe.linear_map or model.recipe.rare_words:
+        log.warning("The whitening takes the place of what was fitted to your data.")
     wanted = replace(model, recipe=replace(model.recipe.untransformed(), whitening=whitening))
     centres_only = whitening.power == 0 and whitening.dimensions is None
     # An axis that the texts do not span has no variance to scale by.
     corpus.require(FEWEST_TEXTS if centres_only else max(FEWEST_TEXTS, wanted.dimensions + 1))
-    fitted = WhiteningFit(model.embedder.embed).fit(wanted.recipe, FitData(tuple(corpus.texts)))
+    fitted = WhiteningFit(model.embedder.embed, model.embedders).fit(
+        wanted.recipe, FitData(tuple(corpus.texts))
+    )
     return replace(model, recipe=fitted)

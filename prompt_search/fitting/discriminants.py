@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from embedders.arrays import Arrays
+from embedders.backends import Embedders
 from embedders.errors import ScoreError
 from embedders.recipe import Recipe, Role
 from prompt_search.fitting.protocol import FitData, Vectoriser
@@ -25,7 +26,7 @@ class DiscriminantFit:
 
     uses_labels = True
 
-    def __init__(self, embed: Vectoriser) -> None:
+    def __init__(self, embed: Vectoriser, embedders: Embedders) -> None:
         self._embed = embed
 
     def fit(self, recipe: Recipe, data: FitData) -> Recipe:
@@ -39,7 +40,7 @@ class DiscriminantFit:
         else:
             one, other = self._matching(recipe, data.task)
             vectors = np.vstack([one, other])
-            whitening = _whitening(one - other, strength)
+            whitening = shrunk_whitening(one - other, strength)
             matrix = whitening @ _axes(_centred(vectors) @ whitening, vectors.shape[1] // layers)
         arrays = Arrays.of(weight=matrix.T, bias=-vectors.mean(0) @ matrix)
         return replace(recipe, linear_map=replace(recipe.linear_map, arrays=arrays))
@@ -68,7 +69,7 @@ def _for_classes(
     has_label = MultiLabelBinarizer().fit_transform(label_sets).astype(np.float64)
     # With one label a text, these are the means of the classes.
     effects = np.linalg.lstsq(has_label, centred, rcond=None)[0]
-    whitening = _whitening(centred - has_label @ effects, strength)
+    whitening = shrunk_whitening(centred - has_label @ effects, strength)
     most = min(len(effects), width // 2)
     discriminants = whitening @ _axes(_centred(has_label @ effects) @ whitening, most)
     own = np.zeros((vectors.shape[1], width - most))
@@ -77,7 +78,7 @@ def _for_classes(
     return np.hstack([part * np.sqrt(share / _variance(centred @ part)) for part, share in parts])
 
 
-def _whitening(differences: Floats, strength: float) -> Floats:
+def shrunk_whitening(differences: Floats, strength: float) -> Floats:
     """Give the matrix that makes these differences equally large in every direction, nearly."""
     variances, axes = np.linalg.eigh(differences.T @ differences / len(differences))
     if variances.mean() <= _NEGLIGIBLE:

@@ -5,16 +5,19 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from embedders.backends import Embedders
 from embedders.errors import DataError, ScoreError
 from embedders.recipe import Recipe, digest
 from prompt_search.data.corpus import Corpus
 from prompt_search.fitting.discriminants import DiscriminantFit
 from prompt_search.fitting.protocol import Fit, FitData, Vectoriser
+from prompt_search.fitting.rare_words import RareWordsFit
 from prompt_search.fitting.texts import FOLDS, fitting_sets, fold_of_each
 from prompt_search.fitting.whitening import WhiteningFit
 from prompt_search.tasks.protocol import Items, Task
 
-FITS: dict[str, Callable[[Vectoriser], Fit]] = {
+FITS: dict[str, Callable[[Vectoriser, Embedders], Fit]] = {
+    "rare words": RareWordsFit,
     "whitening": WhiteningFit,
     "discriminants": DiscriminantFit,
 }
@@ -24,9 +27,11 @@ FITS: dict[str, Callable[[Vectoriser], Fit]] = {
 class Fitter:
     """Fits what a recipe still lacks, on a corpus and on one task."""
 
-    def __init__(self, corpus: Corpus | None, task: Task, embed: Vectoriser) -> None:
+    def __init__(
+        self, corpus: Corpus | None, task: Task, embed: Vectoriser, embedders: Embedders
+    ) -> None:
         self._corpus, self._task = corpus, task
-        self._fits = {name: make(embed) for name, make in FITS.items()}
+        self._fits = {name: make(embed, embedders) for name, make in FITS.items()}
         self._texts = [tuple(texts) for texts in fitting_sets(corpus, task)] if corpus else [()]
         self.fingerprint = digest(self._texts)
         self.fewest_texts = min(map(len, self._texts))
@@ -39,6 +44,9 @@ class Fitter:
     def by_fold(self, recipe: Recipe, items: Items) -> Iterator[tuple[Items, Recipe]]:
         """Yield some places in `items`, each time with a recipe that was not fitted on them."""
         uses_labels = any(self._fits[name].uses_labels for name in recipe.pending_fits)
+        if not (self._corpus or uses_labels):
+            yield np.arange(len(items)), self.fit(recipe)
+            return
         if self._corpus and (self._corpus.about.cross_fitted or not uses_labels):
             fold_of = fold_of_each(self._corpus, self._task)
         else:

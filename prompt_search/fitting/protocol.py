@@ -24,11 +24,11 @@ class FitData(NamedTuple):
     texts: tuple[str, ...]
     """These have no labels."""
     task: Task | None = None
-    """A fit that `uses_labels` gets the other folds of dev here."""
+    """A fit that `uses_labels` gets only the other folds of dev here."""
 
 
 class Fit(Protocol):
-    """One way to fill in a recipe's arrays. It is made from a `Vectoriser`, once for a run."""
+    """One way to fill in a recipe's arrays. It is made from a `Vectoriser` and `Embedders`."""
 
     uses_labels: bool
 

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from embedders.arrays import Arrays
+from embedders.backends import Embedders
 from embedders.errors import ScoreError
 from embedders.recipe import Recipe
 from prompt_search.fitting.protocol import FitData, Vectoriser
@@ -38,7 +39,7 @@ class WhiteningFit:
 
     uses_labels = False
 
-    def __init__(self, embed: Vectoriser) -> None:
+    def __init__(self, embed: Vectoriser, embedders: Embedders) -> None:
         self._basis = lru_cache(_BASES_KEPT)(lambda recipe, texts: fit_basis(embed(recipe, texts)))
 
     def fit(self, recipe: Recipe, data: FitData) -> Recipe:

@@ -86,7 +86,7 @@ def _changed(recipe: Recipe, settings: LoadSettings) -> Recipe:
     if had_classifier and not recipe.classifier:
         log.warning("The model's classifier was trained on another recipe, so it is left out.")
     if recipe.needs_fitting:
-        part = "linear map" if recipe.linear_map else "whitening"
+        part = "whitening" if recipe.whitening else "read-out"
         log.warning("The model's %s was fitted to another recipe, so it is left out.", part)
         recipe = recipe.untransformed()
     if settings.max_length is not None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from embedders.backends import Embedders
+from embedders.backends import Embedders, local
 from embedders.errors import ScoreError
 from embedders.memory import Memory
 from embedders.precision import EXACT, Precision
@@ -46,7 +46,7 @@ class Scorer:
 
     def fitting_on(self, corpus: Corpus | None, task: Task) -> "Scorer":
         """Give a scorer that fits what a recipe still lacks, whenever it scores one on `task`."""
-        return replace(self, fitter=Fitter(corpus, task, self.vectors))
+        return replace(self, fitter=Fitter(corpus, task, self.vectors, self.embedders))
 
     def find_pace(self, recipe: Recipe, task: Task) -> None:
         """Time a few items in float32, so that there is an estimate before anything is scored."""
@@ -61,6 +61,7 @@ class Scorer:
     def tokens_of(self, recipe: Recipe, needs: Sequence[Need], precision: Precision = EXACT) -> int:
         """Count the tokens of some needs, without the texts whose vectors are kept."""
         texts: dict[Role, list[str]] = defaultdict(list)
+        recipe = recipe.before_map()
         for need in needs:
             texts[need.role] += self._kept.lacks(
                 self._cache_key(recipe, need, precision), need.texts
@@ -125,12 +126,16 @@ class Scorer:
             from embedders.classifier import classify
 
             return classify(compute(need.texts), recipe)
-        if recipe.linear_map:  # what it reads is kept, for every fold and every other map
+        # What a fitted part reads is kept, for every fold and every other fit.
+        kept = need._replace(block=need.block or 0)
+        if recipe.rare_words:
+            vectors = self._meet(replace(recipe, rare_words=None), precision, kept)
+            static = local(self.embedders.of(recipe), "A recipe with rare words").static
+            return static.with_rare_words(vectors, recipe, need.texts)
+        if recipe.linear_map:
             from embedders.transforms import map_tensors, mapped
 
-            vectors = self._meet(
-                recipe.before_map(), precision, need._replace(block=need.block or 0)
-            )
+            vectors = self._meet(recipe.before_map(), precision, kept)
             return mapped(vectors, map_tensors(recipe.linear_map, vectors.device))
         if need.block is None and not self.keeps_all:
             return compute(need.texts)

@@ -47,7 +47,7 @@ class PoolStage(Stage):
                 dev=self._run.result_of(each.dev, self._plan.tasks.dev).score,
             )
             for each in leaders
-            if each.dev is not None and not each.recipe.linear_map
+            if each.dev is not None and not (each.is_refined and self._plan.fits_map)
         ]
         return {"track": self._plan.track.data, "finalists": finalists}
 

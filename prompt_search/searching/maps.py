@@ -1,4 +1,4 @@
-"""The stage that fits a linear map to the user's labels, over their sentence embedder.
+"""The stage that fits a sentence embedder to the user's data: a linear map, and rare words.
 
 Each map is cross-fitted on all of dev, with its whole pool. The chosen one is then fitted again on
 all of dev. It is no race: the maps share their vectors, so each costs little more than its fit.
@@ -13,7 +13,7 @@ import numpy as np
 from embedders.backends import local
 from embedders.memory import MOST_BYTES
 from embedders.precision import EXACT
-from embedders.recipe import LOCAL, LinearMap, Recipe, digest
+from embedders.recipe import LOCAL, LinearMap, RareWords, Recipe, digest
 from prompt_search.fitting.fitter import Fitter
 from prompt_search.runs.final_scores import FinalScore
 from prompt_search.runs.open_run import OpenRun
@@ -29,6 +29,7 @@ log = logging.getLogger("prompt_search")
 
 _TITLE = "Fitting linear maps"
 STRENGTHS = (3.0, 0.5)
+SHARES = (0.25, 0.5)  # of rare words
 _STANDARD_ERRORS = 1.0
 """A more elaborate recipe must be ahead by this many paired standard errors to be chosen."""
 
@@ -53,21 +54,17 @@ class MapStage(Stage):
         with run.study.lock("linear map"), self._embedder.remembering(self._layers):
             if run.study.note(self._note(words)):
                 return
-            # The winner and the baselines must still be scored afterwards.
-            later = sum(run.progress.expected.values())
-            for recipe in self._candidates(words):
-                if not run.clock.allows(later + run.scorer.tokens_for(recipe, self._dev)):
-                    log.info("The time limit leaves no room for a linear map.")
-                    run.clock.note_cut()
-                    return
-                run.score_finally([FinalScore("a linear map", recipe, self._dev)])
-            chosen = Fitter(None, self._without_test(), run.scorer.vectors).fit(self._choose(words))
-            note = {"seconds": time.perf_counter() - began} | pack_recipe(chosen)
-            run.study.set_note(self._note(words), note)
+            if not self._score(self._maps(words)):
+                return
+            if not self._score(self._with_rare_words(words)):
+                return
+            fitter = Fitter(None, self._without_test(), run.scorer.vectors, run.scorer.embedders)
+            note = pack_recipe(fitter.fit(self._choose(words)))
+            run.study.set_note(self._note(words), note | {"seconds": time.perf_counter() - began})
 
     def leaders(self, before: list[Leader]) -> list[Leader]:
         note = self._run.study.note(self._note(before[0])) if before else None
-        if not (note and "linear_map" in note["recipe"]):
+        if note is None or note["recipe"] == before[0].recipe.to_json():
             return before
         recipe = unpack_recipe(note)
         outputs = self._run.outputs(recipe.unfitted(), self._dev)
@@ -78,13 +75,13 @@ class MapStage(Stage):
         if note is None:
             return {}
         words = words_of(leaders)
-        results = self._results(words)
+        results = self._results(words, [*self._maps(words), *self._with_rare_words(words)])
         entries = [
             Entry(
                 key=self._embedder.key(recipe),
                 template=recipe.template,
                 recipe=recipe.to_json(),
-                generator="linear map",
+                generator="fit",
                 parent=None,
                 step="",
                 status="full",
@@ -120,7 +117,19 @@ class MapStage(Stage):
         depth = local(self._embedder, "A map over several layers").depth
         return tuple(sorted({0, depth // 2, depth}))
 
-    def _candidates(self, words: Leader) -> list[Recipe]:
+    def _score(self, recipes: list[Recipe]) -> bool:
+        """Score some recipes, if that leaves time for the winner's and the baselines' scores."""
+        run = self._run
+        for recipe in recipes:
+            tokens = sum(run.progress.expected.values()) + run.scorer.tokens_for(recipe, self._dev)
+            if not run.clock.allows(tokens):
+                log.info("The time limit leaves no room for a linear map.")
+                run.clock.note_cut()
+                return False
+            run.score_finally([FinalScore("a fitted recipe", recipe, self._dev)])
+        return True
+
+    def _maps(self, words: Leader) -> list[Recipe]:
         """List the maps. Those over several layers come first, as their pass serves the others."""
         return [
             replace(words.recipe, layers=layers, linear_map=LinearMap("discriminants", strength))
@@ -128,24 +137,37 @@ class MapStage(Stage):
             for strength in STRENGTHS
         ]
 
-    def _results(self, words: Leader) -> dict[Recipe, Result]:
-        """Give the results of the words alone, and of each map that has a score."""
-        assert words.dev is not None
-        results = {each: self._run.result(each, self._dev) for each in self._candidates(words)}
-        scored = {recipe: result for recipe, result in results.items() if result}
-        return {words.recipe: self._run.result_of(words.dev, self._dev)} | scored
+    def _with_rare_words(self, words: Leader) -> list[Recipe]:
+        if words.recipe.backend != LOCAL:
+            return []
+        return [replace(self._choose_map(words), rare_words=RareWords(share)) for share in SHARES]
+
+    def _choose_map(self, words: Leader) -> Recipe:
+        """Go from the words to a map, and on to one over several layers."""
+        chosen = words.recipe
+        for layers in dict.fromkeys([(), self._layers]):
+            maps = [each for each in self._maps(words) if each.layers == layers]
+            chosen = self._clearly_better(words, chosen, maps)
+        return chosen
 
     def _choose(self, words: Leader) -> Recipe:
-        """Go from the words to a map, and on to one over several layers, only for a clear gain."""
-        results, chosen = self._results(words), words.recipe
-        for layers in dict.fromkeys([(), self._layers]):
-            maps = [each for each in results if each.linear_map and each.layers == layers]
-            best = max(maps, key=lambda each: results[each].score.score, default=chosen)
-            gains = np.subtract(results[best].resamples, results[chosen].resamples)
-            gain = results[best].score.score - results[chosen].score.score
-            if gain > _STANDARD_ERRORS * gains.std():
-                chosen = best
-        return chosen
+        return self._clearly_better(words, self._choose_map(words), self._with_rare_words(words))
+
+    def _clearly_better(self, words: Leader, simpler: Recipe, recipes: list[Recipe]) -> Recipe:
+        """Give the best of some recipes if it is clearly ahead of a simpler one, or else that."""
+        results = self._results(words, [simpler, *recipes])
+        scored = [recipe for recipe in recipes if recipe in results]
+        best = max(scored, key=lambda recipe: results[recipe].score.score, default=simpler)
+        error = np.subtract(results[best].resamples, results[simpler].resamples).std()
+        gain = results[best].score.score - results[simpler].score.score
+        return best if gain > _STANDARD_ERRORS * error else simpler
+
+    def _results(self, words: Leader, recipes: list[Recipe]) -> dict[Recipe, Result]:
+        """Give the results of the words alone, and of those of the recipes that have a score."""
+        assert words.dev is not None
+        results = {recipe: self._run.result(recipe, self._dev) for recipe in recipes}
+        scored = {recipe: result for recipe, result in results.items() if result}
+        return scored | {words.recipe: self._run.result_of(words.dev, self._dev)}
 
     def _note(self, words: Leader) -> str:
         return f"linear map {digest(words.recipe.to_json())}"

@@ -81,7 +81,7 @@ class Shrink:
 
     uses_labels = True
 
-    def __init__(self, embed):
+    def __init__(self, embed, embedders):
         self.embed = embed
 
     def fit(self, recipe, data):

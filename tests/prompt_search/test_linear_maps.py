@@ -71,7 +71,7 @@ def test_the_discriminants_are_scikit_learns():
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     rows = [(str(number), str(label)) for number, label in enumerate(labels)]
     task = make_task(Labelled("table", "", rows, "classification"))
-    fit = DiscriminantFit(lambda recipe, texts, role: torch.tensor(vectors))
+    fit = DiscriminantFit(lambda recipe, texts, role: torch.tensor(vectors), None)
     recipe = Recipe("base", linear_map=LinearMap("discriminants", 0.5))
     weight = fit.fit(recipe, FitData((), task)).linear_map.arrays.values["weight"]
 
@@ -146,7 +146,7 @@ def test_the_index_stays_valid_unless_both_sides_may_change(own, pairs, fits):
     faq = table("faq.csv", ("question", "answer"), rows)
     assert own(faq).record.readout is None
     assert not fits
-    assert own(faq, sides="both").record.readout.tried == 4
+    assert own(faq, sides="both").record.readout.tried == 6
     # Queries that share an answer share a fold.
     answers = [{answer for _, answer in task.alike(all_items(task))} for task in fits[:4]]
     assert all(sum(answer not in each for each in answers) == 1 for answer in set.union(*answers))
@@ -175,3 +175,34 @@ def test_several_labels_score_by_the_f1_with_the_nearest_neighbour(tiny, pairs):
     found = [(sets[n % 4], sets[other % 4]) for n, other in enumerate(nearest)]
     scores = [2 * len(a & b) / (len(a) + len(b)) if a or b else 1 for a, b in found]
     assert prompt_search.evaluate(tiny, rows).average == pytest.approx(100 * np.mean(scores))
+
+
+def test_rare_words_find_a_code_that_the_model_passes_over(own, pairs, tiny):
+    codes = [word for word in sorted(tiny.embedder.base.tokenizer.vocab) if word.isalpha()][::90]
+    rows = [
+        (f"{pairs[n - 1].first} {code}", f"{pairs[n].second} {code} {code}")
+        for n, code in enumerate(codes[:120])
+    ]
+    run = own(table("faq.csv", ("question", "answer"), rows), sides="both")
+    model = prompt_search.load(run)
+    assert model.recipe.rare_words
+    assert run.record.readout.readout.test_gain.low > 0
+    held_out = prompt_search.evaluate(run.path, "faq.csv:test")
+    assert held_out.average == pytest.approx(run.best.test, abs=0.01)
+
+    # The plain computation, a token at a time.
+    share, fitted = model.recipe.rare_words.share, model.recipe.rare_words.arrays.values
+    table_of_words = model.embedder.static.words.detach().numpy()
+    ids = model.embedder.base.tokenizer(TEXTS[1], add_special_tokens=False).input_ids
+    total = sum(fitted["rarity"][i] * (table_of_words[i] - fitted["centre"]) for i in ids)
+    rare = fitted["weight"] @ unit(total @ fitted["axes"]) + fitted["bias"]
+    without = replace(model, recipe=replace(model.recipe, rare_words=None)).encode(TEXTS[1])
+    expected = np.r_[np.sqrt(1 - share) * unit(without), np.sqrt(share) * unit(rare)]
+    assert model.dimensions == 256
+    np.testing.assert_allclose(model.encode(["", *TEXTS])[2], expected, atol=1e-5)
+    with pytest.raises(ExportError, match="rare words"):
+        prompt_search.export(run, "graph", "onnx")
+
+
+def unit(vector):
+    return vector / np.linalg.norm(vector)
