@@ -70,8 +70,11 @@ class Static:
             [token for bag in bags for token in bag], dtype=torch.long, device=device
         )
         starts = torch.tensor([0, *accumulate(map(len, bags[:-1]))], device=device)
-        centred = self.words.detach() - centre
-        return embedding_bag(ids, centred, starts, mode="sum", per_sample_weights=rarity[ids])
+        weights = rarity[ids]
+        sums = embedding_bag(
+            ids, self.words.detach(), starts, mode="sum", per_sample_weights=weights
+        )
+        return sums - embedding_bag(ids, rarity[:, None], starts, mode="sum") * centre
 
     def with_rare_words(self, vectors: Tensor, recipe: Recipe, texts: Sequence[str]) -> Tensor:
         """Join the rare words of some texts to their vectors, which gives vectors of length 1."""
