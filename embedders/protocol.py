@@ -83,6 +83,10 @@ class Embedder(Protocol):
         """Count the texts that are known to lose their end to the length limit."""
         return 0
 
+    def passages(self, recipe: Recipe, texts: Sequence[str], role: Role) -> list[list[str]]:
+        """Divide each text into passages that the length limit does not cut."""
+        return [[text] for text in texts]
+
     def resolve(self, precision: Precision) -> Precision:
         """Turn "auto" into the precision that it stands for, and refuse one that is not offered."""
         if precision not in ("auto", EXACT):

@@ -30,7 +30,7 @@ OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
 _ARRAYS = ("head", "prompt", "classifier")
 _LISTS = ("masks", "layers", "remove", "frequent", "labels")
 _TRANSFORMS = ("whitening", "linear_map", "rare_words")
-_REFINEMENTS = (*OF_THE_MASK, *_ARRAYS, *_LISTS, *_TRANSFORMS, "layer")
+_REFINEMENTS = (*OF_THE_MASK, *_ARRAYS, *_LISTS, *_TRANSFORMS, "layer", "passages")
 # Any other field is left out of the JSON at its default, so that older recipes keep their hashes.
 _ALWAYS_STORED = (
     "base",
@@ -94,16 +94,22 @@ class LinearMap:
         fit: The name of the method that fits it.
         strength: That method's one hyperparameter, which a search may vary.
         arrays: `weight`, [out, in], and `bias`, or None until they are fitted.
+        dimensions: How many dimensions it gives, if they are fewer than the model's.
+        queries_only: Whether documents pass it by, so that their stored vectors stay valid.
     """
 
     fit: str
     strength: float = 1.0
     arrays: "Arrays | None" = None
+    dimensions: int | None = None
+    queries_only: bool = False
 
     def to_json(self) -> dict[str, Any]:
         """Give the stored form, which names the arrays by their hash."""
         arrays = self.arrays.hash if self.arrays else None
-        return {"fit": self.fit, "strength": float(self.strength), "arrays": arrays}
+        stored = {"fit": self.fit, "strength": float(self.strength), "arrays": arrays}
+        given = {"dimensions": self.dimensions, "queries_only": self.queries_only}
+        return stored | {name: value for name, value in given.items() if value}
 
 
 @dataclass(frozen=True)
@@ -167,6 +173,8 @@ class Recipe:
         rare_words: `RareWords` that are joined to the result.
         layers: If given, the pooled states of these layers are each scaled to length 1 and joined,
             for a linear map to read. 0 is the first layer's input.
+        passages: Whether a document past the length limit is scored as its best passage. A text's
+            own vector is still that of its beginning.
     """
 
     base: str
@@ -198,6 +206,7 @@ class Recipe:
     linear_map: LinearMap | None = None
     layers: tuple[int, ...] = ()
     rare_words: RareWords | None = None
+    passages: bool = False
 
     def __post_init__(self) -> None:
         for name in _LISTS:
@@ -212,8 +221,9 @@ class Recipe:
             raise SettingError(f"--remove needs --readout static, not {self.readout}.")
         if self.layer and self.readout not in get_args(Readout):
             raise SettingError(f"--readout {self.readout} has its own layers. Drop --layer.")
-        if self.layers and (self.readout not in ("mean", "cls", "last") or self.truncate_dim):
-            raise SettingError("Several layers can be joined only for pooled, uncut vectors.")
+        is_reread = self.truncate_dim or self.top_k or self.head
+        if self.layers and (self.readout not in get_args(Readout) or is_reread):
+            raise SettingError("Several layers can be joined only for plain, uncut states.")
         if self.classifier and self.whitening:
             raise SettingError("A classifier cannot read whitened vectors. Add --plain to drop it.")
         check_choice("denoising", self.denoising, Denoising)
@@ -279,6 +289,9 @@ class Recipe:
     def side(self, role: Role) -> Self:
         """Return the recipe that embeds every text as this one embeds those of `role`."""
         check_choice("role", role, Role)
+        if self.linear_map and self.linear_map.queries_only:
+            own_map = None if role == "document" else replace(self.linear_map, queries_only=False)
+            return replace(self, linear_map=own_map).side(role)
         if self.query_template is None and self.document_template is None:
             return self
         one = replace(self, query_template=None, document_template=None)
@@ -344,12 +357,12 @@ class Recipe:
         return replace(self.with_basis(None), linear_map=linear_map, rare_words=rare_words)
 
     def untransformed(self) -> Self:
-        """Leave out its whitening, rare words and linear map, and the layers that the map reads."""
-        return replace(self, whitening=None, linear_map=None, layers=(), rare_words=None)
+        """Leave out its whitening, rare words, passages, and linear map with its layers."""
+        return replace(self.before_map(), whitening=None, layers=())
 
     def before_map(self) -> Self:
         """Give the recipe of the vectors that its linear map reads."""
-        return replace(self, linear_map=None, rare_words=None)
+        return replace(self, linear_map=None, rare_words=None, passages=False)
 
     def plain(self) -> Self:
         """Keep the template, and read it as the paper reads its own."""

@@ -3,16 +3,17 @@
 import json
 
 from reports import wording
-from reports.record import Baseline, Record, Score
+from reports.record import OTHER_SYSTEMS, Baseline, Record, Score
 
 _TOO_WIDE = 3.0  # points, on either side of a score
 
 
 def verdict(record: Record) -> str:
     """Give the answer in a sentence or two, judged on test where there is a test score."""
+    sentences = [_outcome(record), *_bases(record), *_dimensions(record), *_rivals(record)]
     if is_on_other_data(record):
-        return f"{wording.not_your_data(record.dev)} {_outcome(record)}"
-    return _outcome(record)
+        sentences.insert(0, wording.not_your_data(record.dev))
+    return " ".join(sentences)
 
 
 def is_on_other_data(record: Record) -> bool:
@@ -35,7 +36,7 @@ def _outcome(record: Record) -> str:
     own = [
         _compare(record, line, gain)
         for line, gain in gains
-        if gain and line.kind not in ("cls", "compare")
+        if gain and line.kind not in ("cls", *OTHER_SYSTEMS)
     ]
     if record.training and own:
         return own[0]
@@ -45,6 +46,43 @@ def _outcome(record: Record) -> str:
         _compare(record, line, gain) for line, gain in gains if gain and line.kind == "compare"
     ]
     return " ".join(own + others) or "The winner has not been compared with the baselines yet."
+
+
+def _bases(record: Record) -> list[str]:
+    chosen = [wording.base(base) for base in record.bases if base.is_chosen]
+    others = [wording.base(base) for base in record.bases if not base.is_chosen]
+    return [f"The base is {name}, chosen over {' and '.join(others)}." for name in chosen]
+
+
+def _dimensions(record: Record) -> list[str]:
+    recipe = record.winner.recipe if record.winner else {}
+    size = recipe.get("linear_map", {}).get("dimensions")
+    if size is None:
+        return []
+    beside = ", beside those of its rare words" if "rare_words" in recipe else ""
+    return [
+        f"Its map needs only {size} dimensions{beside}: fewer than the model's, at no cost on dev."
+    ]
+
+
+def _rivals(record: Record) -> list[str]:
+    """Name the rivals that are ahead of the winner. A hybrid must have been so on dev too."""
+    sentences = []
+    for line in record.baselines:
+        gain, split = line.dev_gain, "dev"
+        if line.test_gain:
+            gain, split = line.test_gain, wording.test_name(record)
+        if gain is None or line.dev_gain is None:
+            continue
+        sure = "more than noise" if gain.high < 0 and line.test_gain else "not certain"
+        lead = f"{-gain.score:.2f} on {split}, which is {sure}"
+        if line.kind == "overlap" and gain.score < 0:
+            sentences.append(f"Plain {line.name} beats the winner by {lead}.")
+        elif line.kind == "hybrid" and max(gain.score, line.dev_gain.score) < 0:
+            sentences.append(f"If you can run a hybrid search, use {line.name}: it adds {lead}.")
+        elif line.kind == "reindexed" and gain.score < 0:
+            sentences.append(f"Re-indexing, with --sides both, would add {lead}.")
+    return sentences
 
 
 def present(record: Record) -> Baseline | None:
@@ -73,6 +111,10 @@ def deployment(record: Record) -> list[tuple[str, str]]:
     elif about.plain_prefix and about.document_prefix is None:
         line = "If you can change only the prefix, the best one by itself is:"
         lines.append((line, _quoted(about.plain_prefix)))
+    if record.winner and record.winner.recipe.get("passages"):
+        lines.append(
+            ("Index each passage, from `embed --passages`, and rank by a document's best.", "")
+        )
     if about.needs_reindexing:
         return [*lines, ("The winner needs re-indexing: it changes your stored vectors.", "")]
     return [*lines, ("Your index stays valid: the stored vectors do not change.", "")]
@@ -96,6 +138,14 @@ def caveats(record: Record) -> list[str]:
         notes += [wording.diverged(len(c.losses), c.kept_step) for c in chosen if c.diverged]
         if record.generator == "finetune":
             notes.append("The model before training is a logistic regression on frozen vectors.")
+        if training.corpus.cut_texts and training.corpus.kind != "texts":
+            tokens = int(record.settings["sentence_tokens"] or 0)
+            notes.append(wording.cut_in_training(training.corpus, tokens))
+        if training.refitted:
+            notes.append(
+                "The saved model was trained again with dev's labels too. The dev score is that of "
+                "the best trial, so `evaluate` on dev scores the model higher."
+            )
         if training.whitening_dropped:
             notes.append(
                 "The whitening was fitted before training, so it is dropped. "
@@ -106,12 +156,27 @@ def caveats(record: Record) -> list[str]:
             "The winner's dev score is cross-fitted: each item met a whitening that was fitted "
             "without it. The saved one is fitted on all of dev, so `evaluate` scores it otherwise."
         )
-    if record.winner and "linear_map" in record.winner.recipe:
+    return notes + _of_the_fit(record)
+
+
+def _of_the_fit(record: Record) -> list[str]:
+    notes, recipe = [], record.winner.recipe if record.winner else {}
+    if "linear_map" in recipe and not (record.training and record.training.refitted):
         notes.append(
-            "The linear map is fitted to your labels, and may harm texts of other kinds. Its "
-            "dev score is cross-fitted, so `evaluate` on dev scores it higher."
+            "The dev score is of a linear map that had not seen each item. The saved one is fitted "
+            "on all of dev, so `evaluate` on dev scores it higher."
         )
-    if record.winner and record.winner.recipe.keys() & {"linear_map", "rare_words"}:
+    for cost in record.costs:
+        change = f"from {cost.shipped.score:.1f} to {cost.winner.score:.1f}"
+        if cost.gain.high < 0:
+            notes.append(
+                f"The fit to your labels has a cost: on {cost.name} the score falls {change}. Keep "
+                "the model as it was for such texts."
+            )
+        else:
+            notes.append(f"On {cost.name} the score goes {change}, which is no sure loss.")
+    is_trained_on_own = "weights" in recipe and record.dev.is_own
+    if is_trained_on_own or recipe.keys() & {"linear_map", "rare_words"}:
         notes.append(
             "The winner's cosines have a new scale, so set any similarity threshold again."
         )

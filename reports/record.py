@@ -1,6 +1,6 @@
 """The run record: all that a report shows, as one JSON value. Scores are ×100."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -9,7 +9,12 @@ from reports.migration import with_later_fields
 FORMAT = 5
 
 State = Literal["finished", "running", "interrupted", "out of time"]
-BaselineKind = Literal["present", "documented", "none", "paper", "mean", "cls", "compare", "before"]
+OtherSystem = Literal["compare", "overlap", "hybrid", "reindexed"]
+"""These baselines are other things that a user could run, and not what the run started from."""
+BaselineKind = Literal[
+    "present", "documented", "none", "paper", "mean", "cls", "before", OtherSystem
+]
+OTHER_SYSTEMS = get_args(OtherSystem)
 
 
 class Value(BaseModel):
@@ -223,6 +228,27 @@ class Deployment(Value):
     """This is the best prefix by itself, for those who can change nothing else."""
 
 
+class Cost(Value):
+    """This says what fitting or training did to the score on texts that it was not for."""
+
+    name: str
+    shipped: Score
+    winner: Score
+    gain: Score
+
+
+class Base(Value):
+    """One of several models that were raced."""
+
+    name: str
+    dev: Score | None
+    """This is the score of its best recipe before any prompt, unless it lost on a smaller pool."""
+    texts_per_second: float
+    parameters: int | None
+    dimensions: int
+    is_chosen: bool
+
+
 class FittedOn(Value):
     """The texts that a whitening was fitted on."""
 
@@ -268,6 +294,8 @@ class TrainedOn(Value):
     fingerprint: str
     is_own: bool = False
     """This is true if the user gave these texts, and not the name of a public corpus."""
+    cut_texts: int = 0
+    """This counts the texts that lost their end in training."""
 
 
 class Look(Value):
@@ -327,6 +355,8 @@ class Training(Value):
     test: Spread | None
     whitening_dropped: bool
     slots: list[Slot]
+    refitted: bool = False
+    """If true, the kept course was repeated with dev's labels too, and that is the saved model."""
 
 
 class PipelineStage(Value):
@@ -375,6 +405,8 @@ class Record(Value):
     folds: list[str] | None = None
     """If the test score is cross-validated, this lists the template that won without each fold."""
     deployment: Deployment | None = None
+    costs: list[Cost] = []
+    bases: list[Base] = []
 
     @property
     def dev_score(self) -> Score | None:

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from reports.record import (
+    Base,
     Course,
     Data,
     Entry,
@@ -95,6 +96,22 @@ def cut(texts: int) -> str:
     return f"Texts cut to the length limit: {texts:,}."
 
 
+def cut_in_training(about: TrainedOn, tokens: int) -> str:
+    return (
+        f"Texts that training cuts at {tokens:,} tokens: {about.cut_texts:,}. "
+        "--sentence-tokens moves the cut, up to the model's own limit."
+    )
+
+
+def base(about: Base) -> str:
+    """Give a raced base's score, speed and size."""
+    parts = [f"{figure(about.dev)} on dev" if about.dev else "out after the first round"]
+    parts.append(f"{about.texts_per_second:,.0f} texts a second")
+    if about.parameters:
+        parts.append(f"{about.parameters / 1e6:,.0f}M weights")
+    return f"{about.name} ({', '.join(parts)}, {about.dimensions:,} dimensions)"
+
+
 def copies(data: Data) -> str:
     return (
         f"{data.name}: {data.copies:,} of {data.items:,} {unit(data)} are copies or near copies of "
@@ -139,9 +156,14 @@ def refinements(recipe: Mapping[str, Any]) -> str:
         how = f"whitened with power {power:g}" if power else "centred"
         parts.append(f"{how}, in {size} dimensions" if size else how)
     if linear_map := recipe.get("linear_map"):
-        parts.append(f"a linear map ({linear_map['fit']}, strength {linear_map['strength']:g})")
+        side = " of the query" if linear_map.get("queries_only") else ""
+        size = f" to {linear_map['dimensions']} dimensions" if "dimensions" in linear_map else ""
+        how = f"{linear_map['fit']}, strength {linear_map['strength']:g}"
+        parts.append(f"a linear map{side}{size} ({how})")
     if rare_words := recipe.get("rare_words"):
         parts.append(f"rare words, at {rare_words['share']:.0%}")
+    if recipe.get("passages"):
+        parts.append("long documents in passages")
     return "; ".join(parts)
 
 
@@ -181,7 +203,13 @@ def spread(scores: Spread | None) -> str:
 
 
 def is_tuning(record: Record) -> bool:
-    return bool(record.training and any(course.choices for course in record.training.courses))
+    """Say whether the courses are candidate prompts."""
+    return bool(record.training and any("depth" in c.choices for c in record.training.courses))
+
+
+def is_halving(record: Record) -> bool:
+    """Say whether the courses are candidate rates and lengths."""
+    return bool(record.training and any("steps" in c.choices for c in record.training.courses))
 
 
 def choices(course: Course) -> str:
@@ -217,7 +245,7 @@ def effort(record: Record) -> str:
         return f"{', '.join(stage.name for stage in record.stages)}, in {duration(record.seconds)}"
     if training := record.training:
         steps = sum(len(course.losses) for course in training.courses)
-        what = "prompts" if is_tuning(record) else "seeds"
+        what = "prompts" if is_tuning(record) else "trials" if is_halving(record) else "seeds"
         seeds = f" over {len(training.courses)} {what}" if len(training.courses) > 1 else ""
         return (
             f"{steps:,} {_plural('step', steps)}{seeds} at batch {training.batch_size:,}, "

@@ -15,6 +15,7 @@ from embedders.local.auto_precision import AutoPrecision
 from embedders.local.encoders import Taps
 from embedders.local.head import Head, transform
 from embedders.local.loading import load_base
+from embedders.local.passages import split
 from embedders.local.passes import Passes
 from embedders.local.probes import CALIBRATION, probe_recipe
 from embedders.local.shipped.finding import find_shipped
@@ -129,6 +130,14 @@ class LocalEmbedder(Embedder):
     def count_cut(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
         frame = self.tokenizer.frame(recipe, role)
         return sum(len(ids) > frame.room for ids in self.tokenizer.sentences(recipe, frame, texts))
+
+    def passages(self, recipe: Recipe, texts: Sequence[str], role: Role) -> list[list[str]]:
+        frame, tokenizer = self.tokenizer.frame(recipe, role), self.base.tokenizer
+        [prefix, *sentences] = self.tokenizer.sentences(recipe, frame, ["", *texts])
+        return [
+            split(text, tokenizer, frame.room - len(prefix)) if len(ids) > frame.room else [text]
+            for text, ids in zip(texts, sentences, strict=True)
+        ]
 
     @torch.inference_mode()
     def embed(

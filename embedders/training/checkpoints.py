@@ -25,7 +25,7 @@ from embedders.saving import read_recipe, save_recipe
 from embedders.training.history import History, StepScore
 from embedders.training.learner import Learner
 
-FORMAT = 1
+FORMAT = 2  # format 1 had no `keeps_last` in its history
 _OURS = re.compile(r"step-\d+|\..+\.part")
 
 

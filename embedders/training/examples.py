@@ -1,6 +1,6 @@
 """What a model is trained on, and the order in which it sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -19,11 +19,14 @@ class Examples:
         columns: Texts alone; or anchors, their positives, and perhaps their hard negatives.
         scores: How alike the texts of two columns are.
         labels: The class of each text, where there is one column.
+        classes: Each text's classes, if they are known. Texts that share one are then positives,
+            in whichever rows they are, and never negatives.
     """
 
     columns: Sequence[Sequence[str]]
     scores: Sequence[float] | None = None
     labels: Sequence[str] | None = None
+    classes: Mapping[str, frozenset[str]] | None = None
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -41,7 +44,9 @@ class Examples:
         columns = [[column[row] for row in rows] for column in self.columns]
         scores = [self.scores[row] for row in rows] if self.scores else None
         labels = [self.labels[row] for row in rows] if self.labels else None
-        return Examples(columns, scores, labels)
+        texts = (text for column in columns for text in column)
+        classes = {text: self.classes[text] for text in texts} if self.classes else None
+        return Examples(columns, scores, labels, classes)
 
     def batch(self, step: int, size: int, seed: int) -> "Examples":
         """Return a step's batch, counting steps from 1.

@@ -27,12 +27,14 @@ class History:
         looks: The evaluations on dev.
         seconds: The time that the steps took, without the evaluations.
         diverged: Whether the next step's loss, or this step's vectors, were not finite.
+        keeps_last: Whether the last evaluation counts as the best.
     """
 
     losses: list[float] = field(default_factory=list)
     looks: list[StepScore] = field(default_factory=list)
     seconds: float = 0.0
     diverged: bool = False
+    keeps_last: bool = False
 
     @property
     def step(self) -> int:
@@ -40,6 +42,8 @@ class History:
 
     @property
     def best(self) -> StepScore:
+        if self.keeps_last:
+            return self.looks[-1]
         return max(self.looks, key=lambda look: look.score)
 
     @property

@@ -22,7 +22,7 @@ from embedders.precision import EXACT, Precision
 from embedders.recipe import Recipe
 from embedders.training import caching
 from embedders.training.examples import Examples
-from embedders.training.losses import cosent, info_nce
+from embedders.training.losses import among_classes, cosent, info_nce
 from embedders.training.method import Method
 from embedders.training.seeding import seeded
 
@@ -96,7 +96,11 @@ class Learner(nn.Module):
             [numbers.setdefault(ids, len(numbers)) for ids in self._fill(frame, texts)]
             for _, texts in self._views(batch)
         ]
-        return info_nce(vectors, torch.tensor(identities, device=device).T, temperature)
+        same = torch.tensor(identities, device=device).T
+        if batch.classes:
+            classes = [batch.classes[text] for column in batch.columns for text in column]
+            return among_classes(vectors, classes, same, temperature)
+        return info_nce(vectors, same, temperature)
 
     def work(self, batch: Examples) -> int:
         """Estimate a step's cost, in the tokens that plain inference would get through."""
@@ -150,11 +154,11 @@ class Learner(nn.Module):
         return list(map(frame.around, sentences))
 
 
-def training_precision(precision: Precision, device: str) -> Precision:
+def training_precision(precision: Precision, device: str, *, is_paper: bool = True) -> Precision:
     """Settle "auto" as far as can be done without the model.
 
-    It is `accelerate launch`'s choice, if there is one, and else float32 on a CPU and on MPS.
-    On other devices it stays "auto", and a `Learner` probes its model.
+    It is `accelerate launch`'s choice, if there is one. The paper's trainings use float32 on a CPU.
+    Else it stays "auto" where the device has a quicker precision, and a `Learner` probes that.
     """
     if precision == "int8":
         raise SettingError("int8 cannot be trained in. Use auto, float32, bfloat16 or float16.")
@@ -164,14 +168,16 @@ def training_precision(precision: Precision, device: str) -> Precision:
     asked = os.environ.get("ACCELERATE_MIXED_PRECISION")
     if asked in launched:
         return launched[asked]
-    if _mixed_precisions(torch.device(device)):
+    if _mixed_precisions(torch.device(device)) and not (is_paper and device == "cpu"):
         return "auto"
     return EXACT
 
 
 def _mixed_precisions(device: torch.device) -> list[Precision]:
     """List what "auto" tries in training. bfloat16 is first, as it needs no loss scaling."""
-    if device.type in ("cpu", "mps"):
+    if device.type == "cpu":  # without these instructions, bfloat16 is emulated and slow
+        return ["bfloat16"] if torch.cpu._is_avx512_bf16_supported() else []
+    if device.type == "mps":
         return []
     if device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False):
         return ["float16"]

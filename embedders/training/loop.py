@@ -89,6 +89,7 @@ def train(
 ) -> History:
     """Train from the last checkpoint to the schedule's end, or until `go_on` refuses a step."""
     learner, history = stepper.learner, checkpoints.history()
+    history.keeps_last = stepper.schedule.keeps_last
     checkpoints.tidy(history)
     checkpoints.restore(learner, stepper.optimiser, stepper.scaler)
     due = time.perf_counter() + _SAVE_SECONDS
@@ -121,7 +122,7 @@ def train(
             break
         history.losses.append(loss)
         history.seconds += time.perf_counter() - began
-        if look_is_due(history.step):
+        if look_is_due(history.step) and not history.keeps_last:
             look_and_save()
         elif time.perf_counter() >= due:
             save()

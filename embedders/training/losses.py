@@ -1,5 +1,7 @@
 """The losses, each over a batch's vectors: [examples, views, width]."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, cross_entropy, normalize
@@ -19,6 +21,24 @@ def info_nce(vectors: Tensor, identities: Tensor, temperature: float) -> Tensor:
     own = torch.arange(count, device=vectors.device)
     false[own, own] = False
     return cross_entropy(logits.masked_fill(false, -torch.inf), own)
+
+
+def among_classes(
+    vectors: Tensor, classes: Sequence[frozenset[str]], identities: Tensor, temperature: float
+) -> Tensor:
+    """Compute the loss of finding, for every text, the batch's other texts of its classes.
+
+    This is supervised contrastive learning. `classes` go column by column. A text with several
+    classes is to find another in proportion to the square of the F1 between theirs.
+    """
+    units, texts = normalize(vectors.transpose(0, 1).flatten(0, 1)), identities.T.flatten()
+    is_copy = texts[:, None] == texts
+    f1 = [[2 * len(one & other) / (len(one) + len(other)) for other in classes] for one in classes]
+    wanted = torch.tensor(f1, device=vectors.device).square().masked_fill(is_copy, 0)
+    logits = (units @ units.T / temperature).masked_fill(is_copy, torch.finfo(units.dtype).min)
+    totals = wanted.sum(1)
+    losses = -(wanted * logits.log_softmax(1)).sum(1) / totals.clamp(min=1e-9)
+    return losses.sum() / (totals > 0).sum().clamp(min=1)
 
 
 def cosent(vectors: Tensor, scores: Tensor, temperature: float) -> Tensor:

@@ -75,6 +75,9 @@ class Schedule:
             to. Among few negatives, the loss of unlabelled texts all but vanishes in three steps.
             Adam would remember those three gradients for hundreds of steps, and hardly move.
         prompt_rate: A soft prompt's own learning rate.
+        warmup: The rate rises over these many steps first.
+        keeps_last: Whether dev is scored only before the first step and after the last, whose
+            weights are then kept whatever they score.
     """
 
     batch_size: int
@@ -83,6 +86,8 @@ class Schedule:
     seed: int = 0
     normalised: bool = False
     prompt_rate: float | None = None
+    warmup: int = 0
+    keeps_last: bool = False
 
     @classmethod
     def for_examples(
@@ -119,4 +124,4 @@ class Schedule:
 
     def share_at(self, step: int) -> float:
         """Return the share of each learning rate that applies at a step."""
-        return 1 - (step - 1) / self.steps
+        return min(step / (self.warmup + 1), 1 - (step - 1) / self.steps)

@@ -116,7 +116,7 @@ class CommandStage(Stage):
 
     def describe(self, leaders: list[Leader]) -> Fields:
         """Give the record of the best run, with a line for each stage."""
-        if self._name not in self._runs:
+        if self._name != next(reversed(self._runs), None):  # the last to have run speaks for all
             return {}
         chosen, runs = self._plan.chosen, list(self._runs.values())
         shown = chosen.model_dump(exclude={*STAGES, "data", "test_data", "compare", "columns"})

@@ -16,10 +16,10 @@ def train(settings: TrainSettings) -> Run:
     """
     started = time.perf_counter()
     from prompt_search.training.launch import launch
+    from prompt_search.training.on_labels import training_stage
     from prompt_search.training.planning import plan_training
-    from prompt_search.training.stage import TrainingStage
 
-    return launch(settings, plan_training, TrainingStage, started)
+    return launch(settings, plan_training, training_stage, started)
 
 
 @command(OptiPromptSettings)

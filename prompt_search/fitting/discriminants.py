@@ -1,7 +1,7 @@
 """Fitting a linear map to the labels: shrunk linear discriminants, for every kind of task.
 
 The map shrinks the directions in which texts differ although they should match: within a class,
-within a duplicate pair, or between a query and its answer. It keeps the model's own width.
+within a duplicate pair, or between a query and its answer. It is no wider than the model.
 """
 
 from collections.abc import Sequence
@@ -14,11 +14,13 @@ from embedders.backends import Embedders
 from embedders.errors import ScoreError
 from embedders.recipe import Recipe, Role
 from prompt_search.fitting.protocol import FitData, Vectoriser
-from prompt_search.tasks.protocol import Floats, Task, all_items, units
+from prompt_search.tasks.protocol import Floats, Items, Task
+from prompt_search.tasks.vectors import units
 
 _SHARE_OF_THE_MODEL = 0.2
 """So much of a vector stays the model's own, for what the classes say nothing about."""
 _NEGLIGIBLE = 1e-12  # as a variance
+_MOST_ITEMS = 10_000  # more would cost memory, and hardly move the map
 
 
 class DiscriminantFit:
@@ -34,20 +36,27 @@ class DiscriminantFit:
         assert recipe.linear_map and data.task
         strength, layers = recipe.linear_map.strength, len(recipe.layers) or 1
         label_sets = data.task.label_sets()
+        items = np.sort(data.task.shuffled(np.random.default_rng(0))[:_MOST_ITEMS])
         if label_sets:
-            vectors = self._units(recipe, data.task.texts(all_items(data.task)), "default")
+            vectors = self._units(recipe, data.task.texts(items), "default")
+            label_sets = [label_sets[item] for item in items]
             matrix = _for_classes(vectors, label_sets, strength, vectors.shape[1] // layers)
         else:
-            one, other = self._matching(recipe, data.task)
+            one, other = self._matching(recipe, data.task, items)
             vectors = np.vstack([one, other])
-            whitening = shrunk_whitening(one - other, strength)
-            matrix = whitening @ _axes(_centred(vectors) @ whitening, vectors.shape[1] // layers)
+            matrix = shrunk_whitening(one - other, strength)
+            if recipe.linear_map.queries_only:  # the query takes on the document's half as well
+                matrix = matrix @ matrix.T
+            else:
+                matrix = matrix @ _axes(_centred(vectors) @ matrix, vectors.shape[1] // layers)
+        if recipe.linear_map.dimensions:
+            matrix = matrix @ _axes(_centred(vectors) @ matrix, recipe.linear_map.dimensions)
         arrays = Arrays.of(weight=matrix.T, bias=-vectors.mean(0) @ matrix)
         return replace(recipe, linear_map=replace(recipe.linear_map, arrays=arrays))
 
-    def _matching(self, recipe: Recipe, task: Task) -> tuple[Floats, Floats]:
+    def _matching(self, recipe: Recipe, task: Task, items: Items) -> tuple[Floats, Floats]:
         """Embed the two sides of each pair of texts that should match."""
-        ones, others = zip(*task.alike(all_items(task)), strict=True)
+        ones, others = zip(*task.alike(items), strict=True)
         if task.has_documents:
             return self._units(recipe, ones, "query"), self._units(recipe, others, "document")
         return self._units(recipe, ones, "default"), self._units(recipe, others, "default")

@@ -25,15 +25,23 @@ FITS: dict[str, Callable[[Vectoriser, Embedders], Fit]] = {
 
 
 class Fitter:
-    """Fits what a recipe still lacks, on a corpus and on one task."""
+    """Fits what a recipe still lacks, on a corpus and on one task.
+
+    If there is a `taught` task apart from that one, labels are learned from it, without folds.
+    """
 
     def __init__(
-        self, corpus: Corpus | None, task: Task, embed: Vectoriser, embedders: Embedders
+        self,
+        corpus: Corpus | None,
+        task: Task,
+        embed: Vectoriser,
+        embedders: Embedders,
+        taught: Task | None = None,
     ) -> None:
-        self._corpus, self._task = corpus, task
+        self._corpus, self._task, self._taught = corpus, task, taught
         self._fits = {name: make(embed, embedders) for name, make in FITS.items()}
         self._texts = [tuple(texts) for texts in fitting_sets(corpus, task)] if corpus else [()]
-        self.fingerprint = digest(self._texts)
+        self.fingerprint = digest([self._texts, taught.data.fingerprint] if taught else self._texts)
         self.fewest_texts = min(map(len, self._texts))
 
     def fit(self, recipe: Recipe) -> Recipe:
@@ -46,6 +54,9 @@ class Fitter:
         uses_labels = any(self._fits[name].uses_labels for name in recipe.pending_fits)
         if not (self._corpus or uses_labels):
             yield np.arange(len(items)), self.fit(recipe)
+            return
+        if uses_labels and self._taught:
+            yield np.arange(len(items)), self._fit(recipe, FitData(self._texts[0], self._taught))
             return
         if self._corpus and (self._corpus.about.cross_fitted or not uses_labels):
             fold_of = fold_of_each(self._corpus, self._task)

@@ -9,7 +9,7 @@ from embedders.backends import Embedders, local
 from embedders.recipe import Recipe
 from prompt_search.fitting.discriminants import shrunk_whitening
 from prompt_search.fitting.protocol import FitData, Vectoriser
-from prompt_search.tasks.protocol import Task, all_items
+from prompt_search.tasks.protocol import Task, searched_texts
 
 _MOST_TEXTS = 20_000
 # These shrink the whitenings of the tokens and of the texts, in mean variances.
@@ -51,6 +51,5 @@ class RareWordsFit:
 
 
 def _texts_of(task: Task) -> list[str]:
-    pool = [text for need in task.needs(np.arange(0)) for text in need.texts]
-    texts = pool or task.texts(all_items(task))
+    texts = searched_texts(task)
     return texts[:: 1 + len(texts) // _MOST_TEXTS]

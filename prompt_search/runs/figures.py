@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from embedders.recipe import Recipe
 from embedders.template import SENTENCE
 from prompt_search.runs.final_scores import Reference
-from prompt_search.runs.open_run import OpenRun
+from prompt_search.runs.open_run import OpenRun, Results
 from prompt_search.runs.stage import Fields, Leader
 from prompt_search.scoring.bootstrap import paired
 from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.protocol import Task
-from reports.record import Baseline, Deployment, Result, Winner
+from reports.record import OTHER_SYSTEMS, Baseline, Deployment, Result, Winner
 
 _MISTAKES = 10
 
@@ -46,22 +46,25 @@ def describe_winner(
         cut_texts=count_cut(recipe),
     )
     baselines = [
-        _baseline(line, winner, *run.baseline_results(line.recipe, tasks)) for line in references
+        baseline(line, winner.dev, winner.test, run.baseline_results(line.recipe, tasks))
+        for line in references
     ]
     return {"winner": winner, "baselines": baselines}
 
 
-def _baseline(line: Reference, winner: Winner, dev: Result | None, test: Result | None) -> Baseline:
+def baseline(line: Reference, on_dev: Result, on_test: Result | None, own: Results) -> Baseline:
+    """Set a baseline's `own` results against the winner's on dev and on test."""
+    dev, test = own
     is_worded = line.recipe.readout == "mask" or line.recipe.template != SENTENCE
-    shown = test if winner.test else dev
+    shown = test if on_test else dev
     return Baseline(
         kind=line.kind,
         name=line.name,
-        template=line.recipe.template if is_worded and line.kind != "compare" else None,
+        template=line.recipe.template if is_worded and line.kind not in OTHER_SYSTEMS else None,
         dev=dev.score if dev else None,
         test=test.score if test else None,
-        dev_gain=paired(winner.dev, dev),
-        test_gain=paired(winner.test, test),
+        dev_gain=paired(on_dev, dev),
+        test_gain=paired(on_test, test),
         parts=shown.parts if shown else [],
     )
 

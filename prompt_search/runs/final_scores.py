@@ -16,6 +16,8 @@ class FinalScore:
     task: Task
     cross_fitted: bool = False
     """Whether the recipe was fitted on this task, and so is fitted again for each fold."""
+    overlap: float = 0
+    """This share of each similarity is word overlap."""
 
     @property
     def title(self) -> str:
@@ -25,7 +27,7 @@ class FinalScore:
     @property
     def note(self) -> str:
         """Give the name under which the study keeps its outputs."""
-        return note_of(self.recipe, self.task)
+        return note_of(self.recipe, self.task, self.overlap)
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Reference:
     recipe: Recipe
 
 
-def note_of(recipe: Recipe, task: Task) -> str:
+def note_of(recipe: Recipe, task: Task, overlap: float = 0) -> str:
     """Name a recipe's outputs on a task. Stored runs hold these names, which have no back end."""
-    return f"outputs {digest([replace(recipe, backend=LOCAL).to_json(), task.data.fingerprint])}"
+    name = f"outputs {digest([replace(recipe, backend=LOCAL).to_json(), task.data.fingerprint])}"
+    return f"{name} with overlap {overlap:g}" if overlap else name

@@ -19,7 +19,7 @@ from prompt_search.scoring.scorer import Scorer, check_varied
 from prompt_search.settings.shared import RunSettings
 from prompt_search.tasks.division import DESIGN_EFFECT
 from prompt_search.tasks.finding import Tasks
-from prompt_search.tasks.protocol import Outputs, Task
+from prompt_search.tasks.protocol import Outputs, Task, all_items
 from reports.record import Result
 
 log = logging.getLogger("prompt_search")
@@ -57,7 +57,7 @@ class OpenRun:
         for each in self.study.claim_each({each.note: each for each in scores}):
             if self.study.note(each.note) is not None:
                 continue
-            tokens = self.scorer.tokens_for(each.recipe, each.task)
+            tokens = self._tokens_for(each)
             if tokens and not self.clock.allows(tokens, for_winner=for_winner):
                 self.clock.note_cut()
                 had_time = False
@@ -67,16 +67,16 @@ class OpenRun:
             self.checkpoint()
         return had_time
 
-    def outputs(self, recipe: Recipe, task: Task) -> Outputs | None:
+    def outputs(self, recipe: Recipe, task: Task, overlap: float = 0) -> Outputs | None:
         """Give the outputs that `score_finally` has stored, if it has."""
-        packed = self.study.note(note_of(recipe, task))
+        packed = self.study.note(note_of(recipe, task, overlap))
         return None if packed is None else unpack(packed)
 
     def result(
-        self, recipe: Recipe | None, task: Task | None, design_effect: float = 1
+        self, recipe: Recipe | None, task: Task | None, design_effect: float = 1, overlap: float = 0
     ) -> Result | None:
         """Give the result of the outputs that `score_finally` has stored, if it has."""
-        outputs = self.outputs(recipe, task) if recipe and task else None
+        outputs = self.outputs(recipe, task, overlap) if recipe and task else None
         if task is None or outputs is None:
             return None
         return self.result_of(outputs, task, design_effect)
@@ -96,10 +96,20 @@ class OpenRun:
             test = self.result(recipe, tasks.test)
         return self.result(recipe, tasks.dev), test
 
+    def _tokens_for(self, each: FinalScore) -> int:
+        if each.overlap == 1:
+            return 0
+        if each.overlap:
+            return self.scorer.tokens_of(each.recipe, each.task.needs(all_items(each.task)))
+        return self.scorer.tokens_for(each.recipe, each.task)
+
     def _score(self, each: FinalScore) -> None:
         recipe = each.recipe.unfitted() if each.cross_fitted else each.recipe
         try:
-            outputs = self.scorer.outputs(recipe, each.task)
+            if each.overlap:
+                outputs = self.scorer.with_overlap(recipe, each.task, each.overlap)
+            else:
+                outputs = self.scorer.outputs(recipe, each.task)
             check_varied(outputs, recipe, each.task)
         except ScoreError as error:
             log.warning("No score for %s: %s", each.name, error)

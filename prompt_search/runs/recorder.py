@@ -55,7 +55,10 @@ class Recorder:
         with self._study.lock("record"):
             leaders, fields = leaders_after(self._stages), self._plan.describe()
             for stage in self._stages:
-                fields |= stage.describe(leaders)
+                own = stage.describe(leaders)
+                if "baselines" in own:  # each stage adds its own
+                    own["baselines"] = [*fields.get("baselines", []), *own["baselines"]]
+                fields |= own
             if fields:
                 self._publish(fields | {"state": state, "folder": str(self._plan.folder)}, leaders)
         now = time.perf_counter()

@@ -24,6 +24,8 @@ class Leader:
     test: Result | None = None
     is_refined: bool = False
     """Whether the read-out search made it, out of the words of another leader."""
+    validated: Recipe | None = None
+    """This recipe gave the outputs on dev, if the leader's own has learned from dev's labels."""
 
 
 class Stage(ABC):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +20,9 @@ from prompt_search.data.corpus import Corpus
 from prompt_search.fitting.fitter import Fitter
 from prompt_search.scoring.cache import Cache
 from prompt_search.scoring.meter import Meter
+from prompt_search.scoring.overlap import WordOverlap
 from prompt_search.tasks.protocol import Items, Need, Outputs, Task, all_items
+from prompt_search.tasks.vectors import Vectors, units
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -29,6 +32,8 @@ if TYPE_CHECKING:
 _STORED = np.dtype([("item", "<u4"), ("output", "<f4")])
 _ITEMS_AT_ONCE = 20_000  # bounds the vectors in memory
 _RULES = 2  # raised when the same recipe may give other tokens, which outdates the cache
+
+_Meet = Callable[[Recipe, Need], "Tensor | Vectors"]
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,9 @@ class Scorer:
     """Whether every text's vector is kept for a while, as a pool's always is."""
     _kept: Memory = field(default_factory=Memory)
 
-    def fitting_on(self, corpus: Corpus | None, task: Task) -> "Scorer":
+    def fitting_on(self, corpus: Corpus | None, task: Task, taught: Task | None = None) -> "Scorer":
         """Give a scorer that fits what a recipe still lacks, whenever it scores one on `task`."""
-        return replace(self, fitter=Fitter(corpus, task, self.vectors, self.embedders))
+        return replace(self, fitter=Fitter(corpus, task, self.kept_vectors, self.embedders, taught))
 
     def find_pace(self, recipe: Recipe, task: Task) -> None:
         """Time a few items in float32, so that there is an estimate before anything is scored."""
@@ -61,6 +66,7 @@ class Scorer:
     def tokens_of(self, recipe: Recipe, needs: Sequence[Need], precision: Precision = EXACT) -> int:
         """Count the tokens of some needs, without the texts whose vectors are kept."""
         texts: dict[Role, list[str]] = defaultdict(list)
+        needs = [self._in_passages(recipe, need)[0] for need in needs]
         recipe = recipe.before_map()
         for need in needs:
             texts[need.role] += self._kept.lacks(
@@ -74,15 +80,42 @@ class Scorer:
         self, recipe: Recipe, task: Task, items: Items | None = None, precision: Precision = EXACT
     ) -> Outputs:
         """Give the outputs of `items`, or of all. Only those that the cache lacks are computed."""
+
+        def meet(fitted: Recipe, need: Need) -> "Tensor | Vectors":
+            if need.classified:
+                from embedders.classifier import classify
+
+                return classify(self.vectors(fitted, need.texts, precision, need.role), fitted)
+            return self._pooled(fitted, precision, need)
+
         items = all_items(task) if items is None else items
         key = self._key(recipe, task, precision)
         known = self._recall(key, task)
         missing = items[np.isnan(known[items])]
         for start in range(0, len(missing), _ITEMS_AT_ONCE):
             part = missing[start : start + _ITEMS_AT_ONCE]
-            known[part] = _finite(self._embed(recipe, task, part, precision), recipe, precision)
+            outputs = self._outputs(recipe, task, part, meet)
+            known[part] = _finite(outputs, recipe, precision)
             self._remember(key, known)
         return known[items]
+
+    def with_overlap(self, recipe: Recipe, task: Task, share: float) -> Outputs:
+        """Give all the outputs when a share of each similarity is word overlap, without caching.
+
+        At a share of 1, the model is not used.
+        """
+        import torch
+
+        overlap = WordOverlap(task)
+
+        def mixed(fitted: Recipe, need: Need) -> Vectors:
+            if share == 1:
+                own = Vectors(torch.empty(len(need.texts), 0))
+            else:
+                own = self._pooled(fitted, EXACT, need._replace(block=need.block or 0))
+            return replace(own, words=overlap.vectors(need.texts), overlap=share)
+
+        return _finite(self._outputs(recipe, task, all_items(task), mixed), recipe, EXACT)
 
     def probed(self, recipe: Recipe, probe: "Probe", precision: Precision = EXACT) -> Outputs:
         def embed(texts: Sequence[str]) -> Outputs:
@@ -120,12 +153,32 @@ class Scorer:
             count(0)
         return vectors
 
-    def _meet(self, recipe: Recipe, precision: Precision, need: Need) -> "Tensor":
-        compute = partial(self.vectors, recipe, precision=precision, role=need.role)
-        if need.classified:
-            from embedders.classifier import classify
+    def kept_vectors(
+        self, recipe: Recipe, texts: Sequence[str], *, role: Role = "default"
+    ) -> "Tensor":
+        """Embed some texts in float32, and keep their vectors for a while."""
+        return self._meet(recipe, EXACT, Need(texts, role, block=0))
 
-            return classify(compute(need.texts), recipe)
+    def _pooled(self, recipe: Recipe, precision: Precision, need: Need) -> Vectors:
+        """Give a need's vectors, with one for each passage where the recipe reads those."""
+        import torch
+
+        need, counts = self._in_passages(recipe, need)
+        dense = units(self._meet(replace(recipe, passages=False), precision, need))
+        if len(dense) == len(counts):
+            return Vectors(dense)
+        return Vectors(dense, torch.repeat_interleave(torch.tensor(counts)).to(dense.device))
+
+    def _in_passages(self, recipe: Recipe, need: Need) -> tuple[Need, list[int]]:
+        """Give the need of the passages, and the number that each text has."""
+        if not (recipe.passages and need.role == "document"):
+            return need, [1] * len(need.texts)
+        passages = self.embedders.of(recipe).passages(recipe, need.texts, need.role)
+        return need._replace(texts=list(chain(*passages))), list(map(len, passages))
+
+    def _meet(self, recipe: Recipe, precision: Precision, need: Need) -> "Tensor":
+        recipe = recipe.side(need.role)
+        compute = partial(self.vectors, recipe, precision=precision, role=need.role)
         # What a fitted part reads is kept, for every fold and every other fit.
         kept = need._replace(block=need.block or 0)
         if recipe.rare_words:
@@ -150,12 +203,12 @@ class Scorer:
             need.block or 0,
         )
 
-    def _embed(self, recipe: Recipe, task: Task, items: Items, precision: Precision) -> Outputs:
+    def _outputs(self, recipe: Recipe, task: Task, items: Items, meet: _Meet) -> Outputs:
         if not (recipe.needs_fitting and self.fitter):
-            return task.outputs(items, partial(self._meet, recipe, precision))
+            return task.outputs(items, partial(meet, recipe))
         outputs = np.empty(len(items), np.float32)
         for places, fitted in self.fitter.by_fold(recipe, items):
-            outputs[places] = self._embed(fitted, task, items[places], precision)
+            outputs[places] = self._outputs(fitted, task, items[places], meet)
         return outputs
 
     def _key(self, recipe: Recipe, task: "Task | Probe", precision: Precision) -> str:
@@ -199,7 +252,7 @@ def count_cut(embedder: Embedder, recipe: Recipe, tasks: Sequence[Task | None]) 
     own = [need for task in tasks if task for need in task.needs(all_items(task))]
     kept = {(text, need.role) for need in own if need.block is not None for text in need.texts}
     texts = [*kept, *((t, need.role) for need in own if need.block is None for t in need.texts)]
-    roles = {need.role for need in own}
+    roles = {need.role for need in own} - ({"document"} if recipe.passages else set())
     return sum(
         embedder.count_cut(recipe, [t for t, r in texts if r == role], role) for role in roles
     )

@@ -47,7 +47,7 @@ class PoolStage(Stage):
                 dev=self._run.result_of(each.dev, self._plan.tasks.dev).score,
             )
             for each in leaders
-            if each.dev is not None and not (each.is_refined and self._plan.fits_map)
+            if each.dev is not None and each.validated is None
         ]
         return {"track": self._plan.track.data, "finalists": finalists}
 
@@ -62,9 +62,9 @@ class ScoringStage(Stage):
 
     def __init__(self, plan: SearchPlan, run: OpenRun) -> None:
         self._plan, self._run = plan, run
-        self._embedder = run.scorer.embedders.of(plan.recipe)
+        self._embedder_of = run.scorer.embedders.of
         tasks = [plan.tasks.dev, plan.tasks.test]
-        self._count_cut = lru_cache(8)(lambda recipe: count_cut(self._embedder, recipe, tasks))
+        self._count_cut = lru_cache(8)(lambda each: count_cut(self._embedder_of(each), each, tasks))
 
     def run(self, leaders: list[Leader]) -> None:
         if not leaders:
@@ -72,7 +72,8 @@ class ScoringStage(Stage):
         scores = self._plan.test_scores(WINNER, leaders[0].recipe)
         if leaders[0].is_refined:
             scores += self._plan.test_scores("the winning words alone", words_of(leaders).recipe)
-        with self._embedder.remembering():  # a whitening and its plain template share a pass
+        # A whitening and its plain template share a pass.
+        with self._embedder_of(leaders[0].recipe).remembering():
             self._run.score_finally(scores)
         self._run.score_finally(self._plan.baseline_scores())
 
@@ -87,7 +88,9 @@ class ScoringStage(Stage):
         fields = describe_winner(self._run, plan.tasks, leaders, plan.references, self._count_cut)
         if leaders and present:
             winner = leaders[0].recipe
-            stored = {self._embedder.key(each.side("document")) for each in (winner, present)}
+            stored = {
+                self._embedder_of(each).key(each.side("document")) for each in (winner, present)
+            }
             deployment = make_deployment(winner, plan.tasks.dev, len(stored) > 1)
             plain = make_deployment(words_of(leaders).recipe, plan.tasks.dev, False)
             fields["deployment"] = deployment.model_copy(update={"plain_prefix": plain.prefix})

@@ -1,5 +1,6 @@
 """Everything that a search was asked to do, checked and loaded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -21,8 +22,6 @@ from prompt_search.searching.start import Start
 from prompt_search.settings.searches import SearchSettings
 from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.protocol import Task
-
-_FEWEST_TO_FIT = 40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +45,20 @@ class SearchPlan(Plan):
     corpus: Corpus | None
     """The read-out search fits a whitening on this."""
     is_fold: bool = False
+    rivals: Sequence["SearchPlan"] = ()
+    """These are the plans of the further bases, which are raced against this one's."""
+
+    def on_each_base(self) -> list["SearchPlan"]:
+        """Give a plan for each base, with this one's data. The first base gives the baselines."""
+        shared = {name: getattr(self, name) for name in ("settings", "host", "tasks", "is_fold")}
+        plans = [replace(self, rivals=())]
+        for rival in self.rivals:
+            start = replace(rival.start, references=self.start.references)
+            corpus = self.corpus if rival.readout_search else None
+            plans.append(
+                replace(rival, **shared, start=start, corpus=corpus, compared=self.compared)
+            )
+        return plans
 
     @property
     def recipe(self) -> Recipe:
@@ -77,20 +90,15 @@ class SearchPlan(Plan):
         """Whether the race is on a part of dev, so that its finalists must then meet all of it."""
         return self.track is not self.tasks.dev
 
-    @cached_property
+    @property
     def fits_map(self) -> bool:
-        """Whether a linear map is fitted to the user's labels, for their sentence embedder.
+        """Whether the winner is then fitted to the user's own data."""
+        return self.settings.readout_search and self.tasks.is_users
 
-        On retrieval it would change the stored documents, so it waits for --sides both.
-        """
-        dev = self.tasks.dev
-        is_asked = self.settings.readout_search and self.tasks.selection.near_copies
-        if not is_asked or self.start.kind != "embedder" or dev.is_named or dev.parts:
-            return False
-        tested = dev.shared(self.tasks.test).sum() if self.tasks.test else 0
-        return dev.data.items - int(tested) >= _FEWEST_TO_FIT and (
-            self.start.both_sides or not dev.has_documents
-        )
+    @property
+    def keeps_index(self) -> bool:
+        """Whether only the queries' vectors may change."""
+        return self.tasks.dev.has_documents and not self.start.both_sides
 
     @property
     def trial_size(self) -> int:
@@ -104,7 +112,8 @@ class SearchPlan(Plan):
     @property
     def references(self) -> list[Reference]:
         """Give the baselines. A fold has none."""
-        return [] if self.is_fold else [*self.start.references, *self.compared]
+        others = [Reference("compare", each.recipe.base, each.recipe) for each in self.rivals]
+        return [] if self.is_fold else [*self.start.references, *self.compared, *others]
 
     def test_scores(self, name: str, recipe: Recipe) -> list[FinalScore]:
         """Give a recipe's score on test, if there is a test."""
@@ -126,6 +135,7 @@ class SearchPlan(Plan):
             "--readout": self.recipe.readout,
             "the documents' template": self.recipe.document_template,
             "what is raced on": describe_task(self.track),
+            "the further bases": ", ".join(each.recipe.base for each in self.rivals) or None,
         }
 
     @property
@@ -156,6 +166,7 @@ class SearchPlan(Plan):
             asked.append([settings.present, settings.present_for_documents, settings.sides])
         if self.host.database:
             asked.append([self.host.database.shown, self.host.study])
+        asked += [rival.shipped.to_json() for rival in self.rivals]
         name, words = self.proposals
         return name, self.shipped.base, dev.name, [dev.fingerprint, words, asked]
 
@@ -184,7 +195,8 @@ class SearchPlan(Plan):
     def for_worker(self, device: str) -> Self:
         """The data has been read, and other models are left to the process that has them."""
         settings = replace(self.settings, data=None, test_data=None, corpus=None)
-        return Plan.for_worker(replace(self, settings=settings, compared=[]), device)
+        rivals = [rival.for_worker(device) for rival in self.rivals]
+        return Plan.for_worker(replace(self, settings=settings, compared=[], rivals=rivals), device)
 
 
 def _describe_generator(generator: Generator) -> str:

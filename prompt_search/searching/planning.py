@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from embedders.backends import Embedders, shipped_as
 from embedders.errors import SettingError
+from embedders.library import EXAMPLE
 from embedders.local.shipped.released import find_as_released
 from embedders.protocol import Shipped
-from embedders.recipe import LOCAL, Readout, Recipe
+from embedders.recipe import DEFAULT_BASE, LOCAL, Readout, Recipe
 from embedders.template import MASK
 from generators.protocol import Setting, Traits
 from prompt_search.data.held import listed
@@ -22,7 +23,7 @@ from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.plugins import find_generator
 from prompt_search.searching.start import find_start
 from prompt_search.settings.searches import SearchSettings
-from prompt_search.tasks.finding import as_in_format_4, find_tasks, select
+from prompt_search.tasks.finding import Tasks, as_in_format_4, find_tasks, select
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.reading.sources import Sources
 
@@ -42,11 +43,27 @@ class SearchPlanner:
         self._database = None if settings.storage is None else Database.at(settings.storage)
 
     def plan(self, embedders: Embedders, in_format_4: bool) -> SearchPlan:
-        """Make the plan, and refuse whatever this base cannot do."""
-        settings, generator = self._settings, self._generator
+        """Make the plan of the first base, with those of any others in it."""
         selection = as_in_format_4(self._selection) if in_format_4 else self._selection
         tasks = find_tasks(self._sources, selection, may_fold=True)
-        shipped = self._find_shipped(as_released=not selection.near_copies)
+        first, *rivals = (self._plan(base, tasks, embedders) for base in self._settings.bases)
+        if tasks.is_users and self._settings.bases == [DEFAULT_BASE]:
+            log.warning(
+                "For your own data, a trained embedder is a better start than %s. Try --base %s.",
+                *(DEFAULT_BASE, EXAMPLE),
+            )
+        if rivals and first.keeps_index:
+            raise SettingError(
+                "Another --base needs a new index. Add --sides both, or give the others as "
+                "--compare."
+            )
+        corpus = next((plan.corpus for plan in (first, *rivals) if plan.corpus), None)
+        return replace(first, rivals=rivals, corpus=corpus)
+
+    def _plan(self, base: str, tasks: Tasks, embedders: Embedders) -> SearchPlan:
+        """Make the plan of one base, and refuse whatever that cannot do."""
+        settings, generator = self._settings, self._generator
+        shipped = self._find_shipped(base, as_released=not tasks.selection.near_copies)
         if settings.corpus is not None and shipped.kind == "embedder":
             raise SettingError(
                 "--corpus is for a whitening, and an embedder keeps its own pooling."
@@ -93,18 +110,17 @@ class SearchPlanner:
             corpus=corpus,
         )
 
-    def _find_shipped(self, *, as_released: bool) -> Shipped:
+    def _find_shipped(self, base: str, *, as_released: bool) -> Shipped:
         """A sentence embedder keeps its pooling, unless something asks for a mask."""
         settings, earlier = self._settings, self._earlier
         has_mask = MASK in (settings.present or "") + (settings.start or "")
         had_mask = earlier and earlier.settings.get("readout", "mask") == "mask"
+        had_mask = had_mask and base == settings.bases[0]
         pooled = not (
             settings.readout or Traits.of(self._generator).needs_mask or has_mask or had_mask
         )
         find = find_as_released if as_released else shipped_as
-        found = find(
-            str(settings.base), pooled=pooled, trust_remote_code=settings.trust_remote_code
-        )
+        found = find(base, pooled=pooled, trust_remote_code=settings.trust_remote_code)
         return _read_as(found, settings.readout, settings.max_length)
 
 

@@ -3,9 +3,12 @@
 import logging
 from dataclasses import replace
 
+from prompt_search.refining.costs import CostStage
+from prompt_search.refining.rivals import RivalsStage
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Stage
 from prompt_search.runs.study.study import Study
+from prompt_search.searching.bases import BasesStage
 from prompt_search.searching.finalists import PoolStage, ScoringStage
 from prompt_search.searching.folds import CrossValidation
 from prompt_search.searching.forecast import Forecast
@@ -13,6 +16,7 @@ from prompt_search.searching.maps import MapStage
 from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.readout import ReadoutStage
 from prompt_search.searching.words import TemplateStage
+from prompt_search.tasks.reading.sources import Sources
 
 log = logging.getLogger("prompt_search")
 
@@ -26,24 +30,39 @@ def search_stages(plan: SearchPlan, run: OpenRun) -> list[Stage]:
     if run.clock.limit is not None:
         run.scorer.find_pace(plan.recipe, plan.tasks.dev)
     if not folds:
-        return [*choosing_stages(plan, run), ScoringStage(plan, run)]
+        return [*choosing_stages(plan, run), ScoringStage(plan, run), *_afterwards(plan, run)]
     run = replace(run, scorer=replace(run.scorer, keeps_all=True))  # the folds share their vectors
     choosing = choosing_stages(plan, replace(run, clock=run.clock.share(_BEFORE_THE_FOLDS)))
-    return [*choosing, ScoringStage(plan, run), CrossValidation(plan, run, choosing_stages)]
+    validation = CrossValidation(plan, run, choosing_stages)
+    return [*choosing, ScoringStage(plan, run), validation, *_afterwards(plan, run)]
 
 
 def choosing_stages(plan: SearchPlan, run: OpenRun, notes: Study | None = None) -> list[Stage]:
-    """Choose the words, the read-out, among the finalists with the whole pool, and a linear map.
+    """Choose the base, the words, the read-out, the best on the whole pool, and a linear map.
 
     Slow proposals are kept in `notes`, which is the run's own study unless this is a fold.
     """
+    if plan.rivals:
+        return [BasesStage(plan, run, lambda best: choosing_stages(best, run, notes))]
     run = replace(run, scorer=run.scorer.fitting_on(plan.corpus, plan.track))
     forecast = Forecast(plan, run)
     stages: list[Stage] = [TemplateStage(plan, run, forecast, notes or run.study)]
-    if plan.readout_search:
-        stages.append(ReadoutStage(plan, run, forecast))
+    readouts = ReadoutStage(plan, run, forecast) if plan.readout_search else None
+    if readouts:
+        stages.append(readouts)
     if plan.has_smaller_pool:
         stages.append(PoolStage(plan, run))
     if plan.fits_map:
-        stages.append(MapStage(plan, run))
+        stages.append(MapStage(plan, run, readouts))
     return stages
+
+
+def _afterwards(plan: SearchPlan, run: OpenRun) -> list[Stage]:
+    """On the user's own data, score the winner's rivals, and what its fit costs."""
+    if not plan.tasks.is_users:
+        return []
+    keeps_index = plan.keeps_index and plan.fits_map
+    return [
+        RivalsStage(run, plan.tasks, plan.corpus, keeps_index=keeps_index),
+        CostStage(run, plan.tasks, Sources(plan.settings.data_dir)),
+    ]

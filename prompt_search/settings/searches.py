@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Annotated
 
@@ -52,9 +53,12 @@ class SearchSettings(RunSettings):
     """What a search was asked to do."""
 
     base: Annotated[
-        Place,
+        Place | Sequence[Place],
         Option(
-            "A masked model, a decoder or a sentence embedder: its id, or its folder.", flag=str
+            "A masked model, a decoder or a sentence embedder: its id, or its folder. Several are "
+            "raced, and the first is the one to beat.",
+            flag=list[str],
+            toml=str | list[str],
         ),
     ] = DEFAULT_BASE
     data: DataToChooseOn = None
@@ -88,7 +92,6 @@ class SearchSettings(RunSettings):
         Option(
             "Whose template is searched, on retrieval.",
             "query for an embedder, else both",
-            toml=False,
         ),
     ] = None
     readout: Annotated[
@@ -128,6 +131,12 @@ class SearchSettings(RunSettings):
     study: StudyName = None
 
     @property
+    def bases(self) -> list[str]:
+        """Give the bases, each once."""
+        given = [self.base] if isinstance(self.base, str | PathLike) else self.base
+        return list(dict.fromkeys(map(str, given)))
+
+    @property
     def present(self) -> str | None:
         """Give the user's present prompt as a template. `template` stands in for `baseline`."""
         return self.template if self.baseline is None else as_template(self.baseline)
@@ -144,6 +153,8 @@ class SearchSettings(RunSettings):
 
     def check(self) -> None:
         super().check()
+        if not self.bases:
+            raise SettingError("There is no base to search with. Give one or more.")
         for template in (self.start, self.present, self.present_for_documents):
             if template is not None:
                 check_template(template, masked=False)

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled, TrainingExample
 from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
 from reports.record import Metric, Mistake
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 log = logging.getLogger("prompt_search")
 
@@ -65,7 +68,7 @@ class ClassifierTask(LabelledTexts):
 
     def outputs(self, items: Items, embed: Embed) -> Outputs:
         """Return the number of the label that the classifier gives to each text."""
-        logits = embed(*self.needs(items)).cpu().numpy()
+        logits = cast("Tensor", embed(*self.needs(items))).cpu().numpy()
         return np.where(np.isfinite(logits).all(1), logits.argmax(1), np.nan).astype(np.float32)
 
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prompt_search.data.copies import Groups
 from prompt_search.settings.values import FEWEST_TO_DIVIDE
-from prompt_search.tasks.protocol import Floats, Items, Task
+from prompt_search.tasks.protocol import Floats, Items, Task, all_items
 from reports import wording
 
 HOLDOUT = 0.25
@@ -32,6 +33,8 @@ class Division(NamedTuple):
     test: Task | None
     spare: Items
     """These are the file's items that are in neither dev nor test."""
+    kept: Items
+    """These are the file's items that are in dev."""
 
 
 def can_divide(tasks: Sequence[Task], *, near_copies: bool) -> bool:
@@ -56,16 +59,19 @@ def divide(
     one side, and with `near_copies` so do those.
     """
     if not (holdout or sample or dev_share < 1):
-        return Division(task, None, np.arange(0))
+        return Division(task, None, np.arange(0), all_items(task))
     has_sides = holdout > 0 or dev_share < 1  # a mere sample has nothing to keep apart
-    size, places = task.data.items, _places(task, seed, near_copies and has_sides)
+    size = task.data.items
+    places = _places(task, seed, task.groups if near_copies and has_sides else None)
     most = sample / size if sample else 1.0
     start = min(holdout, most)
     stop = start + min(most, (1 - start) * dev_share)
     held, spare = np.flatnonzero(places < start), np.flatnonzero(places >= stop)
     if not (len(held) or len(spare)):
-        return Division(task, None, spare)
+        return Division(task, None, spare, all_items(task))
     kept = np.flatnonzero((start <= places) & (places < stop))
+    if near_copies and dev_share < 1:
+        kept, spare = _in_groups_to_fit(task, seed, kept, spare)
     of_all = f"of its {size:,} {wording.unit(task.data)}, drawn by seed {seed}."
     dev = task.subset(kept, held)
     if len(spare):
@@ -73,28 +79,43 @@ def divide(
     else:
         dev.noting(f"Chosen on {len(kept):,} {of_all}", split="dev", has_caveat=dev.data.has_caveat)
     if not len(held):
-        return Division(dev, None, spare)
+        return Division(dev, None, spare, kept)
     test = task.subset(held, held).noting(
         f"Held out: {len(held):,} {of_all}", name=f"{task.data.name}:test", split="held_out"
     )
-    return Division(dev, test, spare)
+    return Division(dev, test, spare, kept)
 
 
 def folds(task: Task, seed: int, *, near_copies: bool = True) -> list[Items]:
-    numbers = (_places(task, seed, near_copies) * FOLDS).astype(int)
+    numbers = (_places(task, seed, task.groups if near_copies else None) * FOLDS).astype(int)
     return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
 
 
-def _identities(task: Task, near_copies: bool) -> list[str]:
-    """Return the items' identities. With `near_copies`, a group's items all get its first one."""
+def _in_groups_to_fit(task: Task, seed: int, kept: Items, spare: Items) -> tuple[Items, Items]:
+    """Draw dev again, so that no query in it shares an answer with one that is trained on.
+
+    Where the groups are too few or too large for that, the first draw stands.
+    """
+    groups, rest = task.groups_to_fit(), np.union1d(kept, spare)
+    if groups is task.groups or len(np.unique(groups[rest])) < FEWEST_GROUPS or not len(kept):
+        return kept, spare
+    places = _places(task, seed, groups)[rest]
+    is_dev = places <= np.sort(places)[len(kept) - 1]
+    if (~is_dev).sum() < len(spare) / 2:
+        return kept, spare
+    return rest[is_dev], rest[~is_dev]
+
+
+def _identities(task: Task, groups: Groups | None) -> list[str]:
+    """Return the items' identities. With `groups`, a group's items all get its first one."""
     identities = task.identities()
-    if not near_copies:
+    if groups is None:
         return identities
-    first = dict(sorted(zip(task.groups.tolist(), identities, strict=True), reverse=True))
-    return [first[group] for group in task.groups.tolist()]
+    first = dict(sorted(zip(groups.tolist(), identities, strict=True), reverse=True))
+    return [first[group] for group in groups.tolist()]
 
 
-def _places(task: Task, seed: int, near_copies: bool) -> Floats:
+def _places(task: Task, seed: int, groups: Groups | None) -> Floats:
     """Return the share of the items that come before each, whatever the file's own order.
 
     Equal items share a place, and each stratum is spread evenly from 0 to 1.
@@ -103,7 +124,7 @@ def _places(task: Task, seed: int, near_copies: bool) -> Floats:
     def draw(text: str) -> float:
         return int.from_bytes(blake2b(f"{seed} {text}".encode(), digest_size=6).digest()) / 2**48
 
-    identities, strata = _identities(task, near_copies), defaultdict(list)
+    identities, strata = _identities(task, groups), defaultdict(list)
     for identity, stratum in dict(sorted(zip(identities, task.strata(), strict=True))).items():
         strata[stratum].append(identity)
     spread = {}

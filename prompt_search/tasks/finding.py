@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from embedders.errors import SettingError
+import numpy as np
+
+from embedders.errors import DataError, SettingError
 from prompt_search.data.held import listed
 from prompt_search.data.labelled import Labelled, TrainingExample
 from prompt_search.settings.shared import RunSettings, TableOptions
@@ -36,6 +38,20 @@ class Tasks:
     """These are the folds of dev, if a search is to be cross-validated."""
     spare: list[TrainingExample] | None
     """These are the examples that a file has left over to train on."""
+    taught: Task | None = None
+    """This is the task of those rows, which a fit learns from to be scored on dev."""
+    taught_and_dev: Task | None = None
+
+    @cached_property
+    def known(self) -> Task | None:
+        """Give all that a saved model may learn from, which is no item that a test file has too."""
+        return self.taught_and_dev or _to_learn_from(self.dev, all_items(self.dev), self.test)
+
+    @property
+    def is_users(self) -> bool:
+        """Say whether this is the user's own data, in a run that began with today's stages."""
+        parts = [part for part, _ in self.dev.parts] or [self.dev]
+        return self.selection.near_copies and not any(part.is_named for part in parts)
 
     @cached_property
     def folded(self) -> Task:
@@ -145,19 +161,33 @@ def divided(whole: Task, test: Task | None, selection: Selection) -> Tasks:
     near_copies = selection.near_copies
     if not division.can_divide([whole], near_copies=near_copies):
         holdout, dev_share = 0, 1
-    dev, held, left = division.divide(
+    dev, held, left, kept = division.divide(
         whole, selection.seed, holdout, sample, dev_share, near_copies=near_copies
     )
     test = test.against(whole) if test else held
-    spare, taught = None, []
+    spare, seen, taught, known = None, [], None, None
     if dev_share < 1 and len(left):
         wordings = whole.wordings()
-        spare, taught = list(whole.examples(left)), [wordings[item] for item in left]
-    selection = _noting_items(selection, dev, test, taught)
+        spare, seen = list(whole.examples(left)), [wordings[item] for item in left]
+        taught = _to_learn_from(whole, left, test)
+        known = _to_learn_from(whole, np.union1d(kept, left), test)
+    selection = _noting_items(selection, dev, test, seen)
     dev.counting_copies()
     if test:
         test.counting_copies()
-    return Tasks(selection, dev, test, [], spare)
+    return Tasks(selection, dev, test, [], spare, taught, known)
+
+
+def _to_learn_from(task: Task, items: Items, test: Task | None) -> Task | None:
+    """Give the task of some items, without any that are tested, or None if too few are left."""
+    if test:
+        items = items[~task.shared(test)[items]]
+    if len(items) == task.data.items:
+        return task
+    try:
+        return task.subset(items, np.setdiff1d(all_items(task), items))
+    except DataError:
+        return None
 
 
 def _suits_folds(wholes: Sequence[Task], selection: Selection) -> bool:
@@ -173,7 +203,7 @@ def _with_a_test(wholes: list[Task], given: list[Task | None], selection: Select
         parts.append(divided(whole, test, selection))
         selection = parts[-1].selection
     dev, tests = as_one([part.dev for part in parts]), [part.test for part in parts if part.test]
-    return Tasks(selection, dev, as_one(tests) if tests else None, [], parts[0].spare)
+    return replace(parts[0], selection=selection, dev=dev, test=as_one(tests) if tests else None)
 
 
 def _noting_items(

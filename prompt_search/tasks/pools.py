@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedders.recipe import Role
-from prompt_search.tasks.protocol import Embed, Items, Need, units
+from prompt_search.tasks.protocol import Embed, Items, Need
+from prompt_search.tasks.vectors import Vectors
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -29,7 +30,7 @@ def blocks(pool: Sequence[str], role: Role) -> list[Need]:
 
 
 def nearest(
-    queries: "Tensor",
+    queries: "Tensor | Vectors",
     pool: Sequence[Need],
     embed: Embed,
     count: int,
@@ -41,16 +42,17 @@ def nearest(
     """
     import torch
 
-    queries, start = units(queries), 0
-    best, places = queries[:, :0], torch.zeros_like(queries[:, :0], dtype=torch.long)
+    queries, start = Vectors.of(queries), 0
+    best = queries.dense[:, :0]
+    places = torch.zeros_like(best, dtype=torch.long)
     for block in pool:
-        vectors = units(embed(block))
-        if not (vectors.isfinite().all() and queries.isfinite().all()):
+        vectors = Vectors.of(embed(block))
+        if not (vectors.is_finite and queries.is_finite):
             return None
         tops = []
         for first in range(0, len(queries), _QUERIES_AT_ONCE):
             rows = slice(first, first + _QUERIES_AT_ONCE)
-            cosines = queries[rows] @ vectors.T
+            cosines = queries[rows].against(vectors)
             if twins:
                 same = twins[0][rows, None] == twins[1][start : start + len(vectors)]
                 cosines.masked_fill_(torch.from_numpy(same).to(cosines.device), -torch.inf)

@@ -12,6 +12,7 @@ from embedders.errors import DataError
 from embedders.recipe import Role, digest
 from prompt_search.data.copies import Groups, find_groups, wording_of
 from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.tasks.vectors import Vectors
 from reports import wording
 from reports.record import Data, Metric, Mistake
 
@@ -39,7 +40,7 @@ class Need(NamedTuple):
 
 
 class Embed(Protocol):
-    def __call__(self, need: Need, /) -> "Tensor": ...
+    def __call__(self, need: Need, /) -> "Tensor | Vectors": ...
 
 
 class Judge(Protocol):
@@ -130,6 +131,11 @@ class Task(ABC):
     def label_sets(self) -> list[list[str]]:
         """Give each item's labels, if the items are labelled texts."""
         return []
+
+    def classes(self) -> dict[str, frozenset[str]]:
+        """Give the classes of the texts of `examples`, if it is known which texts do not match."""
+        labelled = zip(self.texts(all_items(self)), self.label_sets(), strict=False)
+        return {text: frozenset(labels) for text, labels in labelled}
 
     def groups_to_fit(self) -> Groups:
         """Number the items, so that those which give each other's labels away share a fold."""
@@ -224,18 +230,18 @@ def all_items(task: Task) -> Items:
     return np.arange(task.data.items)
 
 
+def searched_texts(task: Task) -> list[str]:
+    """Give the texts in which a word's rarity is counted: the pool's, or else the items' own."""
+    pool = [text for need in task.needs(np.arange(0)) for text in need.texts]
+    return pool or task.texts(all_items(task))
+
+
 def mean(values: NDArray[np.generic], weights: Floats) -> Floats:
     """Return the weighted mean ×100, for each row of `weights`."""
     scores: Floats = 100 * (weights @ values.astype(float)) / np.maximum(weights.sum(1), 1)
     return scores
 
 
-def units(vectors: "Tensor") -> "Tensor":
-    """Scale vectors to length 1. A zero vector gives NaN, which torch's `normalize` would hide."""
-    scaled: Tensor = vectors / vectors.norm(dim=1, keepdim=True)
-    return scaled
-
-
-def cosines(one: "Tensor", other: "Tensor") -> Outputs:
-    """Return each row's cosine. Equal texts get exactly 1, since rounding must not rank them."""
-    return (1 - (units(one) - units(other)).square().sum(1) / 2).cpu().numpy()
+def cosines(one: "Tensor | Vectors", other: "Tensor | Vectors") -> Outputs:
+    """Return each row's cosine."""
+    return Vectors.of(one).beside(Vectors.of(other))

@@ -10,7 +10,8 @@ def for_task(recipe: Recipe, task: Task) -> Recipe:
     """Make `template` that of the task's own texts, and fix the other roles' as they are."""
     if not task.has_documents:
         return recipe.side("default").with_sides_of(recipe)
-    return replace(recipe.side("query"), document_template=recipe.side("document").template)
+    documents = recipe.side("document").template
+    return replace(recipe.side("query"), document_template=documents, linear_map=recipe.linear_map)
 
 
 def without_unused_sides(recipe: Recipe) -> Recipe:

@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from embedders.arrays import Arrays
 from embedders.errors import ModelError, SettingError
 from embedders.recipe import Readout, Recipe, check_choice
 from embedders.template import EOL_PARTNER, EOL_TEMPLATE, PAPER_PARTNER, PAPER_TEMPLATE, SENTENCE
-from embedders.training.examples import Kind
+from embedders.training.examples import Examples, Kind
 from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method
 from prompt_search.settings.trainings import ContrastiveSettings
 from prompt_search.tasks.sides import without_unused_sides
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
     from embedders.local.embedder import LocalEmbedder
 
 log = logging.getLogger("prompt_search")
+
+_COUNTED_EXAMPLES = 5000
 
 
 def choose_method(
@@ -58,6 +63,26 @@ def choose_method(
         temperature=settings.temperature or TEMPERATURE,
         sentence_tokens=settings.sentence_tokens or SENTENCE_TOKENS,
     )
+
+
+def text_lengths(embedder: "LocalEmbedder", recipe: Recipe, examples: Examples) -> NDArray[np.intp]:
+    """Count the tokens of the texts in an even sample of the examples, [columns, examples]."""
+    stride, frame = 1 + len(examples) // _COUNTED_EXAMPLES, embedder.tokenizer.apart(recipe)
+    columns = (embedder.tokenizer.sentences(recipe, frame, c[::stride]) for c in examples.columns)
+    return np.array([list(map(len, column)) for column in columns])
+
+
+def suited_cut(
+    embedder: "LocalEmbedder", method: Method, lengths: NDArray[np.intp], kind: Kind
+) -> int:
+    """Give a cut that leaves 19 texts of 20 whole in each column, if the model reads that far.
+
+    Unlabelled texts keep the paper's cut: any part of one is as good a view as the whole.
+    """
+    if kind == "texts":
+        return SENTENCE_TOKENS
+    longest = int(np.ceil(np.percentile(lengths, 95, axis=1).max()))
+    return max(SENTENCE_TOKENS, min(longest, embedder.tokenizer.frame(method.recipe).room))
 
 
 def for_new_weights(recipe: Recipe) -> Recipe:

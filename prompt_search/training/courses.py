@@ -1,5 +1,7 @@
 """A training run's record and model, from its histories and the outputs that the study holds."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,26 +33,30 @@ class _CourseState(NamedTuple):
 class Courses:
     """Hears how far each course has got, and finds the winner and the record from that."""
 
-    def __init__(
-        self, plan: TrainingPlan, run: OpenRun, schedule: Schedule, team: "Team", look_items: int
-    ) -> None:
-        self._plan, self._run, self._schedule = plan, run, schedule
+    def __init__(self, plan: TrainingPlan, run: OpenRun, team: "Team", look_items: int) -> None:
+        self._plan, self._run = plan, run
         self._team, self._look_items = team, look_items
         self._dev, self._test = plan.tasks.dev, plan.tasks.test
         embedder = local(run.scorer.embedders.of(plan.start), "Training")
-        self._cut_texts = count_cut(embedder, plan.start, [self._dev, self._test])
+        self._cut_texts = {
+            passages: count_cut(
+                embedder, replace(plan.start, passages=passages), [self._dev, self._test]
+            )
+            for passages in (False, True)
+        }
         self._words = embedder if plan.prompting else None
         self._states: dict[str, _CourseState] = {}
 
     def record(self, course: TrainingCourse, history: History, kept: Recipe | None = None) -> None:
         """Note a course's state. `kept` is its best checkpoint, which is unknown while it runs."""
-        self._states[course.name] = _CourseState(course, history, kept)
+        if course.is_candidate:
+            self._states[course.name] = _CourseState(course, history, kept)
 
     def leaders(self) -> list[Leader]:
         """Give the best trained model, or the model as it was given if that is no worse."""
         if not self._scored():
             return []
-        name = self._kept_name()
+        name = self.kept_name()
         recipe = (self._states[name].kept if name else None) or self._plan.start
         saved = with_unused_sides(recipe, self._plan.start, self._dev)
         return [
@@ -59,31 +65,31 @@ class Courses:
             )
         ]
 
-    def describe(self, leaders: list[Leader]) -> Fields:
-        """Give the training's part of the record."""
-        plan, scored, name = self._plan, self._scored(), self._kept_name()
+    def describe(self, leaders: list[Leader], name: str | None, schedule: Schedule) -> Fields:
+        """Give the training's part of the record. `name` is that of the course that was kept."""
+        plan, scored = self._plan, self._scored()
         courses = list(map(self._course, self._states.values()))
         looks = sum(len(course.looks) for course in courses)
         slots = describe(self._words, leaders[0].recipe) if self._words and name else []
-        repeats = [] if plan.prompting else courses
+        repeats = [] if plan.prompting else [state.kept for state in self._states.values()]
         before = [Reference("before", BEFORE, plan.start)]
         return describe_winner(
-            self._run, plan.tasks, leaders, before, lambda _: self._cut_texts
+            self._run, plan.tasks, leaders, before, lambda winner: self._cut_texts[winner.passages]
         ) | {
-            "settings": self._settings(),
+            "settings": self._settings(schedule),
             "search_seconds": sum(course.seconds for course in courses),
             "passes": looks * self._look_items / self._dev.data.items + len(scored),
             "entries": self._entries(next(iter(scored.values()), None)),
             "deployment": self._deployment(leaders[0].recipe) if leaders else None,
             "training": Training(
                 corpus=plan.corpus.about,
-                steps=self._schedule.steps,
-                batch_size=self._schedule.batch_size,
+                steps=schedule.steps,
+                batch_size=schedule.batch_size,
                 look_items=self._look_items,
                 courses=courses,
                 kept=name,
-                dev=_spread([course.dev for course in repeats]),
-                test=_spread([course.test for course in repeats]),
+                dev=spread(self._run.result(kept, self._dev) for kept in repeats),
+                test=spread(self._run.result(kept, self._test) for kept in repeats),
                 whitening_dropped=bool(plan.start.whitening and name),
                 slots=[Slot(**slot._asdict()) for slot in slots],
             ),
@@ -97,7 +103,7 @@ class Courses:
         scored = [(name, result) for name, result in results.items() if result]
         return dict(sorted(scored, key=lambda each: -each[1].score.score))
 
-    def _kept_name(self) -> str | None:
+    def kept_name(self) -> str | None:
         """Name the best course, if it has beaten the model as it was given."""
         before = self._run.result(self._plan.start, self._dev)
         for name, result in self._scored().items():
@@ -114,7 +120,7 @@ class Courses:
         changes = recipe.side(stored) != plan.start.side(stored)
         return make_deployment(recipe, self._dev, changes)
 
-    def _settings(self) -> dict[str, str | int | float | bool | None]:
+    def _settings(self, schedule: Schedule) -> dict[str, str | int | float | bool | None]:
         plan, method = self._plan, self._plan.method
         settings: dict[str, str | int | float | bool | None] = {
             "base": plan.start.base,
@@ -125,10 +131,10 @@ class Courses:
             "readout": plan.start.readout,
             "denoising": method.denoising,
             "head": "kept" if method.recipe.head else "dropped" if method.projection else None,
-            "batch_size": self._schedule.batch_size,
-            "learning_rate": self._schedule.learning_rate,
-            "normalised_gradients": self._schedule.normalised,
-            "steps": self._schedule.steps,
+            "batch_size": schedule.batch_size,
+            "learning_rate": schedule.learning_rate,
+            "normalised_gradients": schedule.normalised,
+            "steps": schedule.steps,
             "temperature": method.temperature,
             "sentence_tokens": method.sentence_tokens,
             "max_length": plan.start.max_length,
@@ -202,8 +208,9 @@ def _score(scored: Result | None) -> Score | None:
     return scored.score if scored else None
 
 
-def _spread(scores: list[Score | None]) -> Spread | None:
-    values = [score.score for score in scores if score]
+def spread(results: Iterable[Result | None]) -> Spread | None:
+    """Give the mean and the deviation of several seeds' scores, if there are several."""
+    values = [result.score.score for result in results if result]
     if len(values) < 2:
         return None
     return Spread(mean=fmean(values), deviation=stdev(values), seeds=len(values))

@@ -8,11 +8,15 @@ from typing import TypeVar
 from embedders.backends import Embedders
 from embedders.errors import RunError
 from embedders.training.team import Team
+from prompt_search.refining.costs import CostStage
+from prompt_search.refining.rivals import RivalsStage
 from prompt_search.runs.driver import run_stages
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.run import Run
 from prompt_search.runs.stage import Stage
 from prompt_search.settings.trainings import TrainingSettings
+from prompt_search.tasks.reading.sources import Sources
+from prompt_search.training.on_labels import LabelsStage
 from prompt_search.training.plan import TrainingPlan
 
 Asked = TypeVar("Asked", bound=TrainingSettings)
@@ -36,8 +40,19 @@ def launch(
         run = run_stages(
             settings,
             partial(make_plan, settings),
-            lambda plan, run: [stage(plan, run, team)],
+            lambda plan, run: _stages(plan, run, stage(plan, run, team)),
             started,
         )
         results.append(run.record)
     return run
+
+
+def _stages(plan: TrainingPlan, run: OpenRun, training: Stage) -> list[Stage]:
+    """On the user's own data, the winner's rivals follow a training, and what it has cost."""
+    stages = [training]
+    if plan.tasks.is_users and not plan.method.recipe.classifier:
+        stages.append(RivalsStage(run, plan.tasks, plan.whitened_on))
+    if isinstance(training, LabelsStage):
+        sources, before = Sources(plan.settings.data_dir), plan.start.untransformed()
+        stages.append(CostStage(run, plan.tasks, sources, lambda _: before, training.retrained))
+    return stages

@@ -1,10 +1,12 @@
 """Everything that a training was asked to do, checked and loaded."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from embedders.precision import Precision
 from embedders.recipe import Recipe, digest
+from embedders.training.examples import Examples
 from embedders.training.method import Method, Schedule
 from generators.optiprompt import OptiPrompt
 from prompt_search.data.corpus import Corpus
@@ -30,6 +32,10 @@ class TrainingCourse:
     method: Method
     schedule: Schedule
     choices: dict[str, str] = field(default_factory=dict, compare=False)
+    examples: Callable[[], Examples] | None = field(default=None, compare=False)
+    """This makes the examples to train on, if they are not the plan's own."""
+    is_candidate: bool = True
+    """A course that repeats another on other labels is on no leaderboard."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,13 @@ class TrainingPlan(Plan):
     """These are dev's own texts, if the whitening of `start` was fitted on them."""
     seeds: int = 1
     prompting: Prompting | None = None
+    example_tokens: float = 0
+    """An example has this many tokens on average, if the run trains on the user's own labels."""
+
+    @property
+    def is_on_labels(self) -> bool:
+        """Say whether the rate and the length are searched, and the winner then learns dev too."""
+        return bool(self.example_tokens)
 
     @property
     def command(self) -> str:

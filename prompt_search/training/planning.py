@@ -14,7 +14,7 @@ from prompt_search.tasks.finding import Tasks, as_in_format_4, find_tasks, selec
 from prompt_search.tasks.reading.sources import Sources
 from prompt_search.tasks.reading.training_set import TrainingSet, find_training_set
 from prompt_search.tasks.sides import for_task
-from prompt_search.training.choices import choose_method
+from prompt_search.training.choices import choose_method, suited_cut, text_lengths
 from prompt_search.training.plan import TrainingPlan
 from prompt_search.training.source import check_unseen, select_after, whitened_on
 from reports import wording
@@ -83,7 +83,24 @@ class TrainingPlanner:
             recipe = for_task(recipe, tasks.dev)
         embedder = local(start.embedder, "Training")
         method = choose_method(embedder, recipe, corpus.examples.kind, settings, others)
-        return self.assemble(replace(start, recipe=recipe), method, corpus, tasks)
+        is_for_labels = settings.corpus is None and not settings.unlabelled and tasks.is_users
+        is_for_labels = is_for_labels and tasks.taught is not None and tasks.known is not None
+        lengths = text_lengths(embedder, method.recipe, corpus.examples)
+        is_new = tasks.selection.near_copies
+        if is_new and not settings.sentence_tokens and (corpus.about.is_own or is_for_labels):
+            method = replace(
+                method, sentence_tokens=suited_cut(embedder, method, lengths, corpus.examples.kind)
+            )
+        cut = round((lengths > method.sentence_tokens).mean() * len(corpus.examples) * len(lengths))
+        corpus = replace(corpus, about=corpus.about.model_copy(update={"cut_texts": cut}))
+        plan = self.assemble(replace(start, recipe=recipe), method, corpus, tasks)
+        if not (is_for_labels and isinstance(settings, TrainSettings)):
+            return plan
+        # A mined negative is as long as a positive.
+        means = lengths.clip(max=method.sentence_tokens).mean(1) + 2
+        tokens = float(means.sum() + (means[-1] if corpus.examples.kind == "pairs" else 0))
+        precision = training_precision(settings.precision, settings.device, is_paper=False)
+        return replace(plan, example_tokens=tokens, precision=precision)
 
     def assemble(
         self, start: Model, method: Method, corpus: TrainingSet, tasks: Tasks

@@ -31,8 +31,9 @@ class TrainingStage(Stage):
 
     def __init__(self, plan: TrainingPlan, run: OpenRun, team: Team) -> None:
         self._plan, self._team = plan, team
-        self._run = replace(run, scorer=run.scorer.fitting_on(plan.whitened_on, plan.tasks.dev))
-        self._schedule = _settle_schedule(plan, run.study, team)
+        scorer = run.scorer.fitting_on(plan.whitened_on, plan.tasks.dev, plan.tasks.taught)
+        self._run = replace(run, scorer=scorer)
+        self._schedule = self._settle_schedule()
         _announce(plan, self._schedule)
         track = plan.tasks.dev.for_racing(0)
         items = run.study.settle(
@@ -40,7 +41,7 @@ class TrainingStage(Stage):
         )
         self._monitor = Monitor(track, items)
         self._pacing = Pacing(plan, run, self._monitor)
-        self._courses = Courses(plan, run, self._schedule, team, items)
+        self._courses = Courses(plan, run, team, items)
 
     def run(self, leaders: list[Leader]) -> None:
         plan, schedule = self._plan, self._schedule
@@ -58,7 +59,10 @@ class TrainingStage(Stage):
         return self._courses.leaders()
 
     def describe(self, leaders: list[Leader]) -> Fields:
-        return self._courses.describe(leaders)
+        return self._courses.describe(leaders, self._courses.kept_name(), self._schedule)
+
+    def _settle_schedule(self) -> Schedule:
+        return _settle_schedule(self._plan, self._run.study, self._team)
 
     def _recall(self, course: TrainingCourse) -> History:
         """Read what the course has done so far, in earlier commands too."""
@@ -83,11 +87,12 @@ class TrainingStage(Stage):
             return history
         if history.step:
             log.info("Going on with %s after step %s.", course.name, f"{history.step:,}")
+        examples = course.examples() if course.examples else plan.corpus.examples
         learner = self._learner(course)
         # The weights in training have no name yet, so the run's own scorer must never meet them.
         scorer = replace(self._run.scorer, embedders=Embedders().add(learner.embedder, plan.start))
         scorer.find_pace(course.method.recipe, plan.tasks.dev)
-        work = learner.work(plan.corpus.examples.batch(1, schedule.batch_size, schedule.seed))
+        work = learner.work(examples.batch(1, schedule.batch_size, schedule.seed))
         self._pacing.begin(course.name, history, work / self._team.size, ahead or [schedule.steps])
 
         def go_on(history: History) -> bool:
@@ -96,7 +101,7 @@ class TrainingStage(Stage):
             return not is_done(history) and self._pacing.allows_step(history)
 
         stepper, look = Stepper(learner, schedule, self._team), partial(self._monitor.look, scorer)
-        train(stepper, plan.corpus.examples, self._checkpoints(course), look, go_on)
+        train(stepper, examples, self._checkpoints(course), look, go_on)
         return self._recall(course)
 
     def _learner(self, course: TrainingCourse) -> Learner:
@@ -144,9 +149,13 @@ def _settle_schedule(plan: TrainingPlan, study: Study, team: Team) -> Schedule:
 
 
 def _announce(plan: TrainingPlan, schedule: Schedule) -> None:
+    if plan.corpus.about.cut_texts and plan.corpus.about.kind != "texts":
+        log.warning("%s", wording.cut_in_training(plan.corpus.about, plan.method.sentence_tokens))
     log.info(
         "%s Training %s steps at batch %s, with dev on %s, in %s.",
-        *(wording.corpus(plan.corpus.about), f"{schedule.steps:,}", schedule.batch_size),
+        wording.corpus(plan.corpus.about),
+        f"up to {schedule.steps:,}" if plan.is_on_labels else f"{schedule.steps:,}",
+        schedule.batch_size,
         *(plan.tasks.dev.data.name, plan.folder),
     )
     if plan.method.partner:

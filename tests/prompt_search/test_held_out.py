@@ -96,7 +96,7 @@ def test_near_copies_stay_on_one_side_of_every_split_and_fold(texts, kind):
     def originals(task, items):
         return {text.split(" #")[0] for text in task.texts(items) if " #" in text}
 
-    dev, test, spare = division.divide(task, 1, 0.25, 0, 1 / 3)
+    dev, test, spare, _ = division.divide(task, 1, 0.25, 0, 1 / 3)
     sides = [originals(dev, all_items(dev)), originals(test, all_items(test))]
     for parts in (
         [*sides, originals(task, spare)],

@@ -116,7 +116,7 @@ def test_several_tasks_count_equally_whatever_their_sizes():
 )
 def test_nothing_is_on_both_sides_and_the_files_order_has_no_say(kind, rows):
     def held(rows, seed):
-        dev, test, _ = division.divide(task_of(kind, rows), seed, 0.25, 0)
+        dev, test, *_ = division.divide(task_of(kind, rows), seed, 0.25, 0)
         assert not dev.shared(test).any()
         assert test.data.items / dev.data.items == pytest.approx(1 / 3, abs=0.05)
         return set(test.identities())
@@ -126,7 +126,7 @@ def test_nothing_is_on_both_sides_and_the_files_order_has_no_say(kind, rows):
 
 def test_held_out_texts_are_in_no_pool_and_a_sample_keeps_the_rest_in_it():
     rows = tickets(200)
-    dev, test, spare = division.divide(task_of("classification", rows), 0, 0.25, 40)
+    dev, test, spare, _ = division.divide(task_of("classification", rows), 0, 0.25, 40)
     assert (dev.data.items, test.data.items, len(spare)) == (40, 40, 120)
     assert "A sample of 40" in dev.data.note
     held = [row for row in rows if row[0] in test.texts(all_items(test))]

@@ -147,11 +147,7 @@ class NeighbourTask(LabelledTexts):
         return self._with(np.sort(asked), np.sort([*kept, *hard]))
 
     def examples(self, items: Items) -> Iterable[TrainingExample]:
-        for texts in by_label(self._rows[item] for item in items).values():
-            for shift in range(1, min(len(texts), _PARTNERS + 1)):
-                yield from map(
-                    TrainingExample, zip(texts, texts[shift:] + texts[:shift], strict=True)
-                )
+        return pairs_within(self._rows[item] for item in items)
 
     def alike(self, items: Items) -> list[tuple[str, str]]:
         pool, rows = by_label(self._pool), (self._rows[item] for item in items)
@@ -166,6 +162,13 @@ class NeighbourTask(LabelledTexts):
         own = set(zip(self._twins[1].tolist(), self._labels[1].tolist(), strict=True))
         rows = zip(self._twins[0].tolist(), self._labels[0].tolist(), strict=True)
         return sum(sizes[label] == ((twin, label) in own) for twin, label in rows)
+
+
+def pairs_within(rows: Iterable[Row]) -> Iterable[TrainingExample]:
+    """Pair each text with the next few of its label."""
+    for texts in by_label(rows).values():
+        for shift in range(1, min(len(texts), _PARTNERS + 1)):
+            yield from map(TrainingExample, zip(texts, texts[shift:] + texts[:shift], strict=True))
 
 
 def _numbered(ours: Sequence[str], theirs: Sequence[str]) -> tuple[Items, Items]:

@@ -1,20 +1,20 @@
 """Texts with any number of labels, judged by the F1 between theirs and the nearest neighbour's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from prompt_search.data.labelled import Labelled
+from prompt_search.data.labelled import Labelled, TrainingExample
 from prompt_search.data.layout.labels import find_labelled_columns, label_reader
 from prompt_search.data.layout.roles import Columns
 from prompt_search.data.tables.rows import Nested
 from prompt_search.data.tables.table import Table
 from prompt_search.tasks import pools
-from prompt_search.tasks.kinds.classification import NeighbourTask
+from prompt_search.tasks.kinds.classification import NeighbourTask, pairs_within
 from prompt_search.tasks.kinds.entry import TaskKind
-from prompt_search.tasks.protocol import Floats, Items, Outputs, Task, mean
+from prompt_search.tasks.protocol import Floats, Items, Outputs, Task, all_items, mean
 from reports.record import Metric
 
 _BETWEEN = " · "  # A row holds its labels as one string, so that equal sets make one class.
@@ -39,6 +39,11 @@ class MultilabelTask(NeighbourTask):
 
     def label_sets(self) -> list[list[str]]:
         return [labels.split(_BETWEEN) for _, labels in self._rows]
+
+    def examples(self, items: Items) -> Iterable[TrainingExample]:
+        """Pair the texts of each single label, since few texts have just the same ones."""
+        texts, label_sets = self.texts(all_items(self)), self.label_sets()
+        return pairs_within((texts[item], label) for item in items for label in label_sets[item])
 
     def strata(self) -> list[str]:
         """Most sets of labels are rare, and a text that is alone in a stratum is not held out."""

@@ -1,5 +1,6 @@
 """Queries and their answers, judged by nDCG@10 among all the documents."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Self
@@ -93,6 +94,15 @@ class RetrievalTask(Task):
 
     def identities(self) -> list[str]:
         return list(map(identity, self._queries))
+
+    def classes(self) -> dict[str, frozenset[str]]:
+        """A query's classes are its answers, and an answer has those of all its queries."""
+        classes: dict[str, frozenset[str]] = defaultdict(frozenset)
+        for query, grades in zip(self._queries, self._grades, strict=True):
+            answers = frozenset(map(str, grades))
+            for text in [query, *(self._documents[place] for place in grades)]:
+                classes[text] |= answers
+        return dict(classes)
 
     def groups_to_fit(self) -> Groups:
         """Join the queries that share an answer, as well as those that are copies."""

@@ -1,0 +1,21 @@
+"""Dividing a long text into passages that a model can read whole."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+_OVERLAP = 0.25
+"""A passage shares at least this much with the next, so that no sentence is only seen in halves."""
+
+
+def split(text: str, tokenizer: Any, room: int) -> list[str]:
+    """Give evenly spaced passages of `room` tokens, from the text's first token to its last."""
+    spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+    offsets, room = spans["offset_mapping"], max(room, 1)
+    beyond = len(offsets) - room
+    if beyond <= 0:
+        return [text]
+    count = 1 + math.ceil(beyond / max(1, room * (1 - _OVERLAP)))
+    starts = np.linspace(0, beyond, count).round().astype(int)
+    return [text[offsets[start][0] : offsets[start + room - 1][1]] for start in starts]

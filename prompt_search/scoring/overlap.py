@@ -1,0 +1,30 @@
+"""Word overlap: the cosine of TF-IDF vectors, which is what keyword search knows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from embedders.errors import ScoreError
+from prompt_search.tasks.protocol import Task, searched_texts
+
+# In the scripts that put no space between words, each character counts as one.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+"
+
+
+class WordOverlap:
+    """A word's rarity is counted in the texts that a task searches. No label is used."""
+
+    def __init__(self, task: Task) -> None:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        self._tf_idf = TfidfVectorizer(token_pattern=_WORD, sublinear_tf=True, dtype=np.float32)
+        try:
+            self._tf_idf.fit(searched_texts(task))
+        except ValueError as error:
+            raise ScoreError(f"{task.data.name!r} has no words to count.") from error
+
+    def vectors(self, texts: Sequence[str]) -> Any:
+        """Give a sparse matrix with a row of length 1, or of 0, for each text."""
+        return self._tf_idf.transform(texts)

@@ -1,0 +1,120 @@
+"""Racing several bases, and then searching with the best of them.
+
+They first meet dev's smaller pool as they are shipped. Those still in the running meet all of dev,
+each with the refinements that suit it, since a linear map can change their order.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from embedders.backends import local
+from embedders.recipe import LOCAL
+from prompt_search.refining.refiner import Refiner, sure_gain
+from prompt_search.runs.final_scores import FinalScore
+from prompt_search.runs.open_run import OpenRun
+from prompt_search.runs.stage import Fields, Leader, Stage, leaders_after, run_each
+from prompt_search.scoring.bootstrap import paired
+from prompt_search.searching.plan import SearchPlan
+from prompt_search.tasks.protocol import all_items
+from reports.record import Base, Result
+
+log = logging.getLogger("prompt_search")
+
+_NOTE = "the race of the bases"
+_OUT_OF_REACH = 5.0
+"""A base that is surely this many points behind, as it is shipped, leaves the race."""
+_SHARE_OF_THE_TIME = 0.4
+_TIMED_ITEMS = 64
+
+
+class BasesStage(Stage):
+    """Holds the stages of the search on the base that wins. The study keeps the race as a note."""
+
+    def __init__(
+        self, plan: SearchPlan, run: OpenRun, stages_of: Callable[[SearchPlan], list[Stage]]
+    ) -> None:
+        self._plans, self._run, self._stages_of = plan.on_each_base(), run, stages_of
+        self._plan = plan
+        self._stages: list[Stage] = []
+
+    def run(self, leaders: list[Leader]) -> None:
+        with self._run.study.lock(_NOTE):
+            if not self._bases():
+                self._run.study.set_note(_NOTE, self._race())
+        [chosen] = (p for p, base in zip(self._plans, self._bases(), strict=True) if base.is_chosen)
+        if not chosen.is_fold:
+            log.info("The search goes on with %s.", chosen.recipe.base)
+        self._stages = self._stages_of(chosen)
+        run_each(self._stages)
+
+    def leaders(self, before: list[Leader]) -> list[Leader]:
+        return leaders_after(self._stages)
+
+    def describe(self, leaders: list[Leader]) -> Fields:
+        fields: Fields = {"entries": [], "leads": [], "path": [], "passes": 0, "search_seconds": 0}
+        for stage in self._stages:
+            fields |= stage.describe(leaders)
+        if leaders:
+            fields["base"] = leaders[0].recipe.base
+        return fields | {"bases": self._bases()}
+
+    def _bases(self) -> list[Base]:
+        return [Base(**base) for base in self._run.study.note(_NOTE) or []]
+
+    def _race(self) -> list[dict[str, Any]]:
+        """Another base takes the place of the first only if it is clearly ahead."""
+        whole = self._run
+        run = OpenRun(
+            whole.scorer, whole.study, whole.clock.share(_SHARE_OF_THE_TIME), whole.progress
+        )
+        results = [
+            _at_its_best(plan, run) if is_in else None
+            for plan, is_in in zip(self._plans, self._within_reach(run), strict=True)
+        ]
+        scored = {number: result for number, result in enumerate(results) if result}
+        chosen = max(scored, key=lambda number: scored[number].score.score, default=0)
+        if 0 in scored and sure_gain(scored[chosen], scored[0]) <= 0:
+            chosen = 0
+        return [
+            _measure(plan, run, result, is_chosen=number == chosen).model_dump()
+            for number, (plan, result) in enumerate(zip(self._plans, results, strict=True))
+        ]
+
+    def _within_reach(self, run: OpenRun) -> list[bool]:
+        track = self._plan.tasks.dev.for_racing(self._plan.seed)
+        run.score_finally([FinalScore(p.recipe.base, p.recipe, track) for p in self._plans])
+        results = [run.result(plan.recipe, track) for plan in self._plans]
+        best = max(filter(None, results), key=lambda result: result.score.score, default=None)
+        gaps = [paired(result, best) for result in results]
+        return [gap is not None and gap.high > -_OUT_OF_REACH for gap in gaps]
+
+
+def _at_its_best(plan: SearchPlan, run: OpenRun) -> Result | None:
+    dev = plan.tasks.dev
+    refiner = Refiner(run, plan.tasks, plan.recipe, queries_only=plan.keeps_index)
+    with refiner.sharing_passes(plan.recipe):
+        run.score_finally([FinalScore(plan.recipe.base, plan.recipe, dev)])
+        outputs = run.outputs(plan.recipe, dev)
+        is_refined = outputs is not None and plan.fits_map
+        choice = refiner.choose(Leader(plan.recipe, outputs)) if is_refined else None
+    return choice.results[choice.recipe] if choice else run.result(plan.recipe, dev)
+
+
+def _measure(plan: SearchPlan, run: OpenRun, result: Result | None, *, is_chosen: bool) -> Base:
+    """Time a base on a few of the user's texts, and count its weights."""
+    dev, embedder = plan.tasks.dev, run.scorer.embedders.of(plan.recipe)
+    texts, began = dev.texts(all_items(dev)[:_TIMED_ITEMS]), time.perf_counter()
+    run.scorer.vectors(plan.recipe, texts)
+    seconds, parameters = time.perf_counter() - began, None
+    if plan.recipe.backend == LOCAL:
+        parameters = local(embedder, "Counting weights").base.model.num_parameters()
+    return Base(
+        name=plan.recipe.base,
+        dev=result.score if result else None,
+        texts_per_second=len(texts) / seconds,
+        parameters=parameters,
+        dimensions=plan.width,
+        is_chosen=is_chosen,
+    )

@@ -1,0 +1,58 @@
+"""Successive halving over a training's rate and its number of steps.
+
+Each rung trains afresh, for twice as long as the one before, since the rate falls to 0 over a
+course and a long one is no continuation of a short one.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+from embedders.training.examples import Examples
+from embedders.training.method import Schedule
+from prompt_search.settings.trainings import TrainingSettings
+
+RATES = (1e-4, 3e-5, 3e-4)  # a tie goes to the earlier
+_RUNGS = 3
+_BATCH, _BATCH_OF_LONG_TEXTS = 32, 16
+_LONG_EXAMPLE = 200  # tokens, over all its texts
+_EPOCHS, _FEWEST_STEPS, _FEWEST_PASSES = 2, 100, 8
+_TOKENS = {"cpu": 250_000}
+"""The longest course reads at most this many tokens. Work is counted, so that a run repeats."""
+_TOKENS_ELSEWHERE = 10_000_000
+_WARMUP = 0.1
+
+
+@dataclass(frozen=True)
+class Halving:
+    """What is tried. A rate or a length that the user gave is not searched."""
+
+    batch_size: int
+    rates: tuple[float, ...]
+    lengths: tuple[int, ...]
+
+    @classmethod
+    def for_examples(
+        cls, examples: Examples, tokens: float, settings: TrainingSettings, device: str
+    ) -> Self:
+        """Size the search for some examples, each of which has this many `tokens`."""
+        usual = _BATCH_OF_LONG_TEXTS if tokens > _LONG_EXAMPLE else _BATCH
+        size = min(settings.batch_size or usual, len(examples))
+        rates = (settings.learning_rate,) if settings.learning_rate else RATES
+        if settings.epochs or settings.max_steps:
+            given = Schedule.for_examples(examples, size, None, settings.epochs, settings.max_steps)
+            return cls(size, rates, (given.steps,))
+        epoch = len(examples) // size
+        wanted = max(_EPOCHS * epoch, min(_FEWEST_STEPS, _FEWEST_PASSES * epoch))
+        affordable = int(_TOKENS.get(device, _TOKENS_ELSEWHERE) / (size * tokens))
+        longest = max(min(wanted, affordable), 2**_RUNGS)
+        return cls(size, rates, tuple(longest >> rung for rung in reversed(range(_RUNGS))))
+
+    def schedule(self, rate: float, steps: int, seed: int) -> Schedule:
+        """Give the schedule of one course."""
+        schedule = Schedule(self.batch_size, rate, steps, seed, keeps_last=True)
+        return replace(schedule, warmup=int(_WARMUP * steps))
+
+    def survivors(self, rung: int) -> int:
+        """Count the rates that are trained at a rung, which is numbered from 0."""
+        return math.ceil(len(self.rates) / (1 << rung))
