@@ -41,14 +41,12 @@ is_leaderboard = _begins(
 )
 is_analysis = _begins(rb'\{"format":\d+,"recipe":\{"base":')
 is_reproduction = _begins(rb'\{"format": \d+, "scores": ')
-is_vectors = _begins(
-    re.escape(_NPY + (_NPY_HEADER - 10).to_bytes(2, "little")) + rb"\{'descr': '<f4', "
-)
+is_array = _begins(re.escape(_NPY + (_NPY_HEADER - 10).to_bytes(2, "little")) + rb"\{'descr': '<")
 
 
-def vectors_header(rows: int, width: int) -> bytes:
-    """Give the start of a float32 `.npy` file, padded to the length that marks it as ours."""
-    about = repr({"descr": "<f4", "fortran_order": False, "shape": (rows, width)})
+def array_header(kind: str, *shape: int) -> bytes:
+    """Give the start of a `.npy` file, padded to the length that marks it as ours."""
+    about = repr({"descr": kind, "fortran_order": False, "shape": shape})
     length = _NPY_HEADER - 10
     return _NPY + length.to_bytes(2, "little") + about.ljust(length - 1).encode() + b"\n"
 

@@ -76,6 +76,8 @@ def leaderboard(record: Record) -> Group:
 
 def _candidates(record: Record) -> Table:
     unit = wording.unit(record.dev)
+    if record.training and wording.is_halving(record):
+        return _trials(record.training, unit)
     if record.training:
         is_tuning = wording.is_tuning(record)
         return _prompts(record.training, unit) if is_tuning else _courses(record.training)
@@ -115,6 +117,14 @@ def _courses(training: Training) -> Table:
     if training.dev:
         rows.append(["mean ± sd", "", "", *map(wording.spread, (training.dev, training.test))])
     return table(["seed", "steps", "kept", "dev", "test"], rows)
+
+
+def _trials(training: Training, unit: str) -> Table:
+    rows = [
+        (c.choices["learning rate"], len(c.losses), f"{c.looks[-1].score:.2f}")
+        for c in training.courses
+    ]
+    return table(["rate", "steps", f"dev, {training.look_items:,} {unit}"], rows)
 
 
 def _prompts(training: Training, unit: str) -> Table:

@@ -49,6 +49,8 @@ def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
         reasons.append("a deep prompt changes the states between the layers")
     if is_stock and recipe.layers:
         reasons.append("its linear map reads several layers, side by side")
+    if recipe.linear_map and recipe.linear_map.queries_only:
+        reasons.append("its linear map is for queries alone, and an export has one for all texts")
     if reasons:  # only a search has the labels to fit a linear map again
         nearest = replace(nearest.unfitted(), linear_map=None, layers=())
     if recipe.rare_words:

@@ -5,14 +5,18 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from embedders.errors import DataError, RunError
 from embedders.files import check_ours, writing
 from prompt_search.data.texts import read_column
 from prompt_search.models.load import load
-from prompt_search.outputs import is_vectors, vectors_header
+from prompt_search.models.model import Model
+from prompt_search.outputs import array_header, is_array
 from prompt_search.settings.command import command
 from prompt_search.settings.using import EmbedSettings
 from prompt_search.tasks.finding import column_names
@@ -30,6 +34,10 @@ class Embedded:
     texts: int
     dimensions: int
     cut_texts: int
+    passages: int | None = None
+    """This is the number of vectors, if each is of a passage."""
+    rows: str | None = None
+    """This file then has the row that each came from, counted from 0."""
 
     def to_json(self) -> dict[str, Any]:
         """Give what `--json` prints."""
@@ -53,43 +61,68 @@ def embed(settings: EmbedSettings) -> Embedded:
         raise DataError(f"{str(file)!r} is empty. Give a table, or a file with a text a line.")
     if has_text[False]:
         log.warning("%s of the %s rows have no text. Each keeps its row.", has_text[False], count)
-    if output.exists() and output.samefile(file):
-        raise RunError(f"The output {str(output)!r} is the input file. Name another.")
-    if output.is_file():
-        check_ours(output, is_vectors)
+    rows_file = output.with_suffix(".rows.npy") if settings.passages else None
+    for path in filter(None, [output, rows_file]):
+        if path.exists() and path.samefile(file):
+            raise RunError(f"The output {str(path)!r} is the input file. Name another.")
+        if path.is_file():
+            check_ours(path, is_array)
+
     with writing(output) as scratch, scratch.open("wb") as out:
-        loaded = load(
-            settings.model,
-            template=settings.template,
-            device=settings.device,
-            precision=settings.precision,
-            trust_remote_code=settings.trust_remote_code,
-        )
-        has_sides = loaded.recipe.side("query") != loaded.recipe.side("document")
-        if has_sides and settings.role == "default":
-            log.warning(
-                "The model has a prompt for each side. For documents, give --role document."
-            )
-        width = loaded.dimensions
-        out.write(vectors_header(count, width))
-        done = cut = 0
-        began = time.perf_counter()
-        for texts in _chunks(read()):
-            if settings.progress:
-                left = (time.perf_counter() - began) * (count - done) / done if done else None
-                settings.progress(
-                    Status(stage="Embedding", done=done, total=count, seconds_left=left)
-                )
-            vectors, newly_cut = loaded.embed(texts, settings.role)
+        model = _load(settings)
+        out.write(array_header("<f4", count, model.dimensions))
+        sizes, cut = [], 0
+        for passages in _chunks(read(), count, model, settings):
+            vectors, newly_cut = model.embed(list(chain(*passages)), settings.role)
             out.write(vectors.astype("<f4").tobytes())
             cut += newly_cut
-            done += len(texts)
-        if done != count:
+            sizes.append(np.array(list(map(len, passages)), np.int32))
+        if sum(map(len, sizes)) != count:
             raise DataError(f"{str(file)!r} changed while it was read. Run the command again.")
-    return Embedded(str(output), count, width, cut)
+        if rows_file is None:
+            return Embedded(str(output), count, model.dimensions, cut)
+
+        rows = np.repeat(np.arange(count, dtype="<i8"), np.concatenate(sizes))
+        out.seek(0)
+        out.write(array_header("<f4", len(rows), model.dimensions))
+        with writing(rows_file) as rows_scratch:
+            rows_scratch.write_bytes(array_header("<i8", len(rows)) + rows.tobytes())
+    return Embedded(str(output), count, model.dimensions, 0, len(rows), str(rows_file))
 
 
-def _chunks(lines: Iterator[str]) -> Iterator[list[str]]:
+def _load(settings: EmbedSettings) -> Model:
+    model = load(
+        settings.model,
+        template=settings.template,
+        device=settings.device,
+        precision=settings.precision,
+        trust_remote_code=settings.trust_remote_code,
+    )
+    has_sides = model.recipe.side("query") != model.recipe.side("document")
+    if has_sides and settings.role == "default":
+        log.warning("The model has a prompt for each side. For documents, give --role document.")
+    if model.recipe.passages and settings.role == "document" and not settings.passages:
+        log.warning("The model was scored with long documents in passages. Give --passages.")
+    return model
+
+
+def _chunks(
+    lines: Iterator[str], count: int, model: Model, settings: EmbedSettings
+) -> Iterator[list[list[str]]]:
+    """Yield some rows at a time, each as its passages or else whole, and show the progress."""
+    done, began = 0, time.perf_counter()
+    for texts in _batched(lines):
+        if settings.progress:
+            left = (time.perf_counter() - began) * (count - done) / done if done else None
+            settings.progress(Status(stage="Embedding", done=done, total=count, seconds_left=left))
+        if settings.passages:
+            yield model.embedder.passages(model.recipe, texts, settings.role)
+        else:
+            yield [[text] for text in texts]
+        done += len(texts)
+
+
+def _batched(lines: Iterator[str]) -> Iterator[list[str]]:
     chunk, characters = [], 0
     for line in lines:
         chunk.append(line)

@@ -1,7 +1,7 @@
 """Running a search, a prompt tuning and a training as the stages of one run."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from reports.record import Status
 
 
 def pipeline(
-    base: str | Path | None = None,
+    base: str | Path | Sequence[str | Path] | None = None,
     *,
     config: str | Path | None = None,
     skip: Iterable[str] | None = None,
@@ -75,6 +75,10 @@ def _choose(settings: PipelineSettings, skip: Iterable[str] | None) -> PipelineS
     stages = tuple(stage for stage in STAGES if stage in settings.stages and stage not in skipped)
     if not stages:
         raise SettingError(f"No stage is left to run. Keep one of: {', '.join(STAGES)}.")
+    if len(settings.bases) != 1 and not (settings.bases and "search" in stages):
+        raise SettingError("Give one base, or several with the search stage, which races them.")
+    if stages == settings.stages:  # so it is still known whether the user named them
+        return settings
     return settings.model_copy(update={"stages": stages})
 
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from embedders.backends import shipped_as
 from embedders.files import check_ours, write_text
 from embedders.saving import read_recipe
+from embedders.template import MASK
 from prompt_search.api.search import search
 from prompt_search.api.train import optiprompt, train
 from prompt_search.data.held import listed
@@ -21,6 +23,7 @@ from prompt_search.runs.study.study import Study
 from prompt_search.settings.pipeline import STAGES, PipelineSettings, StageName, is_as_written
 from prompt_search.settings.released import RELEASED_OPTIONS
 from prompt_search.tasks.division import DEV_IN_TRAINING, HOLDOUT
+from prompt_search.tasks.reading.sources import is_name
 from reports.record import PipelineStage
 
 log = logging.getLogger("prompt_search")
@@ -48,7 +51,7 @@ class PipelinePlan(Plan):
 
     def folder_name(self) -> tuple[str, str, str, Any]:
         data = next(iter(listed(self.chosen.top("data"))), "dev")
-        return "pipeline", self.chosen.top("base"), str(data), self.chosen.naming_the_folder()
+        return "pipeline", self.chosen.bases[0], str(data), self.chosen.naming_the_folder()
 
     @property
     def own_file(self) -> Path | None:
@@ -61,6 +64,18 @@ class PipelinePlan(Plan):
         """Refuse to replace a file of settings that a person has written or changed."""
         if self.own_file:
             check_ours(self.own_file, lambda file: is_run(self.folder) and is_as_written(file))
+
+    @property
+    def needs_no_soft_prompt(self) -> bool:
+        """Say whether a sentence embedder is trained on the user's data, which outdoes a prompt."""
+        chosen = self.chosen
+        data, template = listed(chosen.top("data")), chosen.top("template") or ""
+        if "stages" in chosen.model_fields_set or chosen.top("optiprompt").model_fields_set:
+            return False
+        if not data or any(map(is_name, data)) or MASK in template:
+            return False
+        trusted = bool(chosen.top("trust_remote_code"))
+        return shipped_as(chosen.bases[0], trust_remote_code=trusted).kind == "embedder"
 
     def has_started(self, stages: Iterable[StageName]) -> bool:
         """Say whether any of these stages has a run."""
@@ -77,10 +92,15 @@ class PipelinePlan(Plan):
 
 def pipeline_stages(plan: PipelinePlan, run: OpenRun) -> list[Stage]:
     """Write the settings that repeat the pipeline, and give its stages."""
+    stages = plan.chosen.stages
+    is_shorter = _ONE_DIVISION in run.study.note("identity") and plan.needs_no_soft_prompt
+    if is_shorter:
+        log.info("A sentence embedder gains more from training, so optiprompt is left out.")
+        stages = tuple(stage for stage in stages if stage != "optiprompt")
     if plan.own_file:
-        write_text(plan.own_file, plan.chosen.to_toml())
+        write_text(plan.own_file, plan.chosen.to_toml(with_stages=not is_shorter))
     runs: dict[StageName, Run] = {}
-    return [CommandStage(plan, run, name, runs) for name in plan.chosen.stages]
+    return [CommandStage(plan, run, stages, name, runs) for name in stages]
 
 
 @dataclass
@@ -89,12 +109,13 @@ class CommandStage(Stage):
 
     _plan: PipelinePlan
     _run: OpenRun
+    _stages: Sequence[StageName]
     _name: StageName
     _runs: dict[StageName, Run]
     """All the stages add their runs to this one dictionary."""
 
     def run(self, leaders: list[Leader]) -> None:
-        stages = self._plan.chosen.stages
+        stages = self._stages
         if any(run.record.winner is None for run in self._runs.values()):
             return
         number = stages.index(self._name) + 1
@@ -120,9 +141,11 @@ class CommandStage(Stage):
             return {}
         chosen, runs = self._plan.chosen, list(self._runs.values())
         shown = chosen.model_dump(exclude={*STAGES, "data", "test_data", "compare", "columns"})
+        shown["base"] = ", ".join(chosen.bases)
         return dict((_best(runs) or runs[0]).record) | {
             "generator": "pipeline",
-            "settings": shown | {"stages": ", ".join(chosen.stages)},
+            "bases": runs[0].record.bases,
+            "settings": shown | {"stages": ", ".join(self._stages)},
             "seconds": sum(run.record.seconds for run in runs),
             "search_seconds": sum(run.record.search_seconds for run in runs),
             "stages": [_stage(name, run) for name, run in self._runs.items()],
@@ -146,8 +169,8 @@ class CommandStage(Stage):
         }
         if best:
             return commands[self._name](best, **options)
-        base, template = plan.chosen.top("base"), plan.chosen.top("template")
-        return commands[self._name](base, template=template, **options)
+        base = plan.chosen.bases if self._name == "search" else plan.chosen.bases[0]
+        return commands[self._name](base, template=plan.chosen.top("template"), **options)
 
     def _division(self) -> dict[str, Any]:
         """Give the options that divide the data in the same way for every stage.

@@ -52,6 +52,8 @@ def _flag(declaration: Declaration) -> Parameter:
         kind = option.flag
     if default is None:
         kind = kind | None
+    if kind == list[str] and isinstance(default, str):
+        default = [default]
     names = option.names
     if default is False and not names:  # a switch has no --no- form
         names = (flag_of(name),)

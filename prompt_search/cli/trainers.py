@@ -79,7 +79,11 @@ def pipeline(
         Path | None, Option(help="A TOML file of settings. Options overrule it.")
     ] = None,
     stages: Annotated[
-        str | None, Option(help="Which to run.", show_default="search,optiprompt,train")
+        str | None,
+        Option(
+            help="Which to run.",
+            show_default="search,optiprompt,train; an embedder on your labels skips optiprompt",
+        ),
     ] = None,
     skip: Annotated[str | None, Option(help="Which not to run, such as optiprompt.")] = None,
     max_candidates: Annotated[
@@ -90,7 +94,7 @@ def pipeline(
     **options: Any,
 ) -> None:
     """Search, tune the winner as vectors, train it, and report what each stage gained."""
-    for name in ("data", "test_data"):
+    for name in ("base", "data", "test_data"):
         if len(options[name] or ()) == 1:
             [options[name]] = options[name]
     with session(resumable=True) as progress:

@@ -29,7 +29,9 @@ def embed(
     """Turn a file of texts into vectors."""
     with session() as progress:
         done = prompt_search.embed(model, file, progress=progress, **as_keywords(options))
-    line = f"Wrote {done.texts:,} × {done.dimensions} vectors to {done.output}."
+    line = f"Wrote {done.passages or done.texts:,} × {done.dimensions} vectors to {done.output}."
+    if done.rows:
+        line += f" They are passages of {done.texts:,} texts, and {done.rows} has each one's row."
     if done.cut_texts:
         line += f" {wording.cut(done.cut_texts)}"
     show(done.to_json() if json else None, line)

@@ -27,7 +27,7 @@ _PASSED_APART = ("base", "template", "time_limit")
 
 _DECLARED = declarations(TrainSettings) | declarations(SearchSettings)
 _DECLARED |= {name: declarations(TrainSettings)[name] for name in _OF_THE_TRAINERS}
-TOP_OPTIONS = {name: _DECLARED[name] for name in TOP_KEYS}
+TOP_OPTIONS = {name: _DECLARED[name] for name in (*TOP_KEYS, "sides")}
 """These are the options at the top of the file, which serve every stage that has them."""
 
 
@@ -44,9 +44,14 @@ class PipelineSettings(_Table):
         """Give the value of an option at the top of the file."""
         return getattr(self, name)
 
+    @property
+    def bases(self) -> list[str]:
+        """Give the bases, of which only a search can take more than one."""
+        return [self.top("base")] if isinstance(self.top("base"), str) else self.top("base")
+
     def options(self, stage: StageName) -> dict[str, Any]:
         """Give the keyword arguments of a stage's function, but for its model, folder and time."""
-        shared = {name for name in TOP_KEYS if name in declarations(STAGE_SETTINGS[stage])}
+        shared = {name for name in TOP_OPTIONS if name in declarations(STAGE_SETTINGS[stage])}
         shared -= {*_PASSED_APART, "corpus"} if stage == "search" else set(_PASSED_APART)
         own: dict[str, Any] = self.top(stage).model_dump(exclude_none=True)
         return self.model_dump(include=shared, exclude_none=True) | own
@@ -69,9 +74,10 @@ class PipelineSettings(_Table):
         named = _without_later(self.model_dump(exclude=free), FIRST_TOP_KEYS)
         return named | {stage: _without_later(named[stage], STAGE_KEYS[stage]) for stage in STAGES}
 
-    def to_toml(self) -> str:
+    def to_toml(self, *, with_stages: bool = True) -> str:
         """Write the file. It leaves out trust in remote code, which a person gives each time."""
-        values = self.model_dump(exclude_none=True, exclude={"trust_remote_code"})
+        left_out = {"trust_remote_code"} if with_stages else {"trust_remote_code", "stages"}
+        values = self.model_dump(exclude_none=True, exclude=left_out)
         return tomli_w.dumps(values, multiline_strings=True)
 
 
@@ -139,7 +145,8 @@ def read_pipeline_settings(
 def is_as_written(path: Path) -> bool:
     """Whether a file is just as a pipeline writes its settings, with no comment of a person's."""
     text = path.read_text(encoding="utf-8")
-    return _file_model().model_validate(tomllib.loads(text)).to_toml() == text
+    values = tomllib.loads(text)
+    return _file_model().model_validate(values).to_toml(with_stages="stages" in values) == text
 
 
 def _plain(values: Mapping[str, Any]) -> dict[str, Any]:

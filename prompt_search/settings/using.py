@@ -114,6 +114,13 @@ class EmbedSettings(Settings):
     header: Annotated[bool | None, Option("Whether the first row is a header.", "recognised")] = (
         None
     )
+    passages: Annotated[
+        bool,
+        Option(
+            "Write a vector for each passage of a long text, and the row that each came from to "
+            "NAME.rows.npy."
+        ),
+    ] = False
     encoding: Encoding = DEFAULT_ENCODING
     device: Device = "auto"
     precision: OwnPrecision = None

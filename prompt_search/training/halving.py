@@ -16,8 +16,8 @@ RATES = (1e-4, 3e-5, 3e-4)  # a tie goes to the earlier
 _RUNGS = 3
 _BATCH, _BATCH_OF_LONG_TEXTS = 32, 16
 _LONG_EXAMPLE = 200  # tokens, over all its texts
-_EPOCHS, _FEWEST_STEPS, _FEWEST_PASSES = 2, 100, 8
-_TOKENS = {"cpu": 250_000}
+_EPOCHS, _FEWEST_STEPS, _FEWEST_PASSES = 2, 80, 8
+_TOKENS = {"cpu": 200_000}
 """The longest course reads at most this many tokens. Work is counted, so that a run repeats."""
 _TOKENS_ELSEWHERE = 10_000_000
 _WARMUP = 0.1
