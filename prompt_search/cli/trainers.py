@@ -81,8 +81,8 @@ def pipeline(
     stages: Annotated[
         str | None,
         Option(
-            help="Which to run.",
-            show_default="search,optiprompt,train; an embedder on your labels skips optiprompt",
+            help="Which to run. An embedder on your own data skips optiprompt.",
+            show_default="search,optiprompt,train",
         ),
     ] = None,
     skip: Annotated[str | None, Option(help="Which not to run, such as optiprompt.")] = None,

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from prompt_search.runs import folder
 from prompt_search.runs.clock import Clock
 from prompt_search.runs.plan import Plan
-from prompt_search.runs.stage import Fields, Leader, Stage, leaders_after
+from prompt_search.runs.stage import Fields, Leader, Stage, described, leaders_after
 from prompt_search.runs.study.study import Study
 from reports.record import Record, State
 
@@ -53,12 +53,8 @@ class Recorder:
     def _write(self, state: State) -> None:
         began = time.perf_counter()
         with self._study.lock("record"):
-            leaders, fields = leaders_after(self._stages), self._plan.describe()
-            for stage in self._stages:
-                own = stage.describe(leaders)
-                if "baselines" in own:  # each stage adds its own
-                    own["baselines"] = [*fields.get("baselines", []), *own["baselines"]]
-                fields |= own
+            leaders = leaders_after(self._stages)
+            fields = self._plan.describe() | described(self._stages, leaders)
             if fields:
                 self._publish(fields | {"state": state, "folder": str(self._plan.folder)}, leaders)
         now = time.perf_counter()

@@ -1,7 +1,8 @@
 """A run is a list of stages, each of which hands its leaders on to the next."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,15 +49,47 @@ class Stage(ABC):
         """Give this stage's part of the record, given the leaders of the whole run."""
 
 
-def run_each(stages: Sequence[Stage]) -> None:
+class Together(Stage):
+    """Runs some stages within one block, which may keep something for them all."""
+
+    def __init__(
+        self,
+        stages: Sequence[Stage],
+        block: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        self._stages, self._block = stages, block
+
+    def run(self, leaders: list[Leader]) -> None:
+        with self._block():
+            run_each(self._stages, leaders)
+
+    def leaders(self, before: list[Leader]) -> list[Leader]:
+        return leaders_after(self._stages, before)
+
+    def describe(self, leaders: list[Leader]) -> Fields:
+        return described(self._stages, leaders)
+
+
+def run_each(stages: Sequence[Stage], before: Sequence[Leader] = ()) -> None:
     """Run some stages in turn."""
     for number, stage in enumerate(stages):
-        stage.run(leaders_after(stages[:number]))
+        stage.run(leaders_after(stages[:number], before))
 
 
-def leaders_after(stages: Sequence[Stage]) -> list[Leader]:
+def described(stages: Sequence[Stage], leaders: list[Leader]) -> Fields:
+    """Join the stages' parts of a record. A later stage overrules, but only adds to baselines."""
+    fields: Fields = {}
+    for stage in stages:
+        own = stage.describe(leaders)
+        if "baselines" in own:
+            own["baselines"] = [*fields.get("baselines", []), *own["baselines"]]
+        fields |= own
+    return fields
+
+
+def leaders_after(stages: Sequence[Stage], before: Sequence[Leader] = ()) -> list[Leader]:
     """Say who is ahead after some stages."""
-    leaders: list[Leader] = []
+    leaders = list(before)
     for stage in stages:
         leaders = stage.leaders(leaders)
     return leaders

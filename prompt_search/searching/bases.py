@@ -14,7 +14,7 @@ from embedders.recipe import LOCAL
 from prompt_search.refining.refiner import Refiner, sure_gain
 from prompt_search.runs.final_scores import FinalScore
 from prompt_search.runs.open_run import OpenRun
-from prompt_search.runs.stage import Fields, Leader, Stage, leaders_after, run_each
+from prompt_search.runs.stage import Fields, Leader, Stage, Together
 from prompt_search.scoring.bootstrap import paired
 from prompt_search.searching.plan import SearchPlan
 from prompt_search.tasks.protocol import all_items
@@ -29,7 +29,7 @@ _SHARE_OF_THE_TIME = 0.4
 _TIMED_ITEMS = 64
 
 
-class BasesStage(Stage):
+class BasesStage(Together):
     """Holds the stages of the search on the base that wins. The study keeps the race as a note."""
 
     def __init__(
@@ -37,7 +37,7 @@ class BasesStage(Stage):
     ) -> None:
         self._plans, self._run, self._stages_of = plan.on_each_base(), run, stages_of
         self._plan = plan
-        self._stages: list[Stage] = []
+        super().__init__([])
 
     def run(self, leaders: list[Leader]) -> None:
         with self._run.study.lock(_NOTE):
@@ -47,15 +47,11 @@ class BasesStage(Stage):
         if not chosen.is_fold:
             log.info("The search goes on with %s.", chosen.recipe.base)
         self._stages = self._stages_of(chosen)
-        run_each(self._stages)
-
-    def leaders(self, before: list[Leader]) -> list[Leader]:
-        return leaders_after(self._stages)
+        super().run(leaders)
 
     def describe(self, leaders: list[Leader]) -> Fields:
         fields: Fields = {"entries": [], "leads": [], "path": [], "passes": 0, "search_seconds": 0}
-        for stage in self._stages:
-            fields |= stage.describe(leaders)
+        fields |= super().describe(leaders)
         if leaders:
             fields["base"] = leaders[0].recipe.base
         return fields | {"bases": self._bases()}

@@ -1,6 +1,7 @@
 """The stage of a search that fits its winner to the user's data."""
 
 import time
+from contextlib import AbstractContextManager
 
 from embedders.precision import EXACT
 from prompt_search.refining.refiner import Refiner
@@ -24,6 +25,10 @@ class MapStage(Stage):
         self._refiner = Refiner(run, plan.tasks, plan.recipe, queries_only=plan.keeps_index)
         dev = plan.tasks.dev
         run.progress.expected[_TITLE] = run.scorer.tokens_of(plan.recipe, dev.needs(all_items(dev)))
+
+    def sharing_passes(self) -> AbstractContextManager[None]:
+        """Within this block, an earlier stage's pass over the pool serves this one too."""
+        return self._refiner.sharing_passes(self._plan.recipe)
 
     def run(self, leaders: list[Leader]) -> None:
         self._run.progress.expected.pop(_TITLE)

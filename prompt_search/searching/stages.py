@@ -6,7 +6,7 @@ from dataclasses import replace
 from prompt_search.refining.costs import CostStage
 from prompt_search.refining.rivals import RivalsStage
 from prompt_search.runs.open_run import OpenRun
-from prompt_search.runs.stage import Stage
+from prompt_search.runs.stage import Stage, Together
 from prompt_search.runs.study.study import Study
 from prompt_search.searching.bases import BasesStage
 from prompt_search.searching.finalists import PoolStage, ScoringStage
@@ -50,11 +50,11 @@ def choosing_stages(plan: SearchPlan, run: OpenRun, notes: Study | None = None) 
     readouts = ReadoutStage(plan, run, forecast) if plan.readout_search else None
     if readouts:
         stages.append(readouts)
-    if plan.has_smaller_pool:
-        stages.append(PoolStage(plan, run))
-    if plan.fits_map:
-        stages.append(MapStage(plan, run, readouts))
-    return stages
+    whole_pool = [PoolStage(plan, run)] if plan.has_smaller_pool else []
+    if not plan.fits_map:
+        return [*stages, *whole_pool]
+    maps = MapStage(plan, run, readouts)
+    return [*stages, Together([*whole_pool, maps], maps.sharing_passes)]
 
 
 def _afterwards(plan: SearchPlan, run: OpenRun) -> list[Stage]:

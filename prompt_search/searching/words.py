@@ -15,6 +15,9 @@ from prompt_search.searching.contest import Contest
 from prompt_search.searching.entries import Entries
 from prompt_search.searching.forecast import Forecast
 from prompt_search.searching.plan import SearchPlan
+from prompt_search.tasks.protocol import searched_texts
+
+_LONG_DOCUMENT = 100  # tokens, on average
 
 
 class TemplateStage(Stage):
@@ -33,7 +36,7 @@ class TemplateStage(Stage):
             self._race_rounds(Given([line.recipe for line in plan.start.references]), math.inf)
         room = len(contest.requests) + (plan.settings.max_candidates or math.inf)
         self._race_rounds(plan.generator, room)
-        if plan.start.both_sides:
+        if plan.start.both_sides and not self._has_long_documents():
             self._race_rounds(Sides(), room)
         self._forecast.end_rounds()
         self._race("Final race", _final_field(contest, self._run.study), final=True)
@@ -67,6 +70,15 @@ class TemplateStage(Stage):
             "leads": standings.leads,
             "path": self._entries.path(next(own, standings.leader()), standings),
         }
+
+    def _has_long_documents(self) -> bool:
+        """An embedder's prefix hardly moves a long document, and each costs a pass over them."""
+        plan = self._plan
+        if plan.start.kind != "embedder" or not plan.tasks.is_users or plan.settings.exhaustive:
+            return False
+        documents = searched_texts(plan.track)
+        tokens = self._run.scorer.embedders.of(plan.recipe).count_tokens(plan.recipe, documents)
+        return tokens > _LONG_DOCUMENT * len(documents)
 
     def _race_rounds(self, generator: Generator, room: float) -> None:
         for title, field in self._contest.rounds(generator, room):

@@ -17,7 +17,7 @@ _RUNGS = 3
 _BATCH, _BATCH_OF_LONG_TEXTS = 32, 16
 _LONG_EXAMPLE = 200  # tokens, over all its texts
 _EPOCHS, _FEWEST_STEPS, _FEWEST_PASSES = 2, 80, 8
-_TOKENS = {"cpu": 200_000}
+MOST_TOKENS = {"cpu": 200_000}
 """The longest course reads at most this many tokens. Work is counted, so that a run repeats."""
 _TOKENS_ELSEWHERE = 10_000_000
 _WARMUP = 0.1
@@ -44,7 +44,7 @@ class Halving:
             return cls(size, rates, (given.steps,))
         epoch = len(examples) // size
         wanted = max(_EPOCHS * epoch, min(_FEWEST_STEPS, _FEWEST_PASSES * epoch))
-        affordable = int(_TOKENS.get(device, _TOKENS_ELSEWHERE) / (size * tokens))
+        affordable = int(MOST_TOKENS.get(device, _TOKENS_ELSEWHERE) / (size * tokens))
         longest = max(min(wanted, affordable), 2**_RUNGS)
         return cls(size, rates, tuple(longest >> rung for rung in reversed(range(_RUNGS))))
 
