@@ -85,6 +85,8 @@ class Steps:
         return [replace(recipe, linear_map=each) for each in maps]
 
     def _maps(self, recipe: Recipe) -> list[Recipe]:
+        """A map's bias does the work of denoising, which leaves an empty text no direction."""
+        recipe = replace(recipe, denoising="none")
         return [replace(recipe, linear_map=LinearMap("discriminants", each)) for each in STRENGTHS]
 
     def _maps_over_layers(self, recipe: Recipe) -> list[Recipe]:

@@ -47,18 +47,22 @@ class SearchPlan(Plan):
     is_fold: bool = False
     rivals: Sequence["SearchPlan"] = ()
     """These are the plans of the further bases, which are raced against this one's."""
+    baselines: list[Reference] | None = None
+    """These are the baselines of the whole search, if this is the plan of one base of several."""
 
     def on_each_base(self) -> list["SearchPlan"]:
-        """Give a plan for each base, with this one's data. The first base gives the baselines."""
+        """Give a plan for each base, with this one's data and baselines."""
         shared = {name: getattr(self, name) for name in ("settings", "host", "tasks", "is_fold")}
-        plans = [replace(self, rivals=())]
-        for rival in self.rivals:
-            start = replace(rival.start, references=self.start.references)
-            corpus = self.corpus if rival.readout_search else None
-            plans.append(
-                replace(rival, **shared, start=start, corpus=corpus, compared=self.compared)
+        return [
+            replace(
+                each,
+                **shared,
+                corpus=self.corpus if each.readout_search else None,
+                rivals=(),
+                baselines=self.references,
             )
-        return plans
+            for each in (self, *self.rivals)
+        ]
 
     @property
     def recipe(self) -> Recipe:
@@ -112,6 +116,8 @@ class SearchPlan(Plan):
     @property
     def references(self) -> list[Reference]:
         """Give the baselines. A fold has none."""
+        if self.baselines is not None:
+            return self.baselines
         others = [Reference("compare", each.recipe.base, each.recipe) for each in self.rivals]
         return [] if self.is_fold else [*self.start.references, *self.compared, *others]
 

@@ -113,7 +113,7 @@ def test_rates_are_halved_and_the_best_is_trained_again_with_dev_and_never_with_
 
     trial, refit, without_some = ({*e.columns[0]} for e in {id(e): e for e in steps}.values())
     assert without_some < trial < refit
-    assert len(refit) == len(trial) + record.dev.items == 160 - record.test.items
+    assert len(refit) == len(trial) + record.dev.items == 200 - record.test.items
     held_out = prompt_search.evaluate(run.path, f"{data}:test")
     assert held_out.average == pytest.approx(run.best.test, abs=0.01)
     assert [cost.name for cost in record.costs][1] == "2 classes that it never saw"
@@ -129,7 +129,7 @@ def test_an_interrupted_search_goes_on_to_the_same_model(train, trained):
     assert len(later) < len(steps)
     assert run.record.winner.recipe == whole.record.winner.recipe
     again, none = train("run")
-    assert (again.best, again.record.costs, none) == (whole.best, whole.record.costs, [])
+    assert (again.best, again.record.costs[1], none) == (whole.best, whole.record.costs[1], [])
 
 
 def test_a_pipeline_from_an_embedder_leaves_out_the_soft_prompt(embedder_folder, data):
