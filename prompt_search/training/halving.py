@@ -5,10 +5,13 @@ course and a long one is no continuation of a short one.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Self
 
 from embedders.training.examples import Examples
+from embedders.training.history import History
 from embedders.training.method import Schedule
 from prompt_search.settings.trainings import TrainingSettings
 
@@ -20,7 +23,10 @@ _EPOCHS, _FEWEST_STEPS, _FEWEST_PASSES = 2, 80, 8
 MOST_TOKENS = {"cpu": 200_000}
 """The longest course reads at most this many tokens. Work is counted, so that a run repeats."""
 _TOKENS_ELSEWHERE = 10_000_000
+_STRETCH = 1.5  # of those tokens, for a further rung
+_CLIMBING = 2.0  # points
 _WARMUP = 0.1
+_REFIT = 1.5  # times the steps, as dev is a third of the labels
 
 
 @dataclass(frozen=True)
@@ -46,13 +52,49 @@ class Halving:
         wanted = max(_EPOCHS * epoch, min(_FEWEST_STEPS, _FEWEST_PASSES * epoch))
         affordable = int(MOST_TOKENS.get(device, _TOKENS_ELSEWHERE) / (size * tokens))
         longest = max(min(wanted, affordable), 2**_RUNGS)
-        return cls(size, rates, tuple(longest >> rung for rung in reversed(range(_RUNGS))))
+        lengths = [longest >> rung for rung in reversed(range(_RUNGS))]
+        if 2 * longest <= _STRETCH * affordable:
+            lengths.append(2 * longest)
+        return cls(size, rates, tuple(lengths))
+
+    @property
+    def usual_length(self) -> int:
+        """Give the steps of the last rung that is always trained."""
+        return self.lengths[:_RUNGS][-1]
+
+    def goes_on(self, bests: Sequence[float]) -> bool:
+        """Say whether a rung follows those whose best scores these are.
+
+        The rung past the usual ones is only for a score that is still climbing.
+        """
+        if len(bests) == len(self.lengths):
+            return False
+        return len(bests) < _RUNGS or bests[-1] >= max(bests[:-1]) + _CLIMBING
 
     def schedule(self, rate: float, steps: int, seed: int) -> Schedule:
         """Give the schedule of one course."""
         schedule = Schedule(self.batch_size, rate, steps, seed, keeps_last=True)
         return replace(schedule, warmup=int(_WARMUP * steps))
 
+    def ahead(self, rung: int, number: int) -> list[int]:
+        """List the steps of a rung's course and of those to come, with the refit at the end."""
+        rungs = range(rung, max(rung + 1, min(_RUNGS, len(self.lengths))))
+        courses = [self.lengths[each] for each in rungs for _ in range(self.survivors(each))]
+        return [*courses[number:], round(_REFIT * courses[-1])]
+
     def survivors(self, rung: int) -> int:
         """Count the rates that are trained at a rung, which is numbered from 0."""
         return math.ceil(len(self.rates) / (1 << rung))
+
+
+def promise(history: History) -> tuple[int, float]:
+    """Rank a course for the next rung.
+
+    Among courses that have gained nothing yet, the best score only marks the one that moved least.
+    So they go by their loss, since some tasks get worse before they are learned.
+    """
+    if history.diverged:
+        return 0, 0.0
+    if history.best.score > history.looks[0].score:
+        return 2, history.best.score
+    return 1, -fmean(history.losses[history.step // 2 :])

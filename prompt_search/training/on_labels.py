@@ -18,7 +18,7 @@ from prompt_search.runs.stage import Fields, Leader
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.sides import with_unused_sides
 from prompt_search.training.courses import spread
-from prompt_search.training.halving import Halving
+from prompt_search.training.halving import Halving, promise
 from prompt_search.training.labels import examples_of, with_negatives
 from prompt_search.training.plan import TrainingCourse, TrainingPlan
 from prompt_search.training.stage import TrainingStage
@@ -81,26 +81,25 @@ class LabelsStage(TrainingStage):
 
     def _settle_schedule(self) -> Schedule:
         halving = self._halving
-        return halving.schedule(halving.rates[0], halving.lengths[-1], self._plan.settings.seed)
+        return halving.schedule(halving.rates[0], halving.usual_length, self._plan.settings.seed)
 
     def _search(self) -> TrainingCourse:
         """Give the course with the best score on dev's smaller pool. A tie goes to the longer."""
-        halving, rates = self._halving, list(self._halving.rates)
-        rungs = list(enumerate(halving.lengths))
-        ahead = [steps for rung, steps in rungs for _ in range(halving.survivors(rung))]
-        for rung, steps in rungs:
-            courses = [self._course(rate, steps) for rate in rates[: halving.survivors(rung)]]
-            for course in courses:
-                history = self._train(course, ahead=[*ahead, halving.lengths[-1]])
-                ahead.pop(0)
-                is_whole = history.is_over(steps)
+        halving, rates, bests = self._halving, self._halving.rates, list[float]()
+        while halving.goes_on(bests):
+            rung, histories = len(bests), {}
+            for number, rate in enumerate(rates[: halving.survivors(rung)]):
+                course = self._course(rate, halving.lengths[rung])
+                histories[rate] = history = self._train(course, ahead=halving.ahead(rung, number))
+                is_whole = history.is_over(course.schedule.steps)
                 if not self._scores or (is_whole and not history.diverged):
                     self._scores[course] = history.best.score
                 if not is_whole:
                     self._run.clock.note_cut()
                     return self._ranked()[0]
-            courses.sort(key=lambda course: -self._scores.get(course, -float("inf")))
-            rates = [course.schedule.learning_rate for course in courses]
+            promises = {rate: promise(history) for rate, history in histories.items()}
+            rates = tuple(sorted(promises, key=promises.__getitem__, reverse=True))
+            bests.append(max(history.best.score for history in histories.values()))
         return self._ranked()[0]
 
     def _ranked(self) -> list[TrainingCourse]:

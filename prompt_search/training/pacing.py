@@ -76,7 +76,7 @@ class Pacing:
 
     def _seconds_left(self) -> float:
         own, *later = self._ahead
-        later_seeds = 0 if self._plan.prompting else len(later)  # which are each scored in full
+        later_seeds = min(self._plan.seeds - 1, len(later))  # which are each scored in full
         closing = sum(self._closing) + later_seeds * sum(self._closing[::2])
         training = self.seconds_for(own, self._history.step) + sum(map(self.seconds_for, later))
         return training + self._meter.seconds_for(closing)

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import prompt_search
+from embedders.training.history import History, StepScore
 from embedders.training.loop import Stepper
 from embedders.training.losses import among_classes
 from prompt_search.data.labelled import Labelled, Pair
@@ -15,7 +16,7 @@ from prompt_search.scoring.cache import Cache
 from prompt_search.scoring.scorer import Scorer
 from prompt_search.tasks import division
 from prompt_search.tasks.finding import make_task
-from prompt_search.training.halving import MOST_TOKENS
+from prompt_search.training.halving import MOST_TOKENS, Halving, promise
 from prompt_search.training.labels import examples_of, with_negatives
 from reports import findings
 from tests.support import write_pairs
@@ -100,14 +101,28 @@ def test_queries_that_share_an_answer_stay_on_one_side_of_the_validation_split(p
     assert not dev & spare
 
 
+def test_a_course_that_has_gained_nothing_goes_on_by_its_loss_and_a_climb_earns_a_rung():
+    def history(score, loss):
+        looks = [StepScore(step, each, 0, 0, 0, 0) for step, each in enumerate([50, score])]
+        return History([loss], looks, keeps_last=True)
+
+    ranked = [history(55, 3.0), history(51, 1.0), history(40, 1.0), history(49, 2.0)]
+    assert sorted(ranked[::-1], key=promise, reverse=True) == ranked
+    halving = Halving(32, (1e-4,), (20, 40, 80, 160))
+    assert halving.goes_on([50, 40])
+    assert halving.goes_on([50, 51, 54])
+    assert not halving.goes_on([53, 51, 54])
+    assert not halving.goes_on([50, 51, 54, 60])
+
+
 def test_rates_are_halved_and_the_best_is_trained_again_with_dev_and_never_with_test(trained, data):
     run, steps = trained
     training, record = run.record.training, run.record
     first = len(training.courses[0].losses)
     assert [len(c.losses) // first for c in training.courses] == [1, 1, 1, 2, 2, 4]
-    opening = sorted(training.courses[:3], key=lambda course: -course.looks[-1].score)
-    survivors = [course.choices["learning rate"] for course in training.courses[3:5]]
-    assert survivors == [course.choices["learning rate"] for course in opening[:2]]
+    assert len({course.choices["learning rate"] for course in training.courses[:3]}) == 3
+    scores = {course.name: course.looks[-1].score for course in training.courses}
+    assert scores[training.kept] == max(scores.values())
     assert training.refitted
     assert record.baselines[0].test_gain.low > 0
 
