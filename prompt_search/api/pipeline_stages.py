@@ -31,6 +31,7 @@ log = logging.getLogger("prompt_search")
 SETTINGS_FILE = "pipeline.toml"
 _ONE_DIVISION = "one division for all stages"
 _SHARES = {"search": 4, "optiprompt": 3, "train": 3}  # of the time that is left
+_PREFIXES_BEFORE_TRAINING = 4  # training takes away most of what a better prefix gives
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,6 +163,8 @@ class CommandStage(Stage):
         options = plan.chosen.options(self._name) | self._division()
         options |= {"out": plan.folder / self._name, "time_limit": seconds}
         options["progress"] = plan.settings.progress
+        if self._name == "search" and self._stages != plan.chosen.stages:
+            options.setdefault("max_candidates", _PREFIXES_BEFORE_TRAINING)
         commands: dict[str, Callable[..., Run]] = {
             "search": search,
             "optiprompt": optiprompt,

@@ -99,6 +99,8 @@ class Run:
             "metric": record.dev.metric,
             "verdict": findings.verdict(record),
             "warnings": findings.caveats(record),
+            "costs": [cost.model_dump() for cost in record.costs],
+            "bases": [base.model_dump() for base in record.bases],
             "deployment": record.deployment and record.deployment.model_dump(),
         }
 

@@ -1,5 +1,6 @@
 """The examples that the user's own labels make, with their classes and mined hard negatives."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -24,18 +25,21 @@ def examples_of(task: Task, tested: Iterable[str]) -> Examples:
     return clean(task.data.name, task.examples(all_items(task)), [], tested).examples
 
 
-def with_negatives(examples: Examples, task: Task, scorer: Scorer, recipe: Recipe) -> Examples:
+def with_negatives(
+    examples: Examples, task: Task, scorer: Scorer, recipe: Recipe, needed: int = 0
+) -> Examples:
     """Add each text's classes, and a hard negative to each pair, if the task knows its classes.
 
     Negatives come from the other pairs' positives, so no unjudged document is taken for wrong.
+    Of very many pairs, a sample is mined that is at least as large as a training `needed`.
     """
     known = {identity(text): classes for text, classes in task.classes().items()}
     if not known:
         return examples
     classes = {text: known[identity(text)] for column in examples.columns for text in column}
-    order = np.random.default_rng(0).permutation(len(examples))
+    order = np.random.default_rng(0).permutation(len(examples))[: max(needed, _MINED_AT_ONCE)]
     shuffled, negatives = examples.take(order.tolist()), []
-    for rows in np.array_split(np.arange(len(order)), 1 + len(order) // _MINED_AT_ONCE):
+    for rows in np.array_split(np.arange(len(order)), math.ceil(len(order) / _MINED_AT_ONCE)):
         anchors, positives = shuffled.take(rows.tolist()).columns
         negatives += _mine(anchors, positives, classes, scorer, recipe)
     return replace(shuffled, columns=[*shuffled.columns, negatives], classes=classes)

@@ -114,11 +114,13 @@ class LabelsStage(TrainingStage):
 
     @cached_property
     def _taught(self) -> Examples:
-        plan = self._plan
-        assert plan.tasks.taught
-        return with_negatives(
-            plan.corpus.examples, plan.tasks.taught, self._run.scorer, plan.method.recipe
-        )
+        assert self._plan.tasks.taught
+        examples, steps = self._plan.corpus.examples, self._halving.lengths[-1]
+        return self._mined(examples, self._plan.tasks.taught, steps)
+
+    def _mined(self, examples: Examples, task: Task, steps: int) -> Examples:
+        recipe, needed = self._plan.method.recipe, steps * self._halving.batch_size
+        return with_negatives(examples, task, self._run.scorer, recipe, needed)
 
     def _kept(self, course: TrainingCourse) -> Recipe:
         checkpoints = self._checkpoints(course)
@@ -166,7 +168,7 @@ class LabelsStage(TrainingStage):
             steps = min(steps, plan.settings.max_steps)
         schedule = self._halving.schedule(best.schedule.learning_rate, max(steps, 1), seed)
         schedule = replace(schedule, batch_size=min(schedule.batch_size, len(examples)))
-        mined = partial(with_negatives, examples, task, self._run.scorer, plan.method.recipe)
+        mined = partial(self._mined, examples, task, steps)
         course = TrainingCourse(f"{best.name}, {name}", plan.method, schedule, {}, mined, False)
         history = self._train(course)
         if not history.is_over(schedule.steps):

@@ -107,7 +107,7 @@ def test_a_course_that_has_gained_nothing_goes_on_by_its_loss_and_a_climb_earns_
         return History([loss], looks, keeps_last=True)
 
     ranked = [history(55, 3.0), history(51, 1.0), history(40, 1.0), history(49, 2.0)]
-    assert sorted(ranked[::-1], key=promise, reverse=True) == ranked
+    assert sorted(ranked, key=promise) == ranked[::-1]
     halving = Halving(32, (1e-4,), (20, 40, 80, 160))
     assert halving.goes_on([50, 40])
     assert halving.goes_on([50, 51, 54])
