@@ -11,10 +11,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from itertools import product
 from pathlib import Path
 from statistics import fmean
+from unittest.mock import patch
 
 import torch
 
@@ -77,10 +79,12 @@ def score(model: str | Path, tasks: Tasks) -> Result:
 def run_ours(method: str, options: dict, args: argparse.Namespace) -> dict:
     out = args.out / f"{args.sets[0]}-{method}"
     shutil.rmtree(out, ignore_errors=True)  # a resumed run's time would mean nothing
-    began = time.process_time()
-    run = OURS[method](args.base, out=out, cache=False, **options)
+    with tempfile.TemporaryDirectory() as cold, patch.dict(os.environ, PROMPT_SEARCH_CACHE=cold):
+        began = time.process_time()
+        run = OURS[method](args.base, out=out, **options)
+        seconds = time.process_time() - began
     return {
-        "seconds": time.process_time() - began,
+        "seconds": seconds,
         "winner": wording.whole_recipe(run.record.winner.recipe),
         "result": score(run.model, tasks_of(options)),
     }

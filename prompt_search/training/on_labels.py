@@ -9,12 +9,14 @@ from functools import cached_property, partial
 
 from embedders.recipe import Recipe
 from embedders.training.examples import Examples
+from embedders.training.history import StepScore
 from embedders.training.method import Schedule
 from embedders.training.team import Team
 from prompt_search.refining.refiner import Refiner
 from prompt_search.runs.final_scores import FinalScore
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Fields, Leader
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.sides import with_unused_sides
 from prompt_search.training.courses import spread
@@ -82,6 +84,14 @@ class LabelsStage(TrainingStage):
     def _settle_schedule(self) -> Schedule:
         halving = self._halving
         return halving.schedule(halving.rates[0], halving.usual_length, self._plan.settings.seed)
+
+    def _look(self, course: TrainingCourse, scorer: Scorer, recipe: Recipe, step: int) -> StepScore:
+        """Every trial starts from one model, and a course that is no trial needs no score."""
+        if not course.is_candidate:
+            return StepScore(step, 0, 0, 0, 0, 0)
+        if step == 0 and self._scores:
+            return self._checkpoints(next(iter(self._scores))).history().looks[0]
+        return super()._look(course, scorer, recipe, step)
 
     def _search(self) -> TrainingCourse:
         """Give the course with the best score on dev's smaller pool. A tie goes to the longer."""

@@ -71,7 +71,9 @@ class Pacing:
     def seconds_for(self, steps: int, done: int = 0) -> float:
         """Estimate the time from step `done` to step `steps`, with the evaluations on dev."""
         numbers = range(done + 1, steps + 1)
-        looks = sum(map(look_is_due, numbers[:-1])) + 1 + (done == 0)
+        looks = 1
+        if not self._plan.is_on_labels:
+            looks += sum(map(look_is_due, numbers[:-1])) + (done == 0)
         return len(numbers) * self.step_seconds() + self._meter.seconds_for(looks * self._look)
 
     def _seconds_left(self) -> float:
@@ -83,9 +85,11 @@ class Pacing:
 
     def _status(self, doing: str) -> Status:
         history, steps, parts = self._history, self._ahead[0], []
-        if self._plan.seeds > 1 or self._plan.prompting:
+        if self._plan.seeds > 1 or self._plan.prompting or self._plan.is_on_labels:
             parts.append(self._name.capitalize())
-        if history.losses:
+        if history.losses and history.keeps_last:
+            parts.append(f"Loss {history.losses[-1]:.3g}")
+        elif history.losses:
             best = f"best dev {history.best.score:.2f} at step {history.best.step:,}"
             parts.append(f"Loss {history.losses[-1]:.3g}, {best}")
         stage = ". ".join([*parts, f"{doing}, step {history.step:,} of {steps:,}"])

@@ -7,8 +7,9 @@ from functools import partial
 
 from embedders.backends import Embedders, local
 from embedders.errors import SettingError
+from embedders.recipe import Recipe
 from embedders.training.checkpoints import Checkpoints
-from embedders.training.history import History
+from embedders.training.history import History, StepScore
 from embedders.training.learner import Learner
 from embedders.training.loop import Stepper, train
 from embedders.training.method import Schedule
@@ -17,6 +18,7 @@ from prompt_search.runs.folder import CHECKPOINTS
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Fields, Leader, Stage
 from prompt_search.runs.study.study import Study
+from prompt_search.scoring.scorer import Scorer
 from prompt_search.training.courses import Courses
 from prompt_search.training.monitor import Monitor, count_items
 from prompt_search.training.pacing import Pacing
@@ -100,9 +102,12 @@ class TrainingStage(Stage):
             self._run.checkpoint()
             return not is_done(history) and self._pacing.allows_step(history)
 
-        stepper, look = Stepper(learner, schedule, self._team), partial(self._monitor.look, scorer)
+        stepper, look = Stepper(learner, schedule, self._team), partial(self._look, course, scorer)
         train(stepper, examples, self._checkpoints(course), look, go_on)
         return self._recall(course)
+
+    def _look(self, course: TrainingCourse, scorer: Scorer, recipe: Recipe, step: int) -> StepScore:
+        return self._monitor.look(scorer, recipe, step)
 
     def _learner(self, course: TrainingCourse) -> Learner:
         """Only a frozen model's weights can serve both the training and the scores."""
