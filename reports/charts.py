@@ -65,7 +65,8 @@ def leader_chart(record: Record) -> Chart | None:
             line.append((lead.seconds / unit, best))
     if not line:
         return None
-    shown = [each for each in record.baselines if each.kind != "cls" and not record.track]
+    hidden = ("cls", "hybrid", "reindexed")
+    shown = [each for each in record.baselines if each.kind not in hidden and not record.track]
     baselines = {each.name: each.dev.score for each in shown if each.dev}
     # The scale suits the leaders. Candidates far below them fall off the chart.
     heights = [score for _, score in line] + list(baselines.values())

@@ -103,7 +103,7 @@ class Refiner:
         results = {chosen: run.result_of(start.dev, dev)}
         to_match = results[chosen]
         for step in self._steps:
-            candidates = step.candidates(replace(chosen, whitening=None))
+            candidates = step.candidates(replace(chosen.unfitted(), whitening=None))
             if not score(candidates):
                 return None
             scored = {each: found for each in candidates if (found := run.result(each, dev))}

@@ -97,7 +97,7 @@ class Steps:
 
     def _halved(self, recipe: Recipe) -> list[Recipe]:
         """Only a map has dimensions to drop. A model that is otherwise left alone keeps its own."""
-        if recipe.linear_map is None:
+        if recipe.linear_map is None or recipe.linear_map.fit != "discriminants":
             return []
         width = recipe.linear_map.dimensions or self.embedder.width_of(self.recipe.untransformed())
         if width // 2 < _FEWEST_DIMENSIONS:

@@ -7,6 +7,7 @@ each with the refinements that suit it, since a linear map can change their orde
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from embedders.backends import local
@@ -43,7 +44,7 @@ class BasesStage(Together):
         with self._run.study.lock(_NOTE):
             if not self._bases():
                 self._run.study.set_note(_NOTE, self._race())
-        [chosen] = (p for p, base in zip(self._plans, self._bases(), strict=True) if base.is_chosen)
+        chosen = self._plans[[base.is_chosen for base in self._bases()].index(True)]
         if not chosen.is_fold:
             log.info("The search goes on with %s.", chosen.recipe.base)
         self._stages = self._stages_of(chosen)
@@ -61,10 +62,7 @@ class BasesStage(Together):
 
     def _race(self) -> list[dict[str, Any]]:
         """Another base takes the place of the first only if it is clearly ahead."""
-        whole = self._run
-        run = OpenRun(
-            whole.scorer, whole.study, whole.clock.share(_SHARE_OF_THE_TIME), whole.progress
-        )
+        run = replace(self._run, clock=self._run.clock.share(_SHARE_OF_THE_TIME))
         results = [
             _at_its_best(plan, run) if is_in else None
             for plan, is_in in zip(self._plans, self._within_reach(run), strict=True)

@@ -15,7 +15,7 @@ from prompt_search.runs.figures import describe_tasks
 from prompt_search.runs.final_scores import FinalScore, Reference
 from prompt_search.runs.plan import Plan
 from prompt_search.runs.stage import Fields
-from prompt_search.runs.study.identity import SEARCH, describe_task, run_identity
+from prompt_search.runs.study.identity import BASES, SEARCH, describe_task, run_identity
 from prompt_search.runs.study.study import Study
 from prompt_search.runs.study.trial import WORDS
 from prompt_search.searching.start import Start
@@ -141,7 +141,7 @@ class SearchPlan(Plan):
             "--readout": self.recipe.readout,
             "the documents' template": self.recipe.document_template,
             "what is raced on": describe_task(self.track),
-            "the further bases": ", ".join(each.recipe.base for each in self.rivals) or None,
+            BASES: ", ".join(each.recipe.base for each in self.rivals) or None,
         }
 
     @property

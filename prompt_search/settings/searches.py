@@ -103,7 +103,11 @@ class SearchSettings(RunSettings):
         ),
     ] = None
     readout_search: Annotated[
-        bool, Option("End by searching how the best templates are read.", panel=READOUT)
+        bool,
+        Option(
+            "End by searching how the best templates are read, and fitting them to your data.",
+            panel=READOUT,
+        ),
     ] = True
     corpus: WhiteningCorpus = None
     max_candidates: Annotated[

@@ -24,6 +24,7 @@ from prompt_search.settings.shared import (
 from prompt_search.settings.values import Count, Named, Rate, Texts
 
 _BY_CORPUS = "the paper's, for the kind of corpus"
+_OR_SEARCHED = f"{_BY_CORPUS}; searched on your own labels"
 _LABELLED = method.DEFAULTS["labelled texts"]
 _VIEWS = "What makes a text's two views differ."
 _DENOISING = "What is subtracted from the mask's state. pad is CoT-BERT's."
@@ -66,12 +67,16 @@ class TrainingSettings(RunSettings):
         ),
     ] = None
     batch_size: Annotated[
-        BatchSize | None, Option(_BATCH, "the paper's; 64 in a short run", METHOD)
+        BatchSize | None,
+        Option(_BATCH, "the paper's; 64 in a short run, 32 on your labels", METHOD),
     ] = None
-    learning_rate: Annotated[Rate | None, Option(_RATE, _BY_CORPUS, METHOD)] = None
-    sentence_tokens: Annotated[Count | None, Option(_CUT, method.SENTENCE_TOKENS, METHOD)] = None
+    learning_rate: Annotated[Rate | None, Option(_RATE, _OR_SEARCHED, METHOD)] = None
+    sentence_tokens: Annotated[
+        Count | None,
+        Option(_CUT, f"{method.SENTENCE_TOKENS}, or what suits your labelled texts", METHOD),
+    ] = None
     epochs: Annotated[
-        Count | None, Option("Passes over the corpus.", _BY_CORPUS, BUDGET, resume="budget")
+        Count | None, Option("Passes over the corpus.", _OR_SEARCHED, BUDGET, resume="budget")
     ] = None
     max_steps: Annotated[
         Count | None,
@@ -80,7 +85,8 @@ class TrainingSettings(RunSettings):
     precision: Annotated[
         Precision,
         Option(
-            "The precision of the steps. auto is mixed precision on CUDA.",
+            "The precision of the steps. auto is mixed precision on CUDA, and for your own labels "
+            "on a processor with bfloat16.",
             panel=MACHINE,
             resume="budget",
         ),

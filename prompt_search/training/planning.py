@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from embedders.backends import Embedders, local
 from embedders.training.learner import training_precision
@@ -20,7 +21,12 @@ from prompt_search.training.source import check_unseen, select_after, whitened_o
 from reports import wording
 from reports.record import Selection
 
+if TYPE_CHECKING:
+    from embedders.local.embedder import LocalEmbedder
+
 log = logging.getLogger("prompt_search")
+
+_SPECIAL_TOKENS = 2
 
 
 class TrainingPlanner:
@@ -83,24 +89,8 @@ class TrainingPlanner:
             recipe = for_task(recipe, tasks.dev)
         embedder = local(start.embedder, "Training")
         method = choose_method(embedder, recipe, corpus.examples.kind, settings, others)
-        is_for_labels = settings.corpus is None and not settings.unlabelled and tasks.is_users
-        is_for_labels = is_for_labels and tasks.taught is not None and tasks.known is not None
-        lengths = text_lengths(embedder, method.recipe, corpus.examples)
-        is_new = tasks.selection.near_copies
-        if is_new and not settings.sentence_tokens and (corpus.about.is_own or is_for_labels):
-            method = replace(
-                method, sentence_tokens=suited_cut(embedder, method, lengths, corpus.examples.kind)
-            )
-        cut = round((lengths > method.sentence_tokens).mean() * len(corpus.examples) * len(lengths))
-        corpus = replace(corpus, about=corpus.about.model_copy(update={"cut_texts": cut}))
         plan = self.assemble(replace(start, recipe=recipe), method, corpus, tasks)
-        if not (is_for_labels and isinstance(settings, TrainSettings)):
-            return plan
-        # A mined negative is as long as a positive.
-        means = lengths.clip(max=method.sentence_tokens).mean(1) + 2
-        tokens = float(means.sum() + (means[-1] if corpus.examples.kind == "pairs" else 0))
-        precision = training_precision(settings.precision, settings.device, is_paper=False)
-        return replace(plan, example_tokens=tokens, precision=precision)
+        return _suited_to_its_texts(plan, settings, embedder)
 
     def assemble(
         self, start: Model, method: Method, corpus: TrainingSet, tasks: Tasks
@@ -121,6 +111,30 @@ class TrainingPlanner:
             precision=training_precision(settings.precision, settings.device),
             whitened_on=fitted_on,
         )
+
+
+def _suited_to_its_texts(
+    plan: TrainingPlan, settings: ContrastiveSettings, embedder: "LocalEmbedder"
+) -> TrainingPlan:
+    """Count the texts that are cut, and give the user's own labels their own defaults."""
+    tasks, method, corpus = plan.tasks, plan.method, plan.corpus
+    has_labels = tasks.is_users and tasks.taught is not None and tasks.known is not None
+    is_on_labels = has_labels and settings.corpus is None and not settings.unlabelled
+    lengths = text_lengths(embedder, method.recipe, corpus.examples)
+    may_move_cut = tasks.selection.near_copies and not settings.sentence_tokens
+    if may_move_cut and (corpus.about.is_own or is_on_labels):
+        tokens = suited_cut(embedder, method, lengths, corpus.examples.kind)
+        method = replace(method, sentence_tokens=tokens)
+    cut = round((lengths > method.sentence_tokens).mean(1).sum() * len(corpus.examples))
+    corpus = replace(corpus, about=corpus.about.model_copy(update={"cut_texts": cut}))
+    plan = replace(plan, method=method, corpus=corpus)
+    if not (is_on_labels and isinstance(settings, TrainSettings)):
+        return plan
+
+    columns = lengths.clip(max=method.sentence_tokens).mean(1) + _SPECIAL_TOKENS
+    negative = columns[-1] if corpus.examples.kind == "pairs" else 0  # as long as a positive
+    precision = training_precision(settings.precision, settings.device, is_paper=False)
+    return replace(plan, example_tokens=float(columns.sum() + negative), precision=precision)
 
 
 def plan_training(settings: TrainSettings, embedders: Embedders, in_format_4: bool) -> TrainingPlan:

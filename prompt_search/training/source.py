@@ -52,6 +52,8 @@ def check_unseen(source: Record, tasks: Tasks) -> None:
                 f"{task.data.name!r}, so they cannot judge it. Give the data as that run had it, "
                 "with the same --holdout and --sample, or give other data."
             )
+    if source.training and source.training.refitted and among(tasks.dev, theirs.chosen_on).any():
+        log.warning("The model was trained on dev too, so only its test scores are fair.")
     if tasks.test is None or tasks.selection.test_data:  # what that shares with dev is counted
         return
     seen = int(among(tasks.test, theirs.chosen_on).sum())

@@ -51,7 +51,8 @@ def test_only_the_query_is_searched_and_the_documents_are_embedded_once(
     monkeypatch.setattr(LocalEmbedder, "embed", embed)
     run = own(PREFIXES, base=embedder_folder, baseline="zzz qqq xxx: ")
     assert len(documents) == run.record.dev.pool == 80
-    assert [line.kind for line in run.record.baselines] == ["present", "documented", "none"]
+    kinds = [line.kind for line in run.record.baselines]
+    assert kinds == ["present", "documented", "none", "overlap", "hybrid"]
     assert run.to_json()["deployment"] == {
         "prefix": run.best.template.removesuffix("[X]"),
         "document_prefix": "passage: ",

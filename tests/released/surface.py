@@ -73,8 +73,9 @@ def flags():
         found[name], types = {}, get_type_hints(functions[name.replace("-", "_")])
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         for option in command.params:
+            is_one_of_several = option.multiple and len(option.default or ()) == 1
             about = {
-                "default": repr(option.default),
+                "default": repr(option.default[0] if is_one_of_several else option.default),
                 "repeats": option.multiple or option.nargs < 0,
                 "required": option.required,
                 "choices": {each: {} for each in re.findall("'(.+?)'", str(types[option.name]))},

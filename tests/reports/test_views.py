@@ -123,7 +123,7 @@ def test_users_text_stays_text_in_the_csv_and_the_terminal(hostile_run):
         winner, *baselines = csv.DictReader(file)
     assert winner["template"] == f"'{HOSTILE}"
     assert float(winner["dev"]) == pytest.approx(hostile_run.best.dev, abs=1e-4)
-    assert [row["status"] for row in baselines] == ["baseline"] * 3
+    assert [row["status"] for row in baselines] == ["baseline"] * 5
     console = Console(file=io.StringIO(), width=300)
     console.print(terminal.leaderboard(hostile_run.record))
     assert HOSTILE.replace("\x1b", r"\x1b") in console.file.getvalue()

@@ -14,6 +14,7 @@ COMMAND, SEARCH = "the command", "a search"
 """This is a part of a run's identity, and its value for the runs that were stored without it."""
 LATER = "the further options"
 """This part has the options that came after the first release, if any is given."""
+BASES = "the further bases"
 
 
 def check_identity(
@@ -21,7 +22,7 @@ def check_identity(
 ) -> None:
     """Refuse settings that differ from those in the `notes` of the study that `option` names."""
     check_format(place, notes)
-    stored = {COMMAND: SEARCH, LATER: None} | notes["identity"]
+    stored = {COMMAND: SEARCH, LATER: None, BASES: None} | notes["identity"]
     check_same(place, {COMMAND: stored[COMMAND]}, given, option)
     check_same(place, stored, given, option)
 
