@@ -105,7 +105,7 @@ class SearchSettings(RunSettings):
     readout_search: Annotated[
         bool,
         Option(
-            "End by searching how the best templates are read, and fitting them to your data.",
+            "End by searching the read-out, and by fitting the winner to your data.",
             panel=READOUT,
         ),
     ] = True
