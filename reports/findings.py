@@ -66,7 +66,7 @@ def _dimensions(record: Record) -> list[str]:
 
 
 def _rivals(record: Record) -> list[str]:
-    """Name the rivals that are ahead of the winner. A hybrid must have been so on dev too."""
+    """Name the alternatives that are ahead of the winner. A hybrid must have been so on dev too."""
     sentences = []
     for line in record.baselines:
         gain, split = line.dev_gain, "dev"

@@ -45,7 +45,7 @@ class SearchPlan(Plan):
     corpus: Corpus | None
     """The read-out search fits a whitening on this."""
     is_fold: bool = False
-    rivals: Sequence["SearchPlan"] = ()
+    other_bases: Sequence["SearchPlan"] = ()
     """These are the plans of the further bases, which are raced against this one's."""
     baselines: list[Reference] | None = None
     """These are the baselines of the whole search, if this is the plan of one base of several."""
@@ -58,10 +58,10 @@ class SearchPlan(Plan):
                 each,
                 **shared,
                 corpus=self.corpus if each.readout_search else None,
-                rivals=(),
+                other_bases=(),
                 baselines=self.references,
             )
-            for each in (self, *self.rivals)
+            for each in (self, *self.other_bases)
         ]
 
     @property
@@ -118,7 +118,7 @@ class SearchPlan(Plan):
         """Give the baselines. A fold has none."""
         if self.baselines is not None:
             return self.baselines
-        others = [Reference("compare", each.recipe.base, each.recipe) for each in self.rivals]
+        others = [Reference("compare", each.recipe.base, each.recipe) for each in self.other_bases]
         return [] if self.is_fold else [*self.start.references, *self.compared, *others]
 
     def test_scores(self, name: str, recipe: Recipe) -> list[FinalScore]:
@@ -141,7 +141,7 @@ class SearchPlan(Plan):
             "--readout": self.recipe.readout,
             "the documents' template": self.recipe.document_template,
             "what is raced on": describe_task(self.track),
-            BASES: ", ".join(each.recipe.base for each in self.rivals) or None,
+            BASES: ", ".join(each.recipe.base for each in self.other_bases) or None,
         }
 
     @property
@@ -172,7 +172,7 @@ class SearchPlan(Plan):
             asked.append([settings.present, settings.present_for_documents, settings.sides])
         if self.host.database:
             asked.append([self.host.database.shown, self.host.study])
-        asked += [rival.shipped.to_json() for rival in self.rivals]
+        asked += [other.shipped.to_json() for other in self.other_bases]
         name, words = self.proposals
         return name, self.shipped.base, dev.name, [dev.fingerprint, words, asked]
 
@@ -201,8 +201,10 @@ class SearchPlan(Plan):
     def for_worker(self, device: str) -> Self:
         """The data has been read, and other models are left to the process that has them."""
         settings = replace(self.settings, data=None, test_data=None, corpus=None)
-        rivals = [rival.for_worker(device) for rival in self.rivals]
-        return Plan.for_worker(replace(self, settings=settings, compared=[], rivals=rivals), device)
+        other_bases = [other.for_worker(device) for other in self.other_bases]
+        return Plan.for_worker(
+            replace(self, settings=settings, compared=[], other_bases=other_bases), device
+        )
 
 
 def _describe_generator(generator: Generator) -> str:

@@ -46,19 +46,19 @@ class SearchPlanner:
         """Make the plan of the first base, with those of any others in it."""
         selection = as_in_format_4(self._selection) if in_format_4 else self._selection
         tasks = find_tasks(self._sources, selection, may_fold=True)
-        first, *rivals = (self._plan(base, tasks, embedders) for base in self._settings.bases)
+        first, *other_bases = (self._plan(base, tasks, embedders) for base in self._settings.bases)
         if tasks.is_users and self._settings.bases == [DEFAULT_BASE]:
             log.warning(
                 "For your own data, a trained embedder is a better start than %s. Try --base %s.",
                 *(DEFAULT_BASE, EXAMPLE),
             )
-        if rivals and first.keeps_index:
+        if other_bases and first.keeps_index:
             raise SettingError(
                 "Another --base needs a new index. Add --sides both, or give the others as "
                 "--compare."
             )
-        corpus = next((plan.corpus for plan in (first, *rivals) if plan.corpus), None)
-        return replace(first, rivals=rivals, corpus=corpus)
+        corpus = next((plan.corpus for plan in (first, *other_bases) if plan.corpus), None)
+        return replace(first, other_bases=other_bases, corpus=corpus)
 
     def _plan(self, base: str, tasks: Tasks, embedders: Embedders) -> SearchPlan:
         """Make the plan of one base, and refuse whatever that cannot do."""

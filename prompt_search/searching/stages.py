@@ -3,8 +3,8 @@
 import logging
 from dataclasses import replace
 
+from prompt_search.refining.alternatives import AlternativesStage
 from prompt_search.refining.costs import CostStage
-from prompt_search.refining.rivals import RivalsStage
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Stage, Together
 from prompt_search.runs.study.study import Study
@@ -42,7 +42,7 @@ def choosing_stages(plan: SearchPlan, run: OpenRun, notes: Study | None = None) 
 
     Slow proposals are kept in `notes`, which is the run's own study unless this is a fold.
     """
-    if plan.rivals:
+    if plan.other_bases:
         return [BasesStage(plan, run, lambda best: choosing_stages(best, run, notes))]
     run = replace(run, scorer=run.scorer.fitting_on(plan.corpus, plan.track))
     forecast = Forecast(plan, run)
@@ -58,11 +58,11 @@ def choosing_stages(plan: SearchPlan, run: OpenRun, notes: Study | None = None) 
 
 
 def _afterwards(plan: SearchPlan, run: OpenRun) -> list[Stage]:
-    """On the user's own data, score the winner's rivals, and what its fit costs."""
+    """On the user's own data, score the alternatives to the winner, and what its fit costs."""
     if not plan.tasks.is_users:
         return []
     keeps_index = plan.keeps_index and plan.fits_map
     return [
-        RivalsStage(run, plan.tasks, plan.corpus, keeps_index=keeps_index),
+        AlternativesStage(run, plan.tasks, plan.corpus, keeps_index=keeps_index),
         CostStage(run, plan.tasks, Sources(plan.settings.data_dir)),
     ]

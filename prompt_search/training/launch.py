@@ -8,8 +8,8 @@ from typing import TypeVar
 from embedders.backends import Embedders
 from embedders.errors import RunError
 from embedders.training.team import Team
+from prompt_search.refining.alternatives import AlternativesStage
 from prompt_search.refining.costs import CostStage
-from prompt_search.refining.rivals import RivalsStage
 from prompt_search.runs.driver import run_stages
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.run import Run
@@ -48,10 +48,10 @@ def launch(
 
 
 def _stages(plan: TrainingPlan, run: OpenRun, training: Stage) -> list[Stage]:
-    """On the user's own data, the winner's rivals follow a training, and what it has cost."""
+    """On the user's own data, the alternatives to the winner follow a training, and what it has cost."""
     stages = [training]
     if plan.tasks.is_users and not plan.method.recipe.classifier:
-        stages.append(RivalsStage(run, plan.tasks, plan.whitened_on))
+        stages.append(AlternativesStage(run, plan.tasks, plan.whitened_on))
     if isinstance(training, LabelsStage):
         sources, before = Sources(plan.settings.data_dir), plan.start.untransformed()
         stages.append(CostStage(run, plan.tasks, sources, lambda _: before, training.retrained))

@@ -18,10 +18,10 @@ _REINDEXED = "the best recipe with a new index"
 _NO_MODEL = Recipe("")
 
 
-class RivalsStage(Stage):
+class AlternativesStage(Stage):
     """It chooses nothing for the winner, and only adds baselines.
 
-    With folds, a rival that is made from the winner has no test score: all of dev chose its parts.
+    With folds, an alternative that is made from the winner has no test score: all of dev chose its parts.
     """
 
     def __init__(
