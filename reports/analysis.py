@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from reports import wording
+from reports.decision import Decision
 from reports.record import Data, Score, Slot, Value
 
 FORMAT = 1
@@ -86,6 +88,51 @@ class Findings(Value):
     versions: dict[str, str]
 
 
+def advise(findings: Findings) -> Decision:
+    """Say whether one of the simple changes that were scored is surely better than the recipe."""
+    own, prompt = findings.score, findings.prompt
+    best = max(findings.readings, key=lambda reading: reading.score.score, default=None)
+    if best and best.score.low > own.high:
+        layer = f" --layer {best.layer}" if best.layer else ""
+        reason = (
+            f"That scores {best.score.score:.2f} on this data, and the recipe {own.score:.2f}. "
+            f"The evaluate command takes it as --readout {best.readout}{layer}."
+        )
+        name = f"{best.readout} read-out" + (f" at layer {best.layer}" if best.layer else "")
+        return Decision("other", f"Use the {name} instead.", reason)
+    variants = {f"without “{drop.name}”": drop for drop in prompt.drops}
+    if prompt.bias and prompt.bias.denoised:
+        how = "without" if "denoising" in findings.recipe else "with"
+        variants[f"{how} denoising"] = prompt.bias.denoised
+    gains = {name: v.gain.score for name, v in variants.items() if v.gain and v.gain.low > 0}
+    if gains and max(gains.values()) >= wording.TINY:
+        name = max(gains, key=gains.__getitem__)
+        reason = f"{name[0].upper()}{name[1:]}, it {_change(variants[name])}. That is the best of many tries."
+        return Decision("confirm", f"Promising: try it {name}, and confirm on more data.", reason)
+    reason = (
+        f"It scores {own.score:.2f}. No other layer, plain pooling or shorter template was surely "
+        "better on this data."
+    )
+    return Decision("keep", "Keep this recipe.", reason)
+
+
+def _change(variant: Variant) -> str:
+    """Give a paired change, which leaves any whitening out on both sides."""
+    gain = variant.gain
+    if gain is None:
+        return f"scores {variant.score.score:.2f}"
+    noise = ", which is within noise" if gain.low <= 0 <= gain.high else ""
+    return f"{'gains' if gain.score >= 0 else 'loses'} {abs(gain.score):.2f} points{noise}"
+
+
+def _most_needed(drops: list[Variant]) -> str:
+    missed = [drop for drop in drops if drop.gain and drop.gain.high < 0]
+    if not missed:
+        return "No single token of the template matters by more than noise."
+    worst = min(missed, key=lambda drop: drop.score.score)
+    return f"Of its tokens it needs “{worst.name}” most: without that, it {_change(worst)}."
+
+
 def summarise(findings: Findings) -> list[str]:
     """Give a sentence for each part of an analysis."""
     prompt, (every, *_, fewer) = findings.prompt, findings.token_bias.removals
@@ -99,10 +146,15 @@ def summarise(findings: Findings) -> list[str]:
             f"correlation of {findings.correlation:+.2f}. It would be −1 if isotropy decided."
         )
     if prompt.drops:
-        worst = min(prompt.drops, key=lambda drop: drop.score.score)
-        lines.append(f"It depends most on “{worst.name}”: without it, {worst.score.score:.2f}.")
+        lines.append(_most_needed(prompt.drops))
     if prompt.snapped:
-        lines.append(f"Snapped to its nearest words, it scores {prompt.snapped.score.score:.2f}.")
+        lines.append(f"Snapped to its nearest words, it {_change(prompt.snapped)}.")
+    if prompt.bias and prompt.bias.denoised:
+        how = "Without" if "denoising" in findings.recipe else "With"
+        lines.append(
+            f"{how} denoising, which subtracts the template's own vector, it "
+            f"{_change(prompt.bias.denoised)}."
+        )
     if prompt.bias:
         lines.append(
             f"{prompt.bias.share:.0%} of an embedding's squared length lies along the template's "

@@ -3,12 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import NamedTuple
 
 from reports import findings
 from reports.analysis import Findings, Reading, Token
+from reports.evidence import Option
 from reports.record import Course, Record, Training
 
 _TICKS = 5
@@ -34,6 +35,8 @@ class Chart:
     x_ticks: Sequence[float]
     y_ticks: Sequence[float] = ()
     title: str = ""
+    x_title: str = ""
+    y_title: str = ""
     dots: Sequence[Dot] = ()
     series: Mapping[str, Sequence[Dot]] = field(default_factory=dict)
     lines: Sequence[Line] = ()
@@ -49,11 +52,21 @@ class Chart:
         """Give a value's distance from the top, in percent of the height."""
         return round(100 * (self.y_ticks[-1] - value) / (self.y_ticks[-1] - self.y_ticks[0]), 2)
 
+    def y_within(self, value: float) -> float:
+        """Do the same, but put a value that is off the scale at its edge."""
+        return min(max(self.y(value), 0), 100)
+
+
+def interval_chart(options: Sequence[Option]) -> Chart:
+    """Give the one axis that spans the intervals of all the options."""
+    low, high = min(each.score.low for each in options), max(each.score.high for each in options)
+    return Chart(_ticks(low, max(high, low + 1)))
+
 
 def leader_chart(record: Record) -> Chart | None:
     """Chart the best score against the search's time, with a dot for each candidate."""
     scores = {entry.key: entry.estimate for entry in record.entries if entry.estimate is not None}
-    unit, unit_name = (60, "min") if record.search_seconds > 180 else (1, "s")
+    unit, unit_name = (60, "minutes") if record.search_seconds > 180 else (1, "seconds")
     line: list[tuple[float, float]] = []
     best = -math.inf
     for lead in record.leads:
@@ -68,7 +81,7 @@ def leader_chart(record: Record) -> Chart | None:
     hidden = ("cls", "hybrid", "reindexed")
     shown = [each for each in record.baselines if each.kind not in hidden and not record.track]
     baselines = {each.name: each.dev.score for each in shown if each.dev}
-    # The scale suits the leaders. Candidates far below them fall off the chart.
+    # The scale suits the leaders. Candidates far below them lie on its edge.
     heights = [score for _, score in line] + list(baselines.values())
     return Chart(
         _ticks(0, max(record.search_seconds, 0.1) / unit),
@@ -80,7 +93,8 @@ def leader_chart(record: Record) -> Chart | None:
         ],
         lines=[[*line, (record.search_seconds / unit, best)]],
         baselines=baselines,
-        x_label=lambda tick: f"{tick:g} {unit_name}",
+        x_title=f"{unit_name} into the search",
+        y_title="dev score",
     )
 
 
@@ -102,10 +116,11 @@ def spread_chart(record: Record) -> Chart | None:
     return Chart(
         _ticks(min(*scores, level) - 0.1, max(*scores, level) + 0.1),
         title=f"The {len(scores):,} prompts score from {min(scores):.1f} to {max(scores):.1f} "
-        f"on dev. {sum(score > level for score in scores):,} of them are ahead of {present.name}, "
+        f"{'in the race' if record.track else 'on dev'}. {sum(score > level for score in scores):,} of them are ahead of {present.name}, "
         f"which has {level:.1f}.",
         dots=[Dot(score, 0, entry.template, entry.status) for entry, score in scored[:_MOST_DOTS]],
         baselines={present.name: level},
+        x_title="score in the race" if record.track else "dev score",
     )
 
 
@@ -131,6 +146,8 @@ def training_charts(training: Training) -> tuple[Course, Chart, Chart | None]:
         ],
         lines=[[(look.step, look.score) for look in course.looks] for course in courses],
         x_label="{:,.0f}".format,
+        x_title="training step",
+        y_title="dev score",
     )
     return shown, dev, _loss_chart(courses, dev) if shown.losses else None
 
@@ -138,14 +155,13 @@ def training_charts(training: Training) -> tuple[Course, Chart, Chart | None]:
 def _loss_chart(courses: Sequence[Course], dev: Chart) -> Chart:
     """Use a log scale if the loss spans over a decade, as a contrastive loss does at first."""
     lines = [_log_losses(course.losses) for course in courses]
+    chart = Chart(dev.x_ticks, x_label=dev.x_label, x_title=dev.x_title, y_title="loss")
     powers = [power for line in lines for _, power in line]
     if max(powers) - min(powers) > 1:
         decades = range(math.floor(min(powers)), math.floor(max(powers)) + 2)
-        return Chart(
-            dev.x_ticks, decades, lines=lines, x_label=dev.x_label, y_label=lambda y: f"{10**y:g}"
-        )
+        return replace(chart, y_ticks=decades, lines=lines, y_label=lambda y: f"{10**y:g}")
     lines = [[(step, 10**power) for step, power in line] for line in lines]
-    return Chart(dev.x_ticks, _ticks(0, 10 ** max(powers)), lines=lines, x_label=dev.x_label)
+    return replace(chart, y_ticks=_ticks(0, 10 ** max(powers)), lines=lines)
 
 
 def _log_losses(losses: Sequence[float]) -> Line:
@@ -159,9 +175,8 @@ def token_charts(tokens: Sequence[Token]) -> list[Chart]:
     """Chart the static embeddings three times: coloured by frequency, by case and by kind."""
 
     def chart(title: str, names: Sequence[str], name_of: Callable[[Token], str]) -> Chart:
-        return _scatter(
-            title, {n: [Dot(t.x, t.y, t.text) for t in tokens if name_of(t) == n] for n in names}
-        )
+        series = {n: [Dot(t.x, t.y, t.text) for t in tokens if name_of(t) == n] for n in names}
+        return _scatter(title, "first principal axis", "second principal axis", series)
 
     def frequency(token: Token) -> str:
         return [name for name, least in _FREQUENCIES.items() if token.count >= least][-1]
@@ -186,9 +201,9 @@ def layer_charts(analysis: Findings) -> list[Chart]:
             scores[each.readout].append(Dot(each.layer, each.score.score, label))
             anisotropies[each.readout].append(Dot(each.layer, each.anisotropy, label))
     return [
-        _scatter("Score, by layer", scores, _layer_label),
-        _scatter("Anisotropy, by layer", anisotropies, _layer_label),
-        _scatter("Score against anisotropy", both),
+        _scatter("Score, by layer", "layer", "score", scores, _layer_label),
+        _scatter("Anisotropy, by layer", "layer", "anisotropy", anisotropies, _layer_label),
+        _scatter("Score against anisotropy", "anisotropy", "score", both),
     ]
 
 
@@ -203,6 +218,8 @@ def _layer_label(tick: float) -> str:
 
 def _scatter(
     title: str,
+    x_title: str,
+    y_title: str,
     series: Mapping[str, Sequence[Dot]],
     x_label: Callable[[float], str] = "{:g}".format,
 ) -> Chart:
@@ -212,7 +229,7 @@ def _scatter(
         _ticks(min(values), max(*values, min(values) + 0.01))
         for values in ([dot.x for dot in dots], [dot.y for dot in dots])
     )
-    return Chart(x_ticks, y_ticks, title, series=series, x_label=x_label)
+    return Chart(x_ticks, y_ticks, title, x_title, y_title, series=series, x_label=x_label)
 
 
 def _ticks(low: float, high: float) -> list[float]:

@@ -1,51 +1,22 @@
-"""What a run comes to: its verdict, how to act on it, and what to know before trusting it."""
-
-import json
+"""What goes with a run's decision: further remarks, and what to know before trusting it."""
 
 from reports import wording
-from reports.record import OTHER_SYSTEMS, Baseline, Record, Score
+from reports.decision import Decision, decide
+from reports.record import Baseline, Record
 
 _TOO_WIDE = 3.0  # points, on either side of a score
 
 
 def verdict(record: Record) -> str:
-    """Give the answer in a sentence or two, judged on test where there is a test score."""
-    sentences = [_outcome(record), *_bases(record), *_dimensions(record), *_rivals(record)]
-    if is_on_other_data(record):
-        sentences.insert(0, wording.not_your_data(record.dev))
-    return " ".join(sentences)
+    """Give the decision, its reason and any remarks as one paragraph."""
+    decision = decide(record)
+    return " ".join([decision.text, *remarks(record, decision)])
 
 
-def is_on_other_data(record: Record) -> bool:
-    """Say whether a model was trained on the user's texts, and scored only on the default data."""
-    if record.training is None or record.selection is None:
-        return False
-    return record.training.corpus.is_own and record.selection.is_default
-
-
-def _outcome(record: Record) -> str:
-    if record.stages and record.winner:
-        return _pipeline_verdict(record)
-    if record.training and record.winner is None:
-        return "No checkpoint has been scored in full yet, so there is no model."
-    if record.training and record.training.kept is None:
-        return "Training did not improve the score on dev, so the model is kept as it was before."
-    if record.winner is None:
-        return "No template has been scored in full yet, so there is no winner."
-    gains = [(line, _gain(record, line)) for line in record.baselines]
-    own = [
-        _compare(record, line, gain)
-        for line, gain in gains
-        if gain and line.kind not in ("cls", *OTHER_SYSTEMS)
-    ]
-    if record.training and own:
-        return own[0]
-    if keeps_the_prompt(record):
-        own = ["Keep your prompt.", own[0]]
-    others = [
-        _compare(record, line, gain) for line, gain in gains if gain and line.kind == "compare"
-    ]
-    return " ".join(own + others) or "The winner has not been compared with the baselines yet."
+def remarks(record: Record, decision: Decision) -> list[str]:
+    """List the choice of a base, a saving of dimensions, and any better way to use the winner."""
+    saving = _dimensions(record) if decision.instead is None else []
+    return [*_bases(record), *saving, *_alternatives(record, decision)]
 
 
 def _bases(record: Record) -> list[str]:
@@ -65,20 +36,18 @@ def _dimensions(record: Record) -> list[str]:
     ]
 
 
-def _rivals(record: Record) -> list[str]:
+def _alternatives(record: Record, decision: Decision) -> list[str]:
     """Name the alternatives that are ahead of the winner. A hybrid must have been so on dev too."""
     sentences = []
     for line in record.baselines:
         gain, split = line.dev_gain, "dev"
         if line.test_gain:
             gain, split = line.test_gain, wording.test_name(record)
-        if gain is None or line.dev_gain is None:
+        if gain is None or line.dev_gain is None or line is decision.instead:
             continue
         sure = "more than noise" if gain.high < 0 and line.test_gain else "not certain"
         lead = f"{-gain.score:.2f} on {split}, which is {sure}"
-        if line.kind == "overlap" and gain.score < 0:
-            sentences.append(f"Plain {line.name} beats the winner by {lead}.")
-        elif line.kind == "hybrid" and max(gain.score, line.dev_gain.score) < 0:
+        if line.kind == "hybrid" and max(gain.score, line.dev_gain.score) < 0:
             sentences.append(f"If you can run a hybrid search, use {line.name}: it adds {lead}.")
         elif line.kind == "reindexed" and gain.score < 0:
             sentences.append(f"Re-indexing, with --sides both, would add {lead}.")
@@ -88,36 +57,6 @@ def _rivals(record: Record) -> list[str]:
 def present(record: Record) -> Baseline | None:
     """Find the baseline that is the user's prompt, or else what their embedder comes with."""
     return next((b for b in record.baselines if b.kind in ("present", "documented", "none")), None)
-
-
-def keeps_the_prompt(record: Record) -> bool:
-    line = present(record)
-    gain = _gain(record, line) if line else None
-    return gain is not None and gain.low <= 0
-
-
-def deployment(record: Record) -> list[tuple[str, str]]:
-    """Give instructions, each with any string to paste. That is quoted, to show its spaces."""
-    about = record.deployment
-    if about is None:
-        return []
-    lines = []
-    if about.prefix is not None:
-        put = "To use the winner all the same, put" if keeps_the_prompt(record) else "Put"
-        side = "text" if about.document_prefix is None else "query"
-        lines.append((f"{put} this before each {side}:", _quoted(about.prefix)))
-        if about.document_prefix is not None and about.needs_reindexing:
-            lines.append(("And this before each document:", _quoted(about.document_prefix)))
-    elif about.plain_prefix and about.document_prefix is None:
-        line = "If you can change only the prefix, the best one by itself is:"
-        lines.append((line, _quoted(about.plain_prefix)))
-    if record.winner and record.winner.recipe.get("passages"):
-        lines.append(
-            ("Index each passage, from `embed --passages`, and rank by a document's best.", "")
-        )
-    if about.needs_reindexing:
-        return [*lines, ("The winner needs re-indexing: it changes your stored vectors.", "")]
-    return [*lines, ("Your index stays valid: the stored vectors do not change.", "")]
 
 
 def caveats(record: Record) -> list[str]:
@@ -130,6 +69,7 @@ def caveats(record: Record) -> list[str]:
             "out of time": "The time limit cut this run short.",
         }[record.state]
         notes.append(f"{cause} Run the command again to go on from here.")
+    notes += [wording.cost(cost) for cost in record.costs if cost.gain.high < 0]
     notes += _of_the_data(record)
     if record.winner and record.winner.cut_texts:
         notes.append(wording.cut(record.winner.cut_texts))
@@ -166,15 +106,7 @@ def _of_the_fit(record: Record) -> list[str]:
             "The dev score is of a linear map that had not seen each item. The saved one is fitted "
             "on all of dev, so `evaluate` on dev scores it higher."
         )
-    for cost in record.costs:
-        change = f"from {cost.shipped.score:.1f} to {cost.winner.score:.1f}"
-        if cost.gain.high < 0:
-            notes.append(
-                f"The fit to your labels has a cost: on {cost.name} the score falls {change}. Keep "
-                "the model as it was for such texts."
-            )
-        else:
-            notes.append(f"On {cost.name} the score goes {change}, which is no sure loss.")
+    notes += [wording.cost(cost) for cost in record.costs if cost.gain.high >= 0]
     is_trained_on_own = "weights" in recipe and record.dev.is_own
     if is_trained_on_own or recipe.keys() & {"linear_map", "rare_words"}:
         notes.append(
@@ -223,47 +155,3 @@ def _doubt(record: Record) -> float:
     score, gap = record.winner.dev.score, record.entries[1].gap
     reach = (score.high - score.low) / 2
     return reach if reach > _TOO_WIDE and gap and gap.high >= 0 else 0
-
-
-def _gain(record: Record, line: Baseline) -> Score | None:
-    return line.test_gain if record.test_score else line.dev_gain
-
-
-def _quoted(prefix: str) -> str:
-    return json.dumps(prefix, ensure_ascii=False)
-
-
-def _pipeline_verdict(record: Record) -> str:
-    sentences = []
-    for stage in record.stages:
-        gain, split = (stage.test_gain, "test") if stage.test_gain else (stage.dev_gain, "dev")
-        if gain:
-            judged = wording.judgement(gain)
-            if gain.low > 0 and stage.test_gain is None:
-                judged = "untested"
-            sentences.append(f"{stage.name} {gain.score:+.2f} on {split} ({judged})")
-    return f"What each stage gained: {'; '.join(sentences)}." if sentences else "No gain is scored."
-
-
-def _compare(record: Record, baseline: Baseline, gain: Score) -> str:
-    name = baseline.name
-    split = wording.test_name(record) if record.test_score else "dev"
-    if baseline.kind == "compare" and gain.score < 0:
-        sure = "more than noise" if gain.high < 0 else "within noise"
-        return (
-            f"Off the shelf, {name} beats the winner by {-gain.score:.2f} on {split}, "
-            f"which is {sure}."
-        )
-    ours = "The trained model" if record.training and baseline.kind != "compare" else "The winner"
-    if gain.low > 0 and record.test_score is None:
-        return (
-            f"{ours} beats {name} by {gain.score:.2f} on dev, where it was chosen, so only "
-            "other data can show whether the gain is real."
-        )
-    if gain.low > 0:
-        return f"{ours} beats {name} by {gain.score:.2f} on {split}, which is more than noise."
-    if gain.high < 0:
-        return f"{ours} loses to {name} by {-gain.score:.2f} on {split}: more than noise."
-    if gain.low == gain.high == 0:
-        return f"{ours} scores exactly as {name} does."
-    return f"{ours}'s {gain.score:+.2f} against {name} on {split} is within noise."

@@ -5,8 +5,8 @@ from html import escape
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reports import charts, findings, wording
-from reports.analysis import Findings, summarise
+from reports import charts, decision, evidence, findings, instructions, wording
+from reports.analysis import Findings, advise, summarise
 from reports.record import Compared, Record
 
 _pages = Environment(
@@ -17,11 +17,12 @@ _pages = Environment(
     lstrip_blocks=True,
 )
 _pages.globals |= {"say": wording, "found": findings, "charts": charts}
-_pages.filters["count"] = "{:,}".format
+_pages.globals |= {"judged": decision, "shown": evidence, "use": instructions}
+_pages.filters |= {"count": "{:,}".format, "literal": repr}
 
 
 def leaderboard_html(record: Record) -> str:
-    about = {"run": record, "folder_literal": repr(record.folder)}
+    about = {"run": record}
     if record.stages:
         return _pages.get_template("pipeline.html").render(about)
     if training := record.training:
@@ -34,7 +35,9 @@ def leaderboard_html(record: Record) -> str:
 
 
 def analysis_html(analysis: Findings) -> str:
-    return _pages.get_template("analysis.html").render(it=analysis, summary=summarise(analysis))
+    return _pages.get_template("analysis.html").render(
+        it=analysis, decision=advise(analysis), summary=summarise(analysis)
+    )
 
 
 def in_a_frame(page: str) -> str:

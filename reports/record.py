@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from reports.migration import with_later_fields
 
 FORMAT = 5
+WINNER = "the winner"
 
 State = Literal["finished", "running", "interrupted", "out of time"]
 OtherSystem = Literal["compare", "overlap", "hybrid", "reindexed"]
@@ -15,6 +16,8 @@ BaselineKind = Literal[
     "present", "documented", "none", "paper", "mean", "cls", "before", OtherSystem
 ]
 OTHER_SYSTEMS = get_args(OtherSystem)
+OF_THE_WINNER = ("hybrid", "reindexed")
+"""These are made from the run's own result, so they are not to be had without it."""
 
 
 class Value(BaseModel):
@@ -186,6 +189,36 @@ class Result(Value):
     parts: list[Score] = []
 
 
+class Change(Value):
+    """An item that one of two recipes gets right, and the other wrong."""
+
+    texts: list[str]
+    wanted: str
+    before: str
+    after: str
+
+
+class Changes(Value):
+    """This says what the winner changes on dev, against the first baseline."""
+
+    against: str
+    rule: str
+    """This says when an item counts as right."""
+    fixed: int
+    broken: int
+    some_fixed: list[Change]
+    some_broken: list[Change]
+
+
+class Footprint(Value):
+    """The speed and the size of a recipe."""
+
+    texts_per_second: float | None
+    """This is in float32 on the run's device and texts, if the run had to embed with its base."""
+    parameters: int | None
+    dimensions: int
+
+
 class Winner(Value):
     template: str
     recipe: dict[str, Any]
@@ -194,6 +227,11 @@ class Winner(Value):
     test: Result | None
     mistakes: list[Mistake]
     cut_texts: int
+    example: str = ""
+    """This is a dev text within its template, as the model sees it."""
+    exports: list[str] = ["onnx"]
+    """These formats can express the recipe."""
+    changes: Changes | None = None
 
 
 class Baseline(Value):
@@ -207,6 +245,9 @@ class Baseline(Value):
     test_gain: Score | None = None
     parts: list[Score] = []
     """These are its scores on each of several data sets: on test, if the run has it."""
+    recipe: dict[str, Any] | None = None
+    results: tuple[Result | None, Result | None] = (None, None)
+    """These are on dev and on test, so that a later stage's winner can be paired with it."""
 
 
 class Finalist(Value):
@@ -407,6 +448,12 @@ class Record(Value):
     deployment: Deployment | None = None
     costs: list[Cost] = []
     bases: list[Base] = []
+    footprints: dict[str, Footprint] = {}
+    """These go by a baseline's name, or by `WINNER`."""
+    command: str = ""
+    """This is the generator that the user asked for, if the base called for another."""
+    is_stage: bool = False
+    """This is true of a run within a pipeline's folder."""
 
     @property
     def dev_score(self) -> Score | None:
@@ -423,6 +470,8 @@ class Compared(Value):
     record: Record
     dev_gap: Score | None
     test_gap: Score | None
+    link: str = ""
+    """This leads from the comparison's page to the run's own."""
 
 
 class Status(Value):

@@ -7,6 +7,8 @@ from typing import Any
 
 from reports.record import (
     Base,
+    Baseline,
+    Cost,
     Course,
     Data,
     Entry,
@@ -18,6 +20,9 @@ from reports.record import (
     TrainedOn,
     Understood,
 )
+
+TINY = 1.0
+"""A gain of fewer points is not worth a change, however sure it is."""
 
 
 def metric(data: Data) -> str:
@@ -41,7 +46,10 @@ def scale(record: Record) -> str:
     line = f"Scores are {metric(record.dev)} ×100, with 95% bootstrap intervals."
     if record.track is None:
         return line
-    return f"{line} Candidates raced on {size(record.track)}; the finalists then met all of dev."
+    return (
+        f"{line} To save time, candidates were first compared on {record.track.items:,} "
+        f"{unit(record.track)} with a smaller pool to search in. The best few then met all of it."
+    )
 
 
 def test_name(record: Record) -> str:
@@ -60,7 +68,10 @@ def understood(about: Understood) -> str:
         place = f"{_plural(about.unit, each.count)} {', '.join(map(str, each.lines))}"
         if each.count > len(each.lines):
             place += ", …"
-        sentences.append(f"Skipped {each.count:,}: {each.why} ({place}).")
+        if each.is_data:
+            sentences.append(f"Skipped {each.count:,}: {each.why} ({place}).")
+        else:
+            sentences.append(f"Not data: {each.why} ({place}).")
     return " ".join(sentences + about.notes)
 
 
@@ -70,15 +81,19 @@ def figure(score: Score | None, *, signed: bool = False) -> str:
 
 
 def interval(score: Score | None, *, signed: bool = False) -> str:
+    if score is None:
+        return ""
     style = "+.1f" if signed else ".1f"
-    return "" if score is None else f"{score.low:{style}} to {score.high:{style}}"
+    if signed and any(0 < abs(end) < 0.05 for end in (score.low, score.high)):
+        return f"{score.low:+.2g} to {score.high:+.2g}"  # or an end would read as zero
+    return f"{score.low:{style}} to {score.high:{style}}"
 
 
 def judgement(gain: Score | None) -> str:
     if gain is None:
         return "not scored"
     if gain.low > 0:
-        return "more than noise"
+        return "more than noise" if gain.score >= TINY else "real but tiny"
     return "worse" if gain.high < 0 else "within noise"
 
 
@@ -103,13 +118,39 @@ def cut_in_training(about: TrainedOn, tokens: int) -> str:
     )
 
 
+def option(line: Baseline) -> str:
+    """Name a baseline for a reader who knows neither the paper nor the run."""
+    if line.kind == "paper" and line.name == "the paper's template":
+        return "the PromptBERT paper's template"
+    return "the model with no prompt" if line.kind == "none" else line.name
+
+
+def footprint(texts_per_second: float | None, parameters: int | None, dimensions: int) -> str:
+    """Give a speed and a size."""
+    parts = [f"{dimensions:,} dimensions"]
+    if parameters:
+        parts.insert(0, f"{parameters / 1e6:,.0f}M weights")
+    if texts_per_second:
+        parts.insert(0, f"{float(f'{texts_per_second:.2g}'):,g} texts a second")
+    return ", ".join(parts)
+
+
 def base(about: Base) -> str:
     """Give a raced base's score, speed and size."""
-    parts = [f"{figure(about.dev)} on dev" if about.dev else "out after the first round"]
-    parts.append(f"{about.texts_per_second:,.0f} texts a second")
-    if about.parameters:
-        parts.append(f"{about.parameters / 1e6:,.0f}M weights")
-    return f"{about.name} ({', '.join(parts)}, {about.dimensions:,} dimensions)"
+    score = f"{figure(about.dev)} on dev" if about.dev else "out after the first round"
+    size = footprint(about.texts_per_second, about.parameters, about.dimensions)
+    return f"{about.name} ({score}, {size})"
+
+
+def cost(about: Cost) -> str:
+    """Say what a fit did to the score on other texts."""
+    change = f"from {about.shipped.score:.1f} to {about.winner.score:.1f}"
+    if about.gain.high >= 0:
+        return f"On {about.name} the score goes {change}, which is no sure loss."
+    return (
+        f"The fit to your labels has a cost: on {about.name} the score falls {change}. Keep the "
+        "model as it was for such texts."
+    )
 
 
 def copies(data: Data) -> str:
@@ -169,7 +210,8 @@ def refinements(recipe: Mapping[str, Any]) -> str:
 
 def whole_recipe(recipe: Mapping[str, Any]) -> str:
     refined = refinements(recipe)
-    return f"{recipe['template']}  ({refined})" if refined else str(recipe["template"])
+    template = "the text with no prompt" if recipe["template"] == "[X]" else recipe["template"]
+    return f"{template}  ({refined})" if refined else str(template)
 
 
 def fitted_on(fit: FittedOn) -> str:
@@ -254,7 +296,7 @@ def effort(record: Record) -> str:
     count = len(record.entries)
     return (
         f"{count:,} {_plural('candidate', count)} in {duration(record.search_seconds)}, "
-        f"for the work of {record.passes:.1f} full passes"
+        f"as much work as scoring {record.passes:.1f} of them on all of dev"
     )
 
 

@@ -23,7 +23,7 @@ from prompt_search.settings.values import Texts
 from prompt_search.tasks.division import divide
 from prompt_search.tasks.protocol import Task, all_items
 from prompt_search.tasks.reading.sources import Sources, is_name
-from reports.analysis import Findings
+from reports.analysis import Findings, advise
 from reports.html import analysis_html, in_a_frame
 
 PAGE, RECORD = "analysis.html", "analysis.json"
@@ -46,6 +46,7 @@ class Analysis:
     def to_json(self) -> dict[str, Any]:
         """Give what `--json` prints. The plot's tokens are only in `analysis.json`."""
         found = self.findings.model_dump(exclude={"token_bias": {"tokens"}})
+        found["decision"] = advise(self.findings).action
         return {"report": str(self.report), **found}
 
 

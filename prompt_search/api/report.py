@@ -1,14 +1,17 @@
 """Writing a run's leaderboard again, or comparing runs. No model is loaded."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from embedders.errors import RunError, SettingError
 from embedders.recipe import digest
 from prompt_search.runs import folder
 from prompt_search.runs.run import Run, open_run
 from prompt_search.scoring.bootstrap import paired
+from reports.decision import decide_among
 from reports.html import comparison_html, leaderboard_html
 from reports.record import Compared, Data, Record
 from reports.spreadsheet import comparison_csv, leaderboard_csv
@@ -22,8 +25,12 @@ class Report:
     def to_json(self) -> dict[str, Any]:
         """Give what `--json` prints. For one run, it has a search's keys too."""
         runs = [Run(run.record).to_json() | run.model_dump(exclude={"record"}) for run in self.runs]
-        alone = Run(self.runs[0].record).to_json() if len(runs) == 1 else {}
-        return alone | {"report": str(self.path), "runs": runs}
+        if len(runs) == 1:
+            whole = Run(self.runs[0].record).to_json()
+        else:
+            decision = decide_among(self.runs)
+            whole = {"decision": decision.action, "verdict": decision.text}
+        return whole | {"report": str(self.path), "runs": runs}
 
 
 def report(
@@ -52,13 +59,13 @@ def report(
     if not runs:
         raise SettingError("There is no run to report on. Give one or more, or a --storage.")
     records = [(run if isinstance(run, Run) else open_run(run)).record for run in runs]
-    compared = [_compare(record, records[0]) for record in records]
     folders = [Path(record.folder).resolve() for record in records]
     alone = len(records) == 1
     default = records[0].folder if alone else folder.RUNS / f"compare-{digest(str(folders))[:6]}"
     target = Path(out or default).expanduser()
     if folder.is_run(target) and [target.resolve()] != folders:
         raise RunError(f"{str(target)!r} holds a run with its own report. Choose another --out.")
+    compared = [_compare(record, records[0], target) for record in records]
     if alone:
         folder.write_views(leaderboard_html(records[0]), leaderboard_csv(records[0]), target)
     else:
@@ -82,12 +89,14 @@ def _fetch(storage: str, study: str | None, out: str | Path | None) -> Run:
     return Run(record)
 
 
-def _compare(record: Record, first: Record) -> Compared:
+def _compare(record: Record, first: Record, target: Path) -> Compared:
+    link = quote(Path(os.path.relpath(Path(record.folder, folder.REPORT), target)).as_posix())
     ours, theirs = record.winner, first.winner
     if record is first or ours is None or theirs is None:
-        return Compared(record=record, dev_gap=None, test_gap=None)
+        return Compared(record=record, dev_gap=None, test_gap=None, link=link)
     return Compared(
         record=record,
+        link=link,
         dev_gap=paired(ours.dev, theirs.dev) if _same(record.dev, first.dev) else None,
         test_gap=paired(ours.test, theirs.test) if _same(record.test, first.test) else None,
     )

@@ -13,9 +13,9 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 
 from embedders.errors import PromptSearchError
-from reports import wording
+from prompt_search.cli.time_left import TimeLeft
 from reports.record import Status
-from reports.terminal import leaderboard, text
+from reports.terminal import summary, text
 
 if TYPE_CHECKING:
     from prompt_search.runs.run import Run
@@ -27,16 +27,16 @@ _INTERRUPTED = 130
 @contextmanager
 def session(*, resumable: bool = False) -> Iterator[Callable[[Status], None]]:
     """Show progress and the library's log, and turn a user's mistake into one message."""
-    errors = Console(stderr=True)
+    errors, time_left = Console(stderr=True), TimeLeft()
     logger, handler = logging.getLogger("prompt_search"), _Notes(errors)
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         if errors.is_interactive:
             with Live(console=errors, transient=True, refresh_per_second=4) as live:
-                yield lambda status: live.update(_panel(status))
+                yield lambda status: live.update(_panel(status, time_left))
         else:
-            yield _Lines(errors)
+            yield _Lines(errors, time_left)
     except PromptSearchError as error:
         errors.print(text(f"Error: {error}", "red"), soft_wrap=True)
         raise typer.Exit(2) from error
@@ -61,7 +61,7 @@ def show(result: dict[str, Any] | None, *views: RenderableType | str) -> None:
 
 
 def show_run(run: "Run", as_json: bool) -> None:
-    show(run.to_json() if as_json else None, leaderboard(run.record), f"Report: {run.report}")
+    show(run.to_json() if as_json else None, summary(run.record), f"Report: {run.report}")
 
 
 class _Notes(logging.Handler):
@@ -77,28 +77,28 @@ class _Notes(logging.Handler):
 class _Lines:
     """This shows progress in a log: a plain line for the first leader, and then now and again."""
 
-    def __init__(self, console: Console) -> None:
-        self._console = console
+    def __init__(self, console: Console, time_left: TimeLeft) -> None:
+        self._console, self._time_left = console, time_left
         self._due, self._had_leader = 0.0, False
 
     def __call__(self, status: Status) -> None:
         has_leader = status.leader is not None
         if time.monotonic() >= self._due or has_leader != self._had_leader:
             self._due, self._had_leader = time.monotonic() + _LINE_SECONDS, has_leader
-            line = ". ".join(filter(None, [_stage(status), _leader(status)]))
+            line = ". ".join(filter(None, [_stage(status, self._time_left), _leader(status)]))
             self._console.print(text(line), soft_wrap=True)
 
 
-def _panel(status: Status) -> Group:
+def _panel(status: Status, time_left: TimeLeft) -> Group:
     bar = ProgressBar(total=status.total, completed=status.done, width=60)
-    return Group(text(_stage(status)), bar, text(""), text(_leader(status), "bold"))
+    return Group(text(_stage(status, time_left)), bar, text(""), text(_leader(status), "bold"))
 
 
-def _stage(status: Status) -> str:
+def _stage(status: Status, time_left: TimeLeft) -> str:
     line = f"{status.stage}, {status.done / max(status.total, 1):.0%}"
     if status.seconds_left is None:
         return line
-    return f"{line}; about {wording.duration(status.seconds_left)} left in all"
+    return f"{line}; {time_left(status.seconds_left)}"
 
 
 def _leader(status: Status) -> str:

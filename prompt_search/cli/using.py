@@ -64,7 +64,7 @@ def report(
     with session():
         done = prompt_search.report(*(runs or []), out=out, **options)
     alone = len(done.runs) == 1
-    view = terminal.leaderboard(done.runs[0].record) if alone else terminal.comparison(done.runs)
+    view = terminal.summary(done.runs[0].record) if alone else terminal.comparison(done.runs)
     show(done.to_json() if json else None, view, f"Report: {done.path}")
 
 

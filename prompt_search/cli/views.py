@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from rich.table import Table
 
 from reports import wording
-from reports.analysis import summarise
+from reports.analysis import advise, summarise
 from reports.record import FittedOn
 from reports.reproduction import Figure, Reproduction
 from reports.terminal import table
@@ -49,6 +49,7 @@ def analysis(done: "Analysis") -> Iterator[str]:
     found = done.findings
     yield f"{found.recipe['base']}: {wording.whole_recipe(found.recipe)}"
     yield f"{wording.metric(found.data)} ×100, on {wording.size(found.data)} of {found.data.name}."
+    yield advise(found).text
     yield from summarise(found)
     yield f"Report: {done.report}"
 

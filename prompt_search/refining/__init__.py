@@ -1,1 +1,1 @@
-"""What follows a search or a training on the user's data: fits, and the alternatives to the winner."""
+"""What follows a search or a training: fits to the user's data, and what to compare with."""

@@ -21,7 +21,7 @@ _NO_MODEL = Recipe("")
 class AlternativesStage(Stage):
     """It chooses nothing for the winner, and only adds baselines.
 
-    With folds, an alternative that is made from the winner has no test score: all of dev chose its parts.
+    With folds, what is made from the winner has no test score, since all of dev chose its parts.
     """
 
     def __init__(

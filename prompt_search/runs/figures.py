@@ -1,7 +1,9 @@
 """The parts of a record that searches and trainings share."""
 
 from collections.abc import Callable, Sequence
+from typing import get_args
 
+from embedders.exporting.formats import Format, nearest_in
 from embedders.recipe import Recipe
 from embedders.template import SENTENCE
 from prompt_search.runs.final_scores import Reference
@@ -9,10 +11,11 @@ from prompt_search.runs.open_run import OpenRun, Results
 from prompt_search.runs.stage import Fields, Leader
 from prompt_search.scoring.bootstrap import paired
 from prompt_search.tasks.finding import Tasks
-from prompt_search.tasks.protocol import Task
-from reports.record import OTHER_SYSTEMS, Baseline, Deployment, Result, Winner
+from prompt_search.tasks.protocol import Outputs, Task, all_items
+from reports.record import OTHER_SYSTEMS, Baseline, Change, Changes, Deployment, Result, Winner
 
-_MISTAKES = 10
+_MISTAKES, _CHANGES = 10, 6
+_EXAMPLES, _EXAMPLE_CHARACTERS = 25, 160
 
 
 def describe_tasks(tasks: Tasks) -> Fields:
@@ -44,12 +47,59 @@ def describe_winner(
         test=leaders[0].test,
         mistakes=tasks.dev.mistakes(outputs, _MISTAKES),
         cut_texts=count_cut(recipe),
+        example=_example(recipe, tasks.dev),
+        exports=[each for each in get_args(Format) if not nearest_in(each, recipe)[1]],
+        changes=_changes(run, tasks.dev, outputs, references[0]) if references else None,
     )
     baselines = [
         baseline(line, winner.dev, winner.test, run.baseline_results(line.recipe, tasks))
         for line in references
     ]
     return {"winner": winner, "baselines": baselines}
+
+
+def _example(recipe: Recipe, dev: Task) -> str:
+    """Put a dev text of middling length into the recipe's whole template."""
+    from embedders.local.tokens import ended
+
+    texts = sorted(dev.texts(all_items(dev)[:_EXAMPLES]), key=len)
+    text = texts[len(texts) // 2].strip()
+    if len(text) > _EXAMPLE_CHARACTERS:
+        text = f"{text[:_EXAMPLE_CHARACTERS]}…"
+    return recipe.template_for("default").replace(SENTENCE, ended(text, recipe.end_punctuation))
+
+
+def _changes(run: OpenRun, dev: Task, outputs: Outputs, line: Reference) -> Changes | None:
+    """Find the dev items that the winner gets right and a baseline wrong, and the reverse."""
+    before = run.outputs(line.recipe, dev)
+    if before is None or not dev.what_is_right:
+        return None
+    changed: dict[bool, list[Change]] = {True: [], False: []}
+    for old, new in zip(dev.cases(before), dev.cases(outputs), strict=True):
+        if old.is_right != new.is_right:
+            change = Change(texts=new.texts, wanted=new.wanted, before=old.found, after=new.found)
+            changed[new.is_right].append(change)
+    fixed, broken = changed[True], changed[False]
+    return Changes(
+        against=line.name,
+        rule=dev.what_is_right,
+        fixed=len(fixed),
+        broken=len(broken),
+        some_fixed=_evenly(fixed),
+        some_broken=_evenly(broken),
+    )
+
+
+def _evenly(changes: list[Change]) -> list[Change]:
+    """Take a few from all over a file, which may be sorted by its labels."""
+    return changes[:: max(1, len(changes) // _CHANGES)][:_CHANGES]
+
+
+def against_another(line: Baseline, winner: Winner) -> Baseline:
+    """Set an earlier stage's baseline against a later winner on the same data."""
+    dev, test = line.results
+    gains = {"dev_gain": paired(winner.dev, dev), "test_gain": paired(winner.test, test)}
+    return line.model_copy(update=gains)
 
 
 def baseline(line: Reference, on_dev: Result, on_test: Result | None, own: Results) -> Baseline:
@@ -66,6 +116,8 @@ def baseline(line: Reference, on_dev: Result, on_test: Result | None, own: Resul
         dev_gain=paired(on_dev, dev),
         test_gain=paired(on_test, test),
         parts=shown.parts if shown else [],
+        recipe=None if line.kind == "overlap" else line.recipe.to_json(),
+        results=own,
     )
 
 

@@ -11,6 +11,7 @@ from prompt_search.runs.clock import Clock
 from prompt_search.runs.plan import Plan
 from prompt_search.runs.stage import Fields, Leader, Stage, described, leaders_after
 from prompt_search.runs.study.study import Study
+from prompt_search.settings.pipeline import STAGES
 from reports.record import Record, State
 
 _LIBRARIES = ("prompt-search", "torch", "transformers", "optuna", "numpy")
@@ -62,6 +63,8 @@ class Recorder:
 
     def _publish(self, fields: Fields, leaders: list[Leader]) -> None:
         fields.setdefault("seconds", self._earlier_seconds + self._clock.elapsed)
+        place = self._plan.folder
+        fields["is_stage"] = place.name in STAGES and folder.is_run(place.parent)
         fields.setdefault("versions", versions())
         fields["settings"] = fields["settings"] | self._plan.settings.later_options()
         self.record = Record(**fields)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from embedders.errors import RunError
 from prompt_search.runs import folder
 from reports import findings
+from reports.decision import decide
 from reports.html import in_a_frame, leaderboard_html
 from reports.record import Record
 from reports.spreadsheet import leaderboard_rows
@@ -92,11 +93,12 @@ class Run:
             "stages": [stage.model_dump() for stage in record.stages],
             "baselines": {
                 f"compare:{line.name}" if line.kind == "compare" else line.kind: line.model_dump(
-                    exclude={"kind"}
+                    exclude={"kind", "results"}
                 )
                 for line in record.baselines
             },
             "metric": record.dev.metric,
+            "decision": decide(record).action,
             "verdict": findings.verdict(record),
             "warnings": findings.caveats(record),
             "costs": [cost.model_dump() for cost in record.costs],

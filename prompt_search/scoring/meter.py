@@ -4,16 +4,25 @@ from embedders.precision import EXACT, Precision
 
 
 class Meter:
-    """One command's count. Only its first base is timed, as all estimates are in its tokens."""
+    """One command's count. All estimates of time are in the tokens of its first base."""
 
     def __init__(self) -> None:
         self.tokens = 0
         self._base: str | None = None
         self._paces: dict[Precision, tuple[int, float]] = {}  # tokens, and the seconds they took
+        self._exact: dict[str, tuple[int, float]] = {}  # the same in float32, for every base
+
+    def tokens_a_second(self, base: str) -> float | None:
+        """Give a base's speed in float32, if it has embedded anything in that."""
+        tokens, seconds = self._exact.get(base, (0, 0.0))
+        return tokens / seconds if tokens and seconds else None
 
     def count(self, base: str, precision: Precision, tokens: int, seconds: float) -> None:
         """Add a batch."""
         self.tokens += tokens
+        if precision == EXACT:
+            done, spent = self._exact.get(base, (0, 0.0))
+            self._exact[base] = done + tokens, spent + seconds
         self._base = self._base or base
         if base == self._base:
             done, spent = self._paces.get(precision, (0, 0.0))

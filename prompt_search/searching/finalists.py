@@ -9,10 +9,9 @@ from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Fields, Leader, Stage
 from prompt_search.scoring.scorer import count_cut
 from prompt_search.searching.entries import words_of
-from prompt_search.searching.forecast import WINNER
 from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.race import Rules
-from reports.record import Finalist
+from reports.record import WINNER, Finalist
 
 
 @dataclass

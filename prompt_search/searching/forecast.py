@@ -14,9 +14,8 @@ from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.race import Rules
 from prompt_search.tasks.protocol import Task, all_items
 from reports import wording
-from reports.record import Status
+from reports.record import WINNER, Status
 
-WINNER = "the winner"
 OWN_FORM, OTHER_FORMS = "the winner's read-outs", "other forms' read-outs"
 # In a typical race:
 _ITEMS_A_CANDIDATE = 120
@@ -42,7 +41,10 @@ class Forecast:
         self._candidates = min(hint, plan.settings.max_candidates or hint)
         raced = min(self._size, max(_ITEMS_A_CANDIDATE, 2 * plan.track.first_rung))
         self._each = self._item * (self._size if plan.settings.exhaustive else raced)
-        self._each += 0 if self._shares_pool else self._pool
+        self._own_pool = 0 if self._shares_pool else self._pool
+        self._each += self._own_pool
+        self._least = self._item * min(self._size, plan.track.first_rung) + self._own_pool
+        self._is_racing = True
         self._waves_ahead = self._ahead = 0.0
         run.progress.forecast = self._complete
 
@@ -62,7 +64,7 @@ class Forecast:
 
     def end_race(self) -> None:
         """Expect no further waves."""
-        self._ahead = 0
+        self._ahead, self._is_racing = 0, False
 
     def begin_wave(self, title: str, wave: Sequence[Request]) -> None:
         """Show a wave's progress, unless the study holds all its trials."""
@@ -110,9 +112,18 @@ class Forecast:
         meter, standings = self._run.scorer.meter, self._run.study.standings()
         leader, tried = standings.leader(), len(standings.best)
         rest, *later = self.closing_tokens()
-        unborn = max(self._candidates - tried, 0) * self._each
-        seconds = meter.seconds_for(unborn + self._ahead, self._plan.precision)
-        seconds += meter.seconds_for(max(status.total, rest) - status.done + sum(later))
+        # The rounds are one sum of work, which every wave takes from, and not only a first one.
+        spent = standings.items_scored * self._item + tried * self._own_pool
+        rounds = max(
+            self._candidates * self._each - spent, (self._candidates - tried) * self._least
+        )
+        piece = status.total - status.done
+        if self._is_racing:
+            race = max(rounds, piece + self._ahead)
+            seconds = meter.seconds_for(race, self._plan.precision) + meter.seconds_for(rest)
+        else:
+            seconds = meter.seconds_for(piece)
+        seconds += meter.seconds_for(sum(later))
         known: dict[str, Any] = {"candidates": tried, "unit": self._unit}
         if meter.tokens:
             known["seconds_left"] = min(seconds, max(self._run.clock.left, 0))

@@ -193,6 +193,8 @@ class SearchPlan(Plan):
             **Traits.of(self.generator).report_settings,
         }
         own = {"base": self.recipe.base, "generator": self.generator.name, "settings": settings}
+        asked = self.settings.generator
+        own["command"] = asked if isinstance(asked, str) else asked.name
         return describe_tasks(self.tasks) | own
 
     def has_begun(self, study: Study) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from prompt_search.refining.alternatives import AlternativesStage
 from prompt_search.refining.costs import CostStage
+from prompt_search.refining.footprints import FootprintStage
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Stage, Together
 from prompt_search.runs.study.study import Study
@@ -58,11 +59,13 @@ def choosing_stages(plan: SearchPlan, run: OpenRun, notes: Study | None = None) 
 
 
 def _afterwards(plan: SearchPlan, run: OpenRun) -> list[Stage]:
-    """On the user's own data, score the alternatives to the winner, and what its fit costs."""
+    """Note speeds and sizes. On the user's data, score the alternatives and a fit's cost first."""
+    footprints = FootprintStage(run, plan.tasks.dev, plan.references)
     if not plan.tasks.is_users:
-        return []
+        return [footprints]
     keeps_index = plan.keeps_index and plan.fits_map
     return [
         AlternativesStage(run, plan.tasks, plan.corpus, keeps_index=keeps_index),
         CostStage(run, plan.tasks, Sources(plan.settings.data_dir)),
+        footprints,
     ]

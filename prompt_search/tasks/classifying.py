@@ -11,7 +11,17 @@ import numpy as np
 from embedders.errors import DataError
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled, TrainingExample
-from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
+from prompt_search.tasks.protocol import (
+    Case,
+    Embed,
+    Floats,
+    Items,
+    Need,
+    Outputs,
+    Task,
+    describe,
+    mean,
+)
 from reports.record import Metric, Mistake
 
 if TYPE_CHECKING:
@@ -48,6 +58,8 @@ class LabelledTexts(Task):
 
 
 class ClassifierTask(LabelledTexts):
+    what_is_right = "A text is right when the classifier gives its label."
+
     def __init__(self, labelled: Labelled, labels: Sequence[str] = ()) -> None:
         """`labels` are the classifier's, in order. A text with another label is always wrong."""
         super().__init__(labelled)
@@ -73,6 +85,12 @@ class ClassifierTask(LabelledTexts):
 
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
         return mean(self._wanted[items] == outputs, weights)
+
+    def cases(self, outputs: Outputs) -> list[Case]:
+        found = zip(
+            self._rows, (self._labels[number] for number in outputs.astype(int)), strict=True
+        )
+        return [Case(label == given, [text], label, given) for (text, label), given in found]
 
     def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
         given = (self._labels[number] for number in outputs.astype(int))

@@ -10,7 +10,7 @@ import numpy as np
 from embedders.recipe import digest
 from prompt_search.data.copies import Groups, numbered
 from prompt_search.data.labelled import TrainingExample
-from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task
+from prompt_search.tasks.protocol import Case, Embed, Floats, Items, Need, Outputs, Task
 from reports.record import Data, Metric, Mistake
 
 
@@ -23,6 +23,7 @@ class MixedTask(Task):
         self._tasks, each = tasks, [task.data for task in tasks]
         self._spans = [slice(*s) for s in pairwise([0, *accumulate(data.items for data in each)])]
         self.first_rung = len(tasks) * max(task.first_rung for task in tasks)
+        self.what_is_right = " ".join(dict.fromkeys(task.what_is_right for task in tasks))
         self.data = Data(
             name=" + ".join(data.name for data in each),
             source="; ".join(dict.fromkeys(data.source for data in each)),
@@ -68,6 +69,9 @@ class MixedTask(Task):
             for number, (task, span) in enumerate(self.parts)
             for mistake in task.mistakes(outputs[span], max(1, count // 2))
         ]
+
+    def cases(self, outputs: Outputs) -> list[Case]:
+        return [case for task, span in self.parts for case in task.cases(outputs[span])]
 
     def identities(self) -> list[str]:
         return [identity for task in self._tasks for identity in task.identities()]

@@ -39,6 +39,15 @@ class Need(NamedTuple):
     """If true, the logits of the recipe's classifier are wanted, and not the vectors."""
 
 
+class Case(NamedTuple):
+    """What became of one item."""
+
+    is_right: bool
+    texts: list[str]
+    wanted: str
+    found: str
+
+
 class Embed(Protocol):
     def __call__(self, need: Need, /) -> "Tensor | Vectors": ...
 
@@ -63,6 +72,8 @@ class Task(ABC):
     _labelled: Labelled
     first_rung = 32
     """This is the fewest items on which it is worth comparing two candidates."""
+    what_is_right = ""
+    """This sentence says when `cases` counts an item as right."""
 
     @abstractmethod
     def texts(self, items: Items) -> list[str]:
@@ -101,6 +112,10 @@ class Task(ABC):
     @abstractmethod
     def alike(self, items: Items) -> list[tuple[str, str]]:
         """Return pairs of texts that should be close together, of those that these items need."""
+
+    def cases(self, outputs: Outputs) -> list[Case]:
+        """Judge each item, given the outputs of all. Without this, a report shows no changes."""
+        return []
 
     def needs(self, items: Items) -> list[Need]:
         """Return all that `outputs` will ask to have embedded."""

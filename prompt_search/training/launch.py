@@ -10,14 +10,17 @@ from embedders.errors import RunError
 from embedders.training.team import Team
 from prompt_search.refining.alternatives import AlternativesStage
 from prompt_search.refining.costs import CostStage
+from prompt_search.refining.footprints import FootprintStage
 from prompt_search.runs.driver import run_stages
+from prompt_search.runs.final_scores import Reference
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.run import Run
 from prompt_search.runs.stage import Stage
 from prompt_search.settings.trainings import TrainingSettings
 from prompt_search.tasks.reading.sources import Sources
 from prompt_search.training.on_labels import LabelsStage
-from prompt_search.training.plan import TrainingPlan
+from prompt_search.training.plan import BEFORE, TrainingPlan
+from prompt_search.training.pooling import PoolingStage, mean_pooling
 
 Asked = TypeVar("Asked", bound=TrainingSettings)
 
@@ -48,11 +51,15 @@ def launch(
 
 
 def _stages(plan: TrainingPlan, run: OpenRun, training: Stage) -> list[Stage]:
-    """On the user's own data, the alternatives to the winner follow a training, and what it has cost."""
-    stages = [training]
+    """A training is followed by what its model is to be compared with, and by what it has cost."""
+    stages, baselines = [training], [Reference("before", BEFORE, plan.start)]
+    is_new = plan.tasks.selection.near_copies
+    if is_new and plan.start.readout == "mask" and not plan.method.recipe.classifier:
+        baselines.append(mean_pooling(plan.start))
+        stages.append(PoolingStage(run, plan.tasks, baselines[-1]))
     if plan.tasks.is_users and not plan.method.recipe.classifier:
         stages.append(AlternativesStage(run, plan.tasks, plan.whitened_on))
     if isinstance(training, LabelsStage):
         sources, before = Sources(plan.settings.data_dir), plan.start.untransformed()
         stages.append(CostStage(run, plan.tasks, sources, lambda _: before, training.retrained))
-    return stages
+    return [*stages, FootprintStage(run, plan.tasks.dev, baselines)]

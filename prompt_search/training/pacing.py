@@ -38,6 +38,7 @@ class Pacing:
         ]
         self._weight_bytes = sum(p.nbytes for p in embedder.base.model.parameters())
         self._name, self._history, self._work, self._ahead = "", History(), 0.0, [0]
+        self._measured = 0.0  # a step's seconds, in the last course that took one
 
     def begin(self, name: str, history: History, work: float, ahead: Sequence[int]) -> None:
         """Start on a course. `work` is that of one step, in tokens of inference.
@@ -49,7 +50,10 @@ class Pacing:
 
     def allows_step(self, history: History) -> bool:
         self._history = history
-        if not self._announced:
+        if history.step:
+            self._measured = history.seconds / history.step
+        # A search among many trials is worth a measured step before its time is told.
+        if not self._announced and (history.step or not self._plan.is_on_labels):
             self._announced, left = True, self._seconds_left()
             cut = " The time limit will end it sooner." if left > self._clock.left else ""
             about = "at most about" if self._plan.prompting and self._ahead[1:] else "about"
@@ -66,7 +70,7 @@ class Pacing:
         """Estimate the time of one step."""
         if self._history.step:
             return self._history.seconds / self._history.step
-        return _OVERHEAD * self._meter.seconds_for(self._work)
+        return self._measured or _OVERHEAD * self._meter.seconds_for(self._work)
 
     def seconds_for(self, steps: int, done: int = 0) -> float:
         """Estimate the time from step `done` to step `steps`, with the evaluations on dev."""

@@ -147,7 +147,7 @@ class TuningStage(TrainingStage):
         wanted = self._pacing.seconds_for(TRIAL_STEPS) * max(1, RANDOM_TRIALS - done)
         fits = self._run.clock.elapsed + wanted <= _SEARCH_SHARE * limit
         if not fits:
-            log.info("The time limit ends the search. The best of %d has the rest.", done)
+            log.info("Prompts tried: %d. The best is trained for the time that is left.", done)
         return fits
 
     def _ranked(self) -> list[tuple[Trial, TrainingCourse]]:

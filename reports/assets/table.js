@@ -28,7 +28,7 @@ const choice = document.getElementById("status");
 
 function filterRows() {
   const rows = [...document.getElementById("candidates").tBodies[0].rows];
-  const wanted = words.value.toLowerCase();
+  const wanted = words.value.trim().toLowerCase();
   for (const row of rows) {
     const matches = row.cells[1].textContent.toLowerCase().includes(wanted);
     row.hidden = !matches || (choice.value !== "" && row.dataset.status !== choice.value);
@@ -41,4 +41,15 @@ if (words) {
   words.addEventListener("input", filterRows);
   choice.addEventListener("change", filterRows);
   filterRows();
+  // After Back, the browser restores the controls' values only once the page is shown.
+  addEventListener("pageshow", () => setTimeout(filterRows));
+}
+
+// A narrow screen has no header row, so each cell is told its column's name.
+for (const table of document.querySelectorAll("table")) {
+  const names = [...table.tHead.rows[0].cells].map((header) => header.textContent.trim());
+  for (const cell of table.tBodies[0].querySelectorAll("td")) {
+    const isTitle = cell === cell.parentElement.querySelector("td:not(.number)");
+    if (!isTitle && cell.textContent.trim()) cell.dataset.name = names[cell.cellIndex];
+  }
 }

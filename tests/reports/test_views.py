@@ -1,46 +1,14 @@
 import csv
 import io
-import shutil
 
 import pytest
 from rich.console import Console
 
 import prompt_search
-from reports import findings, terminal, wording
-from reports.record import Score
+from reports import terminal, wording
 from tests.support import write_pairs
 
 HOSTILE = "=1+1 </code><script>window.ran=1</script><img src=x> [red]{{7*7}}\x1b[2J [X] [MASK]"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("needs Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a report, and fails on a script error or a request for anything else."""
-    page, trouble = browser.new_page(), []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on(
-        "request",
-        lambda r: r.url.endswith(("report.html", "analysis.html")) or trouble.append(r.url),
-    )
-
-    def visit(path):
-        page.goto(path.resolve().as_uri())
-        return page
-
-    yield visit
-    page.close()
-    assert not trouble
 
 
 @pytest.fixture(scope="module")
@@ -81,15 +49,12 @@ def test_the_line_of_descent_marks_what_each_step_changed(visit, greedy_run):
     assert codes.evaluate_all(without, "INS")[1:] == line[:-1]
 
 
-def test_every_view_shows_the_words_gain_and_the_read_outs_apart(visit, readout_run):
+def test_the_page_and_the_csv_show_the_words_gain_and_the_read_outs_apart(visit, readout_run):
     search, described = readout_run.record.readout, wording.refinements(readout_run.best.recipe)
     gains = [wording.figure(g.test_gain, signed=True) for g in (search.words, search.readout)]
     page = visit(readout_run.report)
     assert page.locator("#gains td:nth-child(2) b").all_text_contents() == gains
-    assert described in page.text_content("#readout")
-    console = Console(file=io.StringIO(), width=300)
-    console.print(terminal.leaderboard(readout_run.record))
-    assert all(part in console.file.getvalue() for part in (*gains, described))
+    assert described in page.text_content("#gains")
     with (readout_run.path / "leaderboard.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     [refined] = [row for row in rows if row["status"] == "read-out"]
@@ -125,7 +90,7 @@ def test_users_text_stays_text_in_the_csv_and_the_terminal(hostile_run):
     assert float(winner["dev"]) == pytest.approx(hostile_run.best.dev, abs=1e-4)
     assert [row["status"] for row in baselines] == ["baseline"] * 5
     console = Console(file=io.StringIO(), width=300)
-    console.print(terminal.leaderboard(hostile_run.record))
+    console.print(terminal.summary(hostile_run.record))
     assert HOSTILE.replace("\x1b", r"\x1b") in console.file.getvalue()
 
 
@@ -137,15 +102,6 @@ def test_runs_are_compared_in_pairs_only_on_the_same_data(visit, search, greedy_
     assert same.dev_gap.low < same.dev_gap.score < same.dev_gap.high
     assert other.dev_gap is None
     assert visit(report.path).locator("#runs tbody tr").count() == 3
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "words"), [(1, 3, "beats"), (-1, 3, "within noise"), (-3, -1, "loses to")]
-)
-def test_the_verdict_follows_the_paired_interval_on_test(greedy_run, low, high, words):
-    gain = Score(score=(low + high) / 2, low=low, high=high, items=75)
-    paper = greedy_run.record.baselines[0].model_copy(update={"test_gain": gain})
-    assert words in findings.verdict(greedy_run.record.model_copy(update={"baselines": [paper]}))
 
 
 def test_a_trainings_page_has_its_curves_and_seeds(visit, trained_run):

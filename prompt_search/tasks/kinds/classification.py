@@ -29,7 +29,17 @@ from prompt_search.tasks.classifying import (
     commonest_confusions,
 )
 from prompt_search.tasks.kinds.entry import TaskKind, filled_rows
-from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
+from prompt_search.tasks.protocol import (
+    Case,
+    Embed,
+    Floats,
+    Items,
+    Need,
+    Outputs,
+    Task,
+    describe,
+    mean,
+)
 from reports.record import Metric, Mistake
 
 _PARTNERS = 4  # of its own label, that a text is paired with in training
@@ -43,6 +53,7 @@ _METRIC = Metric(
 
 class NeighbourTask(LabelledTexts):
     first_rung = pools.FIRST_RUNG
+    what_is_right = "A text is right when its nearest neighbour is labelled just as it is."
     _metric = "neighbour_accuracy", _METRIC
 
     def __init__(self, labelled: Labelled, pool: Sequence[Row] | None = None) -> None:
@@ -110,6 +121,12 @@ class NeighbourTask(LabelledTexts):
         found = zip(self._rows, (self._pool[place] for place in outputs.astype(int)), strict=True)
         cases = (([text, other], label, theirs) for (text, label), (other, theirs) in found)
         return commonest_confusions(cases, count)
+
+    def cases(self, outputs: Outputs) -> list[Case]:
+        found = zip(
+            self._rows, (self._pool[place][1] for place in outputs.astype(int)), strict=True
+        )
+        return [Case(label == theirs, [text], label, theirs) for (text, label), theirs in found]
 
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
         hidden = np.isin(self._twins[1], [] if hiding is None else self._twins[0][hiding])

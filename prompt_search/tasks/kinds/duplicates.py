@@ -5,7 +5,7 @@ import numpy as np
 from prompt_search.data.layout.scores import find_scored_columns
 from prompt_search.tasks.kinds.entry import TaskKind
 from prompt_search.tasks.kinds.pairs import PairTask, pair_identity, read_scored
-from prompt_search.tasks.protocol import Floats, Items, Outputs, describe
+from prompt_search.tasks.protocol import Case, Floats, Items, Outputs, describe
 from reports.record import Data, Metric, Mistake
 
 _METRIC = Metric(name="average precision", unit="pairs")
@@ -13,6 +13,7 @@ _METRIC = Metric(name="average precision", unit="pairs")
 
 class DuplicatesTask(PairTask):
     first_rung = 64
+    what_is_right = "The pairs with the highest cosines count as duplicates, as many as there are."
 
     def _describe(self) -> Data:
         content = ["duplicates", self.pairs]
@@ -32,6 +33,14 @@ class DuplicatesTask(PairTask):
         return [
             mistake.model_copy(update={"wanted": "a duplicate" if mistake.label else "different"})
             for mistake in super().mistakes(outputs, count)
+        ]
+
+    def cases(self, outputs: Outputs) -> list[Case]:
+        threshold, words = np.sort(outputs)[-int(self.labels.sum())], ("different", "a duplicate")
+        found = zip(self.pairs, (outputs >= threshold).tolist(), strict=True)
+        return [
+            Case(bool(pair.score) == said, list(pair[:2]), words[bool(pair.score)], words[said])
+            for pair, said in found
         ]
 
     def strata(self) -> list[str]:

@@ -15,11 +15,15 @@ from prompt_search.data.labelled import Labelled, TrainingExample
 from prompt_search.data.layout.roles import Columns
 from prompt_search.data.layout.scores import read_scores
 from prompt_search.data.tables.table import Table
-from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, cosines
+from prompt_search.tasks.protocol import Case, Embed, Floats, Items, Need, Outputs, Task, cosines
 from reports.record import Data, Mistake
+
+_NEAR = 25  # percentiles
 
 
 class PairTask(Task):
+    what_is_right = "A pair is right when its cosine ranks it within 25 percentiles of its label."
+
     def __init__(self, labelled: Labelled) -> None:
         self._labelled, self.pairs = labelled, labelled.rows
         self.labels = np.array([pair.score for pair in self.pairs])
@@ -53,6 +57,19 @@ class PairTask(Task):
                 output_percentile=given[item],
             )
             for item in np.argsort(-abs(wanted - given), kind="stable")[:count]
+        ]
+
+    def cases(self, outputs: Outputs) -> list[Case]:
+        ranks = zip(self.pairs, _percentiles(self.labels), _percentiles(outputs), strict=True)
+        more_alike = "more alike than {:.0f}% of the pairs".format
+        return [
+            Case(
+                bool(abs(wanted - given) <= _NEAR),
+                list(pair[:2]),
+                more_alike(wanted),
+                more_alike(given),
+            )
+            for pair, wanted, given in ranks
         ]
 
     def identities(self) -> list[str]:

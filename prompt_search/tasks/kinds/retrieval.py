@@ -19,10 +19,21 @@ from prompt_search.data.tables.rows import Row
 from prompt_search.data.tables.table import Table
 from prompt_search.tasks import pools
 from prompt_search.tasks.kinds.entry import TaskKind, filled_rows
-from prompt_search.tasks.protocol import Embed, Floats, Items, Need, Outputs, Task, describe, mean
+from prompt_search.tasks.protocol import (
+    Case,
+    Embed,
+    Floats,
+    Items,
+    Need,
+    Outputs,
+    Task,
+    describe,
+    mean,
+)
 from reports.record import Metric, Mistake
 
 _COUNTED, _RANKED = 10, 100
+_RIGHT = 0.5
 _DISCOUNTS = 1 / np.log2(2 + np.arange(_COUNTED))
 _METRIC = Metric(name="nDCG@10", unit="queries", columns=("Query", "Its answer", "Where that came"))
 
@@ -30,6 +41,9 @@ _METRIC = Metric(name="nDCG@10", unit="queries", columns=("Query", "Its answer",
 class RetrievalTask(Task):
     family = "retrieval"
     first_rung = pools.FIRST_RUNG
+    what_is_right = (
+        "A query is right at an nDCG of 0.5, as when its one answer is in the top three."
+    )
 
     def __init__(self, labelled: Labelled) -> None:
         """Repeated answers are one document, and a repeated query has all its answers."""
@@ -90,6 +104,19 @@ class RetrievalTask(Task):
             )
             for item in np.argsort(outputs, kind="stable")[:count]
             if outputs[item] < 1
+        ]
+
+    def cases(self, outputs: Outputs) -> list[Case]:
+        return [
+            Case(
+                output >= _RIGHT,
+                [query],
+                self._answer(item),
+                _outcome(output, len(self._grades[item])),
+            )
+            for item, (query, output) in enumerate(
+                zip(self._queries, outputs.tolist(), strict=True)
+            )
         ]
 
     def identities(self) -> list[str]:

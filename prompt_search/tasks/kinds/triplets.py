@@ -13,6 +13,7 @@ from prompt_search.data.layout.roles import Columns, find_texts
 from prompt_search.data.tables.table import Table
 from prompt_search.tasks.kinds.entry import TaskKind
 from prompt_search.tasks.protocol import (
+    Case,
     Embed,
     Floats,
     Items,
@@ -34,6 +35,7 @@ _METRIC = Metric(
 
 class TripletTask(Task):
     first_rung = 64
+    what_is_right = "A triplet is right when its anchor is nearer to the positive."
 
     def __init__(self, labelled: Labelled) -> None:
         self._labelled, self._rows = labelled, labelled.rows
@@ -60,6 +62,14 @@ class TripletTask(Task):
             )
             for item in np.argsort(outputs, kind="stable")[:count]
             if outputs[item] <= 0
+        ]
+
+    def cases(self, outputs: Outputs) -> list[Case]:
+        return [
+            Case(margin > 0, [anchor], positive, positive if margin > 0 else negative)
+            for (anchor, positive, negative), margin in zip(
+                self._rows, outputs.tolist(), strict=True
+            )
         ]
 
     def identities(self) -> list[str]:

@@ -1,0 +1,159 @@
+"""What to do about a run: the one decision that every page, the terminal and the JSON give."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from reports import wording
+from reports.record import OF_THE_WINNER, WINNER, Baseline, Compared, Record, Score
+from reports.wording import TINY
+
+Action = Literal["switch", "keep", "other", "confirm"]
+
+_CONFIRM = "Promising: confirm on more data."
+
+
+class Decision(NamedTuple):
+    """An action, with the words for it and for its reason."""
+
+    action: Action
+    headline: str
+    reason: str
+    instead: Baseline | None = None
+    """This is the thing to use, if that is not the winner."""
+
+    @property
+    def text(self) -> str:
+        """Give the headline and the reason as one paragraph."""
+        return f"{self.headline} {self.reason}"
+
+
+def decide(record: Record, name: str = "") -> Decision:
+    """Judge the winner against the strongest thing that the user could do without it.
+
+    The first baseline is what the user has now. Test decides, where there is a test score.
+    """
+    name = name or subject(record)
+    if record.winner is None:
+        what = "checkpoint" if record.training else "candidate"
+        reason = f"No {what} has been scored on all of dev, so there is no winner."
+        return Decision("keep", "No result yet: keep what you have.", reason)
+    gains = [(line, gain) for line in options(record) if (gain := gain_over(record, line))]
+    if not gains:
+        return Decision("confirm", "Not compared yet.", "No baseline has been scored yet.")
+
+    (present, over_present), (strongest, gain) = gains[0], min(gains, key=lambda g: g[1].score)
+    reason = _comparison(record, name, strongest, gain)
+    if strongest is not present:
+        reason += f" {_comparison(record, name, present, over_present)}"
+    if record.training and record.training.kept is None and not record.stages:
+        reason = f"Training did not improve the score on dev. {reason}"
+    if is_on_other_data(record):
+        reason = f"{wording.not_your_data(record.dev)} {reason}"
+
+    if gain.score >= TINY:
+        if gain.low > 0 and record.test_score and not is_on_other_data(record):
+            return Decision("switch", f"Switch to {name}.", reason)
+        return Decision("confirm", _CONFIRM, reason)
+    is_surely_better = over_present.low > 0 or gain.high < 0
+    if over_present.score - gain.score >= TINY and is_surely_better:
+        better = _with_any_hybrid(record, strongest, gain)
+        return Decision("other", f"Use {wording.option(better)} instead.", reason, better)
+    return Decision("keep", _keeping(present), reason, present)
+
+
+def decide_among(runs: Sequence[Compared]) -> Decision:
+    """Judge the best of the later runs against the first, and against its own baselines."""
+    record = challenger(runs)
+    if record is None:
+        reason = (
+            "No other run has a winner on the first one's data, so their scores do not compare."
+        )
+        return Decision("confirm", "Score these runs on the same data first.", reason)
+    return decide(record, record.folder)
+
+
+def challenger(runs: Sequence[Compared]) -> Record | None:
+    """Give the later run that is best on dev, with the first run as what the user has now."""
+    comparable = [(run.dev_gap or run.test_gap, run) for run in runs[1:]]
+    ranked = [(gap.score, run) for gap, run in comparable if gap]
+    if not ranked:
+        return None
+    first, (_, best) = runs[0].record, max(ranked, key=lambda each: each[0])
+    assert first.winner and best.record.winner
+    present = Baseline(
+        kind="before",
+        name=first.folder,
+        template=None,
+        dev=first.dev_score,
+        test=first.test_score,
+        dev_gain=best.dev_gap,
+        test_gain=best.test_gap,
+    )
+    winner = best.record.winner
+    if best.test_gap is None:  # the two have only dev in common
+        winner = winner.model_copy(update={"test": None})
+    own = [line for line in options(best.record) if line.kind != "before"]
+    footprints = dict(best.record.footprints)
+    if WINNER in first.footprints:
+        footprints[first.folder] = first.footprints[WINNER]
+    changes = {"baselines": [present, *own], "winner": winner, "footprints": footprints}
+    return best.record.model_copy(update=changes)
+
+
+def subject(record: Record) -> str:
+    """Name what the run has made."""
+    return "the trained model" if record.training and record.training.kept else WINNER
+
+
+def options(record: Record) -> list[Baseline]:
+    """List what the user could do without this run. A pipeline's earlier stage is part of it."""
+    lines = [line for line in record.baselines if line.kind not in OF_THE_WINNER]
+    if record.stages:
+        return [line for number, line in enumerate(lines) if not number or line.kind != "before"]
+    return lines
+
+
+def gain_over(record: Record, line: Baseline) -> Score | None:
+    """Give the winner's gain on test, or on dev if the winner has no test score."""
+    return line.test_gain if record.test_score else line.dev_gain
+
+
+def is_on_other_data(record: Record) -> bool:
+    """Say whether a model was trained on the user's texts, and scored only on the default data."""
+    if record.training is None or record.selection is None:
+        return False
+    return record.training.corpus.is_own and record.selection.is_default
+
+
+def _keeping(present: Baseline) -> str:
+    if present.kind in ("present", "documented"):
+        return "Keep your prompt."
+    if present.kind == "none":
+        return "Keep your model as it is."
+    return f"Keep {present.name}."
+
+
+def _with_any_hybrid(record: Record, strongest: Baseline, gain: Score) -> Baseline:
+    """Whoever is to run word overlap can mix the winner in, if that is better still."""
+    for line in record.baselines:
+        theirs = gain_over(record, line)
+        if strongest.kind == "overlap" and line.kind == "hybrid" and theirs:
+            return line if gain.score - theirs.score >= TINY else strongest
+    return strongest
+
+
+def _comparison(record: Record, name: str, line: Baseline, gain: Score) -> str:
+    ours = name if name == record.folder else name.capitalize()
+    theirs = wording.option(line)
+    if gain.low == gain.high == 0:
+        return f"{ours} scores exactly as {theirs} does."
+    verb = "beats" if gain.score >= 0 else "loses to"
+    lead = f"{ours} {verb} {theirs} by {abs(gain.score):.2f} points"
+    if record.test_score is None and gain.low > 0:
+        return f"{lead} on dev, where it was chosen, so only other data can show that this is real."
+    split = wording.test_name(record) if record.test_score else "dev"
+    if gain.low <= 0 <= gain.high:
+        return f"{lead} on {split}, which is within noise."
+    if abs(gain.score) < TINY:
+        return f"{lead} on {split}, which is real but tiny."
+    return f"{lead} on {split}, which is more than noise."

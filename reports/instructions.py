@@ -1,0 +1,159 @@
+"""Exactly what to use: a recipe in plain words, and the strings to copy."""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from reports.record import Baseline, Record
+
+_SENTENCE = "[X]"
+_READS = {
+    "mask": "Take the model's state at [MASK], the blank that it would fill in",
+    "mean": "Average the model's states over all tokens",
+    "cls": "Take the model's state at the first token",
+    "last": "Take the model's state at the last token",
+}
+
+
+class Line(NamedTuple):
+    """A sentence, with any string that goes with it."""
+
+    text: str
+    string: str = ""
+    key: str = ""
+    """A page gives the string this id."""
+
+
+def whole_template(recipe: Mapping[str, Any]) -> str:
+    """Give all the text around a sentence, with any second stage in it."""
+    template, stage = str(recipe["template"]), recipe.get("second_stage")
+    if not stage:
+        return template
+    return f"{template.removesuffix('.')}{' ' * stage[0].isalnum()}{stage}"
+
+
+def steps(recipe: Mapping[str, Any], key: str = "") -> list[Line]:
+    """Describe a recipe in the order in which it treats a text."""
+    documents = recipe.get("document_template")
+    lines = [_wording(recipe, whole_template(recipe), "query" if documents else "text", key)]
+    if documents:
+        lines.append(
+            _wording(recipe, whole_template({**recipe, "template": documents}), "document")
+        )
+    return [*lines, Line(" ".join([_reading(recipe), *_afterwards(recipe)]))]
+
+
+def of_a_baseline(record: Record, line: Baseline) -> list[Line]:
+    """Say how to use a baseline, for which the run's folder is not needed."""
+    if line.kind == "overlap":
+        text = "Rank by the cosine of TF-IDF vectors. No model is needed:"
+        return [Line(text, 'TfidfVectorizer(token_pattern=r"\\w+", sublinear_tf=True)', "instead")]
+    if line.kind == "hybrid":
+        return [Line("Mix the winner's cosine with that of TF-IDF vectors, in that proportion.")]
+    if line.kind == "compare":
+        return [
+            Line("Use that model as it is shipped, and re-index:", _embed(line.name), "instead")
+        ]
+    if line.recipe is None:
+        return [Line("Its template is:", line.template, "instead")] if line.template else []
+    lines = steps(line.recipe, "instead")
+    if line.kind in ("mean", "cls") and "weights" not in line.recipe:
+        call = f"prompt_search.load({line.recipe['base']!r}, readout={line.kind!r})"
+        lines.append(Line("In Python:", call, "load"))
+    if line is record.baselines[0]:
+        return [*lines, Line("If that is what you run now, nothing needs re-indexing.")]
+    return [*lines, Line("This changes any stored vectors, so re-index.")]
+
+
+def indexing(record: Record) -> str:
+    """Say whether the winner needs a new index."""
+    about = record.deployment
+    if record.winner and "labels" in record.winner.recipe:
+        return ""
+    if about is None:
+        return "Its vectors are new: embed any stored texts again."
+    if about.needs_reindexing:
+        return "The winner needs re-indexing: it changes your stored vectors."
+    return "Your index stays valid: the stored vectors do not change."
+
+
+def commands(record: Record) -> list[Line]:
+    """Give the commands that embed with the winner and export it, and any simpler way."""
+    assert record.winner
+    recipe, about = record.winner.recipe, record.deployment
+    embed = _embed(record.folder)
+    if recipe.get("document_template"):
+        keeps_index = about is not None and not about.needs_reindexing
+        embed += " --role query" if keeps_index else " --role document"
+    if recipe.get("passages"):
+        embed += " --passages"
+    lines = [Line("To embed a file:", embed, "embed")]
+    export = f"prompt-search export {shlex.quote(record.folder)} --output exported"
+    if record.winner.exports:
+        lines.append(
+            Line("To export it:", f"{export} --format {record.winner.exports[0]}", "export")
+        )
+    else:
+        text = "No export is exact. The nearest, whose scores differ:"
+        lines.append(Line(text, f"{export} --format onnx --nearest", "export"))
+    if about and about.prefix is None and about.plain_prefix:
+        text = "If you can change only the prefix, the best one by itself is:"
+        lines.append(Line(text, about.plain_prefix, "plain-prefix"))
+    return lines
+
+
+def confirming(record: Record) -> Line:
+    """Give the command that scores the winner on further labelled data."""
+    command = f"prompt-search evaluate {shlex.quote(record.folder)} --data more.csv"
+    return Line("To confirm, score it and your present model on new labelled data:", command)
+
+
+def _embed(model: str) -> str:
+    return f"prompt-search embed {shlex.quote(model)} texts.txt --output vectors.npy"
+
+
+def _wording(recipe: Mapping[str, Any], template: str, side: str, key: str = "") -> Line:
+    if template == _SENTENCE:
+        return Line(f"Give the model each {side} as it is, with no prefix.")
+    if template.endswith(_SENTENCE) and recipe["readout"] != "mask":
+        return Line(f"Put this before each {side}:", template.removesuffix(_SENTENCE), key)
+    end = recipe["end_punctuation"]
+    ending = f", ending it in “{end}” if it has no end punctuation" if end else ""
+    return Line(f"Put each {side} in the place of [X]{ending}:", template, key)
+
+
+def _reading(recipe: Mapping[str, Any]) -> str:
+    sentence = _READS.get(recipe["readout"], "Average the model's word embeddings")
+    masks, count = recipe.get("masks"), whole_template(recipe).count("[MASK]")
+    if masks:
+        sentence += f" (number {' and '.join(map(str, masks))}{', averaged' * (len(masks) > 1)})"
+    elif count > 1:
+        sentence += " (the last one)"
+    if "layers" in recipe:
+        sentence += f", in layers {', '.join(map(str, recipe['layers']))} side by side"
+    elif "layer" in recipe:
+        sentence += f", in layer {recipe['layer']}"
+    trained = {"weights": "weights", "prompt": "soft prompt", "head": "output layer"}
+    if parts := [what for name, what in trained.items() if name in recipe]:
+        sentence += f", with the trained {' and '.join(parts)}"
+    return f"{sentence}."
+
+
+def _afterwards(recipe: Mapping[str, Any]) -> list[str]:
+    sentences = []
+    if "top_k" in recipe:
+        sentences.append(f"Replace that by the mean of its {recipe['top_k']:,} likeliest words.")
+    if "denoising" in recipe:
+        sentences.append("Subtract what the template gives without a text.")
+    if "whitening" in recipe:
+        sentences.append("Apply the saved whitening, which centres and rescales the vectors.")
+    if "linear_map" in recipe:
+        side = ", to queries only" if recipe["linear_map"].get("queries_only") else ""
+        sentences.append(f"Apply the linear map that was fitted to your labels{side}.")
+    if "rare_words" in recipe:
+        sentences.append("Append a vector of the text's rare words.")
+    if "passages" in recipe:
+        sentences.append("Score a long document by its best passage.")
+    if "labels" in recipe:
+        sentences.append(f"A classifier then picks one of {len(recipe['labels']):,} labels.")
+    return sentences

@@ -1,0 +1,286 @@
+"""The verdict, the evidence and what to use, as a reader meets them in a browser."""
+
+import io
+import shlex
+from pathlib import Path
+
+import pytest
+from rich.console import Console
+
+import prompt_search
+from prompt_search import Grid
+from prompt_search.cli.time_left import TimeLeft
+from reports import terminal, wording
+from reports.analysis import summarise
+from reports.html import leaderboard_html
+from reports.record import Score
+from tests.support import PAPER, TINY, cli, write_pairs
+
+CLIPPED = """() => [...document.querySelectorAll("td, th, code, .option b, .copy")].filter(each => {
+    const box = each.getBoundingClientRect();
+    return each.checkVisibility() && (box.right > innerWidth || box.left < 0);
+}).map(each => each.textContent)"""
+SMALLEST_CODE = """() => Math.min(99, ...[...document.querySelectorAll("code")].map(
+    each => parseFloat(getComputedStyle(each).fontSize)))"""
+
+
+def page_of(record):
+    Path("report.html").write_text(leaderboard_html(record), encoding="utf-8")
+    return Path("report.html")
+
+
+def with_gains(run, *intervals, tested=True):
+    """Give the run's first baselines these gains, and drop the others."""
+    gains = [Score(score=(low + high) / 2, low=low, high=high, items=75) for low, high in intervals]
+    lines = [
+        line.model_copy(update={"test_gain": gain, "dev_gain": gain})
+        for line, gain in zip(run.record.baselines, gains, strict=False)
+    ]
+    winner = run.record.winner.model_copy(update={} if tested else {"test": None})
+    return run.record.model_copy(update={"baselines": lines, "winner": winner})
+
+
+def copied(page, selector):
+    page.click(f"{selector} + .copy")
+    page.wait_for_selector(f"{selector} + .copy:has-text('Copied')")
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+@pytest.fixture(scope="module")
+def retrieval_run(search, embedder_folder, pairs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("retrieval")
+    data = write_pairs(folder / "faq.csv", [("question", "answer"), *(p[:2] for p in pairs[:80])])
+    options = {"data": data, "test_data": None, "holdout": 0.25, "out": folder / "run"}
+    generator = Grid(['Find "it":\n [X]', "[X]"])
+    return search(generator, base=embedder_folder, baseline='zzz "qqq"\n xxx: ', **options)
+
+
+@pytest.fixture(scope="module")
+def pipeline_run(files, corpus, tmp_path_factory):
+    return prompt_search.pipeline(
+        TINY,
+        **files,
+        corpus=str(corpus),
+        skip=["optiprompt"],
+        max_candidates=2,
+        max_steps=1,
+        search={"readout_search": False},
+        train={"batch_size": 8},
+        device="cpu",
+        out=tmp_path_factory.mktemp("pipeline"),
+    )
+
+
+@pytest.fixture(scope="module")
+def failed(greedy_run):
+    """A search that was cut short with no winner, and with a candidate that failed."""
+    first, second, *_ = greedy_run.record.entries
+    lost = {"status": "failed", "error": "Its vectors are not finite."}
+    second = second.model_copy(update=lost | dict.fromkeys(["dev", "gap", "estimate"]))
+    nothing = {"winner": None, "baselines": [], "path": [], "state": "out of time"}
+    return greedy_run.record.model_copy(update=nothing | {"entries": [first, second]})
+
+
+@pytest.mark.parametrize(
+    ("gains", "tested", "decision", "words"),
+    [
+        (
+            [(2, 6), (1, 3)],
+            True,
+            "switch",
+            "beats mean pooling by 2.00 points on test, which is more",
+        ),
+        ([(2, 6), (1, 3)], False, "confirm", "where it was chosen"),
+        ([(2, 6), (-1, 5)], True, "confirm", "within noise"),
+        ([(0.1, 0.3), (1, 3)], True, "keep", "real but tiny"),
+        ([(-1, 1), (-1.5, 1)], True, "keep", "within noise"),
+        ([(-3, -1), (1, 3)], True, "keep", "loses to the PromptBERT paper's template"),
+        ([(0.5, 1.5), (-20, -15)], True, "other", "Use mean pooling instead."),
+        ([(8, 12), (-1, 1)], True, "other", "Use mean pooling instead."),
+    ],
+)
+def test_the_page_the_terminal_and_the_json_give_one_decision(
+    visit, greedy_run, gains, tested, decision, words
+):
+    record = with_gains(greedy_run, *gains, tested=tested)
+    page, printed = visit(page_of(record)), prompt_search.Run(record).to_json()
+    assert page.get_attribute("#decision", "data-decision") == printed["decision"] == decision
+    assert f"{page.text_content('#decision')} {page.text_content('#verdict')}" in printed["verdict"]
+    assert words in printed["verdict"]
+    # Only what is advised is in sight.
+    assert page.is_visible("#winner") == (decision in ("switch", "confirm"))
+    assert (page.text_content(".advised span") == "the winner") == page.is_visible("#winner")
+    console = Console(file=io.StringIO(), width=300)
+    console.print(terminal.summary(record))
+    lines = console.file.getvalue().splitlines()
+    assert lines[0] == page.text_content("#decision")
+    assert len(lines) <= 11
+
+
+def test_the_copied_template_is_the_one_that_scored_and_the_commands_run(visit, greedy_run):
+    record = with_gains(greedy_run, (2, 6))
+    recipe = record.winner.recipe | {"template": "[X] or [MASK]", "second_stage": " : [MASK]."}
+    staged = record.model_copy(
+        update={"winner": record.winner.model_copy(update={"recipe": recipe})}
+    )
+    assert copied(visit(page_of(staged)), "#winner") == "[X] or [MASK] : [MASK]."
+
+    page = visit(page_of(record))
+    before, after = greedy_run.best.template.split("[X]")
+    assert page.text_content("#example").startswith(before)
+    assert page.text_content("#example").endswith(after)
+    Path("texts.txt").write_text("One text.")
+    for selector in ("#embed", "#export"):
+        assert cli(*shlex.split(copied(page, selector))[1:]).exit_code == 0
+    assert Path("vectors.npy").exists()
+    assert Path("exported/README.md").exists()
+
+
+def test_a_kept_prefix_is_shown_and_copied_exactly_and_the_index_stays(visit, retrieval_run):
+    page = visit(page_of(with_gains(retrieval_run, (-1, 1))))
+    assert page.text_content("#decision") == "Keep your prompt."
+    assert copied(page, "#instead") == 'zzz "qqq"\n xxx: '
+    page.click("#instead")
+    assert page.evaluate("getSelection().toString()") == 'zzz "qqq"\n xxx: '
+    assert "Your index stays valid" in page.text_content("#index")
+    assert page.text_content("#embed").endswith("--role query")
+
+
+def test_the_evidence_has_each_option_in_order_with_its_speed_and_size(visit, greedy_run):
+    page, record = visit(greedy_run.report), greedy_run.record
+    scores = [record.test_score, *(line.test for line in record.baselines)]
+    wanted = [f"{score:.1f}" for score in sorted((each.score for each in scores), reverse=True)]
+    assert page.locator(".option b").all_text_contents() == wanted
+    winner = page.text_content(".option:has(span:text-is('the winner')) small")
+    assert winner.endswith("texts a second, 4M weights, 128 dimensions")
+
+
+def test_the_changes_add_up_to_the_gain(visit, search, tickets):
+    data = write_pairs(Path("tickets.csv"), [("text", "label"), *tickets])
+    run = search(Grid(["[X] or [MASK]"]), data=data, test_data=None, holdout=0)
+    changes, gain = run.record.winner.changes, run.record.baselines[0].dev_gain
+    assert min(changes.fixed, changes.broken) > 0
+    assert 100 * (changes.fixed - changes.broken) / len(tickets) == pytest.approx(gain.score)
+    assert all(each.before == each.wanted != each.after for each in changes.some_broken)
+    assert changes.some_fixed[0].texts[0][:40] in visit(run.report).text_content("#fixed")
+
+
+def test_a_pipeline_is_judged_against_its_start_and_its_stages_link_back(visit, pipeline_run):
+    record = pipeline_run.record
+    paper, mean = record.baselines[:2]
+    assert (paper.template, mean.kind) == (PAPER, "mean")
+    assert mean.test_gain.score == pytest.approx(record.test_score.score - mean.test.score)
+    page = visit(pipeline_run.report)
+    assert "mean pooling" in page.text_content("#evidence")
+    page.click("#stages a:text('train')")
+    page.click("#back")
+    assert page.url == pipeline_run.report.resolve().as_uri()
+
+
+def test_a_comparison_has_a_verdict_and_leads_to_its_runs(visit, search, greedy_run):
+    worse = search(Grid(["[MASK] [X]"]), out="a run")
+    report = prompt_search.report(worse, greedy_run)
+    page = visit(report.path)
+    assert f"beats a run by {report.runs[1].test_gap.score:.2f}" in page.text_content("#verdict")
+    assert report.to_json()["decision"] == page.get_attribute("#decision", "data-decision")
+    page.click("#runs a:text('a run')")
+    assert page.url == worse.report.resolve().as_uri()
+
+
+def test_sorting_by_gap_keeps_the_best_first_and_filters_survive_back(visit, greedy_run, failed):
+    page, templates = visit(greedy_run.report), [e.template for e in greedy_run.record.entries]
+    rows = page.locator("#candidates tbody tr:visible code")
+    page.click("#candidates th:has-text('Gap')")
+    ahead = sum(entry.gap.score > 0 for entry in greedy_run.record.entries)
+    assert rows.all_text_contents().index(templates[0]) == ahead
+    page.fill("#filter", "is about ")
+    assert rows.count() == sum("is about" in template for template in templates) > 0
+    count = rows.count()
+    visit(page_of(failed))
+    page.go_back()
+    page.wait_for_selector(f"#shown:has-text('{count} of')")
+    assert (page.input_value("#filter"), rows.count()) == ("is about ", count)
+
+
+def test_every_candidate_is_a_dot_and_print_shows_the_whole_table(visit, greedy_run):
+    page = visit(greedy_run.report)
+    assert page.locator(".plot circle").count() == len(greedy_run.record.entries)
+    is_cut = "table => table.offsetHeight > table.parentElement.clientHeight + 1"
+    assert page.locator("#candidates").evaluate(is_cut)
+    page.emulate_media(media="print")
+    assert not page.locator("#candidates").evaluate(is_cut)
+
+
+def test_a_run_with_no_winner_says_so_and_shows_why_a_candidate_failed(visit, failed):
+    page = visit(page_of(failed))
+    assert page.text_content("#decision").startswith("No result yet")
+    assert "Run the command again" in page.text_content("header")
+    page.select_option("#status", "failed")
+    assert "not finite" in page.text_content("#candidates tbody tr:visible")
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "readout_run",
+        "retrieval_run",
+        "trained_run",
+        "tuned_run",
+        "pipeline_run",
+        "analysis",
+        "failed",
+        "comparison",
+    ],
+)
+def test_nothing_is_clipped_on_a_phone_and_every_chart_has_titled_axes(visit, request, kind):
+    if kind == "comparison":
+        path = prompt_search.report(
+            *map(request.getfixturevalue, ["greedy_run", "readout_run"])
+        ).path
+    else:
+        made = request.getfixturevalue(kind)
+        path = page_of(made) if kind == "failed" else made.report
+    page = visit(path)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")  # which opens all that is folded
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate(CLIPPED) == []
+    assert page.evaluate(SMALLEST_CODE) >= 12
+    for chart in page.locator(".plot").all():
+        titles = chart.locator(".title").all_text_contents()
+        assert len(list(filter(None, titles))) == (
+            1 if chart.get_attribute("id") == "spread" else 2
+        )
+
+
+def test_an_analysis_credits_no_token_for_noise_and_names_denoising(analysis):
+    found = analysis.findings
+    noise = Score(score=-1, low=-3, high=1, items=60)
+    drops = [drop.model_copy(update={"gain": noise}) for drop in found.prompt.drops]
+    noisy = found.model_copy(update={"prompt": found.prompt.model_copy(update={"drops": drops})})
+    summary = " ".join(summarise(noisy))
+    assert "No single token" in summary
+    assert f"{abs(found.prompt.bias.denoised.gain.score):.2f} points" in summary
+
+
+def test_an_interval_never_rounds_to_zero_beside_a_sure_gain():
+    assert (
+        wording.interval(Score(score=0.5, low=0.02, high=1, items=9), signed=True) == "+0.02 to +1"
+    )
+
+
+def test_an_estimate_that_stops_falling_is_called_unsure(monkeypatch):
+    now, time_left = [0], TimeLeft()
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+
+    def at(second, estimate):
+        now[0] = second
+        return time_left(estimate)
+
+    assert all(at(n, 900 - n).startswith("about") for n in range(0, 240, 10))
+    stalled = [at(n, 660) for n in range(240, 400, 10)]
+    assert (stalled[0], stalled[-1]) == (
+        "about 11 min left in all",
+        "longer than expected, perhaps 11 min more",
+    )
+    assert at(460, 600) == "about 10 min left in all"
