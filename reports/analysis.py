@@ -107,7 +107,7 @@ def advise(findings: Findings) -> Decision:
     gains = {name: v.gain.score for name, v in variants.items() if v.gain and v.gain.low > 0}
     if gains and max(gains.values()) >= wording.TINY:
         name = max(gains, key=gains.__getitem__)
-        reason = f"{name[0].upper()}{name[1:]}, it {_change(variants[name])}. That is the best of many tries."
+        reason = f"It {_change(variants[name])} {name}, but that is the best of many tries."
         return Decision("confirm", f"Promising: try it {name}, and confirm on more data.", reason)
     reason = (
         f"It scores {own.score:.2f}. No other layer, plain pooling or shorter template was surely "

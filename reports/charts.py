@@ -113,11 +113,12 @@ def spread_chart(record: Record) -> Chart | None:
     if level is None or len(scored) < 2:
         return None
     scores = [score for _, score in scored]
+    where = "in the race" if record.track else "on dev"
+    ahead = sum(score > level for score in scores)
     return Chart(
         _ticks(min(*scores, level) - 0.1, max(*scores, level) + 0.1),
         title=f"The {len(scores):,} prompts score from {min(scores):.1f} to {max(scores):.1f} "
-        f"{'in the race' if record.track else 'on dev'}. {sum(score > level for score in scores):,} of them are ahead of {present.name}, "
-        f"which has {level:.1f}.",
+        f"{where}. {ahead:,} of them are ahead of {present.name}, which has {level:.1f}.",
         dots=[Dot(score, 0, entry.template, entry.status) for entry, score in scored[:_MOST_DOTS]],
         baselines={present.name: level},
         x_title="score in the race" if record.track else "dev score",

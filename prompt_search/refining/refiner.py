@@ -139,7 +139,10 @@ def sure_gain(one: Result, other: Result) -> float:
 
 
 def _is_worth_it(step: Step, candidate: Result, so_far: Result) -> bool:
-    return sure_gain(candidate, so_far) > (-_NO_COST if step.is_saving else 0)
+    if not step.is_saving:
+        return sure_gain(candidate, so_far) > 0
+    luck = max(candidate.score.score - so_far.score.score, 0)  # a saving has nothing to gain by
+    return sure_gain(candidate, so_far) - luck > -_NO_COST
 
 
 def _name_of_fit(recipe: Recipe) -> str:

@@ -15,7 +15,7 @@ from embedders.training.history import History
 from embedders.training.method import Schedule
 from prompt_search.settings.trainings import TrainingSettings
 
-RATES = (1e-4, 3e-5, 3e-4)  # a tie goes to the earlier
+RATES = (1e-4, 3e-5, 3e-4)  # the likeliest is first, in case time runs out
 _RUNGS = 3
 _BATCH, _BATCH_OF_LONG_TEXTS = 32, 16
 _LONG_EXAMPLE = 200  # tokens, over all its texts

@@ -17,7 +17,7 @@ from prompt_search.runs.final_scores import FinalScore
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Fields, Leader
 from prompt_search.scoring.scorer import Scorer
-from prompt_search.tasks.protocol import Task
+from prompt_search.tasks.protocol import Task, searched_texts
 from prompt_search.tasks.sides import with_unused_sides
 from prompt_search.training.courses import spread
 from prompt_search.training.halving import Halving, promise
@@ -26,6 +26,7 @@ from prompt_search.training.plan import TrainingCourse, TrainingPlan
 from prompt_search.training.stage import TrainingStage
 
 _TRAINED = "the trained model"
+_CHEAP_POOL = 50_000  # tokens
 
 
 class LabelsStage(TrainingStage):
@@ -85,6 +86,12 @@ class LabelsStage(TrainingStage):
         halving = self._halving
         return halving.schedule(halving.rates[0], halving.usual_length, self._plan.settings.seed)
 
+    def _track(self) -> Task:
+        """A smaller pool can rank the trials wrongly, so one that costs little is used whole."""
+        dev, recipe = self._plan.tasks.dev, self._plan.method.recipe
+        tokens = self._run.scorer.embedders.of(recipe).count_tokens(recipe, searched_texts(dev))
+        return dev if tokens <= _CHEAP_POOL else super()._track()
+
     def _look(self, course: TrainingCourse, scorer: Scorer, recipe: Recipe, step: int) -> StepScore:
         """Every trial starts from one model, and a course that is no trial needs no score."""
         if not course.is_candidate:
@@ -94,7 +101,7 @@ class LabelsStage(TrainingStage):
         return super()._look(course, scorer, recipe, step)
 
     def _search(self) -> TrainingCourse:
-        """Give the course with the best score on dev's smaller pool. A tie goes to the longer."""
+        """Give the course with the best score on dev."""
         halving, rates, bests = self._halving, self._halving.rates, list[float]()
         while halving.goes_on(bests):
             rung, histories = len(bests), {}
@@ -107,13 +114,18 @@ class LabelsStage(TrainingStage):
                 if not is_whole:
                     self._run.clock.note_cut()
                     return self._ranked()[0]
-            promises = {rate: promise(history) for rate, history in histories.items()}
+            promises = {rate: promise(history) for rate, history in sorted(histories.items())}
             rates = tuple(sorted(promises, key=promises.__getitem__, reverse=True))
             bests.append(max(history.best.score for history in histories.values()))
         return self._ranked()[0]
 
     def _ranked(self) -> list[TrainingCourse]:
-        return sorted(self._scores, key=lambda each: (-self._scores[each], -each.schedule.steps))
+        """A tie goes to the lower rate, and then to the longer course."""
+
+        def place(course: TrainingCourse) -> tuple[float, float, int]:
+            return -self._scores[course], course.schedule.learning_rate, -course.schedule.steps
+
+        return sorted(self._scores, key=place)
 
     def _course(self, rate: float, steps: int) -> TrainingCourse:
         """A length that the user gave is not in the name, so that they can raise it and go on."""

@@ -19,6 +19,7 @@ from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Fields, Leader, Stage
 from prompt_search.runs.study.study import Study
 from prompt_search.scoring.scorer import Scorer
+from prompt_search.tasks.protocol import Task
 from prompt_search.training.courses import Courses
 from prompt_search.training.monitor import Monitor, count_items
 from prompt_search.training.pacing import Pacing
@@ -37,7 +38,7 @@ class TrainingStage(Stage):
         self._run = replace(run, scorer=scorer)
         self._schedule = self._settle_schedule()
         _announce(plan, self._schedule)
-        track = plan.tasks.dev.for_racing(0)
+        track = self._track()
         items = run.study.settle(
             "pairs to look at", None, count_items(run.scorer, plan.start, track)
         )
@@ -62,6 +63,10 @@ class TrainingStage(Stage):
 
     def describe(self, leaders: list[Leader]) -> Fields:
         return self._courses.describe(leaders, self._courses.kept_name(), self._schedule)
+
+    def _track(self) -> Task:
+        """Give dev as it is scored during training, which is with a smaller pool."""
+        return self._plan.tasks.dev.for_racing(0)
 
     def _settle_schedule(self) -> Schedule:
         return _settle_schedule(self._plan, self._run.study, self._team)
