@@ -9,8 +9,6 @@ from reports.wording import TINY
 
 Action = Literal["switch", "keep", "other", "confirm"]
 
-_CONFIRM = "Promising: confirm on more data."
-
 
 class Decision(NamedTuple):
     """An action, with the words for it and for its reason."""
@@ -42,23 +40,22 @@ def decide(record: Record, name: str = "") -> Decision:
         return Decision("confirm", "Not compared yet.", "No baseline has been scored yet.")
 
     (present, over_present), (strongest, gain) = gains[0], min(gains, key=lambda g: g[1].score)
-    reason = _comparison(record, name, strongest, gain)
+    reasons = [*_cautions(record), _comparison(record, name, strongest, gain)]
+    if gain.score < TINY:
+        best, over_best = _with_any_hybrid(record, strongest, gain)
+        lead = over_present.score - over_best.score
+        is_sure = over_present.low > 0 or over_best.high < 0 or (best.lead and best.lead.low > 0)
+        if lead >= TINY and is_sure:
+            better = wording.option(best)
+            reasons.append(f"Against {wording.option(present)}, {better} gains {lead:.2f} points.")
+            return Decision("other", f"Use {better} instead.", " ".join(reasons), best)
     if strongest is not present:
-        reason += f" {_comparison(record, name, present, over_present)}"
-    if record.training and record.training.kept is None and not record.stages:
-        reason = f"Training did not improve the score on dev. {reason}"
-    if is_on_other_data(record):
-        reason = f"{wording.not_your_data(record.dev)} {reason}"
-
-    if gain.score >= TINY:
-        if gain.low > 0 and record.test_score and not is_on_other_data(record):
-            return Decision("switch", f"Switch to {name}.", reason)
-        return Decision("confirm", _CONFIRM, reason)
-    is_surely_better = over_present.low > 0 or gain.high < 0
-    if over_present.score - gain.score >= TINY and is_surely_better:
-        better = _with_any_hybrid(record, strongest, gain)
-        return Decision("other", f"Use {wording.option(better)} instead.", reason, better)
-    return Decision("keep", _keeping(present), reason, present)
+        reasons.append(_comparison(record, name, present, over_present))
+    if gain.score < TINY:
+        return Decision("keep", _keeping(present), " ".join(reasons), present)
+    if gain.low > 0 and record.test_score and not is_on_other_data(record):
+        return Decision("switch", f"Switch to {name}.", " ".join(reasons))
+    return Decision("confirm", "Promising: confirm on more data.", " ".join(reasons))
 
 
 def decide_among(runs: Sequence[Compared]) -> Decision:
@@ -92,7 +89,8 @@ def challenger(runs: Sequence[Compared]) -> Record | None:
     winner = best.record.winner
     if best.test_gap is None:  # the two have only dev in common
         winner = winner.model_copy(update={"test": None})
-    own = [line for line in options(best.record) if line.kind != "before"]
+    others = (line for line in options(best.record) if line.kind != "before")
+    own = [line.model_copy(update={"lead": None}) for line in others]
     footprints = dict(best.record.footprints)
     if WINNER in first.footprints:
         footprints[first.folder] = first.footprints[WINNER]
@@ -133,13 +131,21 @@ def _keeping(present: Baseline) -> str:
     return f"Keep {present.name}."
 
 
-def _with_any_hybrid(record: Record, strongest: Baseline, gain: Score) -> Baseline:
+def _cautions(record: Record) -> list[str]:
+    sentences = [wording.not_your_data(record.dev)] if is_on_other_data(record) else []
+    if record.training and record.training.kept is None and not record.stages:
+        sentences.append("Training did not improve the score on dev.")
+    return sentences
+
+
+def _with_any_hybrid(record: Record, strongest: Baseline, gain: Score) -> tuple[Baseline, Score]:
     """Whoever is to run word overlap can mix the winner in, if that is better still."""
     for line in record.baselines:
         theirs = gain_over(record, line)
-        if strongest.kind == "overlap" and line.kind == "hybrid" and theirs:
-            return line if gain.score - theirs.score >= TINY else strongest
-    return strongest
+        is_mixed = strongest.kind == "overlap" and line.kind == "hybrid"
+        if is_mixed and theirs and gain.score - theirs.score >= TINY:
+            return line, theirs
+    return strongest, gain
 
 
 def _comparison(record: Record, name: str, line: Baseline, gain: Score) -> str:

@@ -248,6 +248,8 @@ class Baseline(Value):
     recipe: dict[str, Any] | None = None
     results: tuple[Result | None, Result | None] = (None, None)
     """These are on dev and on test, so that a later stage's winner can be paired with it."""
+    lead: Score | None = None
+    """This is its gain on test over the first baseline."""
 
 
 class Finalist(Value):

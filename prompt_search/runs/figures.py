@@ -95,6 +95,14 @@ def _evenly(changes: list[Change]) -> list[Change]:
     return changes[:: max(1, len(changes) // _CHANGES)][:_CHANGES]
 
 
+def with_leads(baselines: Sequence[Baseline]) -> list[Baseline]:
+    """Pair each baseline with the first, which is what the user has now."""
+    return [
+        line.model_copy(update={"lead": paired(line.results[1], baselines[0].results[1])})
+        for line in baselines
+    ]
+
+
 def against_another(line: Baseline, winner: Winner) -> Baseline:
     """Set an earlier stage's baseline against a later winner on the same data."""
     dev, test = line.results

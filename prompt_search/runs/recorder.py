@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 from prompt_search.runs import folder
 from prompt_search.runs.clock import Clock
+from prompt_search.runs.figures import with_leads
 from prompt_search.runs.plan import Plan
 from prompt_search.runs.stage import Fields, Leader, Stage, described, leaders_after
 from prompt_search.runs.study.study import Study
@@ -63,6 +64,7 @@ class Recorder:
 
     def _publish(self, fields: Fields, leaders: list[Leader]) -> None:
         fields.setdefault("seconds", self._earlier_seconds + self._clock.elapsed)
+        fields["baselines"] = with_leads(fields["baselines"])
         place = self._plan.folder
         fields["is_stage"] = place.name in STAGES and folder.is_run(place.parent)
         fields.setdefault("versions", versions())

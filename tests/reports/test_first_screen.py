@@ -33,7 +33,7 @@ def with_gains(run, *intervals, tested=True):
     """Give the run's first baselines these gains, and drop the others."""
     gains = [Score(score=(low + high) / 2, low=low, high=high, items=75) for low, high in intervals]
     lines = [
-        line.model_copy(update={"test_gain": gain, "dev_gain": gain})
+        line.model_copy(update={"test_gain": gain, "dev_gain": gain, "lead": None})
         for line, gain in zip(run.record.baselines, gains, strict=False)
     ]
     winner = run.record.winner.model_copy(update={} if tested else {"test": None})
@@ -144,6 +144,15 @@ def test_a_kept_prefix_is_shown_and_copied_exactly_and_the_index_stays(visit, re
     assert page.evaluate("getSelection().toString()") == 'zzz "qqq"\n xxx: '
     assert "Your index stays valid" in page.text_content("#index")
     assert page.text_content("#embed").endswith("--role query")
+
+
+def test_where_keywords_beat_the_winner_the_hybrid_is_advised(visit, retrieval_run):
+    present, *_, overlap, hybrid = retrieval_run.record.baselines
+    assert hybrid.test.score > overlap.test.score > retrieval_run.best.test
+    assert hybrid.lead.score == pytest.approx(hybrid.test.score - present.test.score)
+    page = visit(retrieval_run.report)
+    assert page.text_content("#decision") == f"Use {hybrid.name} instead."
+    assert page.is_visible("#embed")
 
 
 def test_the_evidence_has_each_option_in_order_with_its_speed_and_size(visit, greedy_run):
