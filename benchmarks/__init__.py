@@ -1,1 +1,1 @@
-"""Speed and memory, as ratios measured in one run. docs/performance.md has the results."""
+"""Speed and memory, as ratios measured in one run. docs/results.md has the results."""

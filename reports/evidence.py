@@ -29,7 +29,7 @@ def evidence(record: Record, decision: Decision, name: str) -> list[Option]:
         if line.kind in ("overlap", "hybrid"):
             footprint = "a keyword index" + (" as well" if line.kind == "hybrid" else ", no model")
         if score:
-            rows.append(Option(wording.option(line), score, footprint, line is decision.instead))
+            rows.append(Option(wording.option(line), score, footprint, line == decision.instead))
     return sorted(rows, key=lambda row: -row.score.score)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from reports.record import Baseline, Record
 
 _SENTENCE = "[X]"
+_TF_IDF = r'TfidfVectorizer(token_pattern=r"\w+", sublinear_tf=True)'
 _READS = {
     "mask": "Take the model's state at [MASK], the blank that it would fill in",
     "mean": "Average the model's states over all tokens",
@@ -46,10 +47,10 @@ def steps(recipe: Mapping[str, Any], key: str = "") -> list[Line]:
 def of_a_baseline(record: Record, line: Baseline) -> list[Line]:
     """Say how to use a baseline, for which the run's folder is not needed."""
     if line.kind == "overlap":
-        text = "Rank by the cosine of TF-IDF vectors. No model is needed:"
-        return [Line(text, 'TfidfVectorizer(token_pattern=r"\\w+", sublinear_tf=True)', "instead")]
+        return [Line("Rank by the cosine of scikit-learn's TF-IDF vectors:", _TF_IDF, "instead")]
     if line.kind == "hybrid":
-        return [Line("Mix the winner's cosine with that of TF-IDF vectors, in that proportion.")]
+        text = "Mix the winner's cosine, in that proportion, with that of these keyword vectors:"
+        return [Line(text, _TF_IDF, "instead")]
     if line.kind == "compare":
         return [
             Line("Use that model as it is shipped, and re-index:", _embed(line.name), "instead")

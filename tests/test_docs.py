@@ -9,7 +9,7 @@ import prompt_search.public as public
 from tests.support import TINY, cli, write_pairs
 
 ROOT = Path(__file__).parent.parent
-MEASUREMENTS = {"results.md", "performance.md"}  # their commands are the long runs themselves
+MEASUREMENTS = {"results.md"}  # its commands are the long runs themselves
 PAGES = [
     ROOT / "README.md",
     *(p for p in sorted(ROOT.glob("docs/*.md")) if p.name not in MEASUREMENTS),
@@ -41,7 +41,8 @@ def lay_out_files(pairs, tickets, corpus, embedder_folder):
 
     for name in ("bert-base-uncased", "roberta-base", "distilbert-base-uncased"):
         Path(name).symlink_to(Path(try_to_load_from_cache(TINY, "config.json")).parent)
-    shutil.copytree(embedder_folder, "intfloat/e5-small-v2")
+    for name in ("intfloat/e5-small-v2", "sentence-transformers/all-MiniLM-L6-v2"):
+        shutil.copytree(embedder_folder, name)
     Path("data/stsb").mkdir(parents=True)
     files = ["pairs.csv", "held-out.csv", "data/stsb/stsb-en-dev.csv", "data/stsb/stsb-en-test.csv"]
     for number, name in enumerate(files):

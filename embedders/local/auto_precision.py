@@ -21,7 +21,7 @@ from embedders.local.tokens import Ids, TemplateTokenizer
 from embedders.precision import EXACT, Precision
 from embedders.recipe import check_choice
 
-# docs/performance.md has the errors of real models.
+# docs/search.md has the errors of real models.
 _LARGEST_ERROR = 0.15
 _INT8_WIDTH = 512  # a narrower model gains nothing from int8
 _HALF_PRECISIONS: tuple[Precision, ...] = ("float16", "bfloat16")

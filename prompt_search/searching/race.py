@@ -1,7 +1,7 @@
 """The race: all candidates see the same shuffled items, rung by rung, and clear losers stop.
 
 It knows nothing of models or of storage, so `benchmarks/racing.py` can replay it over stored
-outputs. docs/performance.md has the measurements behind the rules.
+outputs. docs/results.md has the measurements behind the rules.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

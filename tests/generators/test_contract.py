@@ -13,7 +13,7 @@ from prompt_search.searching.plugins import BUILT_IN
 from tests.generators.playing import TEXTS, arbitrary, play
 from tests.support import T5
 
-DOCS = Path(__file__).parents[2] / "docs/generators.md"
+DOCS = Path(__file__).parents[2] / "docs/search.md"
 EXAMPLE = re.search(r"```python\n(import .*?class .*?)```", DOCS.read_text(), re.DOTALL)[1]
 
 
