@@ -153,7 +153,9 @@ def test_a_pipeline_shares_its_time_among_the_stages_that_are_kept(config, monke
     monkeypatch.setattr("prompt_search.api.pipeline_stages.search", search)
     result = cli(*config, "--skip", "optiprompt", "--time-limit", "7h", "--max-steps", 1)
     assert limits == [pytest.approx(4 * 3600, abs=30)]
-    assert [row.split()[0] for row in result.stdout.splitlines()[1:3]] == ["search", "train"]
+    report = Path(result.stdout.splitlines()[-1].removeprefix("Report: "))
+    stages = prompt_search.open_run(report.parent).record.stages
+    assert [stage.name for stage in stages] == ["search", "train"]
 
 
 @pytest.mark.parametrize(
