@@ -79,8 +79,7 @@ def caveats(record: Record) -> list[str]:
         if record.generator == "finetune":
             notes.append("The model before training is a logistic regression on frozen vectors.")
         if training.corpus.cut_texts and training.corpus.kind != "texts":
-            tokens = int(record.settings["sentence_tokens"] or 0)
-            notes.append(wording.cut_in_training(training.corpus, tokens))
+            notes.append(wording.cut_in_training(training.corpus))
         if training.refitted:
             notes.append(
                 "The saved model was trained again with dev's labels too. The dev score is that of "

@@ -339,6 +339,8 @@ class TrainedOn(Value):
     """This is true if the user gave these texts, and not the name of a public corpus."""
     cut_texts: int = 0
     """This counts the texts that lost their end in training."""
+    cut_at: int = 0
+    """They were cut at this many tokens."""
 
 
 class Look(Value):

@@ -111,9 +111,9 @@ def cut(texts: int) -> str:
     return f"Texts cut to the length limit: {texts:,}."
 
 
-def cut_in_training(about: TrainedOn, tokens: int) -> str:
+def cut_in_training(about: TrainedOn) -> str:
     return (
-        f"Texts that training cuts at {tokens:,} tokens: {about.cut_texts:,}. "
+        f"Texts that training cuts at {about.cut_at:,} tokens: {about.cut_texts:,}. "
         "--sentence-tokens moves the cut, up to the model's own limit."
     )
 

@@ -19,7 +19,7 @@ RATES = (1e-4, 3e-5, 3e-4)  # the likeliest is first, in case time runs out
 _RUNGS = 3
 _BATCH, _BATCH_OF_LONG_TEXTS = 32, 16
 _LONG_EXAMPLE = 200  # tokens, over all its texts
-_EPOCHS, _FEWEST_STEPS, _FEWEST_PASSES = 2, 80, 8
+_USUAL_STEPS, _MOST_EPOCHS = 80, 8
 MOST_TOKENS = {"cpu": 200_000}
 """The longest course reads at most this many tokens. Work is counted, so that a run repeats."""
 _TOKENS_ELSEWHERE = 10_000_000
@@ -49,7 +49,7 @@ class Halving:
             given = Schedule.for_examples(examples, size, None, settings.epochs, settings.max_steps)
             return cls(size, rates, (given.steps,))
         epoch = len(examples) // size
-        wanted = max(_EPOCHS * epoch, min(_FEWEST_STEPS, _FEWEST_PASSES * epoch))
+        wanted = max(epoch, min(_USUAL_STEPS, _MOST_EPOCHS * epoch))
         affordable = int(MOST_TOKENS.get(device, _TOKENS_ELSEWHERE) / (size * tokens))
         longest = max(min(wanted, affordable), 2**_RUNGS)
         lengths = [longest >> rung for rung in reversed(range(_RUNGS))]

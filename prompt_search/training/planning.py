@@ -126,7 +126,8 @@ def _suited_to_its_texts(
         tokens = suited_cut(embedder, method, lengths, corpus.examples.kind)
         method = replace(method, sentence_tokens=tokens)
     cut = round((lengths > method.sentence_tokens).mean(1).sum() * len(corpus.examples))
-    corpus = replace(corpus, about=corpus.about.model_copy(update={"cut_texts": cut}))
+    counted = {"cut_texts": cut, "cut_at": method.sentence_tokens}
+    corpus = replace(corpus, about=corpus.about.model_copy(update=counted))
     plan = replace(plan, method=method, corpus=corpus)
     if not (is_on_labels and isinstance(settings, TrainSettings)):
         return plan

@@ -160,7 +160,7 @@ def _settle_schedule(plan: TrainingPlan, study: Study, team: Team) -> Schedule:
 
 def _announce(plan: TrainingPlan, schedule: Schedule) -> None:
     if plan.corpus.about.cut_texts and plan.corpus.about.kind != "texts":
-        log.warning("%s", wording.cut_in_training(plan.corpus.about, plan.method.sentence_tokens))
+        log.warning("%s", wording.cut_in_training(plan.corpus.about))
     log.info(
         "%s Training %s steps at batch %s, with dev on %s, in %s.",
         wording.corpus(plan.corpus.about),
