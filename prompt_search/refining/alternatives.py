@@ -9,8 +9,10 @@ from prompt_search.runs.figures import baseline
 from prompt_search.runs.final_scores import FinalScore, Reference
 from prompt_search.runs.open_run import OpenRun, Results
 from prompt_search.runs.stage import Fields, Leader, Stage
+from prompt_search.runs.study.trial import pack
 from prompt_search.tasks.division import DESIGN_EFFECT
 from prompt_search.tasks.finding import Tasks
+from prompt_search.tasks.protocol import Outputs
 
 SHARES = (0.1, 0.3, 0.5)  # of word overlap, in a hybrid
 _OVERLAP = "word overlap (TF-IDF)"
@@ -69,14 +71,25 @@ class AlternativesStage(Stage):
         return dev, run.result(_NO_MODEL, tasks.test, overlap=1)
 
     def _score_hybrid(self, winner: Leader) -> None:
-        tasks, recipe = self._tasks, self._on_dev(winner)
-        corpus = self._corpus if recipe.whitening else None
-        run = replace(
-            self._run, scorer=self._run.scorer.fitting_on(corpus, tasks.dev, tasks.taught)
-        )
-        run.score_finally([FinalScore("a hybrid", recipe, tasks.dev, overlap=s) for s in SHARES])
-        if tasks.test and (share := self._best_share(winner)):
-            run.score_finally([FinalScore("the hybrid", winner.recipe, tasks.test, overlap=share)])
+        dev, test = self._tasks.dev, self._tasks.test
+        for each in SHARES:
+            self._mix(FinalScore("a hybrid", self._on_dev(winner), dev, overlap=each), winner.dev)
+        if test and (share := self._best_share(winner)):
+            own = self._run.outputs(winner.recipe, test)
+            self._mix(FinalScore("the hybrid", winner.recipe, test, overlap=share), own)
+
+    def _mix(self, hybrid: FinalScore, own: Outputs | None) -> None:
+        """Score a hybrid. Where the winner's `own` outputs are enough, nothing is embedded."""
+        run, tasks, share = self._run, self._tasks, hybrid.overlap
+        words = run.outputs(_NO_MODEL, hybrid.task, overlap=1)
+        if words is None:
+            return
+        if own is None or not hybrid.task.has_linear_outputs:
+            corpus = self._corpus if hybrid.recipe.whitening else None
+            scorer = run.scorer.fitting_on(corpus, tasks.dev, tasks.taught)
+            replace(run, scorer=scorer).score_finally([hybrid])
+        elif run.study.note(hybrid.note) is None:
+            run.study.set_note(hybrid.note, pack((1 - share) * own + share * words))
 
     def _on_dev(self, winner: Leader) -> Recipe:
         """Give the recipe to score on dev, which is fitted again without what it is scored on."""

@@ -72,7 +72,7 @@ class MapStage(Stage):
         if earlier:
             tried, seconds, fit = tried + earlier.tried, seconds + earlier.seconds, earlier.fit
             entries += earlier.entries
-        entries.sort(key=lambda entry: -entry.gap.score if entry.gap else float("inf"))
+        entries.sort(key=lambda e: (-e.dev.items, -e.dev.score) if e.dev else (0, 0))
         gains = describe_gains(self._plan, self._run, leaders)
         found = ReadoutSearch(tried=tried, seconds=seconds, fit=fit, entries=entries, **gains)
         return {"readout": found}

@@ -72,6 +72,8 @@ class Task(ABC):
     _labelled: Labelled
     first_rung = 32
     """This is the fewest items on which it is worth comparing two candidates."""
+    has_linear_outputs = False
+    """If true, mixing two similarities mixes their outputs in the same way."""
     what_is_right = ""
     """This sentence says when `cases` counts an item as right."""
 

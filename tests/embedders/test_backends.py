@@ -46,7 +46,7 @@ def test_a_recipe_keeps_its_key_through_json(opened):
 
 def test_a_back_end_without_a_model_is_searched_saved_and_loaded(search, files):
     run = search(base=FAKE, readout_search=True)
-    assert run.record.readout is None
+    assert {entry.generator for entry in run.record.readout.entries} == {"fit"}
     assert {entry.template for entry in run.record.entries} == set(TEMPLATES)
     scored = prompt_search.evaluate(run.path, files["data"])
     assert scored.average == pytest.approx(run.best.dev, abs=0.01)

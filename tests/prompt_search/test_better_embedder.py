@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import spearmanr
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import prompt_search
@@ -129,6 +130,17 @@ def test_word_overlap_and_the_hybrid_are_the_plain_computation(own, pairs, codes
     best = max(ndcg((1 - share) * cosines + share * overlap) for share in (0.1, 0.3, 0.5))
     assert line(run.record, "hybrid").dev.score == pytest.approx(best, abs=0.01)
     assert "If you can run a hybrid search" in findings.verdict(run.record)
+
+
+def test_a_hybrid_on_pairs_mixes_their_cosines(greedy_run, pairs):
+    first, second, labels = zip(*pairs, strict=True)
+    model = prompt_search.load(greedy_run)
+    cosines = model.similarity_pairwise(model.encode(first), model.encode(second)).numpy()
+    tf_idf = TfidfVectorizer(token_pattern=r"\w+", sublinear_tf=True).fit(first + second)
+    overlap = (tf_idf.transform(first) @ tf_idf.transform(second).T).diagonal()
+    mixes = [(1 - share) * cosines + share * overlap for share in (0.1, 0.3, 0.5)]
+    best = max(100 * spearmanr(mix, labels).statistic for mix in mixes)
+    assert line(greedy_run.record, "hybrid").dev.score == pytest.approx(best, abs=0.01)
 
 
 @pytest.fixture(scope="module")

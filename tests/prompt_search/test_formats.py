@@ -91,7 +91,7 @@ def test_a_format_4_run_resumes_and_its_models_give_the_vectors_that_they_gave(m
         model = prompt_search.load(stored / name)
         assert model.encode(expected["text"])[:8] == pytest.approx(vector, abs=1e-4)
     assert prompt_search.load(stored / "classifier").predict(expected["text"]) == expected["label"]
-    assert "Held-out data" in prompt_search.report(stored).path.read_text()
+    assert "held out from the search" in prompt_search.report(stored).path.read_text()
     shutil.copy(stored / "faq.csv", "faq.csv")
     monkeypatch.delattr(LocalEmbedder, "embed")
     options = {"out": "old", "holdout": 0.25, "readout_search": False, "device": "cpu"}

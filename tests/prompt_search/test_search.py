@@ -64,7 +64,8 @@ def test_the_path_runs_from_the_bare_template_to_the_winner(greedy_run):
     path = [entries[step.key] for step in greedy_run.record.path]
     assert (path[0].template, path[-1].template) == ("[X] [MASK].", greedy_run.best.template)
     assert [entry.parent for entry in path[1:]] == [entry.key for entry in path[:-1]]
-    assert [line.kind for line in greedy_run.record.baselines] == ["paper", "mean", "cls"]
+    kinds = [line.kind for line in greedy_run.record.baselines]
+    assert kinds == ["paper", "mean", "cls", "overlap", "hybrid"]
 
 
 def test_optuna_holds_each_candidate_with_its_rungs_and_its_pruning(greedy_run):
@@ -185,9 +186,10 @@ def test_shared_pairs_are_counted_and_missing_test_data_is_said(search, pairs, t
     assert "no test data" in alone.report.read_text()
 
 
-def test_a_gain_that_is_noise_means_keep_your_prompt(search):
+def test_a_winner_that_is_far_behind_plain_pooling_is_not_advised(search):
     run = search(Grid(TEMPLATES[:1]), template=TEMPLATES[0])
-    assert "Keep your prompt" in run.report.read_text()
+    assert run.record.baselines[2].test_gain.score < -10
+    assert "pooling instead." in run.report.read_text()
 
 
 def test_a_users_generator_can_learn_through_suggest(fake_search):

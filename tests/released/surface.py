@@ -13,7 +13,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import get_type_hints
+from typing import get_args, get_origin, get_type_hints
 
 from typer.main import get_command
 
@@ -73,12 +73,15 @@ def flags():
         found[name], types = {}, get_type_hints(functions[name.replace("-", "_")])
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         for option in command.params:
+            kind = types[option.name]
+            if get_origin(kind) is list:
+                [kind] = get_args(kind)
             is_one_of_several = option.multiple and len(option.default or ()) == 1
             about = {
                 "default": repr(option.default[0] if is_one_of_several else option.default),
                 "repeats": option.multiple or option.nargs < 0,
                 "required": option.required,
-                "choices": {each: {} for each in re.findall("'(.+?)'", str(types[option.name]))},
+                "choices": {each: {} for each in re.findall("'(.+?)'", str(kind))},
             }
             names = [*option.opts, *option.secondary_opts]
             if option in arguments:

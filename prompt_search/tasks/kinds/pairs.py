@@ -22,6 +22,7 @@ _NEAR = 25  # percentiles
 
 
 class PairTask(Task):
+    has_linear_outputs = True
     what_is_right = "A pair is right when its cosine ranks it within 25 percentiles of its label."
 
     def __init__(self, labelled: Labelled) -> None:

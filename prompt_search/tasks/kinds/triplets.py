@@ -35,6 +35,7 @@ _METRIC = Metric(
 
 class TripletTask(Task):
     first_rung = 64
+    has_linear_outputs = True
     what_is_right = "A triplet is right when its anchor is nearer to the positive."
 
     def __init__(self, labelled: Labelled) -> None:
