@@ -149,11 +149,11 @@ def test_an_interrupted_search_goes_on_to_the_same_model(train, trained):
 
 def test_a_pipeline_from_an_embedder_leaves_out_the_soft_prompt(embedder_folder, data):
     options = {"data": data, "max_candidates": 1, "max_steps": 2, "device": "cpu", "out": "run"}
-    train = {"learning_rate": 1e-3, "sentence_tokens": 30}
+    train = {"learning_rate": 1e-3, "sentence_tokens": 12}
     run = prompt_search.pipeline(embedder_folder, train=train, **options)
     training = prompt_search.open_run("run/train").record.training
     notes = findings.caveats(run.record.model_copy(update={"training": training}))
-    assert any(note.startswith("Texts that training cuts at 30 tokens") for note in notes)
+    assert any(note.startswith("Texts that training cuts at 12 tokens") for note in notes)
     assert [stage.name for stage in run.record.stages] == ["search", "train"]
     # Both stages fit their maps on the same rows, so that one model has one dev score.
     trained = prompt_search.open_run("run/train").record
