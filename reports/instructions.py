@@ -61,6 +61,8 @@ def of_a_baseline(record: Record, line: Baseline) -> list[Line]:
     if line.kind in ("mean", "cls") and "weights" not in line.recipe:
         call = f"prompt_search.load({line.recipe['base']!r}, readout={line.kind!r})"
         lines.append(Line("In Python:", call, "load"))
+    if line.recipe.keys() & {"weights", "prompt", "whitening", "linear_map", "rare_words"}:
+        lines.append(Line("It is saved in the run that this one started from."))
     if line is record.baselines[0]:
         return [*lines, Line("If that is what you run now, nothing needs re-indexing.")]
     return [*lines, Line("This changes any stored vectors, so re-index.")]

@@ -208,6 +208,8 @@ class Changes(Value):
     broken: int
     some_fixed: list[Change]
     some_broken: list[Change]
+    outputs: tuple[str, str] = ("", "")
+    """These are the baseline's and the winner's on dev, packed, for a later stage to compare."""
 
 
 class Footprint(Value):

@@ -122,7 +122,7 @@ def option(line: Baseline) -> str:
     """Name a baseline for a reader who knows neither the paper nor the run."""
     if line.kind == "paper" and line.name == "the paper's template":
         return "the PromptBERT paper's template"
-    return "the model with no prompt" if line.kind == "none" else line.name
+    return "the original model with no prompt" if line.kind == "none" else line.name
 
 
 def footprint(texts_per_second: float | None, parameters: int | None, dimensions: int) -> str:

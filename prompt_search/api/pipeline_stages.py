@@ -13,7 +13,7 @@ from embedders.template import MASK
 from prompt_search.api.search import search
 from prompt_search.api.train import optiprompt, train
 from prompt_search.data.held import listed
-from prompt_search.runs.figures import against_another
+from prompt_search.refining.from_the_start import against_the_start
 from prompt_search.runs.folder import is_run
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.plan import Plan
@@ -24,8 +24,8 @@ from prompt_search.runs.study.study import Study
 from prompt_search.settings.pipeline import STAGES, PipelineSettings, StageName, is_as_written
 from prompt_search.settings.released import RELEASED_OPTIONS
 from prompt_search.tasks.division import DEV_IN_TRAINING, HOLDOUT
-from prompt_search.tasks.reading.sources import is_name
-from reports.record import OF_THE_WINNER, WINNER, PipelineStage, Record
+from prompt_search.tasks.reading.sources import Sources, is_name
+from reports.record import PipelineStage
 
 log = logging.getLogger("prompt_search")
 
@@ -144,7 +144,11 @@ class CommandStage(Stage):
         chosen, runs = self._plan.chosen, list(self._runs.values())
         shown = chosen.model_dump(exclude={*STAGES, "data", "test_data", "compare", "columns"})
         shown["base"] = ", ".join(chosen.bases)
-        return dict(_against_the_start((_best(runs) or runs[0]).record, runs[0].record)) | {
+        best, sources = (
+            _best(runs) or runs[0],
+            Sources(chosen.top("data_dir"), chosen.top("encoding")),
+        )
+        return dict(against_the_start(best.record, runs[0].record, sources)) | {
             "generator": "pipeline",
             "bases": runs[0].record.bases,
             "settings": shown | {"stages": ", ".join(self._stages)},
@@ -198,28 +202,6 @@ def _best(runs: Iterable[Run]) -> Run | None:
     winners = [run for run in runs if run.record.winner]
     better = [run for run in winners if not run.record.training or run.record.training.kept]
     return better[-1] if better else next(iter(winners), None)
-
-
-def _against_the_start(best: Record, first: Record) -> Record:
-    """Judge the best stage against the first one's baselines, which are what the user began with.
-
-    Runs of the first release stored too little for that, and divided their data anew.
-    """
-    begun = [line for line in first.baselines if line.results[0] and line.kind not in OF_THE_WINNER]
-    if (
-        best is first
-        or best.winner is None
-        or not begun
-        or best.dev.fingerprint != first.dev.fingerprint
-    ):
-        return best
-    baselines = [against_another(line, best.winner) for line in begun]
-    baselines += [line for line in best.baselines if line.kind in OF_THE_WINNER]
-    if first.training is None:  # the JSON has always had this one
-        baselines += [line for line in best.baselines if line.kind == "before"]
-    footprints = first.footprints | {WINNER: best.footprints.get(WINNER)}
-    known = {name: each for name, each in footprints.items() if each}
-    return best.model_copy(update={"baselines": baselines, "footprints": known})
 
 
 def _stage(name: StageName, run: Run) -> PipelineStage:

@@ -34,7 +34,7 @@ class CostStage(Stage):
     _run: OpenRun
     _tasks: Tasks
     _sources: Sources
-    _before: Callable[[Recipe], Recipe] = Recipe.untransformed
+    _before: Callable[[Recipe], Recipe]
     _retrained: Callable[[Recipe, Task], Recipe | None] = lambda recipe, task: recipe
 
     def run(self, leaders: list[Leader]) -> None:

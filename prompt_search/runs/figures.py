@@ -9,9 +9,11 @@ from embedders.template import SENTENCE
 from prompt_search.runs.final_scores import Reference
 from prompt_search.runs.open_run import OpenRun, Results
 from prompt_search.runs.stage import Fields, Leader
+from prompt_search.runs.study.trial import pack
 from prompt_search.scoring.bootstrap import paired
 from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.protocol import Outputs, Task, all_items
+from reports import wording
 from reports.record import OTHER_SYSTEMS, Baseline, Change, Changes, Deployment, Result, Winner
 
 _MISTAKES, _CHANGES = 10, 6
@@ -49,12 +51,16 @@ def describe_winner(
         cut_texts=count_cut(recipe),
         example=_example(recipe, tasks.dev),
         exports=[each for each in get_args(Format) if not nearest_in(each, recipe)[1]],
-        changes=_changes(run, tasks.dev, outputs, references[0]) if references else None,
     )
     baselines = [
         baseline(line, winner.dev, winner.test, run.baseline_results(line.recipe, tasks))
         for line in references
     ]
+    if references:
+        before = run.outputs(references[0].recipe, tasks.dev)
+        winner = winner.model_copy(
+            update={"changes": changes(tasks.dev, baselines[0], before, outputs)}
+        )
     return {"winner": winner, "baselines": baselines}
 
 
@@ -69,9 +75,10 @@ def _example(recipe: Recipe, dev: Task) -> str:
     return recipe.template_for("default").replace(SENTENCE, ended(text, recipe.end_punctuation))
 
 
-def _changes(run: OpenRun, dev: Task, outputs: Outputs, line: Reference) -> Changes | None:
+def changes(
+    dev: Task, against: Baseline, before: Outputs | None, outputs: Outputs
+) -> Changes | None:
     """Find the dev items that the winner gets right and a baseline wrong, and the reverse."""
-    before = run.outputs(line.recipe, dev)
     if before is None or not dev.what_is_right:
         return None
     changed: dict[bool, list[Change]] = {True: [], False: []}
@@ -81,7 +88,8 @@ def _changes(run: OpenRun, dev: Task, outputs: Outputs, line: Reference) -> Chan
             changed[new.is_right].append(change)
     fixed, broken = changed[True], changed[False]
     return Changes(
-        against=line.name,
+        against=wording.option(against),
+        outputs=(pack(before), pack(outputs)),
         rule=dev.what_is_right,
         fixed=len(fixed),
         broken=len(broken),
@@ -90,9 +98,9 @@ def _changes(run: OpenRun, dev: Task, outputs: Outputs, line: Reference) -> Chan
     )
 
 
-def _evenly(changes: list[Change]) -> list[Change]:
+def _evenly(found: list[Change]) -> list[Change]:
     """Take a few from all over a file, which may be sorted by its labels."""
-    return changes[:: max(1, len(changes) // _CHANGES)][:_CHANGES]
+    return found[:: max(1, len(found) // _CHANGES)][:_CHANGES]
 
 
 def with_leads(baselines: Sequence[Baseline]) -> list[Baseline]:
@@ -101,13 +109,6 @@ def with_leads(baselines: Sequence[Baseline]) -> list[Baseline]:
         line.model_copy(update={"lead": paired(line.results[1], baselines[0].results[1])})
         for line in baselines
     ]
-
-
-def against_another(line: Baseline, winner: Winner) -> Baseline:
-    """Set an earlier stage's baseline against a later winner on the same data."""
-    dev, test = line.results
-    gains = {"dev_gain": paired(winner.dev, dev), "test_gain": paired(winner.test, test)}
-    return line.model_copy(update=gains)
 
 
 def baseline(line: Reference, on_dev: Result, on_test: Result | None, own: Results) -> Baseline:

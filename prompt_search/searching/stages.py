@@ -63,9 +63,10 @@ def _afterwards(plan: SearchPlan, run: OpenRun) -> list[Stage]:
     footprints = FootprintStage(run, plan.tasks.dev, plan.references)
     if not plan.tasks.is_users:
         return [footprints]
+    as_given = {each.recipe.base: each.start.references[0].recipe for each in plan.on_each_base()}
     keeps_index = plan.keeps_index and plan.fits_map
     return [
         AlternativesStage(run, plan.tasks, plan.corpus, keeps_index=keeps_index),
-        CostStage(run, plan.tasks, Sources(plan.settings.data_dir)),
+        CostStage(run, plan.tasks, Sources(plan.settings.data_dir), lambda w: as_given[w.base]),
         footprints,
     ]

@@ -179,6 +179,11 @@ def test_a_pipeline_is_judged_against_its_start_and_its_stages_link_back(visit, 
     paper, mean = record.baselines[:2]
     assert (paper.template, mean.kind) == (PAPER, "mean")
     assert mean.test_gain.score == pytest.approx(record.test_score.score - mean.test.score)
+    search, training = (prompt_search.open_run(pipeline_run.path / s.name) for s in record.stages)
+    runs = search, training, pipeline_run
+    *each, whole = (r.record.winner.changes.fixed - r.record.winner.changes.broken for r in runs)
+    assert whole == sum(each)
+    assert record.winner.changes.against == "the PromptBERT paper's template"
     page = visit(pipeline_run.report)
     assert "mean pooling" in page.text_content("#evidence")
     page.click("#stages a:text('train')")
