@@ -189,7 +189,6 @@ class LabelsStage(TrainingStage):
         if plan.settings.max_steps:
             steps = min(steps, plan.settings.max_steps)
         schedule = self._halving.schedule(best.schedule.learning_rate, max(steps, 1), seed)
-        schedule = replace(schedule, batch_size=min(schedule.batch_size, len(examples)))
         mined = partial(self._mined, examples, task, steps)
         course = TrainingCourse(f"{best.name}, {name}", plan.method, schedule, {}, mined, False)
         history = self._train(course)

@@ -95,6 +95,7 @@ class TrainingStage(Stage):
         if history.step:
             log.info("Going on with %s after step %s.", course.name, f"{history.step:,}")
         examples = course.examples() if course.examples else plan.corpus.examples
+        schedule = replace(schedule, batch_size=min(schedule.batch_size, len(examples)))
         learner = self._learner(course)
         # The weights in training have no name yet, so the run's own scorer must never meet them.
         scorer = replace(self._run.scorer, embedders=Embedders().add(learner.embedder, plan.start))

@@ -147,6 +147,21 @@ def test_an_interrupted_search_goes_on_to_the_same_model(train, trained):
     assert (again.best, again.record.costs[1], none) == (whole.best, whole.record.costs[1], [])
 
 
+def test_no_near_copy_of_a_tested_text_is_trained_on(embedder_folder, data, rows, monkeypatch):
+    copies = [(f"{text} #{n}", label) for n, (text, label) in enumerate(rows[:40])]
+    test, learned = write_pairs(Path("test.csv"), [("text", "label"), *copies]), set()
+
+    def step(self, examples, number):
+        learned.update(*examples.columns)
+        return 1.0
+
+    monkeypatch.setattr(Stepper, "step", step)
+    options = {"data": data, "test_data": test, "max_steps": 1, "learning_rate": 1e-4} | QUICK
+    prompt_search.train(embedder_folder, **options)
+    assert len(learned) > 100
+    assert learned.isdisjoint(text for text, _ in rows[:40])
+
+
 def test_a_pipeline_from_an_embedder_leaves_out_the_soft_prompt(embedder_folder, data):
     options = {"data": data, "max_candidates": 1, "max_steps": 2, "device": "cpu", "out": "run"}
     train = {"learning_rate": 1e-3, "sentence_tokens": 12}
