@@ -47,7 +47,9 @@ def decide(record: Record, name: str = "") -> Decision:
         is_sure = over_present.low > 0 or over_best.high < 0 or (best.lead and best.lead.low > 0)
         if lead >= TINY and is_sure:
             better = wording.option(best)
-            reasons.append(f"Against {wording.option(present)}, {better} gains {lead:.2f} points.")
+            reasons.insert(
+                -1, f"Against {wording.option(present)}, {better} gains {lead:.2f} points."
+            )
             return Decision("other", f"Use {better} instead.", " ".join(reasons), best)
     if strongest is not present:
         reasons.append(_comparison(record, name, present, over_present))

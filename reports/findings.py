@@ -48,7 +48,8 @@ def _alternatives(record: Record, decision: Decision) -> list[str]:
         sure = "more than noise" if gain.high < 0 and line.test_gain else "not certain"
         lead = f"{-gain.score:.2f} on {split}, which is {sure}"
         if line.kind == "hybrid" and max(gain.score, line.dev_gain.score) < 0:
-            sentences.append(f"If you can run a hybrid search, use {line.name}: it adds {lead}.")
+            verb = "use" if gain.high < 0 else "try"
+            sentences.append(f"If you can run a hybrid search, {verb} {line.name}: it adds {lead}.")
         elif line.kind == "reindexed" and gain.score < 0:
             sentences.append(f"Re-indexing, with --sides both, would add {lead}.")
     return sentences

@@ -49,7 +49,10 @@ def of_a_baseline(record: Record, line: Baseline) -> list[Line]:
     if line.kind == "overlap":
         return [Line("Rank by the cosine of scikit-learn's TF-IDF vectors:", _TF_IDF, "instead")]
     if line.kind == "hybrid":
-        text = "Mix the winner's cosine, in that proportion, with that of these keyword vectors:"
+        text = (
+            "Rank by a mix of two cosines: that share from these keyword vectors, and the rest "
+            "from the winner's. The commands below give only the winner's."
+        )
         return [Line(text, _TF_IDF, "instead")]
     if line.kind == "compare":
         return [

@@ -146,7 +146,8 @@ def cost(about: Cost) -> str:
     """Say what a fit did to the score on other texts."""
     change = f"from {about.shipped.score:.1f} to {about.winner.score:.1f}"
     if about.gain.high >= 0:
-        return f"On {about.name} the score goes {change}, which is no sure loss."
+        noise = ", which is within noise" if about.gain.low <= 0 else ""
+        return f"On {about.name} the score goes {change}{noise}."
     return (
         f"The fit to your labels has a cost: on {about.name} the score falls {change}. Keep the "
         "model as it was for such texts."

@@ -67,7 +67,11 @@ class CostStage(Stage):
         task = make_task(pairs)
         sample = task.subset(np.sort(task.shuffled(np.random.default_rng(0))[:_PAIRS]))
         return _cost(
-            self._run, f"{sample.data.items} pairs of {pairs.name}", winner, before, sample
+            self._run,
+            f"everyday sentence pairs ({sample.data.items} of {pairs.name})",
+            winner,
+            before,
+            sample,
         )
 
     def _on_unseen(self, unfitted: Recipe, before: Recipe) -> Cost | None:
