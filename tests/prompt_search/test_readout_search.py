@@ -53,7 +53,8 @@ def test_the_saved_winner_gives_the_reported_scores_and_the_gains_add_up(readout
 
 
 @pytest.mark.long
-def test_the_stage_passes_each_text_through_a_form_once(search, corpus, passes, brief):
+def test_the_stage_passes_each_text_through_a_form_once(search, corpus, passes, brief, monkeypatch):
+    monkeypatch.setattr("prompt_search.tasks.finding.Tasks.is_users", False)  # so no map follows
     search(out="run", max_candidates=3)
     passes.clear()
     run = search(out="run", max_candidates=3, readout_search=True, corpus=corpus)
