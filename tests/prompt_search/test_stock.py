@@ -257,7 +257,8 @@ RIVALS = {
 def compared(search, embedder_folder, rival, pairs):
     data = {"data": write_pairs(Path("pairs.csv"), pairs), "test_data": None, "holdout": 0}
     run = search(Grid(["[X]"]), base=embedder_folder, compare=rival, **data)
-    return run.record.baselines[-1].dev.score
+    lines = run.record.baselines
+    return next(line.dev.score for line in lines if line.kind == "compare")
 
 
 @pytest.mark.parametrize(("setting", "make"), RIVALS.items(), ids=RIVALS)
@@ -291,8 +292,9 @@ def test_a_template_replaces_the_query_prompt_and_leaves_the_documents(edited):
 
 @pytest.mark.parametrize(("rate", "is_trained"), [(1e-12, False), (1e-3, True)])
 def test_training_on_labelled_texts_keeps_the_documents_prompt(
-    embedder_folder, train, tickets, rate, is_trained
+    embedder_folder, train, tickets, rate, is_trained, monkeypatch
 ):
+    monkeypatch.setattr("prompt_search.refining.steps.FEWEST_TO_FIT", 1000)  # so no map follows
     folder = shutil.copytree(embedder_folder, Path("like-e5"))
     (folder / MODEL).unlink()
     (folder / "README.md").write_text('Each text should start with "query: " or "passage: ".')
