@@ -195,7 +195,9 @@ def test_a_comparison_has_a_verdict_and_leads_to_its_runs(visit, search, greedy_
     worse = search(Grid(["[MASK] [X]"]), out="a run")
     report = prompt_search.report(worse, greedy_run)
     page = visit(report.path)
-    assert f"beats a run by {report.runs[1].test_gap.score:.2f}" in page.text_content("#verdict")
+    cls = greedy_run.record.baselines[2]  # which the better run is level with
+    lead = cls.test.score - worse.best.test
+    assert f"Against a run, CLS pooling gains {lead:.2f} points." in page.text_content("#verdict")
     assert report.to_json()["decision"] == page.get_attribute("#decision", "data-decision")
     page.click("#runs a:text('a run')")
     assert page.url == worse.report.resolve().as_uri()
