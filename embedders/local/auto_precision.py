@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from embedders.errors import DeviceError
-from embedders.local import int8
+from embedders.local import cpu, int8
 from embedders.local.encoders import NO_PROMPT, Prompt, Taps
 from embedders.local.loading import Base
 from embedders.local.passes import Passes
@@ -83,9 +83,11 @@ class AutoPrecision:
 
     @cached_property
     def _for_encoding(self) -> Precision:
-        if self._passes.device.type == "cpu":
-            return EXACT
-        return _first_accurate(_HALF_PRECISIONS, self._half_error)
+        if self._passes.device.type != "cpu":
+            return _first_accurate(_HALF_PRECISIONS, self._half_error)
+        if cpu.has_bfloat16() and self._base.model.config.hidden_size >= cpu.LEAST_WIDTH:
+            return _first_accurate(["bfloat16"], self._half_error)
+        return EXACT
 
     def _half_error(self, precision: Precision) -> float:
         try:

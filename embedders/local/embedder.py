@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self, get_args
 
 import torch
@@ -29,6 +29,7 @@ from embedders.transforms import transformed
 
 _IN_THE_FRAME = {"template", "query_template", "document_template", "second_stage", "masks"}
 _COUNTED_TEXTS = 20_000  # the tokens of more are estimated
+_SPLIT_TEXTS = 20_000  # the passages of so many are kept
 
 
 class LocalEmbedder(Embedder):
@@ -50,6 +51,7 @@ class LocalEmbedder(Embedder):
             self.passes = Passes(self.base, self.device, sample)
         self.auto_precision = AutoPrecision(self.base, self.tokenizer, self.passes)
         self.static = Static(self.base, self.tokenizer)
+        self._split = lru_cache(_SPLIT_TEXTS)(partial(split, self.base.tokenizer))
         self._memory: Memory | None = None
         self._kept_layers: Sequence[int] = ()
 
@@ -111,7 +113,7 @@ class LocalEmbedder(Embedder):
         return digest([rest, frames])
 
     def resolve(self, precision: Precision) -> Precision:
-        """Turn "auto" into float32 on a CPU, and into the first accurate precision on a GPU."""
+        """Turn "auto" into the quickest half precision that is accurate, or else float32."""
         return self.auto_precision.resolve(precision)
 
     def racing_precision(self) -> Precision:
@@ -132,10 +134,10 @@ class LocalEmbedder(Embedder):
         return sum(len(ids) > frame.room for ids in self.tokenizer.sentences(recipe, frame, texts))
 
     def passages(self, recipe: Recipe, texts: Sequence[str], role: Role) -> list[list[str]]:
-        frame, tokenizer = self.tokenizer.frame(recipe, role), self.base.tokenizer
+        frame = self.tokenizer.frame(recipe, role)
         [prefix, *sentences] = self.tokenizer.sentences(recipe, frame, ["", *texts])
         return [
-            split(text, tokenizer, frame.room - len(prefix)) if len(ids) > frame.room else [text]
+            self._split(text, frame.room - len(prefix)) if len(ids) > frame.room else [text]
             for text, ids in zip(texts, sentences, strict=True)
         ]
 

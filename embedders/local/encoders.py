@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn.functional import embedding, pad
 
 from embedders.errors import ModelError
-from embedders.local import int8, packed
+from embedders.local import cpu, int8, packed
 from embedders.local.tokens import FIRST_SLOT, HIDDEN, Ids
 
 
@@ -199,7 +199,12 @@ def can_pack(model: Any) -> bool:
 
 def make_encoder(model: Any, *, pack: bool) -> Encoder:
     layers = packed.find_layers(model) if pack else None
-    return partial(fast, model, layers) if layers else partial(plain, model)
+    if not layers:
+        return partial(plain, model)
+    is_wide = model.config.hidden_size >= cpu.LEAST_WIDTH
+    if model.device.type == "cpu" and model.dtype == torch.float32 and is_wide and cpu.has_onednn():
+        layers = [layer.with_products(lambda each: partial(cpu.product, each)) for layer in layers]
+    return partial(fast, model, layers)
 
 
 @torch.inference_mode()

@@ -6,12 +6,11 @@ channel is first centred and evened out, with the inverse folded into the weight
 """
 
 from collections.abc import Callable
-from dataclasses import fields, replace
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from embedders.local import cpu
 from embedders.local.packed import Layer, Step
 
 # Without VNNI, the processor sums pairs of products in 16 bits, which 8-bit weights would overflow.
@@ -21,8 +20,7 @@ _ZERO = 128
 
 
 def available() -> bool:
-    capable = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return capable and hasattr(torch.ops.onednn, "qlinear_pointwise")
+    return cpu.has_onednn() and hasattr(torch.ops.onednn, "qlinear_pointwise")
 
 
 def quantise(layers: list[Layer], calibrate: Callable[[list[Layer]], object]) -> list[Layer]:
@@ -36,14 +34,8 @@ def quantise(layers: list[Layer], calibrate: Callable[[list[Layer]], object]) ->
 
         return step
 
-    calibrate([_swap(layer, watched) for layer in layers])
-    return [_swap(layer, steps.__getitem__) for layer in layers]
-
-
-def _swap(layer: Layer, make: Callable[[nn.Linear], Step]) -> Layer:
-    parts = {field.name: getattr(layer, field.name) for field in fields(layer)}
-    made: dict[str, Any] = {n: make(p) for n, p in parts.items() if isinstance(p, nn.Linear)}
-    return replace(layer, **made)
+    calibrate([layer.with_products(watched) for layer in layers])
+    return [layer.with_products(steps.__getitem__) for layer in layers]
 
 
 class _Linear:

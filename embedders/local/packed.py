@@ -5,13 +5,16 @@ runs on each block of equally long texts, so it needs no mask either.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from operator import attrgetter
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
+
+from embedders.local import cpu
 
 Step = Callable[[Tensor], Tensor]
 
@@ -33,8 +36,14 @@ class Layer:
     contract: Step
     output_norm: Step
     attention_dropout: nn.Dropout
-    contract_dropout: Step
-    merge_dropout: Step = lambda states: states
+    contract_dropout: nn.Dropout
+    merge_dropout: nn.Dropout | None = None
+
+    def with_products(self, make: Callable[[nn.Linear], Step]) -> Self:
+        """Give the layer with another step in the place of each of its linear parts."""
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        made: dict[str, Any] = {n: make(p) for n, p in parts.items() if isinstance(p, nn.Linear)}
+        return replace(self, **made)
 
 
 # Where a model keeps its layers, and where a layer keeps the parts of `Layer`, in order.
@@ -116,12 +125,21 @@ def forward(
 def _apply(
     layer: Layer, heads: int, shapes: Sequence[tuple[int, int]], states: Tensor, wanted: Tensor
 ) -> Tensor:
-    dropout = layer.attention_dropout.p if layer.attention_dropout.training else 0.0
     query, key, value = layer.query(wanted), layer.key(states), layer.value(states)
-    context = _attend(query, key, value, heads, shapes, dropout)
-    wanted = layer.attention_norm(layer.merge_dropout(layer.merge(context)).add_(wanted))
-    change = layer.contract_dropout(layer.contract(layer.activation(layer.expand(wanted))))
-    return layer.output_norm(change.add_(wanted))
+    context = _attend(query, key, value, heads, shapes, _share(layer.attention_dropout))
+    wanted = layer.attention_norm(_drop(layer.merge(context), layer.merge_dropout).add_(wanted))
+    change = layer.contract(layer.activation(layer.expand(wanted)))
+    return layer.output_norm(_drop(change, layer.contract_dropout).add_(wanted))
+
+
+def _share(dropout: nn.Dropout | None) -> float:
+    return dropout.p if dropout and dropout.training else 0.0
+
+
+def _drop(states: Tensor, dropout: nn.Dropout | None) -> Tensor:
+    if not (share := _share(dropout)):
+        return states
+    return cpu.dropout(states, share) if states.is_cpu else nn.functional.dropout(states, share)
 
 
 def _attend(
@@ -140,6 +158,10 @@ def _attend(
     for count, *block in zip(texts, queries, key.split(tokens), value.split(tokens), strict=True):
         # [texts * length, width] -> [texts, heads, length, width / heads]
         q, k, v = (x.view(count, -1, heads, x.shape[1] // heads).transpose(1, 2) for x in block)
-        context = scaled_dot_product_attention(q, k, v, dropout_p=dropout)
+        if dropout and q.is_cpu:  # a processor has no fused kernel with dropout
+            weights = (q * q.shape[-1] ** -0.5 @ k.mT).softmax(-1)
+            context = cpu.dropout(weights, dropout) @ v
+        else:
+            context = scaled_dot_product_attention(q, k, v, dropout_p=dropout)
         contexts.append(context.transpose(1, 2).flatten(2).flatten(0, 1))
     return torch.cat(contexts)

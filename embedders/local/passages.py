@@ -9,7 +9,7 @@ _OVERLAP = 0.25
 """A passage shares at least this much with the next, so that no sentence is only seen in halves."""
 
 
-def split(text: str, tokenizer: Any, room: int) -> list[str]:
+def split(tokenizer: Any, text: str, room: int) -> list[str]:
     """Give evenly spaced passages of `room` tokens, from the text's first token to its last."""
     spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
     offsets, room = spans["offset_mapping"], max(room, 1)

@@ -13,6 +13,7 @@ from torch.nn.functional import cross_entropy
 from embedders.arrays import Arrays
 from embedders.classifier import logits
 from embedders.errors import SettingError
+from embedders.local import cpu
 from embedders.local.auto_precision import overflowed
 from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import Taps
@@ -175,8 +176,8 @@ def training_precision(precision: Precision, device: str, *, is_paper: bool = Tr
 
 def _mixed_precisions(device: torch.device) -> list[Precision]:
     """List what "auto" tries in training. bfloat16 is first, as it needs no loss scaling."""
-    if device.type == "cpu":  # without these instructions, bfloat16 is emulated and slow
-        return ["bfloat16"] if torch.cpu._is_avx512_bf16_supported() else []
+    if device.type == "cpu":
+        return ["bfloat16"] if cpu.has_bfloat16() else []
     if device.type == "mps":
         return []
     if device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False):

@@ -6,6 +6,7 @@ within a duplicate pair, or between a query and its answer. It is no wider than 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _SHARE_OF_THE_MODEL = 0.2
 """So much of a vector stays the model's own, for what the classes say nothing about."""
 _NEGLIGIBLE = 1e-12  # as a variance
 _MOST_ITEMS = 10_000  # more would cost memory, and hardly move the map
+_MAPS_KEPT = 16  # each serves any dimensions, with rare words or without
 
 
 class DiscriminantFit:
@@ -30,29 +32,39 @@ class DiscriminantFit:
 
     def __init__(self, embed: Vectoriser, embedders: Embedders) -> None:
         self._embed = embed
+        self._kept = lru_cache(_MAPS_KEPT)(self._at_full_width)
 
     def fit(self, recipe: Recipe, data: FitData) -> Recipe:
         """Give the recipe with its linear map's weight and bias."""
-        assert recipe.linear_map and data.task
-        strength, layers = recipe.linear_map.strength, len(recipe.layers) or 1
-        label_sets = data.task.label_sets()
-        items = np.sort(data.task.shuffled(np.random.default_rng(0))[:_MOST_ITEMS])
+        asked = recipe.linear_map
+        assert asked and data.task
+        matrix, mean, axes = self._kept(
+            recipe.before_map(), asked.strength, asked.queries_only, data.task
+        )
+        if asked.dimensions:
+            matrix = matrix @ axes[:, : asked.dimensions]
+        arrays = Arrays.of(weight=matrix.T, bias=-mean @ matrix)
+        return replace(recipe, linear_map=replace(asked, arrays=arrays))
+
+    def _at_full_width(
+        self, recipe: Recipe, strength: float, queries_only: bool, task: Task
+    ) -> tuple[Floats, Floats, Floats]:
+        """Give a map's matrix, the mean of its inputs, and the main axes of its outputs."""
+        layers, label_sets = len(recipe.layers) or 1, task.label_sets()
+        items = np.sort(task.shuffled(np.random.default_rng(0))[:_MOST_ITEMS])
         if label_sets:
-            vectors = self._units(recipe, data.task.texts(items), "default")
+            vectors = self._units(recipe, task.texts(items), "default")
             label_sets = [label_sets[item] for item in items]
             matrix = _for_classes(vectors, label_sets, strength, vectors.shape[1] // layers)
         else:
-            one, other = self._matching(recipe, data.task, items)
+            one, other = self._matching(recipe, task, items)
             vectors = np.vstack([one, other])
             matrix = shrunk_whitening(one - other, strength)
-            if recipe.linear_map.queries_only:  # the query takes on the document's half as well
+            if queries_only:  # the query takes on the document's half as well
                 matrix = matrix @ matrix.T
             else:
                 matrix = matrix @ _axes(_centred(vectors) @ matrix, vectors.shape[1] // layers)
-        if recipe.linear_map.dimensions:
-            matrix = matrix @ _axes(_centred(vectors) @ matrix, recipe.linear_map.dimensions)
-        arrays = Arrays.of(weight=matrix.T, bias=-vectors.mean(0) @ matrix)
-        return replace(recipe, linear_map=replace(recipe.linear_map, arrays=arrays))
+        return matrix, vectors.mean(0), _axes(_centred(vectors) @ matrix, matrix.shape[1])
 
     def _matching(self, recipe: Recipe, task: Task, items: Items) -> tuple[Floats, Floats]:
         """Embed the two sides of each pair of texts that should match."""
@@ -62,7 +74,7 @@ class DiscriminantFit:
         return self._units(recipe, ones, "default"), self._units(recipe, others, "default")
 
     def _units(self, recipe: Recipe, texts: Sequence[str], role: Role) -> Floats:
-        vectors = units(self._embed(recipe.before_map(), texts, role=role)).cpu().numpy()
+        vectors = units(self._embed(recipe, texts, role=role)).cpu().numpy()
         if not np.isfinite(vectors).all():
             raise ScoreError("Some vectors are zero or not finite, so no map can be fitted.")
         return vectors.astype(np.float64)

@@ -14,7 +14,7 @@ from prompt_search.fitting.protocol import Fit, FitData, Vectoriser
 from prompt_search.fitting.rare_words import RareWordsFit
 from prompt_search.fitting.texts import FOLDS, fitting_sets, fold_of_each
 from prompt_search.fitting.whitening import WhiteningFit
-from prompt_search.tasks.protocol import Items, Task
+from prompt_search.tasks.protocol import Items, Task, only
 
 FITS: dict[str, Callable[[Vectoriser, Embedders], Fit]] = {
     "rare words": RareWordsFit,
@@ -43,6 +43,7 @@ class Fitter:
         self._texts = [tuple(texts) for texts in fitting_sets(corpus, task)] if corpus else [()]
         self.fingerprint = digest([self._texts, taught.data.fingerprint] if taught else self._texts)
         self.fewest_texts = min(map(len, self._texts))
+        self._parts: dict[bytes, Task] = {}
 
     def fit(self, recipe: Recipe) -> Recipe:
         """Fit on all the data, which gives the recipe to save and to score on other data."""
@@ -69,10 +70,15 @@ class Fitter:
             yield np.flatnonzero(fold_of[items] == fold), self._fit(recipe, data)
 
     def _without(self, is_held: NDArray[np.bool_]) -> Task:
-        try:
-            return self._task.subset(np.flatnonzero(~is_held), np.flatnonzero(is_held))
-        except DataError as error:
-            raise ScoreError("Without one of its folds, dev has too little to fit on.") from error
+        """Give the same object for a fold each time, since fits keep their work by it."""
+        key = is_held.tobytes()
+        if key not in self._parts:
+            try:
+                self._parts[key] = only(self._task, np.flatnonzero(~is_held))
+            except DataError as error:
+                message = "Without one of its folds, dev has too little to fit on."
+                raise ScoreError(message) from error
+        return self._parts[key]
 
     def _fit(self, recipe: Recipe, data: FitData) -> Recipe:
         for name in recipe.pending_fits:

@@ -1,6 +1,7 @@
 """Fitting rare words: what keyword search knows, inside one dense vector. No label is used."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from prompt_search.fitting.protocol import FitData, Vectoriser
 from prompt_search.tasks.protocol import Task, searched_texts
 
 _MOST_TEXTS = 20_000
+_FITS_KEPT = 8  # each serves any share, beside any map
 # These shrink the whitenings of the tokens and of the texts, in mean variances.
 _FOR_TOKENS, _FOR_TEXTS = 0.001, 1.0
 
@@ -23,14 +25,19 @@ class RareWordsFit:
 
     def __init__(self, embed: Vectoriser, embedders: Embedders) -> None:
         self._embedders = embedders
+        self._kept = lru_cache(_FITS_KEPT)(self._arrays)
 
     def fit(self, recipe: Recipe, data: FitData) -> Recipe:
         """Give the recipe with each token's weight, and the two whitenings."""
+        assert recipe.rare_words and data.task
+        arrays = self._kept(recipe.unrefined(), data.task)
+        return replace(recipe, rare_words=replace(recipe.rare_words, arrays=arrays))
+
+    def _arrays(self, recipe: Recipe, task: Task) -> Arrays:
         import torch
 
-        assert recipe.rare_words and data.task
         static = local(self._embedders.of(recipe), "A recipe with rare words").static
-        texts, words = _texts_of(data.task), static.words.detach().cpu().numpy()
+        texts, words = _texts_of(task), static.words.detach().cpu().numpy()
         holders = np.zeros(len(words))
         for bag in static.bags(texts):
             holders[bag] += 1  # once for a text, however often it has the token
@@ -46,8 +53,7 @@ class RareWordsFit:
         vectors = torch.nn.functional.normalize(sums).numpy()
         matrix = shrunk_whitening(vectors - vectors.mean(0), _FOR_TEXTS)
         bias = -vectors.mean(0) @ matrix
-        arrays = Arrays.of(rarity=rarity, centre=centre, axes=axes, weight=matrix.T, bias=bias)
-        return replace(recipe, rare_words=replace(recipe.rare_words, arrays=arrays))
+        return Arrays.of(rarity=rarity, centre=centre, axes=axes, weight=matrix.T, bias=bias)
 
 
 def _texts_of(task: Task) -> list[str]:

@@ -13,7 +13,7 @@ from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Fields, Leader, Stage
 from prompt_search.scoring.bootstrap import paired
 from prompt_search.tasks.finding import Tasks, make_task
-from prompt_search.tasks.protocol import Items, Task, all_items
+from prompt_search.tasks.protocol import Items, Task, all_items, only
 from prompt_search.tasks.reading.sources import Sources
 from reports.record import Cost
 
@@ -85,8 +85,8 @@ class CostStage(Stage):
         rng, source = np.random.default_rng(0), self._tasks.taught or known
         left_out = set(rng.choice(labels, count, replace=False))
         try:
-            unseen = _only(known, np.sort(rng.permutation(_having(known, left_out))[:_MOST_TEXTS]))
-            seen = _only(source, np.setdiff1d(all_items(source), _having(source, left_out)))
+            unseen = only(known, np.sort(rng.permutation(_having(known, left_out))[:_MOST_TEXTS]))
+            seen = only(source, np.setdiff1d(all_items(source), _having(source, left_out)))
             recipe = self._retrained(unfitted, seen)
         except DataError:  # one of the two parts is too small
             return None
@@ -96,10 +96,6 @@ class CostStage(Stage):
 
 def _having(task: Task, labels: set[str]) -> Items:
     return np.flatnonzero([not labels.isdisjoint(own) for own in task.label_sets()])
-
-
-def _only(task: Task, items: Items) -> Task:
-    return task.subset(items, np.setdiff1d(all_items(task), items))
 
 
 def _cost(run: OpenRun, name: str, winner: Recipe, before: Recipe, task: Task) -> Cost | None:

@@ -7,7 +7,8 @@ from embedders.backends import Embedders, shipped_as
 from embedders.errors import SettingError
 from embedders.library import EXAMPLE
 from embedders.local.shipped.released import find_as_released
-from embedders.protocol import Shipped
+from embedders.precision import EXACT, Precision
+from embedders.protocol import Embedder, Shipped
 from embedders.recipe import DEFAULT_BASE, LOCAL, Readout, Recipe
 from embedders.template import MASK
 from generators.protocol import Setting, Traits
@@ -87,10 +88,6 @@ class SearchPlanner:
             generator = suited(
                 Setting(start.kind, families, settings.domain, start.recipe.template)
             )
-        if settings.precision == "auto" and not settings.exhaustive:
-            precision = embedder.racing_precision()
-        else:
-            precision = embedder.resolve(settings.precision)
         others = other_devices(embedder.device, settings.workers)
         return SearchPlan(
             settings=settings,
@@ -105,7 +102,7 @@ class SearchPlanner:
                 for model in listed(settings.compare)
             ],
             device=str(embedder.device),
-            precision=precision,
+            precision=_racing_precision(settings, embedder, tasks),
             readout_search=readout_search,
             corpus=corpus,
         )
@@ -122,6 +119,17 @@ class SearchPlanner:
         find = find_as_released if as_released else shipped_as
         found = find(base, pooled=pooled, trust_remote_code=settings.trust_remote_code)
         return _read_as(found, settings.readout, settings.max_length)
+
+
+def _racing_precision(settings: SearchSettings, embedder: Embedder, tasks: Tasks) -> Precision:
+    """On a CPU, an exhaustive search and one that began in format 4 have no half precision."""
+    if settings.precision != "auto":
+        return embedder.resolve(settings.precision)
+    precision = embedder.resolve("auto") if settings.exhaustive else embedder.racing_precision()
+    shuns_halves = settings.exhaustive or not tasks.selection.near_copies
+    if shuns_halves and embedder.device.type == "cpu" and precision == "bfloat16":
+        return EXACT
+    return precision
 
 
 def _read_as(shipped: Shipped, readout: Readout | None, max_length: int | None) -> Shipped:

@@ -17,7 +17,7 @@ from prompt_search.settings.values import Named
 from prompt_search.tasks import division
 from prompt_search.tasks.kinds.entry import kind_of
 from prompt_search.tasks.mixed import as_one
-from prompt_search.tasks.protocol import Items, Task, all_items
+from prompt_search.tasks.protocol import Items, Task, all_items, only
 from prompt_search.tasks.reading.sources import Sources, is_name
 from prompt_search.tasks.seen import hashes_of, pack_hashes, unpack_hashes
 from reports import wording
@@ -41,6 +41,8 @@ class Tasks:
     taught: Task | None = None
     """This is the task of those rows, which a fit learns from to be scored on dev."""
     taught_and_dev: Task | None = None
+    tested_rows: int = 0
+    """So many rows are not among the spare ones, because a test file has them too."""
 
     @cached_property
     def known(self) -> Task | None:
@@ -165,27 +167,32 @@ def divided(whole: Task, test: Task | None, selection: Selection) -> Tasks:
         whole, selection.seed, holdout, sample, dev_share, near_copies=near_copies
     )
     test = test.against(whole) if test else held
-    spare, seen, taught, known = None, [], None, None
+    spare, seen, taught, known, untested = None, [], None, None, left
     if dev_share < 1 and len(left):
         wordings = whole.wordings()
-        spare, seen = list(whole.examples(left)), [wordings[item] for item in left]
+        if near_copies:
+            untested = _untested(whole, left, test)
+        spare, seen = list(whole.examples(untested)), [wordings[item] for item in untested]
         taught = _to_learn_from(whole, left, test)
         known = _to_learn_from(whole, np.union1d(kept, left), test)
     selection = _noting_items(selection, dev, test, seen)
     dev.counting_copies()
     if test:
         test.counting_copies()
-    return Tasks(selection, dev, test, [], spare, taught, known)
+    return Tasks(selection, dev, test, [], spare, taught, known, len(left) - len(untested))
+
+
+def _untested(task: Task, items: Items, test: Task | None) -> Items:
+    return items[~task.shared(test)[items]] if test else items
 
 
 def _to_learn_from(task: Task, items: Items, test: Task | None) -> Task | None:
     """Give the task of some items, without any that are tested, or None if too few are left."""
-    if test:
-        items = items[~task.shared(test)[items]]
+    items = _untested(task, items, test)
     if len(items) == task.data.items:
         return task
     try:
-        return task.subset(items, np.setdiff1d(all_items(task), items))
+        return only(task, items)
     except DataError:
         return None
 

@@ -247,6 +247,11 @@ def all_items(task: Task) -> Items:
     return np.arange(task.data.items)
 
 
+def only(task: Task, items: Items) -> Task:
+    """Give the task of some items, in whose pool the others' labels do not show."""
+    return task.subset(items, np.setdiff1d(all_items(task), items))
+
+
 def searched_texts(task: Task) -> list[str]:
     """Give the texts in which a word's rarity is counted: the pool's, or else the items' own."""
     pool = [text for need in task.needs(np.arange(0)) for text in need.texts]

@@ -36,9 +36,6 @@ def with_negatives(
     known = {identity(text): classes for text, classes in task.classes().items()}
     if not known:
         return examples
-    # The task lacks the near copies of tested texts, which are not to be learned either.
-    rows = enumerate(zip(*examples.columns, strict=True))
-    examples = examples.take([n for n, row in rows if all(identity(t) in known for t in row)])
     classes = {text: known[identity(text)] for column in examples.columns for text in column}
     order = np.random.default_rng(0).permutation(len(examples))[: max(needed, _MINED_AT_ONCE)]
     shuffled, negatives = examples.take(order.tolist()), []

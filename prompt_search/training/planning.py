@@ -80,6 +80,7 @@ class TrainingPlanner:
             dev=own,
             test=tested,
             spare=tasks.spare,
+            tested_rows=tasks.tested_rows,
             near_copies=tasks.selection.near_copies and not tasks.dev.is_named,
         )
         if corpus.about.is_own and tasks.selection.is_default:

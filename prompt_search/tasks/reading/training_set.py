@@ -41,6 +41,7 @@ def find_training_set(
     dev: Iterable[str],
     test: Iterable[str],
     spare: Iterable[TrainingExample] | None = None,
+    tested_rows: int = 0,
     near_copies: bool = False,
 ) -> TrainingSet:
     """Read and clean the examples to train on. `data` names what is scored.
@@ -48,6 +49,7 @@ def find_training_set(
     Without a corpus, the `spare` rows of `data` are trained on if it has any. Otherwise its train
     split stands in for a default corpus that is out of reach. With `near_copies`, a corpus also
     loses the texts that differ from a scored one only in punctuation and numbers.
+    `tested_rows` counts those that are already left out of `spare`.
     """
     is_public = isinstance(corpus, str) and (is_name(corpus) or is_corpus_name(corpus))
     is_own = corpus is not None and not is_public
@@ -61,7 +63,7 @@ def find_training_set(
         examples = (TrainingExample((text,)) for example in examples for text in example.texts)
     # A file's own spare rows are already apart from their near copies.
     key = wording_of if near_copies and corpus is not None else identity
-    found = clean(name, examples, dev, test, key)
+    found = clean(name, examples, dev, test, key, tested_rows if corpus is None else 0)
     return replace(found, about=found.about.model_copy(update={"is_own": is_own}))
 
 
@@ -101,6 +103,7 @@ def clean(
     dev: Iterable[str],
     test: Iterable[str],
     key: Callable[[str], str] = identity,
+    tested_rows: int = 0,
 ) -> TrainingSet:
     """Drop blanks, repeats and examples with a scored text. Only the texts are held in memory.
 
@@ -110,7 +113,7 @@ def clean(
     columns: list[list[str]] = []
     scores, labels = list[float](), list[str]()
     seen, content = set[int](), blake2b(digest_size=12)
-    removed = {"dev": 0, "test": 0, "repeat": 0}
+    removed = {"dev": 0, "test": tested_rows, "repeat": 0}
     for texts, score, label in read:
         same = tuple(map(identity, texts))
         if not all(same):
