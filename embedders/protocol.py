@@ -97,6 +97,10 @@ class Embedder(Protocol):
         """Choose the quickest precision that ranks templates as float32 does."""
         return EXACT
 
+    def precision_within(self, recipe: Recipe, error: float) -> Precision:
+        """Choose the quickest precision that moves vectors by less than a share of their spread."""
+        return EXACT
+
     def remembering(self, layers: Sequence[int] = ()) -> AbstractContextManager[None]:
         """Within this block, keep whatever lets recipes with the same tokens share their work."""
         return nullcontext()

@@ -252,6 +252,7 @@ class Baseline(Value):
     """These are on dev and on test, so that a later stage's winner can be paired with it."""
     lead: Score | None = None
     """This is its gain on test over the first baseline."""
+    precision: str = "float32"
 
 
 class Finalist(Value):

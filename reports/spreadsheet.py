@@ -47,7 +47,7 @@ def leaderboard_rows(record: Record) -> Rows:
     for line in record.baselines:
         if line.dev:
             scores = _cells(line.dev, None, line.test)
-            about = ["", line.name, "float32", record.dev.name, "", "", "", ""]
+            about = ["", line.name, line.precision, record.dev.name, "", "", "", ""]
             rows.append([None, line.template, "baseline", line.dev.items, *scores, *about])
     return header, rows
 

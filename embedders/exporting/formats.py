@@ -25,6 +25,16 @@ def prefixes(recipe: Recipe) -> dict[Role, str] | None:
     return {role: template.removesuffix(SENTENCE) for role, template in templates.items()}
 
 
+def formats_of(recipe: Recipe) -> list[Format]:
+    """List the formats that can express a recipe exactly."""
+    return [each for each in get_args(Format) if not nearest_in(each, recipe)[1]]
+
+
+def loses_a_format(recipe: Recipe, other: Recipe) -> bool:
+    """Say whether some format can express `other`, and not `recipe`."""
+    return not set(formats_of(recipe)) >= set(formats_of(other))
+
+
 def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
     """Return what `format` can express of `recipe`, and the reasons why it cannot the rest.
 
@@ -49,8 +59,6 @@ def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
         reasons.append("a deep prompt changes the states between the layers")
     if is_stock and recipe.layers:
         reasons.append("its linear map reads several layers, side by side")
-    if recipe.linear_map and recipe.linear_map.queries_only:
-        reasons.append("its linear map is for queries alone, and an export has one for all texts")
     if reasons:  # only a search has the labels to fit a linear map again
         nearest = replace(nearest.unfitted(), linear_map=None, layers=())
     if recipe.rare_words:

@@ -56,7 +56,7 @@ class AutoPrecision:
 
     def error(self, precision: Precision) -> float:
         """Measure how far a precision moves some vectors, as a share of how far apart they are."""
-        return _relative_error(self._probe(precision), self._probe(EXACT))
+        return relative_error(self._probe(precision), self._probe(EXACT))
 
     def run(
         self,
@@ -85,7 +85,7 @@ class AutoPrecision:
     def _for_encoding(self) -> Precision:
         if self._passes.device.type != "cpu":
             return _first_accurate(_HALF_PRECISIONS, self._half_error)
-        if cpu.has_bfloat16() and self._base.model.config.hidden_size >= cpu.LEAST_WIDTH:
+        if cpu.gains_from_bfloat16(self._base.model):
             return _first_accurate(["bfloat16"], self._half_error)
         return EXACT
 
@@ -103,7 +103,7 @@ class AutoPrecision:
                 rough = self._probe(EXACT)
         except (RuntimeError, TypeError):  # the device lacks this format
             return math.inf
-        return _relative_error(rough, self._probe(EXACT))
+        return relative_error(rough, self._probe(EXACT))
 
     @torch.inference_mode()
     def _probe(self, precision: Precision) -> Tensor:
@@ -134,7 +134,8 @@ def _first_accurate(
     return EXACT
 
 
-def _relative_error(rough: Tensor, exact: Tensor) -> float:
+def relative_error(rough: Tensor, exact: Tensor) -> float:
+    """Measure how far some vectors are from the exact ones, as a share of the spread of those."""
     if overflowed(rough).any():
         return math.inf
     error = rough - exact

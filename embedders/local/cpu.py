@@ -1,10 +1,13 @@
 """Quicker ways for a processor to take two steps of the packed pass: products and dropout."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-LEAST_WIDTH = 256
-"""A narrower model spends its time elsewhere than in its products, whatever their kernel."""
+_LEAST_WIDTH = 256  # a narrower model spends its time elsewhere than in its products
+_USUAL_TOKENS = 1024
 _LEVELS = 2**16
 
 
@@ -14,22 +17,38 @@ def has_onednn() -> bool:
     return is_capable and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
-def has_bfloat16() -> bool:
-    """Say whether the processor has instructions for bfloat16. Without them it is slow."""
-    return bool(torch.cpu._is_avx512_bf16_supported())
+def gains_from_bfloat16(model: Any) -> bool:
+    """Without the processor's own instructions, bfloat16 is emulated and slow."""
+    return torch.cpu._is_avx512_bf16_supported() and model.config.hidden_size >= _LEAST_WIDTH
 
 
-def product(linear: nn.Linear, inputs: Tensor) -> Tensor:
-    """Apply a layer through oneDNN, unless it is in training.
+def gains_from_onednn(model: Any) -> bool:
+    """Say whether `product` is the quicker way to run a model's layers."""
+    if model.device.type != "cpu" or not has_onednn():
+        return False
+    if model.dtype == torch.float32:
+        return bool(model.config.hidden_size >= _LEAST_WIDTH)
+    return model.dtype == torch.bfloat16 and gains_from_bfloat16(model)
+
+
+def product(linear: nn.Linear) -> Callable[[Tensor], Tensor]:
+    """Give a step that applies a layer through oneDNN, except in training.
 
     torch's own choice for float32 is MKL, which is a quarter slower on AMD's processors.
     """
-    if torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"):
-        return nn.functional.linear(inputs, linear.weight, linear.bias)
-    outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
-        inputs, linear.weight, linear.bias, "none", [], ""
-    )
-    return outputs
+    weight: Tensor = linear.weight
+    if weight.dtype == torch.bfloat16:  # these never change, so they are laid out once
+        weight = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_TOKENS)
+
+    def step(inputs: Tensor) -> Tensor:
+        if torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"):
+            return nn.functional.linear(inputs, linear.weight, linear.bias)
+        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
+            inputs, weight, linear.bias, "none", [], ""
+        )
+        return outputs
+
+    return step
 
 
 def dropout(states: Tensor, share: float) -> Tensor:

@@ -11,13 +11,13 @@ from torch import Tensor
 
 from embedders.devices import choose_device, needing_memory
 from embedders.errors import ModelError, SettingError
-from embedders.local.auto_precision import AutoPrecision
+from embedders.local.auto_precision import AutoPrecision, relative_error
 from embedders.local.encoders import Taps
 from embedders.local.head import Head, transform
 from embedders.local.loading import load_base
 from embedders.local.passages import split
 from embedders.local.passes import Passes
-from embedders.local.probes import CALIBRATION, probe_recipe
+from embedders.local.probes import CALIBRATION, CHECK, probe_recipe
 from embedders.local.shipped.finding import find_shipped
 from embedders.local.static import Static
 from embedders.local.tokens import Frame, Ids, TemplateTokenizer
@@ -119,6 +119,13 @@ class LocalEmbedder(Embedder):
     def racing_precision(self) -> Precision:
         return self.auto_precision.for_racing()
 
+    def precision_within(self, recipe: Recipe, error: float) -> Precision:
+        quickest = self.resolve("auto")
+        if quickest == EXACT:
+            return EXACT
+        rough, exact = (self.embed(recipe, CHECK, precision=each) for each in (quickest, EXACT))
+        return quickest if relative_error(rough, exact) < error else EXACT
+
     def int8_error(self) -> float:
         """Measure how far int8 moves some texts' vectors, as a share of how far apart they are."""
         return self.auto_precision.error(self.resolve("int8"))
@@ -186,7 +193,7 @@ class LocalEmbedder(Embedder):
         """Cache states within this block, so that a text goes through a template only once.
 
         The cache serves any mask of these `layers`. Without them, it serves recipes that read the
-        same layer and masks.
+        same layer and masks, and both the mean and the first token.
         """
         if self._memory:  # an outer block keeps them already
             yield
@@ -214,6 +221,8 @@ class LocalEmbedder(Embedder):
         if self._kept_layers:  # the pass is read at all of them, and at every mask
             layers = tuple(sorted({*self._kept_layers, *wanted.layers}))
             taps = Taps(layers, frame.masks or wanted.places)
+        elif self._memory and recipe.readout in ("mean", "cls") and not recipe.layers:
+            taps = Taps(wanted.layers, None, with_first=True)
         run = partial(self.auto_precision.run, taps=taps, precision=precision, on_tokens=on_tokens)
         if recipe.prompt:
             run = partial(run, prompt=recipe.prompt.to_tensors(self.device))

@@ -26,14 +26,18 @@ class Taps:
     Args:
         layers: The layers, in ascending order. 0 is the first layer's input.
         places: The token positions, as in `Frame.read_at`. The mean counts as one place.
+        with_first: Whether the first token follows the mean, as a second place.
     """
 
     layers: tuple[int, ...]
     places: tuple[int, ...] | None
+    with_first: bool = False
 
     def pick(self, states: Tensor, wanted: "Taps") -> Tensor:
         """Select `wanted` from `states`, and average its layers: [texts, places, width]."""
         states = states[:, list(map(self.layers.index, wanted.layers))].mean(1)
+        if self.with_first:
+            return states[:, 1:] if wanted.places else states[:, :1]
         if self.places is None or wanted.places is None:
             return states
         return states[:, [self.places.index(place) for place in wanted.places]]
@@ -64,7 +68,8 @@ def plain(
     states = torch.stack(layers, dim=2).float()  # [texts, tokens, layers, width]
     if taps.places is None:
         sums = states.masked_fill(~seen[..., None, None], 0).sum(1)
-        return (sums / lengths[..., None])[:, :, None]
+        means = sums / lengths[..., None]
+        return torch.stack([means, states[:, 0]] if taps.with_first else [means], dim=2)
     texts = torch.arange(len(batch), device=model.device)[:, None]
     return states[texts, _send(taps.places, model) % lengths].transpose(1, 2)
 
@@ -111,8 +116,11 @@ def fast(
     )
     if taps.places is None:
         parts = forward(None).float().split([count * length for count, length in runs])
-        means = [part.unflatten(0, run).mean(1) for part, run in zip(parts, runs, strict=True)]
-        return torch.cat(means)[:, :, None]
+        blocks = [part.unflatten(0, run) for part, run in zip(parts, runs, strict=True)]
+        places = [torch.cat([block.mean(1) for block in blocks])]
+        if taps.with_first:
+            places.append(torch.cat([block[:, 0] for block in blocks]))
+        return torch.stack(places, dim=2)
     ends = zip(accumulate(lengths), lengths, strict=True)
     rows = [end - n + place % n for end, n in ends for place in taps.places]
     states = forward(_send(rows, model)).float()
@@ -201,9 +209,8 @@ def make_encoder(model: Any, *, pack: bool) -> Encoder:
     layers = packed.find_layers(model) if pack else None
     if not layers:
         return partial(plain, model)
-    is_wide = model.config.hidden_size >= cpu.LEAST_WIDTH
-    if model.device.type == "cpu" and model.dtype == torch.float32 and is_wide and cpu.has_onednn():
-        layers = [layer.with_products(lambda each: partial(cpu.product, each)) for layer in layers]
+    if cpu.gains_from_onednn(model):
+        layers = [layer.with_products(cpu.product) for layer in layers]
     return partial(fast, model, layers)
 
 

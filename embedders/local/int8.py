@@ -57,8 +57,8 @@ class _Linear:
         inputs = torch.addcmul(self._shift, inputs, self._gain)
         peak = torch.maximum(inputs.amax(1, keepdim=True), -inputs.amin(1, keepdim=True))
         scale = peak.clamp(min=1e-12) / TOKEN_LEVELS  # [tokens, 1]
-        # The cast truncates, so the added half makes it round.
-        levels = torch.addcdiv(torch.tensor(_ZERO + 0.5), inputs, scale, out=inputs).to(torch.uint8)
+        # A cast truncates, so the added half makes it round. Through int16 it is vectorised.
+        levels = inputs.mul_(1 / scale).add_(_ZERO + 0.5).to(torch.int16).to(torch.uint8)
         weight = (self._weight, self._scales, self._zeros)
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, _ZERO, *weight, None, 1.0, 0, torch.float32, "none", [], ""

@@ -1,7 +1,7 @@
 """The fast forward pass of BERT-shaped encoders: no padding, and no work that is not read.
 
-A batch is one flat matrix of tokens. Only attention needs to know where a text ends, and it
-runs on each block of equally long texts, so it needs no mask either.
+A batch is one flat matrix of tokens. Only attention needs to know where a text ends, and it needs
+no mask for that.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,9 +12,9 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.functional import scaled_dot_product_attention
 
 from embedders.local import cpu
+from embedders.local.attention import Attend, Shapes, attention
 
 Step = Callable[[Tensor], Tensor]
 
@@ -95,7 +95,7 @@ def find_layers(model: nn.Module) -> list[Layer] | None:
 def forward(
     layers: Sequence[Layer],
     heads: int,
-    shapes: Sequence[tuple[int, int]],
+    shapes: Shapes,
     states: Tensor,
     rows: Tensor | None,
     read: Sequence[int],
@@ -103,30 +103,27 @@ def forward(
 ) -> Tensor:
     """Compute the states of the `read` layers from embedded tokens, [tokens, width].
 
-    `shapes` has each block's number of texts, and their length.
     `rows` names equally many tokens of each text, counted through the whole batch. The highest
     layer is computed for those alone. The result is [rows, read, width]; None gives all tokens.
     `adjust` turns the states after a layer, counted from 1, into the next one's input.
     """
     wanted = slice(None) if rows is None else rows
-    top, found = read[-1], []
+    top, found, attend = read[-1], [], attention(heads, shapes)
     if 0 in read:
         found.append(states[wanted])
     with sdpa_kernel(_ATTENTION):
         for number, layer in enumerate(layers[: top - 1], start=1):
-            states = _apply(layer, heads, shapes, states, states)
+            states = _apply(layer, attend, states, states)
             if number in read:
                 found.append(states[wanted])
             states = adjust(number, states)
-        found.append(_apply(layers[top - 1], heads, shapes, states, states[wanted]))
+        found.append(_apply(layers[top - 1], attend, states, states[wanted]))
     return torch.stack(found, dim=1)
 
 
-def _apply(
-    layer: Layer, heads: int, shapes: Sequence[tuple[int, int]], states: Tensor, wanted: Tensor
-) -> Tensor:
+def _apply(layer: Layer, attend: Attend, states: Tensor, wanted: Tensor) -> Tensor:
     query, key, value = layer.query(wanted), layer.key(states), layer.value(states)
-    context = _attend(query, key, value, heads, shapes, _share(layer.attention_dropout))
+    context = attend(query, key, value, _share(layer.attention_dropout))
     wanted = layer.attention_norm(_drop(layer.merge(context), layer.merge_dropout).add_(wanted))
     change = layer.contract(layer.activation(layer.expand(wanted)))
     return layer.output_norm(_drop(change, layer.contract_dropout).add_(wanted))
@@ -140,28 +137,3 @@ def _drop(states: Tensor, dropout: nn.Dropout | None) -> Tensor:
     if not (share := _share(dropout)):
         return states
     return cpu.dropout(states, share) if states.is_cpu else nn.functional.dropout(states, share)
-
-
-def _attend(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    heads: int,
-    shapes: Sequence[tuple[int, int]],
-    dropout: float,
-) -> Tensor:
-    texts = [count for count, _ in shapes]
-    tokens = [count * length for count, length in shapes]
-    each = len(query) // sum(texts)
-    queries = query.split(tokens if len(query) == len(key) else [each * count for count in texts])
-    contexts = []
-    for count, *block in zip(texts, queries, key.split(tokens), value.split(tokens), strict=True):
-        # [texts * length, width] -> [texts, heads, length, width / heads]
-        q, k, v = (x.view(count, -1, heads, x.shape[1] // heads).transpose(1, 2) for x in block)
-        if dropout and q.is_cpu:  # a processor has no fused kernel with dropout
-            weights = (q * q.shape[-1] ** -0.5 @ k.mT).softmax(-1)
-            context = cpu.dropout(weights, dropout) @ v
-        else:
-            context = scaled_dot_product_attention(q, k, v, dropout_p=dropout)
-        contexts.append(context.transpose(1, 2).flatten(2).flatten(0, 1))
-    return torch.cat(contexts)

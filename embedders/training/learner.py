@@ -54,9 +54,7 @@ class Learner(nn.Module):
         self.to(embedder.device).eval()
         self._is_auto = precision == "auto"
         if self._is_auto:
-            self.precision = embedder.auto_precision.for_training(
-                _mixed_precisions(embedder.device)
-            )
+            self.precision = embedder.auto_precision.for_training(_mixed_precisions(embedder))
 
     @property
     def trained(self) -> list[nn.Parameter]:
@@ -155,10 +153,12 @@ class Learner(nn.Module):
         return list(map(frame.around, sentences))
 
 
-def training_precision(precision: Precision, device: str, *, is_paper: bool = True) -> Precision:
-    """Settle "auto" as far as can be done without the model.
+def training_precision(
+    precision: Precision, embedder: LocalEmbedder, *, in_format_4: bool = False
+) -> Precision:
+    """Settle "auto" as far as can be done without running the model.
 
-    It is `accelerate launch`'s choice, if there is one. The paper's trainings use float32 on a CPU.
+    It is `accelerate launch`'s choice, if there is one. A run of format 4 has float32 on a CPU.
     Else it stays "auto" where the device has a quicker precision, and a `Learner` probes that.
     """
     if precision == "int8":
@@ -169,15 +169,16 @@ def training_precision(precision: Precision, device: str, *, is_paper: bool = Tr
     asked = os.environ.get("ACCELERATE_MIXED_PRECISION")
     if asked in launched:
         return launched[asked]
-    if _mixed_precisions(torch.device(device)) and not (is_paper and device == "cpu"):
+    if _mixed_precisions(embedder) and not (in_format_4 and embedder.device.type == "cpu"):
         return "auto"
     return EXACT
 
 
-def _mixed_precisions(device: torch.device) -> list[Precision]:
+def _mixed_precisions(embedder: LocalEmbedder) -> list[Precision]:
     """List what "auto" tries in training. bfloat16 is first, as it needs no loss scaling."""
+    device = embedder.device
     if device.type == "cpu":
-        return ["bfloat16"] if cpu.has_bfloat16() else []
+        return ["bfloat16"] if cpu.gains_from_bfloat16(embedder.base.model) else []
     if device.type == "mps":
         return []
     if device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False):

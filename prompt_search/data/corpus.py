@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from hashlib import blake2b
 
 from embedders.errors import DataError
+from embedders.precision import EXACT, Precision
 from reports.record import FittedOn
 
 MOST_TEXTS = 3000
+USUAL_TEXTS = 1500  # of the data's own train split
 FEWEST_TEXTS = 100
 
 
@@ -18,6 +20,8 @@ class Corpus:
     texts: list[str]
     near_copies: bool = False
     """If true, cross-fitting keeps an item's near copies in its fold."""
+    precision: Precision = EXACT
+    """Its texts are embedded in this."""
 
     def require(self, count: int = FEWEST_TEXTS) -> None:
         if len(self.texts) < count:
@@ -49,6 +53,7 @@ def draw(
     test: Iterable[str] = (),
     dev: Iterable[str] = (),
     cross_fitted: bool = False,
+    most: int | None = None,
 ) -> Corpus:
     """Sample distinct texts by their hashes, so their order has no say and few are held at once."""
     scored = scored_splits(dev, test)
@@ -62,7 +67,7 @@ def draw(
             kept.setdefault(blake2b(f"{seed} {same}".encode()).digest(), text.strip())
             if len(kept) >= 4 * MOST_TEXTS:
                 kept = dict(sorted(kept.items())[:MOST_TEXTS])
-    sample = [kept[key] for key in sorted(kept)[:MOST_TEXTS]]
+    sample = [kept[key] for key in sorted(kept)[: most or MOST_TEXTS]]
     counts = Counter(removed.values())
     about = FittedOn(
         name=name,

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from embedders.backends import Embedders
 from embedders.errors import DataError, ScoreError
+from embedders.precision import EXACT
 from embedders.recipe import Recipe, digest
 from prompt_search.data.corpus import Corpus
 from prompt_search.fitting.discriminants import DiscriminantFit
@@ -41,7 +42,10 @@ class Fitter:
         self._corpus, self._task, self._taught = corpus, task, taught
         self._fits = {name: make(embed, embedders) for name, make in FITS.items()}
         self._texts = [tuple(texts) for texts in fitting_sets(corpus, task)] if corpus else [()]
+        self._precision = corpus.precision if corpus else EXACT
         self.fingerprint = digest([self._texts, taught.data.fingerprint] if taught else self._texts)
+        if self._precision != EXACT:
+            self.fingerprint = digest([self.fingerprint, self._precision])
         self.fewest_texts = min(map(len, self._texts))
         self._parts: dict[bytes, Task] = {}
 
@@ -81,6 +85,7 @@ class Fitter:
         return self._parts[key]
 
     def _fit(self, recipe: Recipe, data: FitData) -> Recipe:
+        data = data._replace(precision=self._precision)
         for name in recipe.pending_fits:
             recipe = self._fits[name].fit(recipe, data)
         return recipe

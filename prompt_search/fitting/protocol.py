@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from embedders.precision import EXACT, Precision
 from embedders.recipe import Recipe, Role
 from prompt_search.tasks.protocol import Task
 
@@ -11,10 +12,15 @@ if TYPE_CHECKING:
 
 
 class Vectoriser(Protocol):
-    """Embeds texts in float32."""
+    """Embeds texts, by default in float32."""
 
     def __call__(
-        self, recipe: Recipe, texts: Sequence[str], *, role: Role = "default"
+        self,
+        recipe: Recipe,
+        texts: Sequence[str],
+        *,
+        role: Role = "default",
+        precision: Precision = EXACT,
     ) -> "Tensor": ...
 
 
@@ -25,6 +31,8 @@ class FitData(NamedTuple):
     """These have no labels."""
     task: Task | None = None
     """A fit that `uses_labels` gets only the other folds of dev here."""
+    precision: Precision = EXACT
+    """`texts` may be embedded in this."""
 
 
 class Fit(Protocol):

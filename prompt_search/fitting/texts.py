@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from prompt_search.data.corpus import FEWEST_TEXTS, Corpus, draw, identity
+from prompt_search.data.corpus import FEWEST_TEXTS, USUAL_TEXTS, Corpus, draw, identity
 from prompt_search.settings.values import Texts
 from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.protocol import Items, Task, all_items
@@ -26,7 +26,8 @@ def fitting_texts(sources: Sources, corpus: Texts | None, tasks: Tasks) -> Corpu
         drawn.require()
         return drawn
     if training := _training_texts(sources, tasks):
-        drawn = draw(*training, seed, test=tested, dev=own)
+        most = None if tasks.in_format_4 else USUAL_TEXTS
+        drawn = draw(*training, seed, test=tested, dev=own, most=most)
         if len(drawn.texts) >= FEWEST_TEXTS:
             return drawn
     if not (crossed := cross_fitting_texts(dev, tasks.selection, tested)):

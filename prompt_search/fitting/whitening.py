@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from embedders.arrays import Arrays
 from embedders.backends import Embedders
 from embedders.errors import ScoreError
+from embedders.precision import Precision
 from embedders.recipe import Recipe
 from prompt_search.fitting.protocol import FitData, Vectoriser
 
@@ -40,8 +41,12 @@ class WhiteningFit:
     uses_labels = False
 
     def __init__(self, embed: Vectoriser, embedders: Embedders) -> None:
-        self._basis = lru_cache(_BASES_KEPT)(lambda recipe, texts: fit_basis(embed(recipe, texts)))
+        self._embed = embed
+        self._kept = lru_cache(_BASES_KEPT)(self._basis)
 
     def fit(self, recipe: Recipe, data: FitData) -> Recipe:
         """Give the recipe with its whitening's basis."""
-        return recipe.with_basis(self._basis(recipe.untransformed(), data.texts))
+        return recipe.with_basis(self._kept(recipe.untransformed(), data.texts, data.precision))
+
+    def _basis(self, recipe: Recipe, texts: tuple[str, ...], precision: Precision) -> Arrays:
+        return fit_basis(self._embed(recipe, texts, precision=precision))

@@ -7,10 +7,9 @@ from prompt_search.data.corpus import Corpus
 from prompt_search.refining.refiner import Refiner
 from prompt_search.runs.figures import baseline
 from prompt_search.runs.final_scores import FinalScore, Reference
-from prompt_search.runs.open_run import OpenRun, Results
+from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Fields, Leader, Stage
 from prompt_search.runs.study.trial import pack
-from prompt_search.tasks.division import DESIGN_EFFECT
 from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.protocol import Outputs
 
@@ -43,14 +42,12 @@ class AlternativesStage(Stage):
         if self._keeps_index:
             self._score_reindexed(_unfitted(leaders))
 
-    def leaders(self, before: list[Leader]) -> list[Leader]:
-        return before
-
     def describe(self, leaders: list[Leader]) -> Fields:
         if not leaders or leaders[0].dev is None:
             return {}
         run, tasks, winner = self._run, self._tasks, leaders[0]
-        lines = [(Reference("overlap", _OVERLAP, _NO_MODEL), self._results_of_overlap())]
+        overlap = run.baseline_results(_NO_MODEL, tasks, overlap=1)
+        lines = [(Reference("overlap", _OVERLAP, _NO_MODEL), overlap)]
         if share := self._best_share(winner):
             name = f"the winner with {share:.0%} word overlap"
             dev = run.result(self._on_dev(winner), tasks.dev, overlap=share)
@@ -62,13 +59,6 @@ class AlternativesStage(Stage):
         on_dev = run.result_of(leaders[0].dev, tasks.dev)
         scored = [(line, results) for line, results in lines if results[0]]
         return {"baselines": [baseline(line, on_dev, winner.test, own) for line, own in scored]}
-
-    def _results_of_overlap(self) -> Results:
-        run, tasks = self._run, self._tasks
-        dev = run.result(_NO_MODEL, tasks.dev, overlap=1)
-        if tasks.folds:
-            return dev, run.result(_NO_MODEL, tasks.folded, DESIGN_EFFECT, overlap=1)
-        return dev, run.result(_NO_MODEL, tasks.test, overlap=1)
 
     def _score_hybrid(self, winner: Leader) -> None:
         dev, test = self._tasks.dev, self._tasks.test

@@ -51,9 +51,6 @@ class CostStage(Stage):
             note = [cost.model_dump() for cost in costs if cost]
             self._run.study.set_note(_name(leaders[0]), note)
 
-    def leaders(self, before: list[Leader]) -> list[Leader]:
-        return before
-
     def describe(self, leaders: list[Leader]) -> Fields:
         return {"costs": self._stored(leaders[0]) or []} if leaders else {}
 

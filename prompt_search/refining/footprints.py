@@ -29,9 +29,6 @@ class FootprintStage(Stage):
         note = {name: self._footprint(recipe).model_dump() for name, recipe in recipes.items()}
         self._run.study.set_note(self._name(leaders[0]), note)
 
-    def leaders(self, before: list[Leader]) -> list[Leader]:
-        return before
-
     def describe(self, leaders: list[Leader]) -> Fields:
         note = self._run.study.note(self._name(leaders[0])) if leaders else None
         return {"footprints": note or {}}

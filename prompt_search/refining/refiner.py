@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from embedders.exporting.formats import loses_a_format
 from embedders.recipe import Recipe, digest
 from prompt_search.fitting.fitter import Fitter
 from prompt_search.refining.steps import Step, Steps
@@ -19,6 +20,7 @@ from prompt_search.runs.final_scores import FinalScore
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Leader
 from prompt_search.runs.study.trial import pack_recipe, unpack_recipe
+from prompt_search.scoring.bootstrap import is_beyond_noise
 from prompt_search.tasks.finding import Tasks
 from reports.record import Result
 
@@ -109,7 +111,13 @@ class Refiner:
             scored = {each: found for each in candidates if (found := run.result(each, dev))}
             results |= scored
             best = max(scored, key=lambda each: scored[each].score.score, default=None)
-            if best and _is_worth_it(step, scored[best], to_match):
+            if best is None:
+                continue
+            if loses_a_format(best, chosen):
+                is_worth_it = is_beyond_noise(scored[best], to_match)
+            else:
+                is_worth_it = _is_worth_it(step, scored[best], to_match)
+            if is_worth_it:
                 chosen = best
                 if not step.is_saving:  # so that small losses cannot add up
                     to_match = scored[best]

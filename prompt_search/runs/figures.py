@@ -1,9 +1,8 @@
 """The parts of a record that searches and trainings share."""
 
 from collections.abc import Callable, Sequence
-from typing import get_args
 
-from embedders.exporting.formats import Format, nearest_in
+from embedders.exporting.formats import formats_of
 from embedders.recipe import Recipe
 from embedders.template import SENTENCE
 from prompt_search.runs.final_scores import Reference
@@ -50,7 +49,7 @@ def describe_winner(
         mistakes=tasks.dev.mistakes(outputs, _MISTAKES),
         cut_texts=count_cut(recipe),
         example=_example(recipe, tasks.dev),
-        exports=[each for each in get_args(Format) if not nearest_in(each, recipe)[1]],
+        exports=formats_of(recipe),
     )
     baselines = [
         baseline(line, winner.dev, winner.test, run.baseline_results(line.recipe, tasks))
@@ -127,6 +126,7 @@ def baseline(line: Reference, on_dev: Result, on_test: Result | None, own: Resul
         parts=shown.parts if shown else [],
         recipe=None if line.kind == "overlap" else line.recipe.to_json(),
         results=own,
+        precision=line.precision,
     )
 
 

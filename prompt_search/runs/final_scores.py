@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from embedders.precision import EXACT, Precision
 from embedders.recipe import LOCAL, Recipe, digest
 from prompt_search.tasks.protocol import Task
 from reports.record import BaselineKind
@@ -18,6 +19,7 @@ class FinalScore:
     """Whether the recipe was fitted on this task, and so is fitted again for each fold."""
     overlap: float = 0
     """This share of each similarity is word overlap."""
+    precision: Precision = EXACT
 
     @property
     def title(self) -> str:
@@ -37,6 +39,7 @@ class Reference:
     kind: BaselineKind
     name: str
     recipe: Recipe
+    precision: Precision = EXACT
 
 
 def note_of(recipe: Recipe, task: Task, overlap: float = 0) -> str:

@@ -88,20 +88,20 @@ class OpenRun:
             self._results[key] = result(task, outputs, design_effect)
         return self._results[key]
 
-    def baseline_results(self, recipe: Recipe, tasks: Tasks) -> Results:
+    def baseline_results(self, recipe: Recipe, tasks: Tasks, overlap: float = 0) -> Results:
         """Give a baseline's results. With folds, dev is its test too: it was not chosen there."""
         if tasks.folds:
-            test = self.result(recipe, tasks.folded, DESIGN_EFFECT)
+            test = self.result(recipe, tasks.folded, DESIGN_EFFECT, overlap)
         else:
-            test = self.result(recipe, tasks.test)
-        return self.result(recipe, tasks.dev), test
+            test = self.result(recipe, tasks.test, overlap=overlap)
+        return self.result(recipe, tasks.dev, overlap=overlap), test
 
     def _tokens_for(self, each: FinalScore) -> int:
         if each.overlap == 1:
             return 0
         if each.overlap:
             return self.scorer.tokens_of(each.recipe, each.task.needs(all_items(each.task)))
-        return self.scorer.tokens_for(each.recipe, each.task)
+        return self.scorer.tokens_for(each.recipe, each.task, each.precision)
 
     def _score(self, each: FinalScore) -> None:
         recipe = each.recipe.unfitted() if each.cross_fitted else each.recipe
@@ -109,7 +109,7 @@ class OpenRun:
             if each.overlap:
                 outputs = self.scorer.with_overlap(recipe, each.task, each.overlap)
             else:
-                outputs = self.scorer.outputs(recipe, each.task)
+                outputs = self.scorer.outputs(recipe, each.task, precision=each.precision)
             check_varied(outputs, recipe, each.task)
         except ScoreError as error:
             log.warning("No score for %s: %s", each.name, error)

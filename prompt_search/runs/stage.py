@@ -40,13 +40,13 @@ class Stage(ABC):
     def run(self, leaders: list[Leader]) -> None:
         """Do what is left of the stage's work, given the leaders of the stages before it."""
 
-    @abstractmethod
     def leaders(self, before: list[Leader]) -> list[Leader]:
         """Say who is ahead after this stage, best first. Nothing is embedded here."""
+        return before
 
-    @abstractmethod
     def describe(self, leaders: list[Leader]) -> Fields:
         """Give this stage's part of the record, given the leaders of the whole run."""
+        return {}
 
 
 class Together(Stage):

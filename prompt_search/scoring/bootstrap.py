@@ -82,3 +82,9 @@ def _weights(groups: int, resamples: int, items: int) -> Iterator[Floats]:
 def _draw(items: int, rows: int, seed: int) -> Floats:
     draws = np.random.default_rng(seed).integers(items, size=(rows, items))
     return np.array([np.bincount(row, minlength=items) for row in draws], dtype=np.float64)
+
+
+def is_beyond_noise(one: Result, other: Result) -> bool:
+    """Say whether one result is ahead of another over all of their paired interval."""
+    gain = paired(one, other)
+    return gain is not None and gain.low > 0

@@ -154,10 +154,15 @@ class Scorer:
         return vectors
 
     def kept_vectors(
-        self, recipe: Recipe, texts: Sequence[str], *, role: Role = "default"
+        self,
+        recipe: Recipe,
+        texts: Sequence[str],
+        *,
+        role: Role = "default",
+        precision: Precision = EXACT,
     ) -> "Tensor":
-        """Embed some texts in float32, and keep their vectors for a while."""
-        return self._meet(recipe, EXACT, Need(texts, role, block=0))
+        """Embed some texts, and keep their vectors for a while."""
+        return self._meet(recipe, precision, Need(texts, role, block=0))
 
     def _pooled(self, recipe: Recipe, precision: Precision, need: Need) -> Vectors:
         """Give a need's vectors, with one for each passage where the recipe reads those."""

@@ -18,8 +18,8 @@ from embedders.recipe import Recipe, digest
 from generators.protocol import Candidate, Context, Generator, Trial
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.study.study import Study
-from prompt_search.runs.study.suggest import suggest
-from prompt_search.runs.study.trial import WORDS, Request
+from prompt_search.runs.study.suggest import Suggester
+from prompt_search.runs.study.trial import SCREENING, WORDS, Request
 from prompt_search.scoring.scorer import check_varied
 from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.race import Race
@@ -44,8 +44,9 @@ class Contest:
         self._plan, self._run, self.stage = plan, run, stage
         self._on_wave, self._notes = on_wave, notes or run.study
         self._embedder = run.scorer.embedders.of(plan.recipe)
-        self.precision: Precision = plan.precision if stage == WORDS else EXACT
-        self.race = Race(plan.track, plan.seed)
+        is_rough = stage == WORDS or (stage == SCREENING and plan.is_thrifty)
+        self.precision: Precision = plan.precision if is_rough else EXACT
+        self.race = Race(plan.track, plan.seed, plan.rules)
         self.requests: dict[str, Request] = {}
         self.failed: dict[str, str] = {}
         self._candidates: dict[str, Candidate] = {}
@@ -111,15 +112,20 @@ class Contest:
         standings = ((key, *self.race.standing(key)) for key in self.race.ranked())
         return [Trial(self._candidates[key], score, items) for key, items, score in standings]
 
+    def key_of(self, recipe: Recipe) -> str:
+        """Give the name that a recipe has in this contest's race."""
+        key = self._embedder.key(recipe)
+        return key if self.stage == WORDS else digest([self.stage, key])
+
     def _context(self) -> Context:
-        plan, seeds = self._plan, count(self._plan.seed << 20)
+        plan = self._plan
         return Context(
             embedder=self._embedder,
             recipe=plan.recipe,
             template=plan.settings.start,
             seed=plan.seed,
             trials=self.trials,
-            suggest=lambda slots: suggest(slots, self.trials(), next(seeds)),
+            suggest=Suggester(self.trials, plan.seed),
             texts=list(dict.fromkeys(plan.tasks.texts()[0])),
             remember=self._remember,
             proceed=self._proceed,
@@ -151,7 +157,7 @@ class Contest:
                 f"The generator {generator.name!r} proposed a whitening. Leave that to the "
                 "read-out search, which follows every generator."
             )
-        key = self._key(candidate.recipe)
+        key = self.key_of(candidate.recipe)
         if key in self._candidates:
             return None
         self._candidates[key] = candidate
@@ -159,17 +165,13 @@ class Contest:
             key=key,
             recipe=candidate.recipe,
             generator=generator.name,
-            parent=self._key(candidate.parent) if candidate.parent else None,
+            parent=self.key_of(candidate.parent) if candidate.parent else None,
             step=candidate.step,
             items=0,
             precision=self.precision,
             stage=self.stage,
         )
         return key
-
-    def _key(self, recipe: Recipe) -> str:
-        key = self._embedder.key(recipe)
-        return key if self.stage == WORDS else digest([self.stage, key])
 
     def _score(self, request: Request) -> tuple[Outputs, Mapping[int, float]]:
         """Run one trial. It goes on from the candidate's last, so no item is embedded twice."""

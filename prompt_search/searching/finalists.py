@@ -74,7 +74,9 @@ class ScoringStage(Stage):
         # A whitening and its plain template share a pass.
         with self._embedder_of(leaders[0].recipe).remembering():
             self._run.score_finally(scores)
-        self._run.score_finally(self._plan.baseline_scores())
+        # So do the mean and the first token.
+        with self._embedder_of(self._plan.recipe).remembering():
+            self._run.score_finally(self._plan.baseline_scores())
 
     def leaders(self, before: list[Leader]) -> list[Leader]:
         if not before:

@@ -21,6 +21,7 @@ OWN_FORM, OTHER_FORMS = "the winner's read-outs", "other forms' read-outs"
 _ITEMS_A_CANDIDATE = 120
 _SCREENED_ITEMS = 2500  # over all the forms of a read-out search
 _FORMS = 10
+_THRIFT = 4  # a thrifty search screens fewer forms, and in the precision of the race
 _FINAL_WAVES = 4  # the work that follows an early wave of the final race, as a multiple of it
 
 
@@ -86,7 +87,7 @@ class Forecast:
             )
         baselines = [each for each in plan.baseline_scores() if not self._run.study.note(each.note)]
         for each in baselines:
-            expected[each.title] = scorer.tokens_for(each.recipe, each.task)
+            expected[each.title] = scorer.tokens_for(each.recipe, each.task, each.precision)
         for each in [*on_test, *baselines]:
             if each.task is plan.tasks.test or self._shares_pool:  # the pool is kept from dev
                 expected[each.title] = min(expected[each.title], self._own_tokens(each.task))
@@ -96,7 +97,10 @@ class Forecast:
         if corpus and (self._plan.has_smaller_pool or not corpus.about.cross_fitted):
             own += self._count(corpus.texts)
         screened = self._item * min(_SCREENED_ITEMS, 10 * self._size) + _FORMS * self._pool
-        self._run.progress.expected |= {OWN_FORM: own, OTHER_FORMS: own + screened}
+        others = own + screened
+        if self._plan.is_thrifty:  # the finalist's pass is reread, and another form seldom gets one
+            own, others = own - round(self._item * self._size), screened / _THRIFT
+        self._run.progress.expected |= {OWN_FORM: own, OTHER_FORMS: others}
 
     def _own_tokens(self, task: Task) -> int:
         return self._count(task.texts(all_items(task)))

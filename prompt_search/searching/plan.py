@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any, Self
 
 from embedders.memory import MOST_BYTES
-from embedders.precision import Precision
+from embedders.precision import EXACT, Precision
 from embedders.recipe import LOCAL, Recipe, digest
 from generators.protocol import Generator, Traits
 from prompt_search.data.corpus import Corpus
@@ -18,10 +18,13 @@ from prompt_search.runs.stage import Fields
 from prompt_search.runs.study.identity import BASES, SEARCH, describe_task, run_identity
 from prompt_search.runs.study.study import Study
 from prompt_search.runs.study.trial import WORDS
+from prompt_search.searching.race import Rules
 from prompt_search.searching.start import Start
 from prompt_search.settings.searches import SearchSettings
 from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.protocol import Task
+
+_ITEMS_TO_FILL_A_GPU = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +93,28 @@ class SearchPlan(Plan):
         return dev.for_racing(self.seed)
 
     @property
+    def is_thrifty(self) -> bool:
+        """Whether the search spares its passes in float32, as that of a language model does.
+
+        An embedder's own prompt is confirmed beside its near-ties, so that it cannot lose by luck.
+        """
+        return not self.tasks.in_format_4 and self.start.kind != "embedder"
+
+    @property
+    def rules(self) -> Rules:
+        """Give the rules of the race."""
+        rules = Rules(first_rung=self.track.first_rung)
+        if self.is_thrifty and self.precision != EXACT and not self.settings.exhaustive:
+            rules = rules.thrifty()
+        if (
+            self.device.startswith("cuda")
+            and self.precision != EXACT
+            and not self.tasks.in_format_4
+        ):
+            rules = replace(rules, least_items=_ITEMS_TO_FILL_A_GPU)
+        return rules
+
+    @property
     def has_smaller_pool(self) -> bool:
         """Whether the race is on a part of dev, so that its finalists must then meet all of it."""
         return self.track is not self.tasks.dev
@@ -133,7 +158,9 @@ class SearchPlan(Plan):
         """Give the baselines' scores, in the order in which a time limit should spend on them."""
         tasks = dict.fromkeys(filter(None, [self.tasks.dev, self.tasks.test, self.tasks.folded]))
         return [
-            FinalScore(line.name, line.recipe, task) for line in self.references for task in tasks
+            FinalScore(line.name, line.recipe, task, precision=line.precision)
+            for line in self.references
+            for task in tasks
         ]
 
     def own_identity(self) -> dict[str, Any]:
@@ -156,6 +183,7 @@ class SearchPlan(Plan):
             "--generations": Traits.of(self.generator).generations,
             "--exhaustive": self.settings.exhaustive,
             "--precision": self.precision,
+            "the least items of a trial": self.rules.least_items or None,
             "--readout-search": self.readout_search or self.fits_map,
             "the corpus's hash": self.corpus and digest(self.corpus.texts)[:12],
             "the number of folds": len(self.tasks.folds),

@@ -22,6 +22,7 @@ from prompt_search.runs.workers import other_devices
 from prompt_search.searching.baselines import find_baseline
 from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.plugins import find_generator
+from prompt_search.searching.probing import with_probed_precisions
 from prompt_search.searching.start import find_start
 from prompt_search.settings.searches import SearchSettings
 from prompt_search.tasks.finding import Tasks, as_in_format_4, find_tasks, select
@@ -64,7 +65,7 @@ class SearchPlanner:
     def _plan(self, base: str, tasks: Tasks, embedders: Embedders) -> SearchPlan:
         """Make the plan of one base, and refuse whatever that cannot do."""
         settings, generator = self._settings, self._generator
-        shipped = self._find_shipped(base, as_released=not tasks.selection.near_copies)
+        shipped = self._find_shipped(base, as_released=tasks.in_format_4)
         if settings.corpus is not None and shipped.kind == "embedder":
             raise SettingError(
                 "--corpus is for a whitening, and an embedder keeps its own pooling."
@@ -89,7 +90,7 @@ class SearchPlanner:
                 Setting(start.kind, families, settings.domain, start.recipe.template)
             )
         others = other_devices(embedder.device, settings.workers)
-        return SearchPlan(
+        plan = SearchPlan(
             settings=settings,
             host=Host(self._database, settings.study or NAME, others),
             tasks=tasks,
@@ -106,6 +107,7 @@ class SearchPlanner:
             readout_search=readout_search,
             corpus=corpus,
         )
+        return with_probed_precisions(plan, embedder)
 
     def _find_shipped(self, base: str, *, as_released: bool) -> Shipped:
         """A sentence embedder keeps its pooling, unless something asks for a mask."""
@@ -126,7 +128,7 @@ def _racing_precision(settings: SearchSettings, embedder: Embedder, tasks: Tasks
     if settings.precision != "auto":
         return embedder.resolve(settings.precision)
     precision = embedder.resolve("auto") if settings.exhaustive else embedder.racing_precision()
-    shuns_halves = settings.exhaustive or not tasks.selection.near_copies
+    shuns_halves = settings.exhaustive or tasks.in_format_4
     if shuns_halves and embedder.device.type == "cpu" and precision == "bfloat16":
         return EXACT
     return precision

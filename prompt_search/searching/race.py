@@ -5,12 +5,14 @@ outputs. docs/results.md has the measurements behind the rules.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from prompt_search.scoring.bootstrap import resampled_singly
+from prompt_search.scoring.bootstrap import interval, resampled, resampled_singly
 from prompt_search.tasks.protocol import Floats, Outputs, Task
+from reports.record import Score
 
 _RESAMPLES = 100
 
@@ -36,11 +38,18 @@ class Rules:
     finalists: int = 3
     near_tie: float = 0.1
     """A reduced precision may have got a gap of this many points the wrong way round."""
+    least_items: int = 0
+    """Smaller rungs are skipped, on a device that they would leave idle."""
+
+    def thrifty(self) -> Self:
+        """Give rules that spend less on near-ties, and confirm only the leader in float32."""
+        return replace(self, variations=4, finalists=1)
 
     def rungs(self, size: int) -> list[int]:
         rungs, rung = [], float(self.first_rung)
         while rung * 1.2 < size:
-            rungs.append(round(rung))
+            if round(rung) >= self.least_items:
+                rungs.append(round(rung))
             rung *= self.growth
         return [*rungs, size]
 
@@ -110,6 +119,8 @@ class Race:
         while new := [key for key in self.finalists() if key not in called]:
             yield new
             called.update(new)
+            if self.rules.finalists == 1 and self._is_near_the_lead(new[0]):
+                return
 
     def finalists(self) -> list[str]:
         """Give the leader, and any near-tie that has seen all the items."""
@@ -118,6 +129,30 @@ class Race:
             return ranked[:1]
         bar = (self.size, self._scores[ranked[0]] - self.rules.near_tie)
         return [key for key in ranked if self.standing(key) >= bar]
+
+    def gap(self, key: str, other: str) -> Score:
+        """Give one candidate's lead over another with its interval, on the items that both saw."""
+        rung = min(self.seen(key), self.seen(other))
+        ours, theirs = (
+            resampled(self.task, self.order[:rung], self._outputs[each][:rung])
+            for each in (key, other)
+        )
+        return interval(ours - theirs, rung)
+
+    def is_clearly_ahead(self, key: str, other: str) -> bool:
+        """Say whether one candidate leads another by more than the margin and a standard error."""
+        rung = min(self.seen(key), self.seen(other))
+        scores = self._resampled([key, other], rung)
+        gaps = scores[key] - scores[other]
+        return bool(gaps[0] - self._error(gaps, rung) > self.rules.margin)
+
+    def _is_near_the_lead(self, key: str) -> bool:
+        if self.seen(key) < self.size:
+            return False
+        return self._scores[key] >= self._scores[self.ranked()[0]] - self.rules.margin
+
+    def _error(self, gaps: Floats, rung: int) -> float:
+        return float(np.hypot(gaps[1:].std(), self.rules.swing / rung))
 
     def _place(self, key: str) -> tuple[int, float, str]:
         return -self.seen(key), -self._scores[key], key
@@ -131,8 +166,7 @@ class Race:
 
         def has_hope(key: str) -> bool:
             gaps = scores[key] - scores[best]
-            error = np.hypot(gaps[1:].std(), self.rules.swing / rung)
-            return bool(gaps[0] + doubt * error > self.rules.margin)
+            return bool(gaps[0] + doubt * self._error(gaps, rung) > self.rules.margin)
 
         # One that has gone further already is judged there, where more is known.
         return [best, *(key for key in rest if self.seen(key) > rung or has_hope(key))]

@@ -1,13 +1,16 @@
 """A search's second stage: how to read the best templates.
 
-Other forms are first raced unwhitened, on few pairs. The best of them and the winner's own then get
-one forward pass each, over dev and the corpus, and every further trial only rereads those.
+Other forms are first raced unwhitened, on few pairs. The winner's own, and any that is clearly
+better, then get one forward pass over dev and the corpus, and every further trial rereads that.
 """
 
 import logging
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from embedders.backends import local
+from embedders.exporting.formats import loses_a_format
 from embedders.recipe import Recipe, digest
 from generators.readouts import Readouts, form_of, searched_layers
 from prompt_search.runs.open_run import OpenRun
@@ -24,6 +27,7 @@ log = logging.getLogger("prompt_search")
 MOST_ITEMS = 2500  # on larger data, only the best read-out meets the rest
 _TEMPLATES = 3
 _SHOWN = 10
+_ROUNDS_OF_FORMS, _ROUNDS_OF_WHITENINGS = 1, 6  # of TPE
 _LEAST_GAIN = 0.01  # below this, a read-out only differs by rounding
 
 
@@ -34,6 +38,10 @@ class ReadoutStage(Stage):
         self._plan, self._run, self._forecast = plan, run, forecast
         self._embedder = local(run.scorer.embedders.of(plan.recipe), "The read-out search")
         self._entries = Entries(plan)
+
+    def sharing_passes(self) -> AbstractContextManager[None]:
+        """Within this block, a finalist's pass over dev serves all its read-outs."""
+        return self._embedder.remembering(searched_layers(self._embedder))
 
     def run(self, leaders: list[Leader]) -> None:
         if not leaders:
@@ -102,26 +110,45 @@ class ReadoutStage(Stage):
 
         run.progress.begin("Searching the read-out", own + others if with_others else own)
         contest, given = Contest(self._plan, run, self._name()), recipes[:1]
-        with embedder.remembering(searched_layers(embedder)):
-            if with_others:
-                given += self._best_other_form(recipes, may_start)
-            generator = Readouts.of_whitenings(embedder, given, fitter.fewest_texts)
-            for title, field in contest.rounds(generator):
-                run.progress.retitle(f"Searching the read-out. {title} of {generator.rounds + 1}")
-                contest.wave(title, field, min(contest.race.size, MOST_ITEMS), may_start)
-            best = contest.race.leader()
-            if best is None:
-                return
-            recipe = fitter.fit(contest.requests[best].recipe)
+        if with_others:
+            given += self._best_other_form(recipes, may_start)
+        generator = Readouts.of_whitenings(embedder, given, fitter.fewest_texts)
+        if self._plan.is_thrifty:
+            generator = replace(generator, rounds=min(generator.rounds, _ROUNDS_OF_WHITENINGS))
+        for title, field in contest.rounds(generator):
+            run.progress.retitle(f"Searching the read-out. {title} of {generator.rounds + 1}")
+            contest.wave(title, field, min(contest.race.size, MOST_ITEMS), may_start)
+        best = self._choice(contest)
+        if best is None:
+            return
+        recipe = fitter.fit(contest.requests[best].recipe)
         if contest.wave("The best read-out", [best], contest.race.size, may_finish):
             choice = {"key": best, "whole": not run.clock.cut_short}
             run.study.set_note(contest.stage, choice | pack_recipe(recipe))
 
+    def _choice(self, contest: Contest) -> str | None:
+        """A read-out that some format cannot express must win by more than noise."""
+        ranked, race = contest.race.ranked(), contest.race
+        if not (ranked and self._plan.is_thrifty):
+            return race.leader()
+        words = self._plan.recipe
+        exact = (key for key in ranked if not loses_a_format(contest.requests[key].recipe, words))
+        best, exportable = ranked[0], next(exact, ranked[0])
+        return best if race.gap(best, exportable).low > 0 else exportable
+
     def _best_other_form(self, recipes: Sequence[Recipe], may_start: MayStart) -> list[Recipe]:
-        """Give the best recipe with another form than the winner's, if there is one."""
-        contest = Contest(self._plan, self._run, SCREENING)
-        generator = Readouts.of_forms(self._embedder, recipes, self._plan.tasks.texts()[0])
+        """Give the best recipe with another form than the winner's, if that is worth its passes."""
+        contest, is_thrifty = Contest(self._plan, self._run, SCREENING), self._plan.is_thrifty
+        texts = self._plan.tasks.texts()[0]
+        generator = Readouts.of_forms(self._embedder, recipes[:1] if is_thrifty else recipes, texts)
+        if is_thrifty:
+            generator = replace(generator, rounds=_ROUNDS_OF_FORMS)
         for title, field in contest.rounds(generator):
             contest.hold_race(title, field, may_start, final=False)
-        tried = (trial.candidate.recipe for trial in contest.trials())
-        return [recipe for recipe in tried if form_of(recipe) != form_of(recipes[0])][:1]
+        tried = [trial.candidate.recipe for trial in contest.trials()]
+        own = [recipe for recipe in tried if form_of(recipe) == form_of(recipes[0])][:1]
+        other = [recipe for recipe in tried if form_of(recipe) != form_of(recipes[0])][:1]
+        if not (is_thrifty and own and other):
+            return other
+        is_ahead = contest.race.is_clearly_ahead(contest.key_of(other[0]), contest.key_of(own[0]))
+        return other if is_ahead else []

@@ -16,7 +16,7 @@ from prompt_search.searching.forecast import Forecast
 from prompt_search.searching.maps import MapStage
 from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.readout import ReadoutStage
-from prompt_search.searching.words import TemplateStage
+from prompt_search.searching.words import FinalistStage, TemplateStage
 from prompt_search.tasks.reading.sources import Sources
 
 log = logging.getLogger("prompt_search")
@@ -47,10 +47,12 @@ def choosing_stages(plan: SearchPlan, run: OpenRun, notes: Study | None = None) 
         return [BasesStage(plan, run, lambda best: choosing_stages(best, run, notes))]
     run = replace(run, scorer=run.scorer.fitting_on(plan.corpus, plan.track))
     forecast = Forecast(plan, run)
-    stages: list[Stage] = [TemplateStage(plan, run, forecast, notes or run.study)]
+    templates = TemplateStage(plan, run, forecast, notes or run.study)
+    finalists: Stage = FinalistStage(templates)
     readouts = ReadoutStage(plan, run, forecast) if plan.readout_search else None
     if readouts:
-        stages.append(readouts)
+        finalists = Together([finalists, readouts], readouts.sharing_passes)
+    stages = [templates, finalists]
     whole_pool = [PoolStage(plan, run)] if plan.has_smaller_pool else []
     if not plan.fits_map:
         return [*stages, *whole_pool]

@@ -1,6 +1,7 @@
 """A search's first stage: the generator's rounds, the final race, and the finalists."""
 
 import math
+from dataclasses import dataclass
 
 from embedders.errors import ScoreError
 from embedders.precision import EXACT
@@ -21,7 +22,7 @@ _LONG_DOCUMENT = 100  # tokens, on average
 
 
 class TemplateStage(Stage):
-    """Races the generator's templates. It has leaders once one is scored in full, in float32."""
+    """Races the generator's templates. It has leaders once `FinalistStage` has confirmed one."""
 
     def __init__(self, plan: SearchPlan, run: OpenRun, forecast: Forecast, notes: Study) -> None:
         self._plan, self._run, self._forecast = plan, run, forecast
@@ -40,6 +41,10 @@ class TemplateStage(Stage):
             self._race_rounds(Sides(), room)
         self._forecast.end_rounds()
         self._race("Final race", _final_field(contest, self._run.study), final=True)
+
+    def confirm(self) -> None:
+        """Score the finalists on all of dev, in float32."""
+        contest = self._contest
         for finalists in contest.race.confirmations():
             contest.wave("Finalists", finalists, contest.race.size, self._may_finish, EXACT)
         self._forecast.end_race()
@@ -96,6 +101,19 @@ class TemplateStage(Stage):
 
     def _may_finish(self, request: Request) -> bool:
         return self._run.clock.allows(self._forecast.tokens_for(request), for_winner=True)
+
+
+@dataclass
+class FinalistStage(Stage):
+    """It stands apart from the race, so that the read-out search can reread its passes."""
+
+    _templates: TemplateStage
+
+    def run(self, leaders: list[Leader]) -> None:
+        self._templates.confirm()
+
+    def leaders(self, before: list[Leader]) -> list[Leader]:
+        return self._templates.leaders(before)
 
 
 def _same_words(one: Recipe, other: Recipe) -> bool:

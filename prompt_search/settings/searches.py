@@ -118,7 +118,7 @@ class SearchSettings(RunSettings):
         Precision,
         Option(
             "The precision of the race; finalists are scored in float32. auto is the first that "
-            "suits the model: int8 on a CPU, float16 or bfloat16 on a GPU, and else float32.",
+            "suits the model: int8 or bfloat16 on a CPU, float16 or bfloat16 on a GPU, or float32.",
             panel=MACHINE,
             resume="budget",
         ),

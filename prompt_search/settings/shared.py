@@ -59,8 +59,8 @@ OnProgress = Annotated[
     Option("A function that is told how far the work has got.", flag=False, toml=False),
 ]
 ENCODING_PRECISION = (
-    "auto is float32 on a CPU, and on a GPU the first of float16, bfloat16 and float32 that suits "
-    "the model."
+    "auto is float16 or bfloat16 where the device is quick at it and it suits the model, and else "
+    "float32."
 )
 
 

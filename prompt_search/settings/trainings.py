@@ -85,8 +85,8 @@ class TrainingSettings(RunSettings):
     precision: Annotated[
         Precision,
         Option(
-            "The precision of the steps. auto is mixed precision on CUDA, and for your own labels "
-            "on a processor with bfloat16.",
+            "The precision of the steps. auto is mixed precision on CUDA, and on a processor with "
+            "bfloat16.",
             panel=MACHINE,
             resume="budget",
         ),

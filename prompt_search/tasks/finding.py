@@ -50,6 +50,11 @@ class Tasks:
         return self.taught_and_dev or _to_learn_from(self.dev, all_items(self.dev), self.test)
 
     @property
+    def in_format_4(self) -> bool:
+        """Say whether the run began in format 4, and so keeps the stages and defaults of that."""
+        return not self.selection.near_copies
+
+    @property
     def is_users(self) -> bool:
         """Say whether this is the user's own data, in a run that began with today's stages."""
         parts = [part for part, _ in self.dev.parts] or [self.dev]

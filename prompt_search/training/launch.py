@@ -53,8 +53,8 @@ def launch(
 def _stages(plan: TrainingPlan, run: OpenRun, training: Stage) -> list[Stage]:
     """A training is followed by what its model is to be compared with, and by what it has cost."""
     stages, baselines = [training], [Reference("before", BEFORE, plan.start)]
-    is_new = plan.tasks.selection.near_copies
-    if is_new and plan.start.readout == "mask" and not plan.method.recipe.classifier:
+    is_masked = plan.start.readout == "mask" and not plan.method.recipe.classifier
+    if is_masked and not plan.tasks.in_format_4:
         baselines.append(mean_pooling(plan.start))
         stages.append(PoolingStage(run, plan.tasks, baselines[-1]))
     if plan.tasks.is_users and not plan.method.recipe.classifier:

@@ -102,6 +102,9 @@ class TrainingPlanner:
             check_unseen(self.source.record, tasks)
             fitted_on = whitened_on(self.source.record, start.recipe, tasks)
         self._embedders.add(start.embedder, start.recipe)
+        precision = training_precision(
+            settings.precision, local(start.embedder, "Training"), in_format_4=tasks.in_format_4
+        )
         return TrainingPlan(
             settings=settings,
             tasks=tasks,
@@ -109,7 +112,7 @@ class TrainingPlanner:
             method=method,
             corpus=corpus,
             learning_rate=settings.learning_rate,
-            precision=training_precision(settings.precision, settings.device),
+            precision=precision,
             whitened_on=fitted_on,
         )
 
@@ -135,8 +138,7 @@ def _suited_to_its_texts(
 
     columns = lengths.clip(max=method.sentence_tokens).mean(1) + _SPECIAL_TOKENS
     negative = columns[-1] if corpus.examples.kind == "pairs" else 0  # as long as a positive
-    precision = training_precision(settings.precision, settings.device, is_paper=False)
-    return replace(plan, example_tokens=float(columns.sum() + negative), precision=precision)
+    return replace(plan, example_tokens=float(columns.sum() + negative))
 
 
 def plan_training(settings: TrainSettings, embedders: Embedders, in_format_4: bool) -> TrainingPlan:

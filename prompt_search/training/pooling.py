@@ -30,9 +30,6 @@ class PoolingStage(Stage):
                 [FinalScore(self._line.name, self._line.recipe, t) for t in tasks]
             )
 
-    def leaders(self, before: list[Leader]) -> list[Leader]:
-        return before
-
     def describe(self, leaders: list[Leader]) -> Fields:
         own = self._run.baseline_results(self._line.recipe, self._tasks)
         if not leaders or leaders[0].dev is None or own[0] is None:

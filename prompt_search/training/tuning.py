@@ -6,7 +6,7 @@ is stored: a resumed search replays TPE and the pruner over the trials' historie
 
 import logging
 from dataclasses import replace
-from itertools import count, islice
+from itertools import islice
 
 import optuna
 from optuna.trial import TrialState
@@ -21,7 +21,7 @@ from generators.optiprompt import OptiPrompt, Tuning
 from generators.protocol import Candidate, Context, Trial
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Leader
-from prompt_search.runs.study.suggest import suggest
+from prompt_search.runs.study.suggest import Suggester
 from prompt_search.settings.trainings import OptiPromptSettings
 from prompt_search.training.choices import clearly_different
 from prompt_search.training.plan import Prompting, TrainingCourse, TrainingPlan
@@ -155,7 +155,6 @@ class TuningStage(TrainingStage):
 
     def _context(self) -> Context:
         seed = self._plan.settings.seed
-        seeds = count(seed << 20)
 
         def trials() -> list[Trial]:
             return [trial for trial, _ in self._ranked()]
@@ -166,7 +165,7 @@ class TuningStage(TrainingStage):
             template=None,
             seed=seed,
             trials=trials,
-            suggest=lambda slots: suggest(slots, trials(), next(seeds), RANDOM_TRIALS),
+            suggest=Suggester(trials, seed, RANDOM_TRIALS),
         )
 
     def _course(self, candidate: Candidate) -> TrainingCourse:
