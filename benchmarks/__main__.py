@@ -5,6 +5,7 @@ import sys
 
 BENCHMARKS = [
     ["encoding", "--every", "10"],
+    ["greedy"],
     ["searching"],
     ["racing"],
     ["scaling"],

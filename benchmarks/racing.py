@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.ideas import IDEAS
 from benchmarks.setting import POOLS, load_task
-from prompt_search.searching.race import Race
+from prompt_search.searching.race import Race, Rules
 from prompt_search.tasks.kinds.similarity import SimilarityTask
 
 _TEMPLATE_TOKENS = 11
@@ -49,13 +49,14 @@ def replay(pool: Pool, make: Callable[..., Race], seed: int) -> tuple[float, flo
     words = np.array([len(f"{a} {b}".split()) for a, b, _ in pool.task.pairs])
     cost = np.cumsum(_TOKENS_A_WORD * words[race.order] + 2 * _TEMPLATE_TOKENS)
     spent = {template: cost[race.seen(template) - 1] / cost[-1] for template in templates}
-    confirming = 0.0
+    confirming, confirmed = 0.0, []
     for finalists in race.confirmations():
+        confirmed += finalists
         for template in finalists:
             confirming += 1 if pool.raced else 1 - spent[template]
             race.record(template, pool.exact[template][race.order])
     full = {template: race.score(pool.exact[template][race.order]) for template in templates}
-    return sum(spent.values()), confirming, max(full.values()) - full[race.leader()]
+    return sum(spent.values()), confirming, max(full.values()) - full[race.ranked(confirmed)[0]]
 
 
 def main() -> None:
@@ -71,7 +72,8 @@ def main() -> None:
     seeds = range(args.first_seed, args.first_seed + args.seeds)
     print(f"{len(pool.exact)} templates, {len(seeds)} seeds, raced in {args.precision}")
     print(f"{'':28}raced  confirm  within {_CLOSE_ENOUGH}  mean regret")
-    for name, make in ({"the race": Race} | (IDEAS if args.ideas else {})).items():
+    race = Race if args.precision == "float32" else partial(Race, rules=Rules().thrifty())
+    for name, make in ({"the race": race} | (IDEAS if args.ideas else {})).items():
         with ProcessPoolExecutor() as workers:
             runs = workers.map(partial(replay, pool, make), seeds, chunksize=25)
             raced, confirming, regret = np.array(list(runs)).T

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import prompt_search
-from benchmarks.setting import POOLS, PlainLoop, load_task, options, resolve_base, timed
+from benchmarks.setting import POOLS, PlainLoop, load_task, options, processor, resolve_base
 from prompt_search.tasks.protocol import all_items
 
 
@@ -47,18 +47,14 @@ def main() -> None:
             model.embedder.count_tokens(model.recipe.with_template(t), texts) for t in templates
         ]
         plain = PlainLoop(base, model.embedder.device)
-        plain.encode(templates[0], texts[:32])
-        # Halved by length, so that each half pads no more than the whole would.
-        distinct = sorted(set(texts), key=lambda text: len(plain.tokenizer.tokenize(text)))
-        middle = len(distinct) * 2 // 3
-        before, _ = timed(lambda: plain.encode(templates[0], distinct[:middle]))
-        run = choose(base, templates, args, Path(scratch, "run"))
-        after, _ = timed(lambda: plain.encode(templates[0], distinct[middle:]))
+        with plain.timing(templates[0], texts) as halves:
+            run = choose(base, templates, args, Path(scratch, "run"))
 
-    loop = (before + after) * sum(tokens) / tokens[0]
+    loop = sum(halves) * sum(tokens) / tokens[0]
     record = run.record
     print(f"{len(record.entries)} templates on {record.settings['device']}, {task.data.name}")
-    print(f"plain loop  {loop:8.0f} s, from {before + after:.1f} s for one template")
+    print(processor())
+    print(f"plain loop  {loop:8.0f} s, from {sum(halves):.1f} s for one template")
     print(f"search      {record.search_seconds:8.0f} s, in {record.settings['racing_precision']}")
     print(f"{loop / record.search_seconds:.1f}× faster, in {record.passes:.1f} passes")
     print(f"winner      {run.best.dev:.2f}  {run.best.template}")
@@ -77,6 +73,7 @@ def choose(base, templates, args, out) -> prompt_search.Run:
             args.data,
             prompt_search.Grid(templates),
             out=out,
+            holdout=0,
             exhaustive=args.exhaustive,
             precision=args.precision,
             device=args.device,

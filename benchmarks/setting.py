@@ -3,7 +3,8 @@
 import argparse
 import string
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def load_task(data: str) -> SimilarityTask:
     return SimilarityTask(pairs)
 
 
-def resolve_base(base: str, texts: Sequence[str], scratch: Path) -> str:
+def resolve_base(base: str, texts: Sequence[str], scratch: Path, **sizes: Any) -> str:
     """`base`, or for "random" an untrained model of bert-base's size that knows `texts`' words."""
     if base != RANDOM_BASE:
         return base
@@ -40,7 +41,8 @@ def resolve_base(base: str, texts: Sequence[str], scratch: Path) -> str:
     words = special + sorted({*spaced.split(), *string.punctuation})
     (scratch / "vocab.txt").write_text("\n".join(words), encoding="utf-8")
     torch.manual_seed(0)
-    transformers.BertModel(transformers.BertConfig(vocab_size=len(words))).save_pretrained(scratch)
+    config = transformers.BertConfig(vocab_size=len(words), **sizes)
+    transformers.BertModel(config).save_pretrained(scratch)
     return str(scratch)
 
 
@@ -58,6 +60,17 @@ class PlainLoop:
         self.model = transformers.AutoModel.from_pretrained(base).eval().to(device)
         self.batch = 32 if device.type == "cpu" else 256
 
+    @contextmanager
+    def timing(self, template: str, texts: Sequence[str]) -> Iterator[list[float]]:
+        """Time one pass, half before this block and half after. The list gets both times."""
+        self.encode(template, texts[:32])
+        # Halved by length, so that each half pads no more than the whole would.
+        distinct = sorted(set(texts), key=lambda text: len(self.tokenizer.tokenize(text)))
+        middle = len(distinct) * 2 // 3
+        halves = [timed(lambda: self.encode(template, distinct[:middle]))[0]]
+        yield halves
+        halves.append(timed(lambda: self.encode(template, distinct[middle:]))[0])
+
     @torch.inference_mode()
     def encode(self, template: str, texts: Sequence[str]) -> torch.Tensor:
         distinct = list(dict.fromkeys(texts))
@@ -73,6 +86,17 @@ class PlainLoop:
             vectors.append(states[batch["input_ids"] == self.tokenizer.mask_token_id])
         place = {distinct[row]: at for at, row in enumerate(order)}
         return torch.cat(vectors)[[place[text] for text in texts]].cpu()
+
+
+def processor() -> str:
+    """Name the instructions that decide a precision's speed, and the number of threads."""
+    has = {
+        "VNNI": torch.cpu._is_vnni_supported(),
+        "bfloat16": torch.cpu._is_avx512_bf16_supported(),
+        "AMX": torch.cpu._is_amx_tile_supported(),
+    }
+    flags = [torch.backends.cpu.get_cpu_capability(), *filter(has.get, has)]
+    return f"{', '.join(flags)}; threads: {torch.get_num_threads()}"
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:

@@ -13,13 +13,13 @@ import torch
 import transformers
 from torch.nn.functional import cosine_similarity, cross_entropy
 
-from benchmarks.setting import options, resolve_base, timed
+from benchmarks.setting import options, processor, resolve_base, timed
 from embedders.local.embedder import LocalEmbedder
 from embedders.local.prompts import with_prompt
 from embedders.recipe import Recipe
 from embedders.template import PAPER_PARTNER, PAPER_TEMPLATE
 from embedders.training.examples import Examples
-from embedders.training.learner import Learner
+from embedders.training.learner import Learner, training_precision
 from embedders.training.loop import Stepper
 from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method, Schedule
 from embedders.training.team import Team
@@ -70,13 +70,21 @@ def read(corpus: str) -> Examples:
     return find_training_set(Sources(), corpus, "", unlabelled=True, dev=[], test=[]).examples
 
 
-def ours(base: str, device: str, batch: int, prompt: bool = False, frozen: bool = False) -> Stepper:
+def ours(
+    base: str,
+    device: str,
+    batch: int,
+    prompt: bool = False,
+    frozen: bool = False,
+    precision: str | None = None,
+) -> Stepper:
     """The default method of `train`, or with `prompt` that of `optiprompt`."""
     embedder = LocalEmbedder(base, device=device)
     method = Method(embedder.pin(Recipe(base)), PAPER_PARTNER, "template", projection=True)
     if prompt:
         method = Method(with_prompt(embedder, method.recipe), frozen=frozen)
-    return Stepper(Learner(embedder, method), Schedule(batch, 1e-5, 100), Team(device))
+    learner = Learner(embedder, method, precision=precision or training_precision("auto", embedder))
+    return Stepper(learner, Schedule(batch, 1e-5, 100), Team(device))
 
 
 def peak_megabytes() -> float:
@@ -86,7 +94,7 @@ def peak_megabytes() -> float:
 
 
 def speed(base: str, args) -> None:
-    """The two take turns on the same batches, in float32. The first step of each is not counted."""
+    """The two take turns on the same batches. The first step of each is not counted."""
     examples, stepper = read(args.corpus), ours(base, args.device, args.batch)
     plain, times = FourPasses(base, stepper.learner.embedder.device), []
     for step in range(1, args.steps + 2):
@@ -95,7 +103,8 @@ def speed(base: str, args) -> None:
         own, _ = timed(partial(stepper.step, examples, step))
         times.append((theirs, own))
     theirs, own = (median(column) for column in zip(*times[1:], strict=True))
-    print(f"batch {args.batch}: four passes {theirs:.2f} s, ours {own:.2f} s: {theirs / own:.2f}×")
+    print(f"batch {args.batch}, ours in {stepper.learner.precision}; {processor()}")
+    print(f"four passes {theirs:.2f} s, ours {own:.2f} s: {theirs / own:.2f}×")
 
 
 def batch_memory(base: str, args) -> None:

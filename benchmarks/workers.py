@@ -18,7 +18,7 @@ from embedders.recipe import Recipe
 from prompt_search.runs.study.database import Database
 from prompt_search.runs.study.identity import COMMAND, SEARCH
 from prompt_search.runs.study.shared import SharedStudy
-from prompt_search.runs.study.study import quiet_optuna
+from prompt_search.runs.study.study import Study, quiet_optuna
 from prompt_search.runs.study.trial import Request
 from tests import postgres
 from tests.support import write_pairs
@@ -26,11 +26,16 @@ from tests.support import write_pairs
 _TRIALS, _ITEMS = 200, 128
 
 
+def empty_trial(study: Study) -> float:
+    """Seconds for a trial that scores nothing."""
+    wave = [Request(str(n), Recipe(""), "", None, "", _ITEMS, "float32") for n in range(_TRIALS)]
+    result = np.zeros(_ITEMS, np.float32), dict.fromkeys([32, 45, 64, 91, _ITEMS], 50.0)
+    return timed(lambda: study.run_wave(wave, lambda _: result, lambda _: True))[0] / _TRIALS
+
+
 def storage_cost(url: str) -> tuple[float, float]:
     """Seconds for a trial that scores nothing: in all, and with the queue's lock held."""
     database, held = Database.at(url), [0.0]
-    wave = [Request(str(n), Recipe(""), "", None, "", _ITEMS, "float32") for n in range(_TRIALS)]
-    result = np.zeros(_ITEMS, np.float32), dict.fromkeys([32, 45, 64, 91, _ITEMS], 50.0)
 
     @contextmanager
     def lock(*names: str, real=database.lock):
@@ -44,20 +49,24 @@ def storage_cost(url: str) -> tuple[float, float]:
         SharedStudy.joined(database, "cost", {COMMAND: SEARCH}, 1500) as study,
         patch.object(database, "lock", lock),
     ):
-        seconds, _ = timed(lambda: study.run_wave(wave, lambda _: result, lambda _: True))
-    return seconds / _TRIALS, held[0] / _TRIALS
+        return empty_trial(study), held[0] / _TRIALS
 
 
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--candidates", type=int, default=60)
     parser.add_argument("--pairs", type=int, default=300)
+    parser.add_argument("--storage-only", action="store_true")
     args = parser.parse_args()
 
     os.environ["OMP_NUM_THREADS"] = "1"
     with postgres.running() as server, tempfile.TemporaryDirectory() as scratch:
         whole, locked = storage_cost(server.url)
         print(f"a trial costs {1000 * whole:.0f} ms, {1000 * locked:.0f} of them under the lock")
+        with quiet_optuna(), Study.in_file(Path(scratch, "s.db"), {COMMAND: SEARCH}, 1500) as own:
+            print(f"in a run's own SQLite file it costs {1000 * empty_trial(own):.0f} ms")
+        if args.storage_only:
+            return
         grid, model = Path(scratch, "grid.txt"), prompt_search.load(args.base, device="cpu")
         grid.write_text("\n".join(templates_for(args.candidates, model)), encoding="utf-8")
         pairs = load_task(args.data).pairs

@@ -1,14 +1,20 @@
 """The table of back ends, and the embedders that one command has opened from it."""
 
+import logging
+from collections.abc import Sequence
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
-from embedders.errors import ModelError
+from embedders.budget import Budget
+from embedders.endpoint.address import SCHEMES, check_named
+from embedders.errors import ModelError, UnsupportedSettingError
 from embedders.protocol import Embedder, Shipped
-from embedders.recipe import LOCAL, Recipe
+from embedders.recipe import ENDPOINT, LIBRARY, LOCAL, Recipe
 
 if TYPE_CHECKING:
     from embedders.local.embedder import LocalEmbedder
+
+log = logging.getLogger("prompt_search")
 
 
 class Backend(NamedTuple):
@@ -25,7 +31,8 @@ class Backend(NamedTuple):
 
 BACKENDS = {
     LOCAL: Backend("embedders.local.embedder:LocalEmbedder"),
-    "library": Backend("embedders.library:LibraryEmbedder"),
+    LIBRARY: Backend("embedders.library:LibraryEmbedder"),
+    ENDPOINT: Backend("embedders.endpoint.embedder:EndpointEmbedder", SCHEMES),
 }
 
 
@@ -33,7 +40,11 @@ def shipped_as(base: str, *, pooled: bool = True, trust_remote_code: bool = Fals
     """Give the recipe that a base comes with, from the back end that its name chooses."""
     named = (name for name, backend in BACKENDS.items() if base.startswith(backend.prefixes))
     backend = _class_of(next(named, LOCAL))
-    return backend.shipped(base, pooled=pooled, trust_remote_code=trust_remote_code)
+    try:
+        return backend.shipped(base, pooled=pooled, trust_remote_code=trust_remote_code)
+    except UnsupportedSettingError as error:
+        log.info("%s It runs through sentence-transformers.", error)
+        return _class_of(LIBRARY).shipped(base, pooled=pooled, trust_remote_code=trust_remote_code)
 
 
 def local(embedder: Embedder, needed_for: str) -> "LocalEmbedder":
@@ -51,14 +62,25 @@ def local(embedder: Embedder, needed_for: str) -> "LocalEmbedder":
 class Embedders:
     """Gives each recipe the embedder of its base, and opens each base once."""
 
-    def __init__(self, device: str = "auto", trust_remote_code: bool = False) -> None:
-        self._device, self._trusted = device, trust_remote_code
+    def __init__(
+        self,
+        device: str = "auto",
+        trust_remote_code: bool = False,
+        named: Sequence[str] = (),
+        budget: Budget | None = None,
+    ) -> None:
+        """`named` has the bases that the user gave in this call. Only those may be endpoints."""
+        self._device, self._trusted, self._named = device, trust_remote_code, named
+        self._budget = budget or Budget()
         self._open: dict[tuple[object, ...], Embedder] = {}
 
     def of(self, recipe: Recipe) -> Embedder:
         """Return the embedder that serves a recipe, opening its base on first use."""
         if _model_of(recipe) not in self._open:
+            if recipe.backend == ENDPOINT:
+                check_named(recipe.base, self._named)
             embedder = _class_of(recipe.backend).of(recipe, self._device, self._trusted)
+            embedder.charge_to(self._budget)
             self.add(embedder, recipe)
             self.add(embedder, embedder.pin(recipe))
         return self._open[_model_of(recipe)]

@@ -15,6 +15,10 @@ class ModelError(PromptSearchError):
     """A base model or a saved model cannot be loaded."""
 
 
+class UnsupportedSettingError(ModelError):
+    """A sentence embedder has a setting that only sentence-transformers can follow."""
+
+
 class DeviceError(PromptSearchError):
     """A device is missing, or too small for the job."""
 
@@ -37,6 +41,22 @@ class SettingError(PromptSearchError):
 
 class ExportError(PromptSearchError):
     """A format cannot express a recipe, or an export's vectors differ from the model's."""
+
+
+class EndpointError(ModelError):
+    """An endpoint may not be called, or has refused a request, or has not answered."""
+
+
+class TooLargeError(EndpointError):
+    """A request has too many texts or tokens for an endpoint."""
+
+
+class FaultyReplyError(EndpointError):
+    """An endpoint's reply does not have one sound vector for each text."""
+
+
+class BudgetError(PromptSearchError):
+    """A request would cost more tokens than are left. A search stops on it, with its report."""
 
 
 class MissingExtraError(PromptSearchError):

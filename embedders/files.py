@@ -1,5 +1,6 @@
 """Writing a file so that it is whole or absent, and never in the place of somebody else's."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -8,13 +9,20 @@ from pathlib import Path
 from tempfile import TemporaryFile, mkdtemp
 
 from filelock import FileLock
+from platformdirs import user_cache_path
 
 from embedders.errors import RunError, first_line
 
+CACHE_VARIABLE = "PROMPT_SEARCH_CACHE"
 _PREFIX, _SUFFIX = ".prompt-search-", ".part"
 _LOCK, _HELD = ".lock", ".held"
 # How safetensors and tokenizers, which raise no OSError, report one.
 _OS_ERROR = re.compile(r"\(os error \d+\)")
+
+
+def cache_folder() -> Path:
+    """Give the folder of what is kept across runs."""
+    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("prompt-search")).expanduser()
 
 
 def check_ours(path: Path, is_ours: Callable[[Path], bool]) -> None:

@@ -1,80 +1,158 @@
-"""The back end that runs a model through sentence-transformers, just as it is shipped."""
+"""The back end that runs a model through sentence-transformers, where our own pass cannot."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self, get_args
 
+import torch
 from torch import Tensor
+from transformers import PreTrainedTokenizerBase
 
 from embedders import extras
-from embedders.devices import choose_device
+from embedders.devices import choose_device, needing_memory
 from embedders.errors import ModelError
 from embedders.local.loading import hash_folder, hub_revision, loading
-from embedders.local.shipped.finding import locate
-from embedders.local.shipped.settings import MODULES_FILE
-from embedders.precision import EXACT, Precision
-from embedders.protocol import Embedder, Shipped
-from embedders.recipe import Recipe, Role, digest
+from embedders.local.passages import split
+from embedders.local.shipped.finding import locate, prompts_of, with_prompts
+from embedders.local.shipped.settings import (
+    MODEL_FILE,
+    MODULES_FILE,
+    is_sentence_embedder,
+    read_json,
+)
+from embedders.opaque import OpaqueEmbedder, filled, opaque_recipe
+from embedders.protocol import Shipped
+from embedders.recipe import DEFAULT_MAX_LENGTH, LIBRARY, Recipe, Role, digest
+from embedders.template import SENTENCE
 
 EXAMPLE = "sentence-transformers/all-MiniLM-L6-v2"
 _PROBES = ["A man plays a guitar.", "Prices rose by 3 percent in March, the bank said."]
 _UNIT_TOLERANCE = 0.01  # for a model that runs in half precision
+_TEXTS_AT_ONCE = 512  # between two signs of progress
 
 
-class LibraryEmbedder(Embedder):
-    """It serves a model with modules or settings that our own pass cannot follow."""
+class LibraryEmbedder(OpaqueEmbedder):
+    """A prefix reaches the model as its prompt, and a role as its task, as in its own `encode`."""
 
     def __init__(self, recipe: Recipe, model: Any) -> None:
-        self._recipe, self._model, self.device = recipe, model, model.device
+        super().__init__(recipe, encode_as(model, _PROBES, "default").shape[1])
+        self._model, self.device = model, model.device
 
     @classmethod
     def shipped(cls, base: str, *, pooled: bool = True, trust_remote_code: bool = False) -> Shipped:
-        return Shipped("embedder", Recipe(base, _revision(locate(base)), backend="library"))
+        place = locate(base)
+        check_sentence_embedder(base)
+        with loading(base, EXAMPLE):
+            saved = read_json(place, MODEL_FILE)
+            named = {name: text for name, text in (saved.get("prompts") or {}).items() if text}
+            prompts = prompts_of(place, named, saved.get("default_prompt_name"))
+        return Shipped("embedder", with_prompts(opaque_recipe(base, LIBRARY), prompts))
 
     @classmethod
     def of(cls, recipe: Recipe, device: str, trust_remote_code: bool) -> Self:
         name = locate(recipe.base)
-        extras.require("sentence-transformers", f"Comparing with {name!r}")
+        extras.require("sentence-transformers", f"Running {name!r}")
         from sentence_transformers import SentenceTransformer
 
-        device = str(choose_device(device))
+        device, is_folder = str(choose_device(device)), Path(name).is_dir()
         with loading(name, EXAMPLE):
-            model = SentenceTransformer(name, device=device, trust_remote_code=trust_remote_code)
+            _check_trusted(name, trust_remote_code)
+            if is_folder:
+                name, revision = str(Path(name).resolve()), _hash_with_subfolders(Path(name))
+            else:
+                revision = recipe.revision or hub_revision(name, MODULES_FILE)
+            model = SentenceTransformer(
+                name,
+                device=device,
+                revision=None if is_folder else revision,
+                trust_remote_code=trust_remote_code,
+            )
             if not _ranks_by_cosine(model):
                 raise ModelError(
                     f"{name!r} has the similarity_fn_name {model.similarity_fn_name!r}, which does "
                     "not rank its vectors as the cosine does, and every score here is by cosine. "
-                    "Leave it out of --compare."
+                    "Use another model."
                 )
-        return cls(recipe, model)
+            if recipe.revision not in (None, revision):
+                raise ModelError(
+                    f"The files of {name!r} have changed since this model was made. Restore them, "
+                    "or search again."
+                )
+            return cls(replace(recipe, base=name, revision=revision), model)
 
     def key(self, recipe: Recipe) -> str:
-        if recipe != self._recipe:
-            raise ModelError(f"{recipe.base!r} can be run only as it is shipped.")
-        return digest([recipe.to_json(), version("sentence-transformers")])
+        if recipe.max_length != DEFAULT_MAX_LENGTH:
+            raise ModelError(f"{recipe.base!r} keeps its own length limit. Drop --max-length.")
+        return digest([super().key(recipe), version("sentence-transformers")])
 
-    def width_of(self, recipe: Recipe) -> int:
-        return self.embed(recipe, _PROBES).shape[1]
+    def count_cut(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
+        tokenizer, limit = self._tokenizer_and_limit(role)
+        if tokenizer is None or not texts:
+            return 0
+        rows = tokenizer(filled(recipe.side(role), texts), verbose=False)["input_ids"]
+        return sum(len(ids) > limit for ids in rows)
 
-    def embed(
-        self,
-        recipe: Recipe,
-        texts: Sequence[str],
-        *,
-        role: Role = "default",
-        precision: Precision = EXACT,
-        on_tokens: Callable[[int], None] = lambda tokens: None,
+    def passages(self, recipe: Recipe, texts: Sequence[str], role: Role) -> list[list[str]]:
+        tokenizer, limit = self._tokenizer_and_limit(role)
+        if tokenizer is None:
+            return [[text] for text in texts]
+        [template] = tokenizer(filled(recipe.side(role), [""]))["input_ids"]
+        return [split(tokenizer, text, int(limit) - len(template)) for text in texts]
+
+    def _vectors(
+        self, recipe: Recipe, texts: Sequence[str], role: Role, on_tokens: Callable[[int], None]
     ) -> Tensor:
-        vectors = encode_as(self._model, texts, role)
-        on_tokens(self.count_tokens(recipe, texts))
-        return vectors
+        prefix, suffix = recipe.template.split(SENTENCE)
+        blocks, rest = [], iter(texts)
+        while some := list(islice(rest, _TEXTS_AT_ONCE)):
+            with needing_memory(self.device):
+                blocks.append(encode_as(self._model, [t + suffix for t in some], role, prefix))
+            on_tokens(self.count_tokens(recipe, some))
+        return torch.cat(blocks)
+
+    def _tokenizer_and_limit(self, role: Role) -> tuple[Any, float]:
+        """Give those of a role's first module. Static embeddings cut nothing, and have neither."""
+        module = self._model[0]
+        if routes := getattr(module, "sub_modules", None):
+            route = role if role in routes else module.default_route or next(iter(routes))
+            module = routes[route][0]
+        tokenizer = getattr(module, "tokenizer", None)
+        if isinstance(tokenizer, PreTrainedTokenizerBase) and tokenizer.is_fast:
+            return tokenizer, module.max_seq_length or tokenizer.model_max_length
+        return None, math.inf
 
 
-def encode_as(model: Any, texts: Sequence[str], role: Role) -> Tensor:
+def check_sentence_embedder(name: str) -> None:
+    """Refuse a bare language model, and the library's rerankers and sparse encoders."""
+    with loading(name, EXAMPLE):
+        if not is_sentence_embedder(locate(name)):
+            raise ModelError(
+                f"{name!r} is not a sentence-transformers model for sentence vectors: it has no "
+                f"{MODULES_FILE}, or another model_type. Give one such as {EXAMPLE}."
+            )
+
+
+def encode_as(model: Any, texts: Sequence[str], role: Role, prompt: str | None = None) -> Tensor:
+    """Embed texts in a role. Without a `prompt`, the model chooses its own."""
     encode = model.encode if role == "default" else getattr(model, f"encode_{role}")
-    vectors: Tensor = encode(list(texts), convert_to_tensor=True, show_progress_bar=False)
+    vectors: Tensor = encode(
+        list(texts), prompt=prompt, convert_to_tensor=True, show_progress_bar=False
+    )
     return vectors.float()
+
+
+def _check_trusted(name: str, trust_remote_code: bool) -> None:
+    """Some versions of the library would run a folder's own modules without being allowed to."""
+    for module in read_json(name, MODULES_FILE):
+        if not (trust_remote_code or module["type"].startswith("sentence_transformers.")):
+            raise ModelError(
+                f"{name!r} needs its own module {module['type']} to run. Read that code, and then "
+                "allow it with --trust-remote-code."
+            )
 
 
 def _ranks_by_cosine(model: Any) -> bool:
@@ -88,11 +166,7 @@ def _ranks_by_cosine(model: Any) -> bool:
     return True
 
 
-def _revision(name: str) -> str:
-    """Pin a model that may have no config.json, and may keep its weights in subfolders."""
-    folder = Path(name)
-    if not folder.is_dir():
-        return hub_revision(name, MODULES_FILE)
-    if (folder / "config.json").is_file():
-        return hash_folder(folder)
-    return digest([hash_folder(each) for each in sorted(folder.glob("**/"))])
+def _hash_with_subfolders(folder: Path) -> str:
+    """Pin a model whose modules keep their weights in folders of their own."""
+    parts = (each for each in sorted(folder.glob("**/")) if ".git" not in each.parts)
+    return digest(list(map(hash_folder, parts)))

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, Self
 
+from embedders.budget import Budget
 from embedders.errors import DeviceError
 from embedders.precision import EXACT, Precision
 from embedders.recipe import Kind, Recipe, Role
@@ -100,6 +101,9 @@ class Embedder(Protocol):
     def precision_within(self, recipe: Recipe, error: float) -> Precision:
         """Choose the quickest precision that moves vectors by less than a share of their spread."""
         return EXACT
+
+    def charge_to(self, budget: Budget) -> None:
+        """Count the tokens that are paid for from now on, if this back end has such."""
 
     def remembering(self, layers: Sequence[int] = ()) -> AbstractContextManager[None]:
         """Within this block, keep whatever lets recipes with the same tokens share their work."""

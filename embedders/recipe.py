@@ -24,7 +24,7 @@ Denoising = Literal["none", "template", "pad"]
 
 DEFAULT_BASE = "bert-base-uncased"
 DEFAULT_MAX_LENGTH = 512
-LOCAL = "local"
+LOCAL, LIBRARY, ENDPOINT = "local", "library", "endpoint"
 
 OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
 _ARRAYS = ("head", "prompt", "classifier")

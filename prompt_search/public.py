@@ -3,6 +3,7 @@
 from embedders.errors import (
     DataError,
     DeviceError,
+    EndpointError,
     ExportError,
     MissingExtraError,
     ModelError,
@@ -43,6 +44,7 @@ __all__ = [
     "Context",
     "DataError",
     "DeviceError",
+    "EndpointError",
     "Evaluation",
     "Evolve",
     "ExportError",

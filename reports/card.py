@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from reports import wording
+from reports.instructions import APPLYING_A_MAP
 from reports.record import Data, Score
 
 _TEI_MODULES = {"Transformer", "Pooling", "Dense", "Normalize"}
@@ -66,6 +67,8 @@ def model_card(card: Card) -> str:
     if card.format == "onnx":
         example, servers = _ONNX, _onnx_servers(card)
         tokenizers = [f"For a {role}, use `tokenizer-{role}.json`." for role in card.sides]
+        if recipe.get("linear_map", {}).get("queries_only"):
+            tokenizers.append("A document's vector is the output `document_embedding`.")
     else:
         example = _STOCK + _SIDES if card.sides else _STOCK
         servers, tokenizers = _stock_servers(card), []
@@ -84,6 +87,28 @@ def model_card(card: Card) -> str:
         "holds `[MASK]`.",
         "## Servers",
         "\n".join(f"- {line}" for line in servers),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def map_card(recipe: dict[str, Any]) -> str:
+    """Give the card of a linear map that is exported by itself."""
+    base = PurePath(recipe["base"])
+    name = base.name if base.is_absolute() else recipe["base"].rpartition("#")[2]
+    trained = ", with its trained weights" if "weights" in recipe else ""
+    source = f"{_code(name)}{trained}, given the text as {_code(recipe['template'])}"
+    if documents := recipe["document_template"]:
+        source += f" for a query, and as {_code(documents)} for a document"
+    use = "Apply it to your stored vectors once, and to each new one. No text is embedded again."
+    if recipe["linear_map"].get("queries_only"):
+        use = "Apply it to each query's vector, and leave your documents' as they are."
+    sections = [
+        "# A linear map, exported by prompt-search",
+        f"It is for the vectors of {source}, where `[X]` is the text.",
+        use,
+        f'```python\nimport numpy as np\n\nm = np.load("map.npz")\n{APPLYING_A_MAP}\n```',
+        "`vectors` has a row for each text. Compare the results by cosine, and set any similarity "
+        "thresholds again.",
     ]
     return "\n\n".join(sections) + "\n"
 

@@ -64,10 +64,13 @@ def caveats(record: Record) -> list[str]:
     """List what a reader must know before trusting the figures."""
     notes = []
     if record.state != "finished":
+        limit = "time limit"
+        if record.settings.get("max_tokens"):
+            limit = "limit of time or tokens" if record.settings["time_limit"] else "token budget"
         cause = {
             "running": "This run had not ended when the report was written.",
             "interrupted": "This run was interrupted.",
-            "out of time": "The time limit cut this run short.",
+            "out of time": f"The {limit} cut this run short.",
         }[record.state]
         notes.append(f"{cause} Run the command again to go on from here.")
     notes += [wording.cost(cost) for cost in record.costs if cost.gain.high < 0]

@@ -4,10 +4,16 @@ import shlex
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from reports.record import Baseline, Record
+from reports.record import Baseline, Record, Winner
 
 _SENTENCE = "[X]"
-_TF_IDF = r'TfidfVectorizer(token_pattern=r"\w+", sublinear_tf=True)'
+# In the scripts that put no space between words, each character counts as one.
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+WORD = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+"
+_TF_IDF = f'TfidfVectorizer(token_pattern=r"{WORD}", sublinear_tf=True)'
+APPLYING_A_MAP = (
+    'mapped = vectors / np.linalg.norm(vectors, axis=1, keepdims=True) @ m["weight"].T + m["bias"]'
+)
 _READS = {
     "mask": "Take the model's state at [MASK], the blank that it would fill in",
     "mean": "Average the model's states over all tokens",
@@ -78,6 +84,8 @@ def indexing(record: Record) -> str:
         return ""
     if about is None:
         return "Its vectors are new: embed any stored texts again."
+    if about.needs_reindexing and about.maps_stored_vectors:
+        return "No text needs embedding again: the winner is a linear map of your stored vectors."
     if about.needs_reindexing:
         return "The winner needs re-indexing: it changes your stored vectors."
     return "Your index stays valid: the stored vectors do not change."
@@ -87,7 +95,7 @@ def commands(record: Record) -> list[Line]:
     """Give the commands that embed with the winner and export it, and any simpler way."""
     assert record.winner
     recipe, about = record.winner.recipe, record.deployment
-    embed = _embed(record.folder)
+    embed = _embed(record.folder) + _naming_its_endpoint(recipe)
     if recipe.get("document_template"):
         keeps_index = about is not None and not about.needs_reindexing
         embed += " --role query" if keeps_index else " --role document"
@@ -95,13 +103,13 @@ def commands(record: Record) -> list[Line]:
         embed += " --passages"
     lines = [Line("To embed a file:", embed, "embed")]
     export = f"prompt-search export {shlex.quote(record.folder)} --output exported"
-    if record.winner.exports:
-        lines.append(
-            Line("To export it:", f"{export} --format {record.winner.exports[0]}", "export")
-        )
-    else:
-        text = "No export is exact. The nearest, whose scores differ:"
-        lines.append(Line(text, f"{export} --format onnx --nearest", "export"))
+    if about and about.maps_stored_vectors:
+        lines.append(Line("To get the map as arrays:", f"{export} --format numpy", "arrays"))
+        side = "your vectors" if about.needs_reindexing else "a query's vector"
+        text = f'To apply it to {side}, with m = np.load("exported/map.npz"):'
+        lines.append(Line(text, APPLYING_A_MAP, "mapping"))
+    if "backend" not in recipe:
+        lines.append(_exporting(record.winner, export))
     if about and about.prefix is None and about.plain_prefix:
         text = "If you can change only the prefix, the best one by itself is:"
         lines.append(Line(text, about.plain_prefix, "plain-prefix"))
@@ -111,7 +119,25 @@ def commands(record: Record) -> list[Line]:
 def confirming(record: Record) -> Line:
     """Give the command that scores the winner on further labelled data."""
     command = f"prompt-search evaluate {shlex.quote(record.folder)} --data more.csv"
+    command += _naming_its_endpoint(record.winner.recipe) if record.winner else ""
     return Line("To confirm, score it and your present model on new labelled data:", command)
+
+
+def _exporting(winner: Winner, command: str) -> Line:
+    if winner.exports:
+        return Line("To export it:", f"{command} --format {winner.exports[0]}", "export")
+    text = "No export is exact. The nearest, whose scores differ:"
+    return Line(text, f"{command} --format onnx --nearest", "export")
+
+
+def endpoint_of(recipe: Mapping[str, Any]) -> str | None:
+    """Give the URL that a recipe sends its texts to, if it does."""
+    return recipe["base"].partition("#")[0] if recipe.get("backend") == "endpoint" else None
+
+
+def _naming_its_endpoint(recipe: Mapping[str, Any]) -> str:
+    url = endpoint_of(recipe)
+    return f" --endpoint {shlex.quote(url)}" if url else ""
 
 
 def _embed(model: str) -> str:
@@ -129,6 +155,8 @@ def _wording(recipe: Mapping[str, Any], template: str, side: str, key: str = "")
 
 
 def _reading(recipe: Mapping[str, Any]) -> str:
+    if recipe.get("backend") in ("library", "endpoint"):
+        return "Take the vector that the model gives."
     sentence = _READS.get(recipe["readout"], "Average the model's word embeddings")
     masks, count = recipe.get("masks"), whole_template(recipe).count("[MASK]")
     if masks:

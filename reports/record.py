@@ -221,6 +221,13 @@ class Footprint(Value):
     dimensions: int
 
 
+class Nearest(Value):
+    """The best recipe that a format can express, with its parts still to be fitted."""
+
+    recipe: dict[str, Any]
+    dev: float
+
+
 class Winner(Value):
     template: str
     recipe: dict[str, Any]
@@ -233,6 +240,8 @@ class Winner(Value):
     """This is a dev text within its template, as the model sees it."""
     exports: list[str] = ["onnx"]
     """These formats can express the recipe."""
+    nearest: dict[str, Nearest] = {}
+    """This has the other formats, where the run has scored a recipe that they can express."""
     changes: Changes | None = None
 
 
@@ -272,6 +281,8 @@ class Deployment(Value):
     needs_reindexing: bool
     plain_prefix: str | None = None
     """This is the best prefix by itself, for those who can change nothing else."""
+    maps_stored_vectors: bool = False
+    """If true, the winner is a linear map of the vectors that the user has now."""
 
 
 class Cost(Value):
@@ -283,15 +294,12 @@ class Cost(Value):
     gain: Score
 
 
-class Base(Value):
+class Base(Footprint):
     """One of several models that were raced."""
 
     name: str
     dev: Score | None
     """This is the score of its best recipe before any prompt, unless it lost on a smaller pool."""
-    texts_per_second: float
-    parameters: int | None
-    dimensions: int
     is_chosen: bool
 
 

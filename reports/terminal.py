@@ -76,11 +76,11 @@ def _what_to_use(record: Record, decision: Decision) -> list[str]:
     if decision.instead and decision.instead.kind != "hybrid":
         advised = _in_a_line(instructions.of_a_baseline(record, decision.instead))
         return [*filter(None, [advised]), f"Winner: {wording.whole_recipe(record.winner.recipe)}"]
-    embed, *_ = instructions.commands(record)
-    return [
-        f"Winner: {_in_a_line(instructions.steps(record.winner.recipe))}",
-        f"{instructions.indexing(record)} {embed.text} {embed.string}".strip(),
-    ]
+    embed, *others = instructions.commands(record)
+    uses = [f"{instructions.indexing(record)} {embed.text} {embed.string}".strip()]
+    if record.deployment and record.deployment.maps_stored_vectors:
+        uses.append(f"{others[0].text} {others[0].string}")
+    return [f"Winner: {_in_a_line(instructions.steps(record.winner.recipe))}", *uses]
 
 
 def _in_a_line(lines: Sequence[instructions.Line]) -> str:

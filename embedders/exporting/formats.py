@@ -1,5 +1,6 @@
 """The formats, and what each can express."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, get_args
 
@@ -7,6 +8,9 @@ from embedders.recipe import Readout, Recipe, Role
 from embedders.template import SENTENCE
 
 Format = Literal["sentence-transformers", "onnx"]
+"""These run a whole model."""
+ExportFormat = Literal[Format, "numpy"]
+"""This adds a linear map by itself, for vectors that are stored already."""
 ExportPrecision = Literal["float32", "int8"]
 
 
@@ -26,7 +30,7 @@ def prefixes(recipe: Recipe) -> dict[Role, str] | None:
 
 
 def formats_of(recipe: Recipe) -> list[Format]:
-    """List the formats that can express a recipe exactly."""
+    """List the formats that can express a recipe exactly, given the weights of its base."""
     return [each for each in get_args(Format) if not nearest_in(each, recipe)[1]]
 
 
@@ -35,10 +39,33 @@ def loses_a_format(recipe: Recipe, other: Recipe) -> bool:
     return not set(formats_of(recipe)) >= set(formats_of(other))
 
 
+def best_expressible(
+    winner: Recipe, scores: Mapping[Recipe, float]
+) -> dict[Format, tuple[Recipe, float]]:
+    """For each format that cannot express a winner, give the best of its rivals that it can."""
+    found = {}
+    for format in get_args(Format):
+        rivals = [recipe for recipe in scores if format in formats_of(recipe)]
+        if rivals and format not in formats_of(winner):
+            best = max(rivals, key=scores.__getitem__)
+            found[format] = best.unfitted(), scores[best]
+    return found
+
+
+def maps_queries_alone(recipe: Recipe) -> bool:
+    """Say whether documents pass a recipe's linear map by."""
+    return bool(recipe.linear_map and recipe.linear_map.queries_only)
+
+
+def is_map_alone(recipe: Recipe) -> bool:
+    """Say whether a recipe is a linear map of vectors that could have been stored without it."""
+    return bool(recipe.linear_map) and not (recipe.layers or recipe.rare_words)
+
+
 def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
     """Return what `format` can express of `recipe`, and the reasons why it cannot the rest.
 
-    If anything is taken away, a whitening is left to be fitted again.
+    If anything is taken away, a whitening or a linear map is left to be fitted again.
     """
     nearest, reasons = recipe, []
     is_stock = format == "sentence-transformers"
@@ -59,8 +86,8 @@ def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
         reasons.append("a deep prompt changes the states between the layers")
     if is_stock and recipe.layers:
         reasons.append("its linear map reads several layers, side by side")
-    if reasons:  # only a search has the labels to fit a linear map again
-        nearest = replace(nearest.unfitted(), linear_map=None, layers=())
+    if reasons:
+        nearest = replace(nearest.unfitted(), layers=() if is_stock else nearest.layers)
     if recipe.rare_words:
         nearest = replace(nearest, rare_words=None)
         reasons.append("its rare words are read from the text without the template")

@@ -17,7 +17,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from embedders.errors import ExportError, first_line
 from embedders.exporting import tokenizer as tokens
-from embedders.exporting.formats import ExportPrecision, sides
+from embedders.exporting.formats import ExportPrecision, maps_queries_alone, sides
 from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import hidden_states
 from embedders.local.head import transform
@@ -27,6 +27,7 @@ from embedders.recipe import Recipe, Role
 from embedders.transforms import as_affine, map_tensors, mapped
 
 GRAPH = "model.onnx"
+_OUTPUT, _OF_DOCUMENTS = "sentence_embedding", "document_embedding"
 _INT8_BLOCK = 32  # weights and activations each get a scale for so many values
 
 
@@ -55,7 +56,8 @@ class Graph(nn.Module):
             self.register_buffer("blanks", pad_sequence(tables, batch_first=True).clone())
         self._empty_texts = _empty_texts(embedder, recipe)
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> list[Tensor]:
+        """Give the vectors, and after them a document's, if those pass the linear map by."""
         new = input_ids - self._first
         is_slot, is_read = new >= tokens.READ_IDS, (new >= 0) & (new < tokens.READ_IDS)
         ids = torch.where(is_read, self._mask, input_ids)
@@ -74,11 +76,12 @@ class Graph(nn.Module):
         if self.recipe.unit:
             vectors = normalize(vectors)
         vectors = vectors[:, :kept]
-        if self.recipe.linear_map:
-            vectors = mapped(vectors, dict(self.linear_map))
         for template, vector in self._empty_texts:
             vectors = torch.where(_is_only(template, input_ids, attention_mask), vector, vectors)
-        return vectors
+        if not self.recipe.linear_map:
+            return [vectors]
+        unmapped = [vectors] if maps_queries_alone(self.recipe) else []
+        return [mapped(vectors, dict(self.linear_map)), *unmapped]
 
     def _pool(self, states: Tensor, seen: Tensor, is_read: Tensor) -> Tensor:
         recipe, lengths = self.recipe, seen.sum(1, keepdim=True)
@@ -107,7 +110,7 @@ def _empty_texts(embedder: LocalEmbedder, recipe: Recipe) -> list[tuple[list[int
             continue
         ids = tokens.with_template(embedder, side, number).encode("").ids
         if len(ids) < embedder.count_tokens(side, [""]):
-            found.append((ids, embedder.embed(side, [""]).clone()))
+            found.append((ids, embedder.embed(side.before_map(), [""]).clone()))
     return found
 
 
@@ -133,7 +136,7 @@ def write(
             program: Any = torch.onnx.export(
                 Graph(embedder, recipe).eval(),
                 kwargs={name: torch.from_numpy(value) for name, value in example.items()},
-                output_names=["sentence_embedding"],
+                output_names=[_OUTPUT, _OF_DOCUMENTS][: 1 + maps_queries_alone(recipe)],
                 dynamic_shapes=dict.fromkeys(example, axes),
                 dynamo=True,
                 verbose=False,
@@ -160,7 +163,12 @@ def opened(folder: Path) -> Callable[[Sequence[str], Role], Tensor]:
     from onnxruntime import InferenceSession
 
     session = InferenceSession(str(folder / GRAPH), providers=["CPUExecutionProvider"])
-    return lambda texts, role: torch.from_numpy(session.run(None, _inputs(folder, texts, role))[0])
+
+    def encode(texts: Sequence[str], role: Role) -> Tensor:
+        outputs = session.run(None, _inputs(folder, texts, role))
+        return torch.from_numpy(outputs[-1 if role == "document" else 0])
+
+    return encode
 
 
 def _inputs(folder: Path, texts: Sequence[str], role: Role) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from torch.nn.functional import pad
 
 from embedders.errors import ExportError
 from embedders.exporting import tokenizer as tokens
-from embedders.exporting.formats import prefixes, sides
+from embedders.exporting.formats import maps_queries_alone, prefixes, sides
 from embedders.library import encode_as
 from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import layer_list
@@ -47,7 +47,7 @@ def write(embedder: LocalEmbedder, recipe: Recipe, folder: Path) -> list[str]:
     if prompts := _prompts(recipe):
         default = "default" if prompts.get("default") else None
         settings |= {"prompts": prompts, "default_prompt_name": default}
-    if prefixes(recipe) or len(sides(recipe)) == 1:
+    if not maps_queries_alone(recipe) and (prefixes(recipe) or len(sides(recipe)) == 1):
         modules = _write_side(embedder, recipe.side("default"), folder, templated=not prompts)
         kinds = list(modules.values())
     else:
@@ -83,7 +83,7 @@ def _prompts(recipe: Recipe) -> dict[Role, str]:
 
 
 def _write_router(embedder: LocalEmbedder, recipe: Recipe, folder: Path) -> list[str]:
-    """Write a whole model for each side, since each needs a tokenizer of its own."""
+    """Write a whole model for each side, since each needs a tokenizer or a map of its own."""
     routes = {}
     for role, side in sides(recipe).items():
         written = _write_side(embedder, side, folder / role, templated=role not in _prompts(recipe))

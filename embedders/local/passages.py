@@ -1,6 +1,7 @@
 """Dividing a long text into passages that a model can read whole."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,14 @@ _OVERLAP = 0.25
 
 
 def split(tokenizer: Any, text: str, room: int) -> list[str]:
-    """Give evenly spaced passages of `room` tokens, from the text's first token to its last."""
+    """Give a text's passages, each of `room` of a tokenizer's tokens."""
     spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-    offsets, room = spans["offset_mapping"], max(room, 1)
+    return passages_of(text, spans["offset_mapping"], room)
+
+
+def passages_of(text: str, offsets: Sequence[tuple[int, int]], room: int) -> list[str]:
+    """Give evenly spaced passages of `room` tokens, from the text's first token to its last."""
+    room = max(room, 1)
     beyond = len(offsets) - room
     if beyond <= 0:
         return [text]

@@ -5,14 +5,17 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from embedders.endpoint.address import announce
 from embedders.errors import DataError, RunError
 from embedders.files import check_ours, writing
+from embedders.recipe import ENDPOINT
 from prompt_search.data.texts import read_column
 from prompt_search.models.load import load
 from prompt_search.models.model import Model
@@ -70,6 +73,9 @@ def embed(settings: EmbedSettings) -> Embedded:
 
     with writing(output) as scratch, scratch.open("wb") as out:
         model = _load(settings)
+        if model.recipe.backend == ENDPOINT:
+            count_tokens = partial(model.embedder.count_tokens, model.recipe, role=settings.role)
+            announce(model.recipe.base, sum(map(count_tokens, _batched(read()))))
         out.write(array_header("<f4", count, model.dimensions))
         sizes, cut = [], 0
         for passages in _chunks(read(), count, model, settings):
@@ -94,6 +100,8 @@ def _load(settings: EmbedSettings) -> Model:
     model = load(
         settings.model,
         template=settings.template,
+        served_model=settings.served_model,
+        endpoint=settings.endpoint,
         device=settings.device,
         precision=settings.precision,
         trust_remote_code=settings.trust_remote_code,

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from embedders.endpoint.address import announce
 from embedders.errors import DataError, SettingError
 from embedders.recipe import Whitening
 from prompt_search.api.scored import count_seen, tasks_to_score
@@ -93,6 +94,8 @@ def evaluate(settings: EvaluateSettings) -> Evaluation:
         reading["readout"] = settings.readout or "static"
     loaded = load(
         settings.model,
+        served_model=settings.served_model,
+        endpoint=settings.endpoint,
         device=settings.device,
         trust_remote_code=settings.trust_remote_code,
         **reading,
@@ -177,6 +180,7 @@ def _measure(
         left = meter.seconds_for(status.total - status.done) if meter.tokens else None
         return status.model_copy(update={"seconds_left": left})
 
+    announce(recipe.base, total)
     progress.forecast = with_time_left
     progress.begin("Scoring", total)
 

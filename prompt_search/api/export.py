@@ -2,41 +2,46 @@
 
 import logging
 import shutil
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from embedders import extras
 from embedders.backends import Embedders, local
-from embedders.errors import ExportError, RunError
+from embedders.errors import ExportError, ModelError, RunError
 from embedders.exporting.formats import (
     ExportPrecision,
     Format,
-    nearest_in,
+    formats_of,
+    is_map_alone,
     prefixes,
     sides,
 )
 from embedders.files import check_ours, scratch_folder
 from embedders.recipe import Recipe
+from prompt_search.api.nearest import NearestRecipe
 from prompt_search.api.scored import count_seen, tasks_to_score
-from prompt_search.api.whiten import texts_to_fit, whitened
-from prompt_search.models.load import Loadable, load, run_of
+from prompt_search.models.load import Loadable, load, run_of, saved_recipe
 from prompt_search.models.model import Model
 from prompt_search.outputs import is_export, write_manifest
+from prompt_search.runs.run import Run
 from prompt_search.scoring.bootstrap import result
 from prompt_search.scoring.cache import Cache
 from prompt_search.scoring.scorer import Scorer
 from prompt_search.settings.command import command
 from prompt_search.settings.using import ExportSettings
-from prompt_search.tasks.protocol import Task, all_items
+from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.reading.sources import Sources
 from reports import wording
-from reports.card import Card, model_card
+from reports.card import Card, map_card, model_card
 from reports.record import Data, Record, Score
 
 log = logging.getLogger("prompt_search")
 
 CARD = "README.md"
+
+_Written = tuple[Recipe, int, float]
+"""These are the recipe that was exported, its dimensions and the check's least cosine."""
 
 
 @dataclass(frozen=True)
@@ -60,56 +65,95 @@ def export(settings: ExportSettings) -> Exported:
 
     The model card has the run's scores. The folder appears only once it is checked.
     """
-    model, format, precision = settings.model, settings.format, settings.precision
-    extras.require(format, f"--format {format}")
+    model, format = settings.model, settings.format
     target, run = Path(settings.output).expanduser().resolve(), run_of(model)
     _check_target(target, settings.overwrite, [run.path] if run else [])
-    sources = Sources(settings.data_dir, settings.encoding)
-    tasks = list(tasks_to_score(model, sources, sources.hold(settings.data), settings).values())
-    loaded = load(
-        model,
-        template=settings.template,
-        device="cpu",
-        trust_remote_code=settings.trust_remote_code,
-    )
-    loaded = _on_the_cpu(loaded)
-    weights = loaded.recipe.weights
-    parts = [model, loaded.recipe.base, weights.folder if weights else None]
-    _check_target(target, settings.overwrite, [Path(p) for p in parts if isinstance(p, str | Path)])
-    loaded = _expressible(loaded, settings, tasks, sources)
-
-    recipe, scorer = loaded.recipe, Scorer(loaded.embedders, Cache())
-    scores = _recorded(run.record, recipe) if run else []
-    for each in tasks:
-        score = result(each, scorer.outputs(recipe, each)).score
-        scores.append((_used_as(model, each), each.data, score))
     with scratch_folder(target.parent) as scratch:
         folder = scratch / "new"
         folder.mkdir()
-        modules, cosine = _write(loaded, folder, format, precision)
-        card = Card(
-            recipe=recipe.to_json(),
-            format=format,
-            precision=precision,
-            dimensions=loaded.dimensions,
-            cosine=cosine,
-            scores=scores,
-            origin=wording.origin(run.record) if run and settings.template is None else "",
-            sides=list(sides(recipe))[1:],
-            modules=modules,
-            has_prompts=bool(prefixes(recipe)),
-        )
-        (folder / CARD).write_text(model_card(card), encoding="utf-8")
-        for file in folder.rglob("*.safetensors"):  # else only their owner could serve them
-            shutil.copymode(folder / CARD, file)
+        if format == "numpy":
+            recipe, dimensions, cosine = _export_map(settings, folder, target)
+        else:
+            recipe, dimensions, cosine = _export_model(settings, format, folder, target)
         write_manifest(folder)
         _check_target(target, settings.overwrite, [])
         if target.exists():
             target.rename(scratch / "old")
         folder.rename(target)
-    return Exported(
-        str(settings.output), format, precision, loaded.dimensions, cosine, recipe.to_json()
+    output, precision = str(settings.output), settings.precision
+    return Exported(output, format, precision, dimensions, cosine, recipe.to_json())
+
+
+def _export_map(settings: ExportSettings, folder: Path, target: Path) -> _Written:
+    """Write a linear map by itself. Its base is never opened, so no endpoint is called."""
+    from embedders.exporting import plain_map
+
+    model = settings.model
+    place = model.model if isinstance(model, Run) else model
+    recipe = place.recipe if isinstance(place, Model) else saved_recipe(place)
+    if recipe is None or not is_map_alone(recipe):
+        raise ExportError(
+            "--format numpy is for a winner that is a linear map of a model's own vectors, "
+            "without several layers or rare words. Use another --format."
+        )
+    _check_target(target, settings.overwrite, [] if isinstance(place, Model) else [Path(place)])
+    dimensions, cosine = plain_map.write(recipe, folder)
+    (folder / CARD).write_text(map_card(recipe.to_json()), encoding="utf-8")
+    return recipe, dimensions, cosine
+
+
+def _export_model(settings: ExportSettings, format: Format, folder: Path, target: Path) -> _Written:
+    extras.require(format, f"--format {format}")
+    model, run = settings.model, run_of(settings.model)
+    sources = Sources(settings.data_dir, settings.encoding)
+    tasks = list(tasks_to_score(model, sources, sources.hold(settings.data), settings).values())
+    uses = [(_used_as(model, task), task) for task in tasks]
+    loaded = _load(settings, target)
+    if format not in formats_of(loaded.recipe):
+        nearest = NearestRecipe(loaded, format, run.record if run else None)
+        if not settings.nearest:
+            raise nearest.refusal()
+        loaded, test = nearest.fitted(settings, sources, tasks)
+        if run and test:
+            uses.insert(0, (wording.test_name(run.record), test))
+
+    recipe, scorer = loaded.recipe, Scorer(loaded.embedders, Cache())
+    scores = _recorded(run.record, recipe) if run else []
+    for use, task in uses:
+        if (use, task.data) not in [line[:2] for line in scores]:
+            score = result(task, scorer.outputs(recipe, task)).score
+            log.info("It scores %s on %s.", wording.figure(score), task.data.name)
+            scores.append((use, task.data, score))
+    modules, cosine = _write(loaded, folder, format, settings.precision)
+    card = Card(
+        recipe=recipe.to_json(),
+        format=format,
+        precision=settings.precision,
+        dimensions=loaded.dimensions,
+        cosine=cosine,
+        scores=scores,
+        origin=wording.origin(run.record) if run and settings.template is None else "",
+        sides=list(sides(recipe))[1:],
+        modules=modules,
+        has_prompts=bool(prefixes(recipe)),
     )
+    (folder / CARD).write_text(model_card(card), encoding="utf-8")
+    for file in folder.rglob("*.safetensors"):  # else only their owner could serve them
+        shutil.copymode(folder / CARD, file)
+    return recipe, loaded.dimensions, cosine
+
+
+def _load(settings: ExportSettings, target: Path) -> Model:
+    model, run = settings.model, run_of(settings.model)
+    if run and run.record.winner and "backend" in run.record.winner.recipe:
+        hint = " --format numpy writes its linear map." * ("linear_map" in run.record.winner.recipe)
+        raise ModelError(f"An export needs a model's weights, and this base gives vectors.{hint}")
+    trusted = settings.trust_remote_code
+    loaded = load(model, template=settings.template, device="cpu", trust_remote_code=trusted)
+    weights = loaded.recipe.weights
+    parts = [model, loaded.recipe.base, weights.folder if weights else None]
+    _check_target(target, settings.overwrite, [Path(p) for p in parts if isinstance(p, str | Path)])
+    return _on_the_cpu(loaded)
 
 
 def _check_target(target: Path, overwrite: bool, sources: list[Path]) -> None:
@@ -131,34 +175,6 @@ def _on_the_cpu(model: Model) -> Model:
     if embedder.device.type == "cpu":
         return model
     return Model(Embedders("cpu", embedder.base.trusted).of(model.recipe), model.recipe)
-
-
-def _expressible(
-    model: Model, settings: ExportSettings, tasks: list[Task], sources: Sources
-) -> Model:
-    recipe, reasons = nearest_in(settings.format, model.recipe)
-    if not reasons:
-        return model
-    other = "" if nearest_in("onnx", model.recipe)[1] else " --format onnx takes it as it is."
-    whitening, model = (
-        recipe.whitening,
-        replace(model, recipe=recipe.untransformed() if recipe.needs_fitting else recipe),
-    )
-    if not settings.nearest:
-        refit = ", with a --corpus to fit its whitening again" if whitening else ""
-        raise ExportError(
-            f"{settings.format} cannot express this recipe: {'; '.join(reasons)}. "
-            f"The nearest that it can run is {wording.whole_recipe(recipe.to_json())}: give "
-            f"--nearest{refit}.{other}"
-        )
-    if whitening and settings.corpus is not None:
-        scored = [text for task in tasks for text in task.texts(all_items(task))]
-        model = whitened(model, whitening, texts_to_fit(sources, settings.corpus, scored))
-    log.warning(
-        "Exporting %s, whose vectors and scores are not the model's. --data scores it.",
-        wording.whole_recipe(model.recipe.to_json()),
-    )
-    return model
 
 
 def _used_as(model: Loadable, task: Task) -> str:

@@ -57,7 +57,9 @@ def pipeline(
     from prompt_search.api.pipeline_stages import PipelinePlan, pipeline_stages
     from prompt_search.runs.driver import run_stages
 
-    plan = PipelinePlan(settings=own, chosen=chosen, config=file)
+    names_stages = bool(values.get("stages") or settings.get("stages"))
+    plan = PipelinePlan(settings=own, chosen=chosen, config=file, names_stages=names_stages)
+    plan.check_stages()
     plan.check_file()
     return run_stages(own, lambda embedders, in_format_4: plan, pipeline_stages, started)
 

@@ -3,16 +3,22 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from embedders.backends import shipped_as
+from embedders.errors import SettingError
 from embedders.files import check_ours, write_text
+from embedders.protocol import Shipped
+from embedders.recipe import LOCAL
 from embedders.saving import read_recipe
 from embedders.template import MASK
 from prompt_search.api.search import search
 from prompt_search.api.train import optiprompt, train
 from prompt_search.data.held import listed
+from prompt_search.hushing import hushed
+from prompt_search.models.load import saved_recipe
 from prompt_search.refining.from_the_start import against_the_start
 from prompt_search.runs.folder import is_run
 from prompt_search.runs.open_run import OpenRun
@@ -31,6 +37,7 @@ log = logging.getLogger("prompt_search")
 
 SETTINGS_FILE = "pipeline.toml"
 _ONE_DIVISION = "one division for all stages"
+_NO_WEIGHTS = "gives only vectors, and has no weights to train"
 _SHARES = {"search": 4, "optiprompt": 3, "train": 3}  # of the time that is left
 _PREFIXES_BEFORE_TRAINING = 4  # training takes away most of what a better prefix gives
 
@@ -41,6 +48,8 @@ class PipelinePlan(Plan):
 
     chosen: PipelineSettings
     config: Path | None
+    names_stages: bool = False
+    """Whether the user has asked for the stages by name."""
 
     def own_identity(self) -> dict[str, Any]:
         kept = self.chosen.identity()
@@ -76,8 +85,31 @@ class PipelinePlan(Plan):
             return False
         if not data or any(map(is_name, data)) or MASK in template:
             return False
-        trusted = bool(chosen.top("trust_remote_code"))
-        return shipped_as(chosen.bases[0], trust_remote_code=trusted).kind == "embedder"
+        return self._shipped[0].kind == "embedder"
+
+    @property
+    def can_train(self) -> bool:
+        """Say whether any base has weights to train."""
+        return any(each.recipe.backend == LOCAL for each in self._shipped)
+
+    @cached_property
+    def _shipped(self) -> list[Shipped]:
+        pooled = MASK not in (self.chosen.top("template") or "")
+        trusted = bool(self.chosen.top("trust_remote_code"))
+        with hushed():
+            return [
+                Shipped("masked", saved)
+                if (saved := saved_recipe(base))
+                else shipped_as(base, pooled=pooled, trust_remote_code=trusted)
+                for base in self.chosen.bases
+            ]
+
+    def check_stages(self) -> None:
+        """Refuse to train a base that gives only vectors, if nothing else was asked for."""
+        trains = self.chosen.stages != ("search",)
+        is_asked_for = self.names_stages or "search" not in self.chosen.stages
+        if trains and is_asked_for and not self.can_train:
+            raise SettingError(f"{self.chosen.bases[0]!r} {_NO_WEIGHTS}. Run the search alone.")
 
     def has_started(self, stages: Iterable[StageName]) -> bool:
         """Say whether any of these stages has a run."""
@@ -96,7 +128,10 @@ def pipeline_stages(plan: PipelinePlan, run: OpenRun) -> list[Stage]:
     """Write the settings that repeat the pipeline, and give its stages."""
     stages = plan.chosen.stages
     is_shorter = _ONE_DIVISION in run.study.note("identity") and plan.needs_no_soft_prompt
-    if is_shorter:
+    if stages != ("search",) and not plan.can_train:
+        log.info("The base %s, so only the search runs.", _NO_WEIGHTS)
+        stages, is_shorter = ("search",), True
+    elif is_shorter:
         log.info("A sentence embedder gains more from training, so optiprompt is left out.")
         stages = tuple(stage for stage in stages if stage != "optiprompt")
     if plan.own_file:
@@ -119,6 +154,9 @@ class CommandStage(Stage):
     def run(self, leaders: list[Leader]) -> None:
         stages = self._stages
         if any(run.record.winner is None for run in self._runs.values()):
+            return
+        if (best := _best(self._runs.values())) and read_recipe(best.model).backend != LOCAL:
+            log.info("The winner %s, so %s is left out.", _NO_WEIGHTS, self._name)
             return
         number = stages.index(self._name) + 1
         later = stages[number:]
@@ -168,7 +206,8 @@ class CommandStage(Stage):
         options = plan.chosen.options(self._name) | self._division()
         options |= {"out": plan.folder / self._name, "time_limit": seconds}
         options["progress"] = plan.settings.progress
-        if self._name == "search" and self._stages != plan.chosen.stages:
+        is_shorter = self._stages != plan.chosen.stages
+        if self._name == "search" and is_shorter and "train" in self._stages:
             options.setdefault("max_candidates", _PREFIXES_BEFORE_TRAINING)
         commands: dict[str, Callable[..., Run]] = {
             "search": search,
@@ -189,7 +228,7 @@ class CommandStage(Stage):
         if _ONE_DIVISION not in self._run.study.note("identity"):
             return {}
         chosen, division = self._plan.chosen, dict[str, Any]()
-        trainers = [chosen.options(stage) for stage in chosen.stages if stage != "search"]
+        trainers = [chosen.options(stage) for stage in self._stages if stage != "search"]
         if trainers and chosen.top("holdout") is None:  # folds would leave nothing to test them on
             division["holdout"] = HOLDOUT
         if any("corpus" not in options for options in trainers):

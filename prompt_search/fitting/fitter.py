@@ -34,14 +34,16 @@ class Fitter:
     def __init__(
         self,
         corpus: Corpus | None,
-        task: Task,
+        task: Task | None,
         embed: Vectoriser,
         embedders: Embedders,
         taught: Task | None = None,
     ) -> None:
         self._corpus, self._task, self._taught = corpus, task, taught
         self._fits = {name: make(embed, embedders) for name, make in FITS.items()}
-        self._texts = [tuple(texts) for texts in fitting_sets(corpus, task)] if corpus else [()]
+        self._texts = [tuple(corpus.texts) if corpus else ()]
+        if corpus and task:
+            self._texts = [tuple(texts) for texts in fitting_sets(corpus, task)]
         self._precision = corpus.precision if corpus else EXACT
         self.fingerprint = digest([self._texts, taught.data.fingerprint] if taught else self._texts)
         if self._precision != EXACT:
@@ -56,6 +58,7 @@ class Fitter:
 
     def by_fold(self, recipe: Recipe, items: Items) -> Iterator[tuple[Items, Recipe]]:
         """Yield some places in `items`, each time with a recipe that was not fitted on them."""
+        assert self._task
         uses_labels = any(self._fits[name].uses_labels for name in recipe.pending_fits)
         if not (self._corpus or uses_labels):
             yield np.arange(len(items)), self.fit(recipe)
@@ -75,6 +78,7 @@ class Fitter:
 
     def _without(self, is_held: NDArray[np.bool_]) -> Task:
         """Give the same object for a fold each time, since fits keep their work by it."""
+        assert self._task
         key = is_held.tobytes()
         if key not in self._parts:
             try:

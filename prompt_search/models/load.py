@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from embedders.backends import Embedders, shipped_as
-from embedders.errors import ModelError
+from embedders.endpoint.address import address_of, check_served_model, is_url, with_model
+from embedders.errors import ModelError, SettingError
 from embedders.precision import Precision
-from embedders.recipe import OF_THE_MASK, Recipe
+from embedders.recipe import ENDPOINT, OF_THE_MASK, Recipe
 from embedders.saving import RECIPE_FILE, read_recipe
 from embedders.template import MASK, check_template
 from prompt_search.models.model import Model
@@ -24,7 +25,7 @@ Loadable = Model | Run | str | Path
 
 @command(LoadSettings)
 def load(settings: LoadSettings) -> Model:
-    """Load a run's winner, a saved model, or a Hugging Face model by its id or folder.
+    """Load a run's winner, a saved model, a Hugging Face model by its id or folder, or an endpoint.
 
     A masked model gets the paper's template, a decoder PromptEOL's, and a sentence embedder its
     own pooling and prompts. The options replace what the recipe has. Given a `Model`, the result
@@ -37,14 +38,31 @@ def load(settings: LoadSettings) -> Model:
         model = model.model
     if settings.template is not None:
         check_template(settings.template, masked=False)
+    check_served_model([model, settings.base], settings.served_model)
     recipe = _changed(_recipe_of(model, settings), settings)
+    endpoint = settings.base if is_url(settings.base) else settings.endpoint
+    if endpoint is not None:
+        recipe = _served_at(recipe, endpoint, settings.served_model)
+        return _opened(recipe, settings, named=endpoint)
     if settings.base is not None:
         base = load(settings.base, device=device, trust_remote_code=trusted)
         return _on_base(recipe, base, settings.precision)
     if isinstance(model, Model):
         return Model(model.embedder, recipe, settings.precision or model.precision)
-    embedder = Embedders(device, trusted).of(recipe)
+    return _opened(recipe, settings, named=str(model))
+
+
+def _opened(recipe: Recipe, settings: LoadSettings, named: str) -> Model:
+    embedder = Embedders(settings.device, settings.trust_remote_code, [named]).of(recipe)
     return Model(embedder, embedder.pin(recipe), settings.precision or "auto")
+
+
+def _served_at(recipe: Recipe, endpoint: str, served_model: str | None) -> Recipe:
+    """Point a recipe at the URL that the user gave. The probe then shows if its model is there."""
+    if recipe.backend != ENDPOINT:
+        raise SettingError(f"This model runs {recipe.base!r} on your machine. Drop the endpoint.")
+    address = address_of(endpoint, served_model or address_of(recipe.base).model)
+    return replace(recipe, base=str(address))
 
 
 def _recipe_of(model: Model | str | Path, settings: LoadSettings) -> Recipe:
@@ -52,10 +70,8 @@ def _recipe_of(model: Model | str | Path, settings: LoadSettings) -> Recipe:
         return model.recipe
     masked = MASK in (settings.template or "") or any(getattr(settings, n) for n in OF_THE_MASK)
     pooled, trusted = not (settings.readout or masked), settings.trust_remote_code
-    return (
-        saved_recipe(model)
-        or shipped_as(str(model), pooled=pooled, trust_remote_code=trusted).recipe
-    )
+    base = with_model(str(model), settings.served_model)
+    return saved_recipe(model) or shipped_as(base, pooled=pooled, trust_remote_code=trusted).recipe
 
 
 def _changed(recipe: Recipe, settings: LoadSettings) -> Recipe:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from embedders.exporting.formats import loses_a_format
+from embedders.exporting.formats import best_expressible, loses_a_format
 from embedders.recipe import Recipe, digest
 from prompt_search.fitting.fitter import Fitter
 from prompt_search.refining.steps import Step, Steps
@@ -68,7 +68,9 @@ class Refiner:
         if (fitted := self.fitted(choice.recipe)) is None:
             return None
         outputs = self.run.outputs(choice.recipe, self._tasks.dev)
-        return Leader(fitted, outputs, is_refined=True, validated=choice.recipe)
+        scores = {recipe: result.score.score for recipe, result in choice.results.items()}
+        nearest = best_expressible(fitted, scores)
+        return Leader(fitted, outputs, is_refined=True, validated=choice.recipe, nearest=nearest)
 
     def choose(self, start: Leader) -> Choice | None:
         """Score whatever the choice still needs. None means that time ran out."""
@@ -127,10 +129,10 @@ class Refiner:
         """Score some recipes, if that leaves time for the winner's and the baselines' scores."""
         run, dev = self.run, self._tasks.dev
         for recipe in recipes:
-            if run.clock.limit is not None and run.outputs(recipe, dev) is None:
+            if run.clock.is_limited and run.outputs(recipe, dev) is None:
                 tokens = sum(run.progress.expected.values()) + run.scorer.tokens_for(recipe, dev)
                 if not run.clock.allows(tokens):
-                    log.info("The time limit leaves no room for a linear map.")
+                    log.info("The limit leaves no room for a linear map.")
                     run.clock.note_cut()
                     return False
             run.score_finally([FinalScore("a fitted recipe", recipe, dev)])

@@ -75,7 +75,8 @@ class Steps:
     @cached_property
     def _has_long_documents(self) -> bool:
         pool = [need for need in self.tasks.dev.needs(np.arange(0)) if need.role == "document"]
-        return any(self.embedder.count_cut(self.recipe, need.texts, need.role) for need in pool)
+        divided = (self.embedder.passages(self.recipe, need.texts, need.role) for need in pool)
+        return any(len(passages) > 1 for block in divided for passages in block)
 
     def _in_passages(self, recipe: Recipe) -> list[Recipe]:
         return [replace(recipe, passages=True)]

@@ -1,4 +1,4 @@
-"""The time limit: how much may go to racing, and how much is kept back for the closing scores."""
+"""A limit of time or tokens: how much may go to racing, and how much to the closing scores."""
 
 import math
 import time
@@ -27,6 +27,14 @@ class Clock:
     """The last report is expected to take these many seconds."""
     cut_short: bool = False
     """Whether the time limit has left anything undone."""
+    now: Callable[[], float] = lambda: time.perf_counter()
+    tokens: "Clock | None" = None
+    """A budget of paid tokens is a second clock, which they move. Both must allow some work."""
+
+    @property
+    def is_limited(self) -> bool:
+        """Say whether there is a limit of either kind."""
+        return self.limit is not None or self.tokens is not None
 
     def note_cut(self) -> None:
         """Remember that the time limit has left something undone, in the whole command too."""
@@ -36,7 +44,7 @@ class Clock:
 
     @property
     def elapsed(self) -> float:
-        return time.perf_counter() - self.started
+        return self.now() - self.started
 
     @property
     def left(self) -> float:
@@ -46,14 +54,18 @@ class Clock:
 
     def share(self, part: float) -> "Clock":
         """Give a clock for a piece of work that may take this part of the time that is left."""
-        if self.limit is None:
+        if not self.is_limited:
             return self
-        return Clock(time.perf_counter(), part * self.left, self.pace, self)
+        limit = None if self.limit is None else part * self.left
+        tokens = self.tokens.share(part) if self.tokens else None
+        return Clock(self.now(), limit, self.pace, self, now=self.now, tokens=tokens)
 
     def seconds_for(self, tokens: float) -> float:
         return _SAFETY * self.pace(tokens)
 
     def allows(self, tokens: float, *, for_winner: bool = False) -> bool:
+        if self.tokens and not self.tokens.allows(tokens, for_winner=for_winner):
+            return False
         return self.seconds_for(tokens) <= self.left + (_GRACE if for_winner else -_WRAP_UP)
 
     def allows_proposing(self) -> bool:
@@ -65,6 +77,8 @@ class Clock:
 
         `closing` has the tokens of scoring the leader in full, and then those of each later job.
         """
+        if self.tokens and not self.tokens.allows_racing(tokens, closing, final=final):
+            return False
         if self.limit is None:
             return True
         kept = 0.0

@@ -1,9 +1,11 @@
 """The story of every run, from its settings to its record."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from embedders.backends import Embedders
+from embedders.errors import BudgetError
 from prompt_search.hushing import hushed
 from prompt_search.runs.folder import older_runs
 from prompt_search.runs.hosting import open_study
@@ -14,6 +16,8 @@ from prompt_search.runs.run import Run
 from prompt_search.runs.stage import Stage, run_each
 from prompt_search.runs.workers import helping
 from prompt_search.settings.shared import RunSettings
+
+log = logging.getLogger("prompt_search")
 
 
 def run_stages(
@@ -36,7 +40,11 @@ def run_stages(
         # Each stage starts from the leaders so far, and skips what the study already holds.
         # The record, the report and the winner are written however this ends.
         with recorder.recording(stages):
-            run_each(stages)
+            try:
+                run_each(stages)
+            except BudgetError as error:
+                log.warning("%s", error)
+                clock.note_cut()
     return Run(recorder.record)
 
 

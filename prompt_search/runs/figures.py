@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from embedders.exporting.formats import formats_of
-from embedders.recipe import Recipe
+from embedders.recipe import LOCAL, Recipe
 from embedders.template import SENTENCE
 from prompt_search.runs.final_scores import Reference
 from prompt_search.runs.open_run import OpenRun, Results
@@ -13,7 +13,16 @@ from prompt_search.scoring.bootstrap import paired
 from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.protocol import Outputs, Task, all_items
 from reports import wording
-from reports.record import OTHER_SYSTEMS, Baseline, Change, Changes, Deployment, Result, Winner
+from reports.record import (
+    OTHER_SYSTEMS,
+    Baseline,
+    Change,
+    Changes,
+    Deployment,
+    Nearest,
+    Result,
+    Winner,
+)
 
 _MISTAKES, _CHANGES = 10, 6
 _EXAMPLES, _EXAMPLE_CHARACTERS = 25, 160
@@ -49,7 +58,11 @@ def describe_winner(
         mistakes=tasks.dev.mistakes(outputs, _MISTAKES),
         cut_texts=count_cut(recipe),
         example=_example(recipe, tasks.dev),
-        exports=formats_of(recipe),
+        exports=[*formats_of(recipe)] if recipe.backend == LOCAL else [],
+        nearest={
+            format: Nearest(recipe=rival.to_json(), dev=score)
+            for format, (rival, score) in leaders[0].nearest.items()
+        },
     )
     baselines = [
         baseline(line, winner.dev, winner.test, run.baseline_results(line.recipe, tasks))

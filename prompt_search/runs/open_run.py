@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from embedders.backends import Embedders
+from embedders.budget import Budget
 from embedders.errors import ScoreError
 from embedders.recipe import Recipe
 from prompt_search.runs.clock import Clock
@@ -34,9 +35,13 @@ def equip(
     """Make the scorer, the clock and the progress of one process, which share a count of tokens."""
     meter = Meter()
     progress = Progress(meter, settings.progress)
-    embedders = Embedders(settings.device, settings.trust_remote_code)
+    budget = Budget(settings.most_tokens)
+    embedders = Embedders(
+        settings.device, settings.trust_remote_code, settings.named_models, budget
+    )
     scorer = Scorer(embedders, Cache(enabled=settings.cache), meter, progress.refresh)
-    return scorer, Clock(started, seconds, meter.seconds_for), progress
+    tokens = Clock(0, budget.limit, float, now=lambda: budget.spent) if budget.limit else None
+    return scorer, Clock(started, seconds, meter.seconds_for, tokens=tokens), progress
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """A run is a list of stages, each of which hands its leaders on to the next."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from embedders.exporting.formats import Format
 from embedders.recipe import Recipe
 from prompt_search.tasks.protocol import Outputs
 from reports.record import Result
@@ -27,6 +28,8 @@ class Leader:
     """Whether the read-out search made it, out of the words of another leader."""
     validated: Recipe | None = None
     """This recipe gave the outputs on dev, if the leader's own has learned from dev's labels."""
+    nearest: Mapping[Format, tuple[Recipe, float]] = field(default_factory=dict)
+    """A format that cannot express it can express this rival, which has that score on dev."""
 
 
 class Stage(ABC):

@@ -9,13 +9,11 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from embedders.errors import RunError, SettingError
+from embedders.files import CACHE_VARIABLE, cache_folder
 
 log = logging.getLogger("prompt_search")
 
-FOLDER_VARIABLE = "PROMPT_SEARCH_CACHE"
 LIMIT_VARIABLE = "PROMPT_SEARCH_CACHE_MB"
 _DEFAULT_MEGABYTES = 256
 _FORMAT = 1
@@ -38,8 +36,7 @@ class Cache:
     """When it is full, it drops what was used longest ago. Its failure never stops a command."""
 
     def __init__(self, *, enabled: bool = True) -> None:
-        folder = os.environ.get(FOLDER_VARIABLE) or user_cache_path("prompt-search")
-        self.path = Path(folder).expanduser() / f"outputs-{_FORMAT}.db"
+        self.path = cache_folder() / f"outputs-{_FORMAT}.db"
         self.limit = _limit()
         self._enabled = enabled and self.limit > 0
 
@@ -93,7 +90,7 @@ class Cache:
         log.warning(
             "Going on without the cache at %s: %s. `prompt-search cache --clear` resets it, "
             "and %s moves it.",
-            *(self.path, error, FOLDER_VARIABLE),
+            *(self.path, error, CACHE_VARIABLE),
         )
 
 

@@ -7,10 +7,7 @@ import numpy as np
 
 from embedders.errors import ScoreError
 from prompt_search.tasks.protocol import Task, searched_texts
-
-# In the scripts that put no space between words, each character counts as one.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+"
+from reports.instructions import WORD
 
 
 class WordOverlap:
@@ -19,7 +16,7 @@ class WordOverlap:
     def __init__(self, task: Task) -> None:
         from sklearn.feature_extraction.text import TfidfVectorizer
 
-        self._tf_idf = TfidfVectorizer(token_pattern=_WORD, sublinear_tf=True, dtype=np.float32)
+        self._tf_idf = TfidfVectorizer(token_pattern=WORD, sublinear_tf=True, dtype=np.float32)
         try:
             self._tf_idf.fit(searched_texts(task))
         except ValueError as error:

@@ -5,20 +5,17 @@ each with the refinements that suit it, since a linear map can change their orde
 """
 
 import logging
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from embedders.backends import local
-from embedders.recipe import LOCAL
+from prompt_search.refining.footprints import footprint
 from prompt_search.refining.refiner import Refiner, sure_gain
 from prompt_search.runs.final_scores import FinalScore
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Fields, Leader, Stage, Together
 from prompt_search.scoring.bootstrap import paired
 from prompt_search.searching.plan import SearchPlan
-from prompt_search.tasks.protocol import all_items
 from reports.record import Base, Result
 
 log = logging.getLogger("prompt_search")
@@ -27,7 +24,6 @@ _NOTE = "the race of the bases"
 _OUT_OF_REACH = 5.0
 """A base that is surely this many points behind, as it is shipped, leaves the race."""
 _SHARE_OF_THE_TIME = 0.4
-_TIMED_ITEMS = 64
 
 
 class BasesStage(Together):
@@ -97,18 +93,12 @@ def _at_its_best(plan: SearchPlan, run: OpenRun) -> Result | None:
 
 
 def _measure(plan: SearchPlan, run: OpenRun, result: Result | None, *, is_chosen: bool) -> Base:
-    """Time a base on a few of the user's texts, and count its weights."""
-    dev, embedder = plan.tasks.dev, run.scorer.embedders.of(plan.recipe)
-    texts, began = dev.texts(all_items(dev)[:_TIMED_ITEMS]), time.perf_counter()
-    run.scorer.vectors(plan.recipe, texts)
-    seconds, parameters = time.perf_counter() - began, None
-    if plan.recipe.backend == LOCAL:
-        parameters = local(embedder, "Counting weights").base.model.num_parameters()
+    """Give a base's result with its speed and its size."""
+    if run.scorer.meter.tokens_a_second(plan.recipe.base) is None:  # its scores were cached
+        run.scorer.find_pace(plan.recipe, plan.tasks.dev)
     return Base(
         name=plan.recipe.base,
         dev=result.score if result else None,
-        texts_per_second=len(texts) / seconds,
-        parameters=parameters,
-        dimensions=plan.width,
         is_chosen=is_chosen,
+        **footprint(run.scorer, plan.recipe, plan.tasks.dev).model_dump(),
     )

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from embedders.exporting.formats import is_map_alone
+from embedders.recipe import Recipe
 from prompt_search.runs.figures import describe_winner, make_deployment
 from prompt_search.runs.open_run import OpenRun
 from prompt_search.runs.stage import Fields, Leader, Stage
@@ -94,5 +96,13 @@ class ScoringStage(Stage):
             }
             deployment = make_deployment(winner, plan.tasks.dev, len(stored) > 1)
             plain = make_deployment(words_of(leaders).recipe, plan.tasks.dev, False)
-            fields["deployment"] = deployment.model_copy(update={"plain_prefix": plain.prefix})
+            maps = self._maps_vectors_of(winner, present)
+            more = {"plain_prefix": plain.prefix, "maps_stored_vectors": maps}
+            fields["deployment"] = deployment.model_copy(update=more)
         return fields
+
+    def _maps_vectors_of(self, winner: Recipe, present: Recipe) -> bool:
+        if not is_map_alone(winner) or winner.passages:
+            return False
+        keys = {self._embedder_of(each).key(each) for each in (winner.before_map(), present)}
+        return len(keys) == 1

@@ -39,7 +39,7 @@ class SearchPlan(Plan):
     start: Start
     width: int
     """The base's vectors have these many dimensions."""
-    compared: list[Reference]
+    compared: Sequence[Reference] = ()
     """These are the other models of --compare."""
     device: str
     precision: Precision

@@ -4,15 +4,15 @@ import logging
 from dataclasses import replace
 
 from embedders.backends import Embedders, shipped_as
+from embedders.endpoint.address import announce
 from embedders.errors import SettingError
 from embedders.library import EXAMPLE
 from embedders.local.shipped.released import find_as_released
 from embedders.precision import EXACT, Precision
 from embedders.protocol import Embedder, Shipped
-from embedders.recipe import DEFAULT_BASE, LOCAL, Readout, Recipe
-from embedders.template import MASK
-from generators.protocol import Setting, Traits
-from prompt_search.data.held import listed
+from embedders.recipe import DEFAULT_BASE, ENDPOINT, LOCAL, Readout, Recipe
+from embedders.template import MASK, SENTENCE
+from generators.protocol import Generator, Setting, Traits
 from prompt_search.fitting.texts import fitting_texts
 from prompt_search.runs.folder import earlier_record
 from prompt_search.runs.plan import Host
@@ -23,6 +23,7 @@ from prompt_search.searching.baselines import find_baseline
 from prompt_search.searching.plan import SearchPlan
 from prompt_search.searching.plugins import find_generator
 from prompt_search.searching.probing import with_probed_precisions
+from prompt_search.searching.spending import tokens_of_a_pass, tokens_of_a_search
 from prompt_search.searching.start import find_start
 from prompt_search.settings.searches import SearchSettings
 from prompt_search.tasks.finding import Tasks, as_in_format_4, find_tasks, select
@@ -60,11 +61,15 @@ class SearchPlanner:
                 "--compare."
             )
         corpus = next((plan.corpus for plan in (first, *other_bases) if plan.corpus), None)
-        return replace(first, other_bases=other_bases, corpus=corpus)
+        compared = []
+        for model in self._settings.compared:
+            announce(model, tokens_of_a_pass(tasks))
+            compared.append(find_baseline(model, embedders, self._settings.trust_remote_code))
+        return replace(first, other_bases=other_bases, corpus=corpus, compared=compared)
 
     def _plan(self, base: str, tasks: Tasks, embedders: Embedders) -> SearchPlan:
         """Make the plan of one base, and refuse whatever that cannot do."""
-        settings, generator = self._settings, self._generator
+        settings = self._settings
         shipped = self._find_shipped(base, as_released=tasks.in_format_4)
         if settings.corpus is not None and shipped.kind == "embedder":
             raise SettingError(
@@ -76,19 +81,18 @@ class SearchPlanner:
             readout_search = False
         corpus = fitting_texts(self._sources, settings.corpus, tasks) if readout_search else None
 
-        embedder = embedders.of(shipped.recipe)
+        if shipped.recipe.backend == ENDPOINT:
+            setting = Setting(shipped.kind, _families(tasks.dev), settings.domain, SENTENCE)
+            announce(base, tokens_of_a_search(tasks, self._suited(setting), settings))
+        embedder = embedders.of(self._as_begun(shipped.recipe))
         pinned = replace(shipped, recipe=embedder.pin(shipped.recipe))
         start = find_start(
             pinned, tasks.dev, settings.present, settings.present_for_documents, settings.sides
         )
         for line in start.references:
             embedder.key(line.recipe)
-        suited = Traits.of(generator).suited
-        if suited:
-            families = _families(tasks.dev)
-            generator = suited(
-                Setting(start.kind, families, settings.domain, start.recipe.template)
-            )
+        setting = Setting(start.kind, _families(tasks.dev), settings.domain, start.recipe.template)
+        generator = self._suited(setting)
         others = other_devices(embedder.device, settings.workers)
         plan = SearchPlan(
             settings=settings,
@@ -98,16 +102,23 @@ class SearchPlanner:
             shipped=shipped.recipe,
             start=start,
             width=embedder.width_of(start.recipe),
-            compared=[
-                find_baseline(str(model), embedders, settings.trust_remote_code)
-                for model in listed(settings.compare)
-            ],
             device=str(embedder.device),
             precision=_racing_precision(settings, embedder, tasks),
             readout_search=readout_search,
             corpus=corpus,
         )
         return with_probed_precisions(plan, embedder)
+
+    def _suited(self, setting: Setting) -> Generator:
+        suited = Traits.of(self._generator).suited
+        return suited(setting) if suited else self._generator
+
+    def _as_begun(self, recipe: Recipe) -> Recipe:
+        """A served model has no exact revision, so a resumed run asks for the one that it met."""
+        begun = self._earlier.settings if self._earlier else {}
+        if recipe.backend == ENDPOINT and begun.get("base") == recipe.base:
+            return replace(recipe, revision=str(begun["revision"]))
+        return recipe
 
     def _find_shipped(self, base: str, *, as_released: bool) -> Shipped:
         """A sentence embedder keeps its pooling, unless something asks for a mask."""

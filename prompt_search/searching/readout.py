@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from embedders.backends import local
-from embedders.exporting.formats import loses_a_format
+from embedders.exporting.formats import best_expressible, loses_a_format
 from embedders.recipe import Recipe, digest
 from generators.readouts import Readouts, form_of, searched_layers
 from prompt_search.runs.open_run import OpenRun
@@ -60,10 +60,15 @@ class ReadoutStage(Stage):
         choice = study.note(self._name())
         if not (words and choice):
             return before
-        best = study.standings(self._name()).best[choice["key"]]
+        tried = study.standings(self._name()).best
+        best = tried[choice["key"]]
         if best.error or best.score < words.score + _LEAST_GAIN:
             return before
-        return [Leader(unpack_recipe(choice), self._entries.on_dev(best), is_refined=True), *before]
+        recipe = unpack_recipe(choice)
+        scores = {each.request.recipe: each.score for each in tried.values() if not each.error}
+        nearest = best_expressible(recipe, scores)
+        winner = Leader(recipe, self._entries.on_dev(best), is_refined=True, nearest=nearest)
+        return [winner, *before]
 
     def describe(self, leaders: list[Leader]) -> Fields:
         plan, run, study = self._plan, self._run, self._run.study

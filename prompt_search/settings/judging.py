@@ -19,9 +19,11 @@ from prompt_search.settings.shared import (
     AnyModel,
     DataDir,
     Device,
+    Endpoint,
     OnProgress,
     Out,
     ScoringOptions,
+    ServedModel,
     TableOptions,
     Template,
     UseCache,
@@ -74,6 +76,8 @@ class EvaluateSettings(ReadingOptions, ScoringOptions):
     corpus: WhiteningCorpus = None
     whiten_dimensions: Annotated[int | None, Option(DIMENSIONS_HELP, "all", READOUT)] = None
     whiten_power: Annotated[float | None, Option(POWER_HELP, Whitening.power, READOUT)] = None
+    served_model: ServedModel = None
+    endpoint: Endpoint = None
     precision: Annotated[Precision, Option(ENCODING_PRECISION, panel=MACHINE)] = EXACT
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from embedders.endpoint.address import with_model
 from embedders.errors import SettingError
 from prompt_search.settings.option import Declaration, Settings, declarations
 from prompt_search.settings.released import FIRST_TOP_KEYS, RELEASED_OPTIONS, STAGE_KEYS, TOP_KEYS
@@ -23,11 +24,12 @@ STAGE_SETTINGS: dict[StageName, type[Settings]] = {
     "train": TrainSettings,
 }
 _OF_THE_TRAINERS = ("corpus", "max_steps")
+_LATER_TOP_KEYS = ("sides", "served_model", "max_tokens")
 _PASSED_APART = ("base", "template", "time_limit")
 
 _DECLARED = declarations(TrainSettings) | declarations(SearchSettings)
 _DECLARED |= {name: declarations(TrainSettings)[name] for name in _OF_THE_TRAINERS}
-TOP_OPTIONS = {name: _DECLARED[name] for name in (*TOP_KEYS, "sides")}
+TOP_OPTIONS = {name: _DECLARED[name] for name in (*TOP_KEYS, *_LATER_TOP_KEYS)}
 """These are the options at the top of the file, which serve every stage that has them."""
 
 
@@ -47,7 +49,9 @@ class PipelineSettings(_Table):
     @property
     def bases(self) -> list[str]:
         """Give the bases, of which only a search can take more than one."""
-        return [self.top("base")] if isinstance(self.top("base"), str) else self.top("base")
+        given = [self.top("base")] if isinstance(self.top("base"), str) else self.top("base")
+        served_model = self.options("search").get("served_model")
+        return [with_model(base, served_model) for base in given]
 
     def options(self, stage: StageName) -> dict[str, Any]:
         """Give the keyword arguments of a stage's function, but for its model, folder and time."""

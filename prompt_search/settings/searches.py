@@ -8,13 +8,21 @@ from typing import Annotated
 
 from pydantic import SkipValidation
 
+from embedders.endpoint.address import check_served_model, is_url, with_model
 from embedders.errors import SettingError
 from embedders.precision import Precision
 from embedders.recipe import DEFAULT_BASE, Readout
 from embedders.template import as_template, check_template
 from generators.protocol import Generator
 from prompt_search.settings.option import Option
-from prompt_search.settings.shared import BUDGET, MACHINE, READOUT, DataToChooseOn, RunSettings
+from prompt_search.settings.shared import (
+    BUDGET,
+    MACHINE,
+    READOUT,
+    DataToChooseOn,
+    RunSettings,
+    ServedModel,
+)
 from prompt_search.settings.values import Count, Place, Sides, Texts
 
 _YOURS, _WORKERS = "Your present model", "Many workers"
@@ -55,8 +63,8 @@ class SearchSettings(RunSettings):
     base: Annotated[
         Place | Sequence[Place],
         Option(
-            "A masked model, a decoder or a sentence embedder: its id, or its folder. Several are "
-            "raced, and the first is the one to beat.",
+            "A masked model, a decoder or a sentence embedder: its id, its folder, or the URL of "
+            "an endpoint. Several are raced, and the first is the one to beat.",
             flag=list[str],
             toml=str | list[str],
         ),
@@ -69,6 +77,7 @@ class SearchSettings(RunSettings):
         ),
     ] = "greedy"
     _: KW_ONLY
+    served_model: ServedModel = None
     template: Annotated[
         str | None, Option("Your present template: a baseline, and where a climb starts.")
     ] = None
@@ -81,7 +90,7 @@ class SearchSettings(RunSettings):
     compare: Annotated[
         SkipValidation[str | Path | Sequence[str | Path] | None],
         Option(
-            "A sentence-transformers model to measure against. It may be several.",
+            "A sentence-transformers model, or an endpoint, to measure against. It may be several.",
             panel=_YOURS,
             flag=list[str],
         ),
@@ -113,6 +122,10 @@ class SearchSettings(RunSettings):
     max_candidates: Annotated[
         Count | None, Option("Stop after this many templates.", panel=BUDGET, resume="budget")
     ] = None
+    max_tokens: Annotated[
+        Count | None,
+        Option("The most tokens that endpoints may charge.", panel=BUDGET, resume="free"),
+    ] = None
     exhaustive: Annotated[bool, Option("Score every template on all of dev.", panel=BUDGET)] = False
     precision: Annotated[
         Precision,
@@ -138,7 +151,21 @@ class SearchSettings(RunSettings):
     def bases(self) -> list[str]:
         """Give the bases, each once."""
         given = [self.base] if isinstance(self.base, str | PathLike) else self.base
-        return list(dict.fromkeys(map(str, given)))
+        return list(dict.fromkeys(with_model(str(base), self.served_model) for base in given))
+
+    @property
+    def compared(self) -> list[str]:
+        """Give the models of `compare`."""
+        given = [self.compare] if isinstance(self.compare, str | PathLike) else self.compare or []
+        return [with_model(str(model), self.served_model) for model in given]
+
+    @property
+    def named_models(self) -> list[str]:
+        return [*self.bases, *self.compared]
+
+    @property
+    def most_tokens(self) -> int | None:
+        return self.max_tokens
 
     @property
     def present(self) -> str | None:
@@ -159,6 +186,11 @@ class SearchSettings(RunSettings):
         super().check()
         if not self.bases:
             raise SettingError("There is no base to search with. Give one or more.")
+        check_served_model(self.named_models, self.served_model)
+        if self.max_tokens and not any(map(is_url, self.named_models)):
+            raise SettingError("--max-tokens is for an endpoint. A local base has --time-limit.")
+        if self.workers > 1 and any(map(is_url, self.named_models)):
+            raise SettingError("Several --workers would pay an endpoint twice for a text. Drop it.")
         for template in (self.start, self.present, self.present_for_documents):
             if template is not None:
                 check_template(template, masked=False)

@@ -54,6 +54,13 @@ Out = Annotated[
 Device = Annotated[str, Option("auto, cpu, mps, cuda or cuda:N.", panel=MACHINE, resume="free")]
 UseCache = Annotated[bool, Option("Keep scores across runs.", panel=MACHINE, resume="free")]
 Trust = Annotated[bool, Option("Let a model's own code run.", panel=MACHINE, resume="free")]
+ServedModel = Annotated[
+    str | None, Option("The model's name at an endpoint, which is given as http://HOST/v1.")
+]
+Endpoint = Annotated[
+    str | None,
+    Option("The URL that a saved model may send texts to.", "$OPENAI_BASE_URL"),
+]
 OnProgress = Annotated[
     Callable[[Status], None] | None,
     Option("A function that is told how far the work has got.", flag=False, toml=False),
@@ -146,6 +153,16 @@ class RunSettings(ScoringOptions):
     def seconds(self) -> float | None:
         """Give the time limit in seconds."""
         return parse_duration(self.time_limit)
+
+    @property
+    def named_models(self) -> list[str]:
+        """Give the models that the user has named in this call, of which any may be an endpoint."""
+        return []
+
+    @property
+    def most_tokens(self) -> int | None:
+        """Give the number of tokens that the command may pay for, if that is limited."""
+        return None
 
     def check(self) -> None:
         parse_duration(self.time_limit)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import SkipValidation
 
 from embedders.errors import SettingError
-from embedders.exporting.formats import ExportPrecision, Format
+from embedders.exporting.formats import ExportFormat, ExportPrecision
 from embedders.precision import Precision
 from embedders.recipe import AnyReadout, Denoising, Role, Whitening
 from prompt_search.settings.option import Option, Settings
@@ -21,8 +21,10 @@ from prompt_search.settings.shared import (
     DataDir,
     Device,
     Encoding,
+    Endpoint,
     MaxLength,
     OnProgress,
+    ServedModel,
     TableOptions,
     Template,
     Trust,
@@ -93,6 +95,8 @@ class LoadSettings(ReadingOptions):
             "base has moved to. It must be the very model that the recipe names."
         ),
     ] = None
+    served_model: ServedModel = None
+    endpoint: Endpoint = None
     device: Device = "auto"
     precision: OwnPrecision = None
     trust_remote_code: Trust = False
@@ -122,6 +126,8 @@ class EmbedSettings(Settings):
         ),
     ] = False
     encoding: Encoding = DEFAULT_ENCODING
+    served_model: ServedModel = None
+    endpoint: Endpoint = None
     device: Device = "auto"
     precision: OwnPrecision = None
     trust_remote_code: Trust = False
@@ -134,14 +140,19 @@ class ExportSettings(TableOptions):
 
     model: AnyModel
     output: Annotated[Place, Option("The folder to write.", flag=Path)]
-    format: Annotated[Format, Option("What is to run it.")] = "sentence-transformers"
+    format: Annotated[
+        ExportFormat,
+        Option(
+            "What is to run it. numpy is a linear map alone.",
+        ),
+    ] = "sentence-transformers"
     _: KW_ONLY
     precision: Annotated[ExportPrecision, Option("The weights' format. int8 is for onnx.")] = (
         "float32"
     )
     overwrite: Annotated[bool, Option("Replace an earlier export in the folder.")] = False
     template: Template = None
-    nearest: Annotated[bool, Option("Drop what the format cannot express.")] = False
+    nearest: Annotated[bool, Option("Take the best recipe that the format can express.")] = False
     corpus: Annotated[
         Texts | None, Option("Texts to fit the nearest recipe's whitening on.", flag=str)
     ] = None
@@ -153,6 +164,8 @@ class ExportSettings(TableOptions):
     def check(self) -> None:
         if self.precision == "int8" and self.format != "onnx":
             raise SettingError("--precision int8 needs --format onnx.")
+        if self.format == "numpy" and (self.template or self.nearest or self.data is not None):
+            raise SettingError("--format numpy takes no --template, --nearest or --data.")
         if self.corpus is not None and not self.nearest:
             raise SettingError("--corpus fits the whitening of the nearest recipe. Add --nearest.")
 

@@ -9,19 +9,27 @@ from embedders.library import LibraryEmbedder
 from embedders.recipe import Recipe
 from prompt_search import ModelError
 from tests.fake import FAKE
+from tests.servers import mocked
 from tests.support import TEMPLATES, TINY
 
 TEXTS = ["A man plays a guitar.", "Prices rose.", "A man plays a guitar."]
 
 
+@pytest.fixture(scope="module")
+def mock():
+    with mocked() as server:
+        yield server
+
+
 @pytest.fixture(params=BACKENDS)
-def opened(request, embedder_folder):
+def opened(request, embedder_folder, mock):
     shipped = {
         "local": lambda: shipped_as(TINY),
         "library": lambda: LibraryEmbedder.shipped(embedder_folder),
+        "endpoint": lambda: shipped_as(f"{mock.url}#words"),
         "fake": lambda: shipped_as(FAKE),
     }
-    recipe, embedders = shipped[request.param]().recipe, Embedders("cpu")
+    recipe, embedders = shipped[request.param]().recipe, Embedders("cpu", named=[mock.url])
     assert recipe.backend == request.param
     pinned = embedders.of(recipe).pin(recipe)
     assert embedders.of(pinned) is embedders.of(recipe)

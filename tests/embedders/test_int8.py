@@ -27,9 +27,8 @@ def test_int8_keeps_the_ranking_of_bert_bases_similarities(bert, pairs):
 def test_a_race_uses_int8_only_where_it_is_accurate_and_pays(bert, tiny, monkeypatch):
     assert bert.embedder.racing_precision() == "int8"
     assert tiny.embedder.racing_precision() == "float32"
-    assert bert.embedder.resolve("auto") == "float32"
     monkeypatch.setattr(int8, "TOKEN_LEVELS", 7)
-    assert bert.embedder.racing_precision() == "float32"
+    assert bert.embedder.racing_precision() == bert.embedder.resolve("auto") != "int8"
 
 
 def test_a_texts_int8_vector_does_not_depend_on_its_batch(tiny, pairs):

@@ -61,7 +61,7 @@ def passages_run(own, buried, tmp_path_factory):
 @given(st.integers(1, 200), st.integers(2, 40))
 def test_passages_fit_and_leave_no_token_out(tiny, codes, count, room):
     words = codes[:count]
-    passages = [each.split() for each in split(" ".join(words), tiny.embedder.base.tokenizer, room)]
+    passages = [each.split() for each in split(tiny.embedder.base.tokenizer, " ".join(words), room)]
     assert {len(each) for each in passages} == {min(room, count)}
     assert list(dict.fromkeys(word for each in passages for word in each)) == words
 

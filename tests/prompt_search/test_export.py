@@ -11,10 +11,13 @@ import numpy as np
 import pytest
 
 import prompt_search
+from embedders.arrays import Arrays
 from embedders.exporting import tokenizer
 from embedders.local.prompts import with_prompt
-from prompt_search import ExportError, MissingExtraError, RunError
-from tests.support import TINY, cli, cli_json, write_pairs
+from embedders.recipe import LinearMap
+from prompt_search import ExportError, Grid, MissingExtraError, RunError
+from prompt_search.searching.readout import ReadoutStage
+from tests.support import PAPER, TINY, cli, cli_json, write_pairs
 
 TEXTS = ["Why not", "  Padded.  ", "It says [MASK]   or [SEP]!", "word " * 600, "नमस्ते।", ""]
 STANDING_ALONE = """
@@ -88,6 +91,40 @@ def test_stock_modules_carry_a_template_for_each_side(tiny):
 def test_an_embedders_prefixes_stay_prompts(embedder_folder):
     names = check(prompt_search.load(embedder_folder, template="find: [X]"))
     assert names["model"].prompts["query"] == "find: "
+
+
+@pytest.mark.parametrize("format", ["sentence-transformers", "onnx"])
+def test_a_map_of_the_query_alone_leaves_the_documents_vectors(embedder_folder, format):
+    plain, rng = prompt_search.load(embedder_folder), np.random.default_rng(0)
+    arrays = Arrays.of(weight=rng.normal(size=(128, 128)), bias=rng.normal(size=128))
+    linear_map = LinearMap("discriminants", arrays=arrays, queries_only=True)
+    names = check(replace(plain, recipe=replace(plain.recipe, linear_map=linear_map)), format)
+    if format == "onnx":
+        assert "document_embedding" in [output.name for output in names["session"].get_outputs()]
+    else:
+        np.testing.assert_allclose(names["index"], plain.encode_document(TEXTS), atol=1e-5)
+
+
+def test_the_nearest_is_the_best_that_the_run_scored_and_is_fitted_again(
+    search, files, corpus, brief, monkeypatch
+):
+    exact = search(Grid([PAPER]), readout_search=True, corpus=corpus, out="exact")
+    assert exact.record.winner.exports == ["sentence-transformers", "onnx"]
+
+    def denoised(self, contest):
+        requests = (contest.requests[key] for key in contest.race.ranked())
+        return next(each.key for each in requests if each.recipe.denoising != "none")
+
+    monkeypatch.setattr(ReadoutStage, "_choice", denoised)
+    run = search(Grid([PAPER]), readout_search=True, corpus=corpus, out="denoised")
+    with pytest.raises(ExportError, match=f"{exact.best.dev:.2f} on dev.*{run.best.dev:.2f}"):
+        prompt_search.export(run, "out")
+    done = prompt_search.export(run, "out", nearest=True)
+    assert done.recipe["whitening"]["basis"]
+    assert prompt_search.evaluate("out", files["data"]).average == pytest.approx(
+        exact.best.dev, abs=0.05
+    )
+    assert f"{exact.best.test:.2f}" in Path("out/README.md").read_text()
 
 
 @pytest.mark.parametrize("layer", [1, 2])

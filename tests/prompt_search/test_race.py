@@ -69,6 +69,24 @@ def test_a_rival_is_confirmed_too_when_the_leader_falls_behind_it():
     assert race.leader() == "rival"
 
 
+@pytest.mark.parametrize(("noise", "confirmed"), [(0.01, ["leader"]), (1, ["leader", "rival"])])
+def test_a_thrifty_race_confirms_a_rival_only_past_the_margin(noise, confirmed):
+    race, called = Race(TASK, 0, Rules().thrifty()), []
+    race.record("leader", LABELS[race.order])
+    race.record("rival", SHARED[race.order])
+    exact = {"leader": SHARED - noise * LABELS / 5, "rival": SHARED}
+    for [key] in race.confirmations():
+        called.append(key)
+        race.record(key, exact[key][race.order])
+    assert race.leader() == "rival"
+    assert called == confirmed
+
+
+def test_a_gpu_skips_the_rungs_that_would_leave_it_idle():
+    assert Rules(least_items=256).rungs(1500) == Rules().rungs(1500)[6:]
+    assert Rules(least_items=256).rungs(100) == [100]
+
+
 @pytest.mark.parametrize("precision", ["float32", "int8"])
 @pytest.mark.long
 def test_the_rules_keep_regret_low_on_real_templates(public_data, monkeypatch, precision):

@@ -1,4 +1,4 @@
-"""An embedder gives the vectors of stock sentence-transformers, or is refused by its setting.
+"""An embedder gives the vectors of stock sentence-transformers, or is left to that library.
 
 The folders are saved by the library itself. Keys that only its other versions write are added.
 """
@@ -214,16 +214,16 @@ REFUSED = [
 
 
 @pytest.mark.parametrize(("setting", "changes"), REFUSED, ids=[name for name, _ in REFUSED])
-def test_any_other_setting_is_refused_by_name(edited, setting, changes):
+def test_our_own_pass_refuses_any_other_setting_by_name(edited, setting, changes):
     folder = edited("bert", changes)
     with pytest.raises(ModelError) as caught:
-        prompt_search.load(folder, device="cpu")
+        find_shipped(folder)
     assert setting in str(caught.value).replace(folder, "")
 
 
 def test_a_limit_beyond_the_configs_is_refused_where_positions_are_rotary(edited):
     with pytest.raises(ModelError, match="max_seq_length = 1000"):
-        prompt_search.load(edited("decoder", {TRANSFORMER: {"max_seq_length": 1000}}))
+        find_shipped(edited("decoder", {TRANSFORMER: {"max_seq_length": 1000}}))
 
 
 def with_a_chat_template(saved):
@@ -262,16 +262,25 @@ def compared(search, embedder_folder, rival, pairs):
 
 
 @pytest.mark.parametrize(("setting", "make"), RIVALS.items(), ids=RIVALS)
-def test_what_is_refused_as_a_base_is_compared_through_the_library(
+def test_what_our_own_pass_refuses_runs_through_the_library(
     saved, search, embedder_folder, pairs, setting, make
 ):
     rival = make(saved)
     with pytest.raises(ModelError, match=setting):
-        prompt_search.load(rival)
+        find_shipped(str(rival))
+    assert prompt_search.load(rival).recipe.backend == "library"
     theirs, (first, second, labels) = SentenceTransformer(str(rival)), zip(*pairs[:30], strict=True)
     alike = theirs.similarity_pairwise(theirs.encode(list(first)), theirs.encode(list(second)))
     expected = 100 * spearmanr(alike, labels).statistic
     assert compared(search, embedder_folder, rival, pairs[:30]) == pytest.approx(expected, abs=0.05)
+
+
+def test_a_folders_own_module_does_not_run_untrusted(edited):
+    folder = edited("bert", {"modules.json": changed_module(0, type="custom_st.Transformer")})
+    Path(folder, "custom_st.py").write_text("open('it ran', 'w').close()")
+    with pytest.raises(ModelError, match="--trust-remote-code"):
+        prompt_search.load(folder)
+    assert not Path("it ran").exists()
 
 
 def test_a_rival_that_does_not_rank_by_cosine_is_refused(edited, search, embedder_folder, pairs):

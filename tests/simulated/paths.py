@@ -2,12 +2,16 @@
 
 import copy
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import scaled_dot_product_attention
 
 import prompt_search
+from benchmarks import gpu
+from embedders.local.attention import serves_at_once
 from embedders.local.embedder import LocalEmbedder
 from embedders.local.prompts import with_prompt
 from embedders.training.examples import Examples
@@ -19,7 +23,7 @@ from generators.filling import Filler
 from generators.predictions import telling_words
 from tests.gemma import save_gemma
 from tests.simulated.device import NAME as SIM
-from tests.support import T5, TEMPLATES, TINY
+from tests.support import SMALL, T5, TEMPLATES, TINY
 
 TEXTS = ["A man plays a guitar.", "Why?", "Prices rose in March.", "A zebra runs far."]
 EXACTLY = {"device": SIM, "precision": "float32"}
@@ -288,3 +292,45 @@ def test_a_finetuned_model_predicts_as_on_the_cpu(base, short):
     expected = prompt_search.load(run, device="cpu").predict_proba(TEXTS)
     ours = prompt_search.load(run, **EXACTLY).predict_proba(TEXTS)
     np.testing.assert_allclose(ours, expected, atol=1e-3)
+
+
+def varlen_attention(query, key, value, query_bounds, key_bounds, most_queries, most_keys):
+    """Do text by text what torch documents for its kernel, which only CUDA has."""
+    spans = (list(pairwise(bounds.cpu().tolist())) for bounds in (query_bounds, key_bounds))
+    contexts = []
+    for (start, stop), (first, last) in zip(*spans, strict=True):
+        assert stop - start <= most_queries
+        assert last - first <= most_keys
+        q, k, v = query[start:stop], key[first:last], value[first:last]
+        context = scaled_dot_product_attention(*(x.transpose(0, 1) for x in (q, k, v)))
+        contexts.append(context.transpose(0, 1))
+    return torch.cat(contexts)
+
+
+@pytest.mark.parametrize("is_right", [True, False])
+def test_attention_takes_one_call_a_layer_if_the_kernel_passes_its_probe(
+    model, tiny, monkeypatch, request, is_right
+):
+    calls = []
+
+    def kernel(query, key, value, *bounds):
+        calls.append(len(key))
+        return varlen_attention(query, key, value if is_right else key, *bounds)
+
+    monkeypatch.setattr("torch.nn.attention.varlen.varlen_attn", kernel)
+    serves_at_once.cache_clear()
+    request.addfinalizer(serves_at_once.cache_clear)
+    model.encode(TEXTS, precision="float32")
+    calls.clear()
+    vectors = model.encode(TEXTS, precision="float32")
+    np.testing.assert_allclose(vectors, tiny.encode(TEXTS), atol=1e-4)
+    assert calls == [tiny.embedder.count_tokens(tiny.recipe, TEXTS)] * 2 * is_right
+
+
+def test_the_gpu_check_passes_and_prints_its_table(capsys):
+    small = SMALL | {"num_hidden_layers": 1, "intermediate_size": 64}
+    sizes = gpu.Sizes(compared_pairs=8, timed_pairs=8, templates=2, batch=4, model=small)
+    assert gpu.check(SIM, sizes), capsys.readouterr().out
+    table = capsys.readouterr().out
+    assert table.count("| passes |") == 6
+    assert "plain passes" in table

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from embedders.errors import ModelError, UnsupportedSettingError
 from embedders.local.loading import is_decoder, loading, read_config
 from embedders.local.shipped.settings import (
     MODEL_FILE,
-    StockSettings,
     is_sentence_embedder,
     module_paths,
     read_file,
@@ -79,25 +79,27 @@ def prompts_in_card(base: str) -> dict[Role, str]:
 
 def _as_embedder(recipe: Recipe, base: str, trusted: bool) -> Recipe:
     settings = read_settings(base)
-    config = read_config(base, None, trusted)
+    try:
+        config = read_config(base, None, trusted)
+    except ModelError as error:  # such as T5's encoder
+        raise UnsupportedSettingError(str(error).partition(" Use ")[0]) from error
     recipe = replace(recipe.with_readout(settings.pooling), unit=settings.unit)
     if settings.truncate_dim and settings.truncate_dim < config.hidden_size:
         recipe = replace(recipe, truncate_dim=settings.truncate_dim)
     # Every score is by cosine, which the dot product equals only for vectors of length 1.
     if settings.similarity == "dot" and (recipe.truncate_dim or not recipe.unit):
         raise unsupported(base, "similarity_fn_name", "dot", MODEL_FILE)
-    recipe = with_prompts(recipe, _prompts(base, settings))
+    recipe = with_prompts(recipe, prompts_of(base, settings.prompts, settings.default_prompt_name))
     return with_stock_tokens(recipe, settings, base, config, trusted)
 
 
-def _prompts(base: str, settings: StockSettings) -> dict[Role, str]:
+def prompts_of(base: str, named: dict[str, str], default_name: str | None) -> dict[Role, str]:
     """Choose prompts as `encode`, `encode_query` and `encode_document` do, or else by the card.
 
     The library gives neither queries nor documents the default prompt.
     """
-    named = settings.prompts
     prompts: dict[Role, str] = {
-        "default": named.get(settings.default_prompt_name or "", ""),
+        "default": named.get(default_name or "", ""),
         "query": named.get("query", ""),
         "document": named.get("document", ""),
     }

@@ -2,7 +2,7 @@
 
 Each class below lists every key that one of the library's files may have. A key is followed, or is
 harmless, or has a type that allows only the values which change nothing. Any other key or value is
-refused by name.
+refused by name, and the model then runs through the library itself.
 """
 
 import json
@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 from transformers.utils.hub import cached_file
 
-from embedders.errors import ModelError
+from embedders.errors import ModelError, UnsupportedSettingError
 from embedders.recipe import Readout
 
 MODULES_FILE = "modules.json"
@@ -29,10 +29,6 @@ POOLING_MODES: dict[str, Readout] = {"mean": "mean", "cls": "cls", "lasttoken": 
 _MODULES = ("Transformer", "Pooling", "Normalize")
 # Early versions of the library named the Transformer's file after the model's family.
 _FAMILIES = ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
-
-
-class UnsupportedSettingError(ModelError):
-    """A sentence embedder has a setting that only sentence-transformers can follow."""
 
 
 class _Keys(BaseModel):
@@ -265,9 +261,4 @@ def _checked(keys: type[_Config], values: object, base: str, file: str) -> _Conf
 
 
 def _refusal(base: str, setting: str) -> UnsupportedSettingError:
-    advice = "Use another base. --compare scores such a model through sentence-transformers."
-    if module_paths(base).get("Transformer") == "":
-        advice = "Give --readout mean, cls or mask to read its language model without that."
-    return UnsupportedSettingError(
-        f"{base!r} has {setting}, which prompt-search cannot follow. {advice}"
-    )
+    return UnsupportedSettingError(f"{base!r} has {setting}, which prompt-search cannot follow.")

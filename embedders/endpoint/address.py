@@ -1,0 +1,92 @@
+"""A served model's name, which is `URL#MODEL`, and the rule for which hosts may be called."""
+
+import logging
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from embedders.errors import EndpointError, SettingError
+
+log = logging.getLogger("prompt_search")
+
+SCHEMES = ("http://", "https://")
+URL_VARIABLE, KEY_VARIABLE = "OPENAI_BASE_URL", "OPENAI_API_KEY"
+_PORTS = {"http": 80, "https": 443}
+
+
+class Address(NamedTuple):
+    """An endpoint's URL up to `/embeddings`, and the name under which it serves a model."""
+
+    url: str
+    model: str
+
+    def __str__(self) -> str:
+        return f"{self.url}#{self.model}"
+
+    @property
+    def host(self) -> str:
+        """Give the host, with any port."""
+        return urlsplit(self.url).netloc
+
+
+def is_url(base: object) -> bool:
+    """Say whether a base is behind an endpoint."""
+    return isinstance(base, str) and base.startswith(SCHEMES)
+
+
+def address_of(base: str, served_model: str | None = None) -> Address:
+    """Read a URL with its model. A faulty one is never quoted, since it may hold a key."""
+    url, _, model = base.partition("#")
+    if _origin(url) is None:
+        raise SettingError(
+            "An endpoint's URL must look like http://HOST/v1, with no user, password or query. "
+            f"Put its key in ${KEY_VARIABLE}."
+        )
+    url = url.rstrip("/").removesuffix("/embeddings")
+    if not (model or served_model):
+        raise SettingError(f"{url} needs a --served-model: the name that it knows the model by.")
+    return Address(url, model or str(served_model))
+
+
+def with_model(base: str, served_model: str | None) -> str:
+    """Give a base's whole name. Any base but a URL stays as it is."""
+    return str(address_of(base, served_model)) if is_url(base) else base
+
+
+def check_served_model(bases: Iterable[object], served_model: str | None) -> None:
+    """Refuse the name of a served model where there is no endpoint to serve it."""
+    if served_model is not None and not any(map(is_url, bases)):
+        raise SettingError("--served-model is for an endpoint. Give its URL, as http://HOST/v1.")
+
+
+def check_named(base: str, named: Iterable[str]) -> None:
+    """Refuse a host that only a saved file names: it would get the user's texts and key."""
+    address = address_of(base)
+    urls = (each.partition("#")[0] for each in [*named, os.environ.get(URL_VARIABLE, "")])
+    if _origin(address.url) not in map(_origin, urls):
+        raise EndpointError(
+            f"This model would send your texts and your key to {address.host}. To allow that, "
+            f"give --endpoint {address.url}, or set {URL_VARIABLE} to it."
+        )
+
+
+def announce(base: str, tokens: int) -> None:
+    """Say where texts are about to go, and how many tokens, if a base is behind an endpoint."""
+    if is_url(base) and tokens:
+        log.warning(
+            "%s will get your texts: about %s tokens, less any whose vectors are cached.",
+            *(address_of(base).host, f"{int(float(f'{tokens:.2g}')):,}"),
+        )
+
+
+def _origin(url: str) -> tuple[str, str, int] | None:
+    """Give a plain URL's scheme, host and port, and None for any other."""
+    if not is_url(url) or set(url) & set("@?\\ ") or not url.isprintable():
+        return None
+    try:
+        parts = urlsplit(url)
+        port = parts.port or _PORTS[parts.scheme]
+    except ValueError:
+        return None
+    return (parts.scheme, parts.hostname, port) if parts.hostname else None

@@ -1,0 +1,120 @@
+"""The recipe that `export --nearest` takes, where a format cannot express a model's own."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from embedders.errors import DataError, ExportError
+from embedders.exporting.formats import Format, formats_of, nearest_in
+from embedders.recipe import Recipe
+from prompt_search.api.whiten import texts_to_fit
+from prompt_search.data.corpus import Corpus
+from prompt_search.fitting.fitter import Fitter
+from prompt_search.fitting.texts import fitting_texts
+from prompt_search.hushing import hushed
+from prompt_search.models.model import Model
+from prompt_search.scoring.cache import Cache
+from prompt_search.scoring.scorer import Scorer
+from prompt_search.settings.using import ExportSettings
+from prompt_search.tasks.finding import Tasks, find_tasks
+from prompt_search.tasks.protocol import Task, all_items
+from prompt_search.tasks.reading.sources import Sources
+from prompt_search.tasks.recognising import located
+from reports import wording
+from reports.record import Nearest, Record
+
+log = logging.getLogger("prompt_search")
+
+
+class NearestRecipe:
+    """It is the best that the model's run has scored, or else the model's own less some parts."""
+
+    def __init__(self, model: Model, format: Format, record: Record | None) -> None:
+        is_winner = record and record.winner and record.winner.recipe == model.recipe.to_json()
+        self._model, self._format, self._record = model, format, record if is_winner else None
+        self._recipe, self._reasons = nearest_in(format, model.recipe)
+        if self._rival:
+            own, rival = model.recipe, Recipe.from_json(self._rival.recipe)
+            rival = replace(rival, weights=own.weights, head=own.head, prompt=own.prompt)
+            self._recipe = rival if own.query_template is None else rival.with_sides_of(own)
+
+    def refusal(self) -> ExportError:
+        """Say why the model cannot be exported, and what the nearest would cost."""
+        scores = ""
+        if self._rival and self._record and self._record.dev_score:
+            theirs, ours = self._rival.dev, self._record.dev_score.score
+            scores = f", which scores {theirs:.2f} on dev, for the winner's {ours:.2f}"
+        needs_texts = self._recipe.whitening and self._recipe.needs_fitting and not self._record
+        refit = ", with a --corpus to fit its whitening again" if needs_texts else ""
+        is_onnx = "onnx" in formats_of(self._model.recipe)
+        other = " --format onnx takes it as it is." if is_onnx else ""
+        return ExportError(
+            f"{self._format} cannot express this recipe: {'; '.join(self._reasons)}. The nearest "
+            f"that it can run is {wording.whole_recipe(self._recipe.to_json())}{scores}: give "
+            f"--nearest{refit}.{other}"
+        )
+
+    def fitted(
+        self, settings: ExportSettings, sources: Sources, scored: Sequence[Task]
+    ) -> tuple[Model, Task | None]:
+        """Fit it on the run's own data, and give it with that run's test.
+
+        A part is left out if what it was fitted on is not to be had.
+        """
+        recipe, tasks = self._recipe, self._tasks(sources)
+        corpus = self._corpus(settings, sources, tasks, scored) if recipe.whitening else None
+        known = tasks.known if tasks else None
+        if "whitening" in recipe.pending_fits and corpus is None:
+            recipe = replace(recipe, whitening=None)
+        if recipe.linear_map and recipe.needs_fitting and known is None:
+            recipe = replace(recipe, linear_map=None, layers=())
+        scorer = Scorer(self._model.embedders, Cache(enabled=False))
+        recipe = Fitter(corpus, known, scorer.kept_vectors, scorer.embedders).fit(recipe)
+        log.warning(
+            "Exporting %s, whose vectors and scores are not the model's.",
+            wording.whole_recipe(recipe.to_json()),
+        )
+        return replace(self._model, recipe=recipe), tasks.test if tasks else None
+
+    @property
+    def _rival(self) -> Nearest | None:
+        winner = self._record.winner if self._record else None
+        return winner.nearest.get(self._format) if winner else None
+
+    def _tasks(self, sources: Sources) -> Tasks | None:
+        record = self._record
+        if record is None:
+            return None
+        try:
+            with hushed():
+                tasks = find_tasks(sources, located(record), may_fold=record.folds is not None)
+        except DataError:
+            tasks = None
+        if tasks and tasks.dev.data.fingerprint == record.dev.fingerprint:
+            return tasks
+        log.warning("The run's data has moved or changed, so nothing is fitted or scored on it.")
+        return None
+
+    def _corpus(
+        self,
+        settings: ExportSettings,
+        sources: Sources,
+        tasks: Tasks | None,
+        scored: Sequence[Task],
+    ) -> Corpus | None:
+        if settings.corpus is not None:
+            held_out = [text for task in scored for text in task.texts(all_items(task))]
+            tested = tasks.texts()[1] if tasks else []
+            return texts_to_fit(sources, settings.corpus, [*held_out, *tested])
+        search = self._record.readout if self._record else None
+        if not (tasks and search and search.fit):
+            return None
+        with hushed():
+            usual = fitting_texts(sources, None, tasks)
+        if usual and usual.about.name == search.fit.name:
+            return usual
+        try:
+            return fitting_texts(sources, search.fit.name, tasks)
+        except DataError:
+            log.warning("%s is gone, so give a --corpus for the whitening.", search.fit.name)
+            return None

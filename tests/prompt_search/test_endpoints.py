@@ -1,0 +1,272 @@
+"""A base behind an OpenAI-compatible endpoint: a mock with every fault, and a real server."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import prompt_search
+from embedders.endpoint.client import RETRIES
+from embedders.endpoint.probe import TEXTS as PROBE
+from prompt_search import EndpointError, Grid, ModelError, SettingError
+from tests.fake import drawn
+from tests.servers import MINILM, llama_server, mocked
+from tests.support import cli, cli_json, write_pairs
+
+KEY = "sk-not-to-be-seen"
+TEXTS = [f"Text number {n} is here." for n in range(40)]
+PREFIXES = Grid(["[X]", "query: [X]", "Find the topic of this text: [X]"])
+
+
+@pytest.fixture(autouse=True)
+def environment(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+
+
+@pytest.fixture
+def mock():
+    with mocked() as server:
+        yield server
+
+
+@pytest.fixture
+def served(mock):
+    model = prompt_search.load(mock.url, served_model="words")
+    mock.requests.clear()
+    mock.paid.clear()
+    return model
+
+
+@pytest.fixture
+def noisy(mock, pairs):
+    """Labelled texts whose label is in the vectors, under a noise that a linear map takes away."""
+
+    def embed(text):
+        own = drawn(text) * np.where(np.arange(32) < 4, 12, 0.3)
+        return own + drawn(text.split()[-1])
+
+    mock.embed = embed
+    rows = [
+        (f"{pair.first} {label}", label) for pair, label in zip(pairs, "abcd" * 30, strict=False)
+    ]
+    return write_pairs(Path("labelled.csv"), [("text", "label"), *rows])
+
+
+def search(mock, data, generator=PREFIXES, **options):
+    options = {"served_model": "words", "holdout": 0.25, "cache": False} | options
+    return prompt_search.search(mock.url, data, generator, **options)
+
+
+def expected(mock, texts):
+    return np.array(list(map(mock.embed, texts)))
+
+
+@pytest.mark.parametrize(
+    "faults", [[], [429, 503, 500], ["drop"], ["short", None, "short"]], ids=str
+)
+def test_each_text_gets_its_own_vector_and_is_paid_for_once(mock, served, faults):
+    mock.faults = list(faults)
+    np.testing.assert_array_equal(served.encode(TEXTS + TEXTS), expected(mock, TEXTS + TEXTS))
+    assert not mock.faults
+    assert sorted(mock.paid) == sorted(TEXTS)
+
+
+def test_retry_after_is_honoured(mock, served):
+    mock.faults = ["wait"]
+    served.encode(TEXTS)
+    (refused, _), (retried, _) = mock.requests
+    assert retried - refused >= 1
+
+
+def test_retries_end_and_what_came_before_them_is_kept(mock, served):
+    texts = [f"{n} birds" for n in range(200)]
+    mock.faults = [None, *[503] * 20]
+    with pytest.raises(EndpointError, match=r"503.*same command") as caught:
+        served.encode(texts)
+    assert len(mock.requests) == 2 + RETRIES
+    assert KEY not in str(caught.value)
+    mock.faults = []
+    vectors = prompt_search.load(mock.url, served_model="words").encode(texts)
+    np.testing.assert_array_equal(vectors, expected(mock, texts))
+    assert sorted(mock.paid) == sorted([*texts, *PROBE])
+
+
+def test_replies_that_stay_short_are_an_error(mock, served):
+    mock.faults = ["short"] * 20
+    with pytest.raises(EndpointError, match="a vector for each text"):
+        served.encode(TEXTS[:2])
+
+
+def test_requests_shrink_to_what_the_server_takes_and_stay_so(mock, served):
+    mock.most_texts, texts = 32, [f"{n} birds" for n in range(512)]
+    np.testing.assert_array_equal(served.encode(texts), expected(mock, texts))
+    assert [len(sent) for _, sent in mock.requests] == [128, 64, *[32] * 16]
+
+
+def test_a_refused_text_is_shortened_and_counted_and_an_empty_one_is_sent(mock, served):
+    mock.longest, long = 100, "Many words follow. " * 20
+    vectors, cut = served.embed(["", long, *TEXTS], "default")
+    [sent] = [text for text in mock.paid if text.startswith("Many")]
+    assert 75 <= len(sent) <= 100
+    assert cut == 1
+    np.testing.assert_array_equal(vectors, expected(mock, [" ", sent, *TEXTS]))
+
+
+def test_a_wrong_key_is_one_error_that_does_not_show_it(mock, files):
+    mock.key = "another"
+    done = cli("greedy", "--base", mock.url, "--served-model", "words", "--data", files["data"])
+    assert done.exit_code == 2
+    assert "refuses the key" in done.stderr
+    assert KEY not in done.output
+    assert len(mock.requests) == 1
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("url", ["http://me:{key}@{host}/v1", "http://{host}/v1?key={key}"])
+def test_a_key_in_the_url_is_refused_and_not_quoted(mock, url):
+    with pytest.raises(SettingError, match="OPENAI_API_KEY") as caught:
+        prompt_search.load(url.format(key=KEY, host=mock.url.split("/")[2]), served_model="words")
+    assert KEY not in str(caught.value)
+    assert not mock.requests
+
+
+def test_options_that_do_not_suit_an_endpoint_are_refused(mock, files):
+    with pytest.raises(SettingError, match="needs a --served-model"):
+        prompt_search.search(mock.url, files["data"])
+    with pytest.raises(SettingError, match="is for an endpoint"):
+        prompt_search.search("bert-base-uncased", files["data"], max_tokens=10)
+    assert not mock.requests
+    with pytest.raises(ModelError, match="layer cannot be set"):
+        prompt_search.load(mock.url, served_model="words", layer=2)
+
+
+def test_a_redirect_is_not_followed(mock, served):
+    with mocked() as other:
+        mock.faults, mock.elsewhere = ["redirect"], other.url
+        with pytest.raises(EndpointError, match="307"):
+            served.encode(TEXTS)
+        assert not other.requests
+
+
+def test_a_saved_model_calls_only_a_host_that_the_user_names(mock, served, monkeypatch):
+    served.save("saved")
+    with mocked() as other:
+        monkeypatch.setenv("OPENAI_BASE_URL", other.url)
+        with pytest.raises(EndpointError, match=re.escape(f"--endpoint {mock.url}")):
+            prompt_search.load("saved")
+        assert not other.requests
+        prompt_search.load("saved", endpoint=other.url).encode("It has moved.")
+        assert other.paid[-1] == "It has moved."
+    assert not mock.requests
+    monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
+    assert prompt_search.load("saved").recipe == served.recipe
+
+
+def test_the_probe_tells_rounding_from_another_model(mock, served, caplog):
+    served.save("saved")
+    before, own = served.encode(TEXTS), mock.embed
+    mock.embed = lambda text: own(text) + 0.02 * drawn(text[::-1])
+    assert prompt_search.load("saved", endpoint=mock.url).recipe == served.recipe
+    assert prompt_search.load(mock.url, served_model="words").recipe == served.recipe
+    mock.embed = lambda text: own(text) + 0.6 * drawn(text[::-1])  # a cosine of 0.98
+    with pytest.raises(EndpointError, match="vectors have changed"):
+        prompt_search.load("saved", endpoint=mock.url)
+    after = prompt_search.load(mock.url, served_model="words").encode(TEXTS)
+    assert "has changed" in caplog.text
+    assert not np.allclose(before, after)
+
+
+def test_a_search_fits_a_map_that_applies_to_stored_vectors(mock, noisy, caplog):
+    run = search(mock, noisy, Grid(["[X]"]), out="run")
+    notice = next(each for each in caplog.records if "will get your texts" in each.message)
+    assert mock.url.split("/")[2] in notice.message
+    assert run.record.baselines[0].test_gain.low > 10
+    assert len(mock.paid) == len(set(mock.paid))
+    assert not any(
+        KEY.encode() in path.read_bytes() for path in Path().rglob("*.*") if path.is_file()
+    )
+    assert "No text needs embedding again" in Path("run/report.html").read_text()
+
+    mock.requests.clear()
+    assert search(mock, noisy, Grid(["[X]"]), out="again").best == run.best
+    assert [tuple(texts) for _, texts in mock.requests] == [PROBE]
+    scored = cli_json("evaluate", "run", "--data", f"{noisy}:test", "--endpoint", mock.url)
+    assert scored["average"] == pytest.approx(run.best.test, abs=0.01)
+
+    Path("texts.txt").write_text("\n".join(TEXTS))
+    cli_json("embed", "run", "texts.txt", "--output", "v.npy", "--endpoint", mock.url)
+    mock.requests.clear()
+    cli_json("export", "run", "--format", "numpy", "--output", "exported")
+    assert not mock.requests
+    [code] = re.findall(r"```python\n(.*?)```", Path("exported/README.md").read_text(), re.DOTALL)
+    names = {"vectors": expected(mock, TEXTS)}
+    exec(code.replace("map.npz", "exported/map.npz"), names)
+    mapped = names["mapped"] / np.linalg.norm(names["mapped"], axis=1, keepdims=True)
+    np.testing.assert_allclose(mapped, np.load("v.npy"), atol=1e-5)
+
+
+@pytest.mark.parametrize(("budget", "has_winner"), [(300, False), (3200, True)])
+def test_a_budget_stops_a_search_which_then_goes_on(mock, noisy, budget, has_winner):
+    run = search(mock, noisy, out="run", max_tokens=budget)
+    assert sum(len(text) // 4 + 2 for text in mock.paid if text not in PROBE) <= budget
+    assert run.record.state == "out of time"
+    assert (run.record.winner is not None) == has_winner
+    assert "token budget" in Path("run/report.html").read_text()
+    resumed = search(mock, noisy, out="run")
+    paid = [text for text in mock.paid if text not in PROBE]
+    assert len(paid) == len(set(paid))
+    assert resumed.best == search(mock, noisy, out="whole").best
+
+
+def test_long_documents_that_the_server_cuts_silently_are_read_in_passages(mock, pairs):
+    own = mock.embed
+    mock.embed = lambda text: own(text[:1200])
+    rows = [(pair.first, "So it goes on. " * 85 + f"{pair.first} " * 12) for pair in pairs[:30]]
+    data = write_pairs(Path("long.csv"), [("question", "answer"), *rows])
+    run = search(mock, data, Grid(["[X]"]), sides="both", holdout=0)
+    assert run.best.recipe["passages"]
+    assert run.record.baselines[0].dev_gain.low > 20
+
+
+def test_an_endpoint_races_against_a_local_base(mock, noisy, embedder_folder):
+    options = {"served_model": "words", "holdout": 0.25, "device": "cpu"}
+    run = prompt_search.search([embedder_folder, mock.url], noisy, Grid(["[X]"]), **options)
+    assert [base.name for base in run.record.bases] == [embedder_folder, f"{mock.url}#words"]
+    assert [base.is_chosen for base in run.record.bases] == [False, True]
+
+
+def test_a_pipeline_skips_its_trainings_unless_they_are_asked_for(mock, noisy):
+    with pytest.raises(SettingError, match="no weights"):
+        prompt_search.pipeline(mock.url, served_model="words", stages=["search", "train"])
+    assert not mock.requests
+    arguments = [
+        "--served-model",
+        "words",
+        "--data",
+        noisy,
+        "--max-candidates",
+        1,
+        "--holdout",
+        0.25,
+    ]
+    done = cli("pipeline", "--base", mock.url, *arguments, "--out", "run")
+    assert done.exit_code == 0, done.stderr
+    assert "only the search runs" in done.stderr
+    assert [stage.name for stage in prompt_search.open_run("run").record.stages] == ["search"]
+
+
+@pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server")
+def test_a_real_server_gives_the_local_models_scores(files, tmp_path):
+    options = {"data": files["test_data"], "generator": PREFIXES, "exhaustive": True, "holdout": 0}
+    options["readout_search"] = False
+    local = prompt_search.search(MINILM, device="cpu", **options)
+    with llama_server(tmp_path) as url:
+        run = prompt_search.search(url, served_model="minilm", **options)
+        vectors, cut = prompt_search.load(run, endpoint=url).embed(["", "rain " * 600], "default")
+    assert (vectors.shape, cut) == ((2, 384), 1)
+    ours, theirs = ({e.template: e.dev.score for e in r.record.entries} for r in (run, local))
+    assert len(set(theirs.values())) == 3
+    assert ours == pytest.approx(theirs, abs=0.3)
