@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import prompt_search
 from embedders.local.passages import split
-from prompt_search import ExportError, Grid, RunError, SettingError
+from prompt_search import Grid, RunError, SettingError
 from reports import findings
 from tests.fake import FAKE
 from tests.support import PAPER, TINY, cli_json, write_pairs
@@ -111,8 +111,7 @@ def test_a_map_of_the_query_leaves_the_documents_vectors_alone(own, pairs, embed
     np.testing.assert_array_equal(model.encode_document(texts), shipped.encode_document(texts))
     held_out = prompt_search.evaluate(run.path, "faq.csv:test")
     assert held_out.average == pytest.approx(run.best.test, abs=0.01)
-    with pytest.raises(ExportError, match="for queries alone"):
-        prompt_search.export(run, "stock")
+    assert run.record.winner.exports == ["sentence-transformers", "onnx"]
 
 
 def test_word_overlap_and_the_hybrid_are_the_plain_computation(own, pairs, codes):

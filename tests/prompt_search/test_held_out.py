@@ -163,8 +163,10 @@ def test_in_a_cross_validation_no_text_finds_its_own_near_copy(texts):
 def test_a_gain_on_dev_alone_is_not_called_more_than_noise(files):
     run = search(files["data"], baseline="[MASK] [X]", holdout=0)
     assert run.record.baselines[0].dev_gain.low > 0
-    assert "where it was chosen" in run.to_json()["verdict"] or run.to_json()["decision"] == "other"
     assert "more than noise" not in run.to_json()["verdict"]
+    alone = prompt_search.Run(run.record.model_copy(update={"baselines": run.record.baselines[:1]}))
+    assert alone.to_json()["decision"] == "confirm"
+    assert "where it was chosen" in alone.to_json()["verdict"]
 
 
 def test_a_run_knows_its_file_by_content_from_any_folder(pairs, corpus, caplog):

@@ -96,7 +96,8 @@ def test_a_map_wins_where_the_labels_teach_it_and_the_saved_one_gives_the_test_s
     ]
     held_out = prompt_search.evaluate(mapped_run.path, f"{record.dev.name}:test")
     assert held_out.average == pytest.approx(mapped_run.best.test, abs=0.01)
-    assert prompt_search.load(mapped_run).dimensions <= 128
+    width = mapped_run.best.recipe["linear_map"].get("dimensions", 128)
+    assert prompt_search.load(mapped_run).encode(TEXTS).shape[1] == width
     assert "set any similarity threshold again" in mapped_run.report.read_text()
 
 

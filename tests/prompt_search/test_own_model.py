@@ -76,7 +76,9 @@ def test_a_model_needs_reindexing_and_a_better_rival_is_named(own, embedder_fold
     [compared] = [line for line in run.record.baselines if line.kind == "compare"]
     assert compared.test_gain.score < 0
     assert f"{embedder_folder}  " in shown
-    assert run.to_json()["decision"] != "switch"
+    lines = {"baselines": [run.record.baselines[0], compared]}
+    advice = prompt_search.Run(run.record.model_copy(update=lines)).to_json()
+    assert f"loses to {embedder_folder}" in advice["verdict"]
     assert any(entry.generator == "sides" for entry in run.record.entries)
 
 
