@@ -16,7 +16,8 @@ from embedders.exporting import tokenizer
 from embedders.local.prompts import with_prompt
 from embedders.recipe import LinearMap
 from prompt_search import ExportError, Grid, MissingExtraError, RunError
-from prompt_search.searching.readout import ReadoutStage
+from prompt_search.searching.race import Race
+from reports.record import Score
 from tests.support import PAPER, TINY, cli, cli_json, write_pairs
 
 TEXTS = ["Why not", "  Padded.  ", "It says [MASK]   or [SEP]!", "word " * 600, "नमस्ते।", ""]
@@ -105,18 +106,17 @@ def test_a_map_of_the_query_alone_leaves_the_documents_vectors(embedder_folder, 
         np.testing.assert_allclose(names["index"], plain.encode_document(TEXTS), atol=1e-5)
 
 
-def test_the_nearest_is_the_best_that_the_run_scored_and_is_fitted_again(
+def test_denoising_must_win_beyond_noise_and_its_nearest_is_then_fitted_again(
     search, files, corpus, brief, monkeypatch
 ):
+    run = search(Grid([PAPER]), readout_search=True, corpus=corpus, out="denoised")
+    assert run.best.recipe["denoising"]
+
+    within_noise = Score(score=1, low=-1, high=3, items=200)
+    monkeypatch.setattr(Race, "gap", lambda *_: within_noise)
     exact = search(Grid([PAPER]), readout_search=True, corpus=corpus, out="exact")
     assert exact.record.winner.exports == ["sentence-transformers", "onnx"]
 
-    def denoised(self, contest):
-        requests = (contest.requests[key] for key in contest.race.ranked())
-        return next(each.key for each in requests if each.recipe.denoising != "none")
-
-    monkeypatch.setattr(ReadoutStage, "_choice", denoised)
-    run = search(Grid([PAPER]), readout_search=True, corpus=corpus, out="denoised")
     with pytest.raises(ExportError, match=f"{exact.best.dev:.2f} on dev.*{run.best.dev:.2f}"):
         prompt_search.export(run, "out")
     done = prompt_search.export(run, "out", nearest=True)
