@@ -42,7 +42,7 @@ class Handler(BaseHTTPRequestHandler):
         elif fault == "redirect":
             self.fail(307, "Moved.", {"Location": f"{mock.elsewhere}/embeddings"})
         elif isinstance(fault, int):
-            self.fail(fault, f"Not now, {given}.", {"Retry-After-Ms": "1"})
+            self.fail(fault, f"context deadline exceeded for {given}", {"Retry-After-Ms": "1"})
         elif "" in texts:
             self.fail(400, "An input is empty.")
         elif len(texts) > mock.most_texts:

@@ -15,7 +15,8 @@ from embedders.errors import EndpointError, FaultyReplyError, TooLargeError, fir
 RETRIES = 6
 _SECONDS = 300
 _TOO_LARGE = re.compile(
-    r"too (large|long|many)|exceed|maximum|max .*tokens|context (length|size)|batch size",
+    r"too (large|long)|too many (inputs|tokens)|context (length|size|window)|batch size"
+    r"|(max|maximum|less than) .{0,30}(length|tokens)",
     re.IGNORECASE,
 )
 _GOES_ON = "The vectors so far are cached, and the same command goes on."

@@ -44,7 +44,7 @@ class EndpointEmbedder(OpaqueEmbedder):
 
         address = address_of(recipe.base)
         self._client, self._store = Client(address), Store(recipe.base)
-        self._budget, self._most_texts = Budget(), _MOST_TEXTS
+        self._budget, self._most_texts, self._most_taken = Budget(), _MOST_TEXTS, 0
         known = [recipe.revision] if recipe.revision else self._store.revisions()
         log.info("Probing %s, with %d tokens.", address.host, estimate_tokens(probe.TEXTS))
         vectors = self._probe()
@@ -122,13 +122,14 @@ class EndpointEmbedder(OpaqueEmbedder):
         if len(texts) <= self._most_texts:
             try:
                 self._store.put(texts, self._request(texts), is_cut=False)
+                self._most_taken = max(self._most_taken, len(texts))
                 return True
             except (TooLargeError, FaultyReplyError) as error:
                 log.debug("Halving a request: %s", error)
         half = (len(texts) + 1) // 2
         are_whole = all([self._fetch(texts[:half]), self._fetch(texts[half:])])
-        if are_whole:  # so it was their number that was too much
-            self._most_texts = min(self._most_texts, half)
+        if are_whole and len(texts) > self._most_taken:  # so it was their number that was too much
+            self._most_texts = min(self._most_texts, max(half, self._most_taken))
         return are_whole
 
     def _fetch_one(self, text: str) -> bool:

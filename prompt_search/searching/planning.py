@@ -81,9 +81,10 @@ class SearchPlanner:
             readout_search = False
         corpus = fitting_texts(self._sources, settings.corpus, tasks) if readout_search else None
 
+        if shipped.recipe.backend != LOCAL and settings.readout_search and tasks.is_users:
+            log.info("Rare words and several layers are skipped: this base gives only vectors.")
         if shipped.recipe.backend == ENDPOINT:
-            setting = Setting(shipped.kind, _families(tasks.dev), settings.domain, SENTENCE)
-            announce(base, tokens_of_a_search(tasks, self._suited(setting), settings))
+            self._prepare_to_pay(base, tasks)
         embedder = embedders.of(self._as_begun(shipped.recipe))
         pinned = replace(shipped, recipe=embedder.pin(shipped.recipe))
         start = find_start(
@@ -108,6 +109,15 @@ class SearchPlanner:
             corpus=corpus,
         )
         return with_probed_precisions(plan, embedder)
+
+    def _prepare_to_pay(self, base: str, tasks: Tasks) -> None:
+        if Traits.of(self._generator).needs_mask:
+            raise SettingError(
+                f"This {self._generator.name} search needs a mask, and an endpoint gives only "
+                "vectors. Use greedy, or a grid of prefixes."
+            )
+        setting = Setting("embedder", _families(tasks.dev), self._settings.domain, SENTENCE)
+        announce(base, tokens_of_a_search(tasks, self._suited(setting), self._settings))
 
     def _suited(self, setting: Setting) -> Generator:
         suited = Traits.of(self._generator).suited

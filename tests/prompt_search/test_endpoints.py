@@ -106,6 +106,14 @@ def test_requests_shrink_to_what_the_server_takes_and_stay_so(mock, served):
     assert [len(sent) for _, sent in mock.requests] == [128, 64, *[32] * 16]
 
 
+def test_a_passing_fault_neither_shrinks_the_requests_nor_cuts_a_text(mock, served):
+    served.encode(TEXTS[:20])
+    mock.faults = ["short", 500]
+    np.testing.assert_array_equal(served.encode(TEXTS[20:22]), expected(mock, TEXTS[20:22]))
+    served.encode(TEXTS[22:])
+    assert len(mock.requests[-1][1]) == 18
+
+
 def test_a_refused_text_is_shortened_and_counted_and_an_empty_one_is_sent(mock, served):
     mock.longest, long = 100, "Many words follow. " * 20
     vectors, cut = served.embed(["", long, *TEXTS], "default")
@@ -138,6 +146,8 @@ def test_options_that_do_not_suit_an_endpoint_are_refused(mock, files):
         prompt_search.search(mock.url, files["data"])
     with pytest.raises(SettingError, match="is for an endpoint"):
         prompt_search.search("bert-base-uncased", files["data"], max_tokens=10)
+    with pytest.raises(SettingError, match="gives only vectors"):
+        search(mock, files["data"], "evolve")
     assert not mock.requests
     with pytest.raises(ModelError, match="layer cannot be set"):
         prompt_search.load(mock.url, served_model="words", layer=2)
