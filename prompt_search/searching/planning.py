@@ -162,7 +162,7 @@ def _read_as(shipped: Shipped, readout: Readout | None, max_length: int | None) 
         shipped = Shipped("masked", Recipe(base, backend=shipped.recipe.backend))
     elif readout and readout != shipped.recipe.readout:
         shipped = Shipped("embedder", shipped.recipe.with_readout(readout))
-    elif shipped.kind == "embedder":
+    elif shipped.kind == "embedder" and shipped.recipe.backend == LOCAL:
         log.info(
             "%s is a sentence embedder, and keeps its %s pooling.", base, shipped.recipe.readout
         )
