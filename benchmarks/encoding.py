@@ -5,51 +5,30 @@ The contenders take turns for several rounds, and each one's best time counts.
 
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 import prompt_search
-from benchmarks.setting import PlainLoop, fill, load_task, options, resolve_base, timed
+from benchmarks.engines import engines, mask_states
+from benchmarks.setting import PlainLoop, load_task, options, processor, resolve_base, timed
+from embedders.local.auto_precision import relative_error
 from embedders.template import PAPER_TEMPLATE
 from prompt_search.tasks.protocol import all_items
 
-Contender = tuple[str, Callable[[list[str]], np.ndarray]]
-PEERS = ("plain loop", "sentence-transformers")
+Contender = tuple[str, Callable[[list[str]], np.ndarray | torch.Tensor]]
+_LEAST_COSINE = 0.999
 
 
-def peers(base: str, device: torch.device) -> Iterator[Contender]:
-    plain = PlainLoop(base, device)
-    yield "plain loop", lambda texts: plain.encode(PAPER_TEMPLATE, texts).numpy()
-    for backend, package in [("torch", "sentence_transformers"), ("onnx", "optimum")]:
-        if not find_spec(package):
-            print(f"sentence-transformers ({backend}) is left out: install the benchmarks extra")
-            continue
-        from sentence_transformers import SentenceTransformer
-
-        model = SentenceTransformer(base, backend=backend, device=str(device))
-
-        def encode(texts: list[str], model=model) -> np.ndarray:
-            """Its mean pooling gives other vectors than ours, for the same work."""
-            return model.encode([fill(PAPER_TEMPLATE, text, plain.tokenizer) for text in texts])
-
-        yield f"sentence-transformers ({backend})", encode
+def peers(base: str, device: torch.device, texts: list[str], scratch: Path) -> Iterator[Contender]:
+    yield "plain loop", partial(PlainLoop(base, device).encode, PAPER_TEMPLATE)
+    for name, model in engines(base, device, texts, scratch):
+        yield name, partial(mask_states, model)
 
 
 def ours(model: prompt_search.Model, precisions: list[str]) -> Iterator[Contender]:
-    """The float32 path with its savings added one by one, and then the other precisions."""
-    padded = prompt_search.load(
-        model.recipe.base, device=str(model.embedder.device), precision="float32"
-    )
-    padded.embedder.passes.packed = False
-    yield "ours, padded", padded.encode
-    yield (
-        "ours, whole last layer",
-        replace(model, recipe=replace(model.recipe, readout="mean")).encode,
-    )
     for precision in ("float32", *precisions):
         try:
             yield f"ours, {precision}", prompt_search.load(model, precision=precision).encode
@@ -75,11 +54,23 @@ def our_flops(model: prompt_search.Model, texts: list[str]) -> float:
     return 2 * ((config.num_hidden_layers - 1) * tokens * layer + last)
 
 
+def print_table(seconds: dict[str, float], vectors: dict[str, torch.Tensor]) -> None:
+    """The error is the share of the vectors' spread by which they differ from the plain loop's."""
+    exact = vectors["plain loop"]
+    cosines = {name: torch.cosine_similarity(each, exact).mean() for name, each in vectors.items()}
+    accurate = [name for name in seconds if cosines[name] >= _LEAST_COSINE]
+    best_peer = min(seconds[name] for name in accurate if not name.startswith("ours"))
+    print(f"{'':20}texts/s  × the best accurate peer   cosine  error")
+    for name, took in seconds.items():
+        speed = f"{len(exact) / took:7.1f}{best_peer / took:26.2f}"
+        print(f"{name:20}{speed}{cosines[name]:9.5f}{relative_error(vectors[name], exact):7.3f}")
+
+
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--every", type=int, default=1, help="take every nth text")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--precisions", nargs="*", default=["int8"])
+    parser.add_argument("--precisions", nargs="*", default=["auto", "int8"])
     args = parser.parse_args()
 
     task = load_task(args.data)
@@ -91,7 +82,9 @@ def main() -> None:
         fresh, again = (
             timed(lambda: model.embedder.count_tokens(model.recipe, texts))[0] for _ in range(2)
         )
-        contenders = dict([*peers(base, device), *ours(model, args.precisions)])
+        contenders = dict(
+            [*peers(base, device, texts, Path(scratch)), *ours(model, args.precisions)]
+        )
         seconds, vectors = dict.fromkeys(contenders, np.inf), {}
         for encode in contenders.values():
             encode(texts[:4])
@@ -100,15 +93,8 @@ def main() -> None:
                 took, vectors[name] = timed(lambda encode=encode: encode(texts))
                 seconds[name] = min(seconds[name], took)
 
-    best_peer = min(took for name, took in seconds.items() if name.startswith(PEERS))
-    print(f"{len(texts):,} texts on {device}, {torch.get_num_threads()} threads")
-    for name, took in seconds.items():
-        print(f"{name:32}{len(texts) / took:8.1f} texts/s {best_peer / took:6.2f}× the best peer")
-    for precision in ("float32", *args.precisions):
-        if (mine := vectors.get(f"ours, {precision}")) is not None:
-            mine, theirs = torch.tensor(mine), torch.tensor(vectors["plain loop"])
-            gap, cosine = (mine - theirs).abs().max(), torch.cosine_similarity(mine, theirs).mean()
-            print(f"{precision} against the plain loop: largest gap {gap:.1e}, cosine {cosine:.5f}")
+    print(f"{len(texts):,} texts on {device}; {processor()}")
+    print_table(seconds, {name: torch.as_tensor(each) for name, each in vectors.items()})
     print(f"tokenising: {1000 * fresh:.1f} ms, and {1000 * again:.1f} ms for each further template")
     reached, peak = our_flops(model, texts) / seconds["ours, float32"], peak_flops(device)
     print(f"float32: {reached / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s, {reached / peak:.0%} of peak")

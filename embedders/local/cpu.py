@@ -1,5 +1,8 @@
-"""Quicker ways for a processor to take two steps of the packed pass: products and dropout."""
+"""Quicker ways for a processor to take the steps of a forward pass."""
 
+import ctypes
+import os
+import platform
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +12,21 @@ from torch import Tensor, nn
 _LEAST_WIDTH = 256  # a narrower model spends its time elsewhere than in its products
 _USUAL_TOKENS = 1024
 _LEVELS = 2**16
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # the numbers of glibc's settings
+_KEPT_BYTES, _LARGEST_KEPT_BLOCK = 2**28, 2**25
+
+
+def keep_freed_memory() -> None:
+    """Have glibc keep the memory that a layer frees, for the next layer.
+
+    By default it goes back to the system, which must then clear it again, page by page. The setting
+    holds for the whole process, so a user's own setting of the allocator is left alone.
+    """
+    is_tuned = bool({"MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"} & set(os.environ))
+    if platform.libc_ver()[0] == "glibc" and not is_tuned:
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
+        libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK)
 
 
 def has_onednn() -> bool:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from embedders.devices import is_out_of_memory
-from embedders.local import sharing
+from embedders.local import cpu, sharing
 from embedders.local.encoders import (
     NO_PROMPT,
     Batch,
@@ -34,6 +34,8 @@ class Passes:
     def __init__(self, base: Base, device: torch.device, sample: Callable[[], list[Ids]]) -> None:
         """Move the model to `device`. `sample` gives the sequences that calibrate int8."""
         self.device = device
+        if device.type == "cpu":
+            cpu.keep_freed_memory()
         self.packed = can_pack(base.model)
         self.shares = base.decoder and sharing.can_share(base.model)
         self.token_budget = _TOKEN_BUDGETS.get(device.type, _OTHER_TOKEN_BUDGET)
