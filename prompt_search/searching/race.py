@@ -15,6 +15,7 @@ from prompt_search.tasks.protocol import Floats, Outputs, Task
 from reports.record import Score
 
 _RESAMPLES = 100
+_THRIFTY_RUNG = 16
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,12 @@ class Rules:
     """Smaller rungs are skipped, on a device that they would leave idle."""
 
     def thrifty(self) -> Self:
-        """Give rules that spend less on near-ties, and confirm only the leader in float32."""
-        return replace(self, variations=4, finalists=1)
+        """Give rules that spend less on near-ties, and confirm only the leader in float32.
+
+        Scored pairs also start on a smaller rung. A task that asks for a larger one keeps it.
+        """
+        first_rung = _THRIFTY_RUNG if self.first_rung == Rules.first_rung else self.first_rung
+        return replace(self, first_rung=first_rung, errors=2.2, variations=4, finalists=1)
 
     def rungs(self, size: int) -> list[int]:
         rungs, rung = [], float(self.first_rung)

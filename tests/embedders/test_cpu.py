@@ -1,5 +1,7 @@
 """The processor's quicker steps against torch's own, and where they are taken."""
 
+import platform
+
 import numpy as np
 import pytest
 import torch
@@ -91,3 +93,18 @@ def test_attention_with_dropout_is_the_usual_one_but_for_the_dropout(monkeypatch
     monkeypatch.setattr(cpu, "dropout", lambda states, share: states)
     attend, (query, key, value) = attention(2, [(1, 5), (2, 3)]), torch.randn(3, 11, 8)
     torch.testing.assert_close(attend(query, key, value, 0.1), attend(query, key, value, 0))
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is told")
+def test_a_pass_does_not_fetch_its_memory_from_the_system_again(wide):
+    import resource
+
+    model = prompt_search.load(wide, device="cpu", precision="float32")
+    model.encode(TEXTS)
+    faults = []
+    for _ in range(4):
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        blocks = [torch.ones(2**22) for _ in range(8)]  # 32,768 pages in all
+        del blocks
+        faults.append(resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before)
+    assert min(faults) < 8000
