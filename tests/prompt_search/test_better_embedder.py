@@ -149,13 +149,22 @@ def classes(pairs, codes):
     return [(f"{pair.first} {word}", word) for pair, word in zip(pairs, drawn, strict=True)]
 
 
-def test_a_fit_is_scored_on_other_texts_and_drops_the_dimensions_it_needs_not(own, classes):
+def test_a_fit_is_scored_on_other_texts(own, classes):
     run = own(table("classes.csv", ("text", "label"), classes))
     pairs, unseen = run.record.costs
     assert pairs.gain.high < 0
     assert f"on {pairs.name} the score falls" in " ".join(findings.caveats(run.record))
     assert unseen.name == "2 classes that it never saw"
     assert unseen.winner.score < run.best.dev
+
+
+def test_a_fit_drops_the_dimensions_it_needs_not(own, classes):
+    """With a number on its end, a class's word is new to word overlap but not to the model."""
+    rows = [
+        (f"{text.removesuffix(word)}{f'{word}{number} ' * 3}", word)
+        for number, (text, word) in enumerate(classes)
+    ]
+    run = own(table("classes.csv", ("text", "label"), rows))
     recipe = prompt_search.load(run).recipe
     assert len(recipe.linear_map.arrays.values["bias"]) == recipe.linear_map.dimensions < 128
     assert f"needs only {recipe.linear_map.dimensions} dimensions" in findings.verdict(run.record)

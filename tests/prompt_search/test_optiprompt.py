@@ -8,6 +8,8 @@ import optuna
 import pytest
 import torch
 from safetensors.torch import load_file
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense
 
 import prompt_search
 from embedders.training.loop import Stepper
@@ -95,9 +97,10 @@ def test_a_sentence_embedder_keeps_its_own_pooling(optiprompt, tiny, pairs):
     base.model.save_pretrained("st")
     base.tokenizer.save_pretrained("st")
     paths = {"Transformer": "", "Pooling": "Pooling", "Normalize": "Normalize"}
-    modules = [{"path": path, "type": kind + name} for name, path in paths.items()]
+    modules = [{"name": name, "path": path, "type": kind + name} for name, path in paths.items()]
     Path("st/Pooling").mkdir()
-    Path("st/Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    pooling = {"word_embedding_dimension": 128, "pooling_mode_cls_token": True}
+    Path("st/Pooling/config.json").write_text(json.dumps(pooling))
     Path("st/modules.json").write_text(json.dumps(modules))
     run = optiprompt("st", max_steps=1)
     [tuned] = [entry.recipe for entry in run.record.entries if "prompt" in entry.recipe]
@@ -106,9 +109,9 @@ def test_a_sentence_embedder_keeps_its_own_pooling(optiprompt, tiny, pairs):
     shipped = prompt_search.load(run.model, plain=True).encode(pairs[0][0])
     np.testing.assert_allclose(shipped, expected / np.linalg.norm(expected), atol=1e-5)
 
-    Path("st/modules.json").write_text(json.dumps([*modules, {"path": "", "type": kind + "Dense"}]))
-    with pytest.raises(ModelError, match="has Dense as module"):
-        optiprompt("st")
+    SentenceTransformer("st").append(Dense(128, 16)).save("dense")
+    with pytest.raises(ModelError, match="needs a model's tokens and weights"):
+        optiprompt("dense")
 
 
 @pytest.fixture
@@ -118,6 +121,7 @@ def config(pairs):
     shared = f"base = '{TINY}'\ndata = 'dev.csv'\ntest_data = 'test.csv'\ncorpus = 'starter:dev'\n"
     shared += f"template = '{PAPER}'\n"
     stages = "[search]\nreadout_search = false\n[train]\nlearning_rate = 2e-4\n"
+    stages += "unlabelled = true\n"  # three steps on scored pairs gain or lose by chance
     Path("mine.toml").write_text(
         f"{shared}{stages}[optiprompt]\nunlabelled = true\nmax_steps = 99\n"
     )

@@ -57,6 +57,7 @@ def test_only_the_query_is_searched_and_the_documents_are_embedded_once(
         "prefix": run.best.template.removesuffix("[X]"),
         "document_prefix": "passage: ",
         "needs_reindexing": False,
+        "maps_stored_vectors": False,
         "plain_prefix": run.best.template.removesuffix("[X]"),
     }
     assert run.best.dev >= max(line.dev.score for line in run.record.baselines[:3])
