@@ -83,7 +83,7 @@ def _by_blocks(
     for count, *block in zip(texts, queries, key.split(tokens), value.split(tokens), strict=True):
         # [texts * length, width] -> [texts, heads, length, width / heads]
         q, k, v = (x.view(count, -1, heads, x.shape[1] // heads).transpose(1, 2) for x in block)
-        if dropout and q.is_cpu:  # a processor has no fused kernel with dropout
+        if dropout and cpu.takes_own_dropout(q):  # a processor has no fused kernel with dropout
             weights = (q * q.shape[-1] ** -0.5 @ k.mT).softmax(-1)
             context = cpu.dropout(weights, dropout) @ v
         else:

@@ -69,6 +69,14 @@ def product(linear: nn.Linear) -> Callable[[Tensor], Tensor]:
     return step
 
 
+def takes_own_dropout(states: Tensor) -> bool:
+    """Say whether `dropout` stands in for torch's, which it does in mixed precision.
+
+    A training in float32 draws torch's masks, so that a stored one resumes to the same weights.
+    """
+    return states.is_cpu and torch.is_autocast_enabled("cpu")
+
+
 def dropout(states: Tensor, share: float) -> Tensor:
     """Zero a share of the states at random, and scale the rest up.
 

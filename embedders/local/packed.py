@@ -136,4 +136,6 @@ def _share(dropout: nn.Dropout | None) -> float:
 def _drop(states: Tensor, dropout: nn.Dropout | None) -> Tensor:
     if not (share := _share(dropout)):
         return states
-    return cpu.dropout(states, share) if states.is_cpu else nn.functional.dropout(states, share)
+    if cpu.takes_own_dropout(states):
+        return cpu.dropout(states, share)
+    return nn.functional.dropout(states, share)

@@ -90,6 +90,7 @@ def test_dropout_drops_its_share_and_keeps_the_mean(share):
 
 
 def test_attention_with_dropout_is_the_usual_one_but_for_the_dropout(monkeypatch):
+    monkeypatch.setattr(cpu, "takes_own_dropout", lambda states: True)
     monkeypatch.setattr(cpu, "dropout", lambda states, share: states)
     attend, (query, key, value) = attention(2, [(1, 5), (2, 3)]), torch.randn(3, 11, 8)
     torch.testing.assert_close(attend(query, key, value, 0.1), attend(query, key, value, 0))

@@ -73,7 +73,9 @@ def test_denoised_views_and_their_cached_gradients_are_the_formulas(family, deno
     assert (ours - theirs).norm() < 1e-3 * theirs.norm()
 
 
-def test_a_second_pass_has_the_dropout_of_the_first(tiny, monkeypatch):
+@pytest.mark.parametrize("own_dropout", [False, True])
+def test_a_second_pass_has_the_dropout_of_the_first(tiny, monkeypatch, own_dropout):
+    monkeypatch.setattr("embedders.local.cpu.takes_own_dropout", lambda states: own_dropout)
     monkeypatch.setattr("embedders.training.caching.CHUNK_TOKENS", {"cpu": 40})
     found, held = [], []
 

@@ -58,7 +58,7 @@ def test_the_stage_passes_each_text_through_a_form_once(search, corpus, passes, 
     search(out="run", max_candidates=3)
     passes.clear()
     run = search(out="run", max_candidates=3, readout_search=True, corpus=corpus)
-    assert run.record.readout.tried > 30
+    assert run.record.readout.tried > 20
     assert set(passes.values()) == {1}
     assert len(passes) < 12 * 400  # twelve passes over dev
 

@@ -14,6 +14,7 @@ from tests.released.half_done import COMMANDS, TEXT, outcome
 
 ROOT = Path(__file__).parents[2]
 RELEASE = "144fa69"
+KINDS = [pytest.param(kind, marks=() if kind == "train" else pytest.mark.long) for kind in COMMANDS]
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +28,7 @@ def release(tmp_path_factory):
     return folder / "src"
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("kind", COMMANDS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_it_resumes_to_the_same_winner_and_its_models_give_the_same_vectors(kind, release):
     paths = os.pathsep.join([str(release), str(ROOT)])
     command = [sys.executable, "-m", "tests.released.half_done", kind]
