@@ -40,11 +40,6 @@ def gains_from_bfloat16(model: Any) -> bool:
     return torch.cpu._is_avx512_bf16_supported() and model.config.hidden_size >= _LEAST_WIDTH
 
 
-def has_amx() -> bool:
-    """With AMX the products are so quick that int8's rounding costs more than it saves."""
-    return torch.cpu._is_amx_tile_supported()
-
-
 def gains_from_onednn(model: Any) -> bool:
     """Say whether `product` is the quicker way to run a model's layers."""
     if model.device.type != "cpu" or not has_onednn():

@@ -7,7 +7,6 @@ from embedders.backends import Embedders, shipped_as
 from embedders.endpoint.address import announce
 from embedders.errors import SettingError
 from embedders.library import EXAMPLE
-from embedders.local import cpu
 from embedders.local.shipped.released import find_as_released
 from embedders.precision import EXACT, Precision
 from embedders.protocol import Embedder, Shipped
@@ -153,9 +152,6 @@ def _racing_precision(settings: SearchSettings, embedder: Embedder, tasks: Tasks
     shuns_halves = settings.exhaustive or tasks.in_format_4
     if shuns_halves and embedder.device.type == "cpu" and precision == "bfloat16":
         return EXACT
-    bfloat16_is_quicker = precision == "int8" and cpu.has_amx() and not shuns_halves
-    if bfloat16_is_quicker and embedder.resolve("auto") == "bfloat16":
-        return "bfloat16"
     return precision
 
 

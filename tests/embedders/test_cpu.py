@@ -1,7 +1,6 @@
 """The processor's quicker steps against torch's own, and where they are taken."""
 
 import platform
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ import prompt_search
 from embedders.local import cpu
 from embedders.local.attention import attention
 from embedders.training.learner import training_precision
-from prompt_search.searching import planning, probing
+from prompt_search.searching import probing
 from tests.support import PAPER, TINY, plain_vector
 
 TEXTS = ["A man plays a guitar.", "Why?", "Prices rose in March."]
@@ -68,18 +67,6 @@ def test_baselines_leave_float32_only_as_far_as_their_scores_stay(wide, search, 
     monkeypatch.setattr(probing, "_MOST_MOVE", 10)
     found = precisions()
     assert (found["present"], found["mean"]) == ("float32", "bfloat16")
-
-
-@pytest.mark.parametrize(
-    ("has_amx", "in_format_4", "expected"),
-    [(True, False, "bfloat16"), (False, False, "int8"), (True, True, "int8")],
-)
-def test_with_amx_a_new_race_takes_bfloat16_for_int8(monkeypatch, has_amx, in_format_4, expected):
-    monkeypatch.setattr(cpu, "has_amx", lambda: has_amx)
-    embedder = Mock(device=torch.device("cpu"))
-    embedder.racing_precision.return_value, embedder.resolve.return_value = "int8", "bfloat16"
-    settings, tasks = Mock(precision="auto", exhaustive=False), Mock(in_format_4=in_format_4)
-    assert planning._racing_precision(settings, embedder, tasks) == expected
 
 
 def test_the_mean_and_the_first_token_share_a_pass(family):
