@@ -53,12 +53,13 @@ def test_the_saved_winner_gives_the_reported_scores_and_the_gains_add_up(readout
 
 
 @pytest.mark.long
-def test_the_stage_passes_each_text_through_a_form_once(search, corpus, passes, brief, monkeypatch):
+def test_the_stage_passes_each_text_through_a_form_once(search, corpus, passes, monkeypatch):
     monkeypatch.setattr("prompt_search.tasks.finding.Tasks.is_users", False)  # so no map follows
+    monkeypatch.setattr("generators.readouts.ROUND", 3)  # many trials, to share the passes
     search(out="run", max_candidates=3)
     passes.clear()
     run = search(out="run", max_candidates=3, readout_search=True, corpus=corpus)
-    assert run.record.readout.tried > 20
+    assert run.record.readout.tried > 30
     assert set(passes.values()) == {1}
     assert len(passes) < 12 * 400  # twelve passes over dev
 
