@@ -26,7 +26,7 @@ DEFAULT_BASE = "bert-base-uncased"
 DEFAULT_MAX_LENGTH = 512
 LOCAL, LIBRARY, ENDPOINT = "local", "library", "endpoint"
 
-OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising")
+OF_THE_MASK = ("second_stage", "masks", "top_k", "denoising", "word_weight")
 _ARRAYS = ("head", "prompt", "classifier")
 _LISTS = ("masks", "layers", "remove", "frequent", "labels")
 _TRANSFORMS = ("whitening", "linear_map", "rare_words")
@@ -175,6 +175,8 @@ class Recipe:
             for a linear map to read. 0 is the first layer's input.
         passages: Whether a document past the length limit is scored as its best passage. A text's
             own vector is still that of its beginning.
+        word_weight: The vector is a weighted mean, in which each mask that is read has a weight of
+            1, and each token of a word has this. Punctuation and special tokens have none.
     """
 
     base: str
@@ -207,6 +209,7 @@ class Recipe:
     layers: tuple[int, ...] = ()
     rare_words: RareWords | None = None
     passages: bool = False
+    word_weight: float = 0.0
 
     def __post_init__(self) -> None:
         for name in _LISTS:
@@ -214,6 +217,7 @@ class Recipe:
             if name != "labels":  # whose order is that of the classifier's rows
                 values = sorted(set(values))
             object.__setattr__(self, name, tuple(values))
+        object.__setattr__(self, "word_weight", float(self.word_weight))  # 1 and 1.0 hash alike
         check_choice("read-out", self.readout, AnyReadout)
         for removal in self.remove:
             check_choice("kind of token to remove", removal, Removal)
@@ -243,6 +247,10 @@ class Recipe:
                 raise SettingError(f"--{option} needs --readout mask, not {self.readout}.")
         if self.head and self.top_k:
             raise SettingError("--top-k cannot read a trained head. Add --plain to drop the head.")
+        if not 0 <= self.word_weight <= 1:
+            raise SettingError(f"The word weight {self.word_weight} must be from 0 to 1.")
+        if self.word_weight and self.top_k:
+            raise SettingError("--top-k reads a mask alone. Drop it, or give --word-weight 0.")
         if self.second_stage and MASK not in self.second_stage:
             raise SettingError(f"The second stage {self.second_stage!r} needs a {MASK}. Add one.")
         for template in map(self.template_for, get_args(Role)):
@@ -329,7 +337,7 @@ class Recipe:
     def unrefined(self) -> Self:
         """Keep the template and the soft prompt, and read the last layer's states as they are."""
         bare = self.as_embedder().untransformed()
-        return replace(bare, layer=None, top_k=None, denoising="none", head=None)
+        return replace(bare, layer=None, top_k=None, denoising="none", head=None, word_weight=0)
 
     def with_template(self, template: str) -> Self:
         return self.changed(template=template)

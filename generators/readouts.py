@@ -28,6 +28,7 @@ _LAYERS = 4
 _TOP_K = (10, 100, 1000)
 _SHARES_OF_THE_WIDTH = (1 / 12, 1 / 6, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 5 / 6, 1)
 _POWERS = ("0", "0.1", "0.2", "0.25", "0.3", "0.35", "0.4", "0.5")
+_WORD_WEIGHTS = ("0", "0.02", "0.04", "0.08", "0.16")
 ROUND = 6
 _DRAWS_A_CANDIDATE = 3  # TPE often repeats itself
 
@@ -110,6 +111,18 @@ class Readouts:
         openings = [{"start": start, **setting} for start in starts for setting in settings]
         return cls(starts, slots, openings, 14, given)
 
+    def weighing_words(self) -> Self:
+        """Also vary the weight that the words have beside the mask, with a whitening or without."""
+        weights = _WORD_WEIGHTS[1:]
+        given = [replace(form_of(r), word_weight=float(w)) for r in self.given for w in weights]
+        whitened = [{"power": "0.25", "word_weight": weight} for weight in weights]
+        return replace(
+            self,
+            slots={**self.slots, "word_weight": _WORD_WEIGHTS},
+            openings=[*self.openings, *(whitened if "power" in self.slots else [])],
+            given=[*self.given, *given],
+        )
+
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
         seen: set[str] = set()
 
@@ -141,6 +154,7 @@ class Readouts:
             masks=masks if count > 1 else (),
             layer=int(number) if kind == "layer" else None,
             top_k=int(number) if kind == "top" else None,
+            word_weight=0 if kind == "top" else float(choices.get("word_weight", 0)),
         )
         if "power" not in choices:
             return recipe

@@ -177,6 +177,10 @@ def _afterwards(recipe: Mapping[str, Any]) -> list[str]:
     sentences = []
     if "top_k" in recipe:
         sentences.append(f"Replace that by the mean of its {recipe['top_k']:,} likeliest words.")
+    if weight := recipe.get("word_weight"):
+        sentences.append(
+            f"Average the words' states into that, each with {weight:g} of its weight."
+        )
     if "denoising" in recipe:
         sentences.append("Subtract what the template gives without a text.")
     if "whitening" in recipe:

@@ -187,6 +187,8 @@ def refinements(recipe: Mapping[str, Any]) -> str:
         parts.append(f"layers {', '.join(map(str, layers))} side by side")
     if top_k := recipe.get("top_k"):
         parts.append(f"the top {top_k:,} tokens")
+    if weight := recipe.get("word_weight"):
+        parts.append(f"each word at {weight:g}")
     if "denoising" in recipe:
         parts.append("denoised with [PAD]" if recipe["denoising"] == "pad" else "denoised")
     is_worded = recipe["readout"] in ("mask", "last") and not recipe["template"].endswith("[X]")

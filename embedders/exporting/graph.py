@@ -35,6 +35,7 @@ class Graph(nn.Module):
     """Does what `LocalEmbedder.embed` does, as one function of a right-padded batch."""
 
     blanks: Tensor
+    word_weights: Tensor
 
     def __init__(self, embedder: LocalEmbedder, recipe: Recipe) -> None:
         super().__init__()
@@ -54,6 +55,10 @@ class Graph(nn.Module):
         if recipe.denoising != "none":  # [sides, tokens, width]
             tables = [embedder.blanks(side) for side in sides(recipe).values()]
             self.register_buffer("blanks", pad_sequence(tables, batch_first=True).clone())
+        if recipe.word_weight:  # the last row is for every id beyond the vocabulary
+            weights = torch.zeros(self._first + 1)
+            weights[tokens.word_ids(embedder)] = recipe.word_weight
+            self.register_buffer("word_weights", weights)
         self._empty_texts = _empty_texts(embedder, recipe)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> list[Tensor]:
@@ -64,7 +69,7 @@ class Graph(nn.Module):
         ids = torch.where(is_slot, FIRST_SLOT + tokens.READ_IDS - new, ids)
         layers = self.recipe.layers or (self._layer,)
         states = hidden_states(self.model, ids, attention_mask, layers, dict(self.prompt))
-        pooled = [self._pool(each, attention_mask, is_read) for each in states]
+        pooled = [self._pool(each, input_ids, attention_mask, is_read) for each in states]
         vectors = torch.cat(list(map(normalize, pooled)), 1) if self.recipe.layers else pooled[0]
         if self.head:
             vectors = transform(vectors, dict(self.head))
@@ -83,10 +88,13 @@ class Graph(nn.Module):
         unmapped = [vectors] if maps_queries_alone(self.recipe) else []
         return [mapped(vectors, dict(self.linear_map)), *unmapped]
 
-    def _pool(self, states: Tensor, seen: Tensor, is_read: Tensor) -> Tensor:
+    def _pool(self, states: Tensor, input_ids: Tensor, seen: Tensor, is_read: Tensor) -> Tensor:
         recipe, lengths = self.recipe, seen.sum(1, keepdim=True)
         if recipe.readout == "mean":
             return (states * seen[..., None]).sum(1) / lengths
+        if recipe.word_weight:
+            weights = (self.word_weights[input_ids.clamp(max=self._first)] + is_read) * seen
+            return (states * weights[..., None]).sum(1) / weights.sum(1, keepdim=True)
         if recipe.readout == "mask":
             places = is_read.float().topk(len(recipe.masks) or 1).indices
         elif recipe.readout == "last":

@@ -27,7 +27,7 @@ from embedders.recipe import Recipe, Role
 from embedders.transforms import as_affine, map_tensors
 
 _TYPE = "sentence_transformers.models."
-_READ = "<read>"
+_READ, _WORD = "<read>", "<word>"
 
 
 class _Module(NamedTuple):
@@ -170,11 +170,8 @@ def _after(embedder: LocalEmbedder, recipe: Recipe, model: Any) -> Iterator[_Mod
         config = width | {"num_hidden_layers": depth, "layer_start": recipe.layer}
         only_the_first = torch.eye(depth + 1 - recipe.layer)[0]
         yield _Module("WeightedLayerPooling", config, {"layer_weights": only_the_first})
-    if recipe.readout == "mask":  # the mean, with a weight on nothing but the masks that are read
-        vocabulary = [""] * model.config.vocab_size
-        vocabulary[tokens.first_new_id(embedder)] = _READ
-        weights = {"vocab": vocabulary, "word_weights": {_READ: 1}, "unknown_word_weight": 0}
-        yield _Module("WordWeights", weights)
+    if recipe.readout == "mask":
+        yield _word_weights(embedder, recipe, model.config.vocab_size)
     pooling = "mean" if recipe.readout == "mask" else recipe.readout
     yield _Module("Pooling", width | {flag: of == pooling for flag, of in POOLING_FLAGS.items()})
     if recipe.head:
@@ -197,6 +194,18 @@ def _after(embedder: LocalEmbedder, recipe: Recipe, model: Any) -> Iterator[_Mod
         yield _Module("Normalize")
         yield _dense(tensors["weight"], tensors["bias"], "linear.Identity")
         yield _Module("Normalize")
+
+
+def _word_weights(embedder: LocalEmbedder, recipe: Recipe, size: int) -> _Module:
+    """Make the mean weigh nothing but the masks that are read, and the words if the recipe does."""
+    vocabulary, weights = [""] * size, {_READ: 1.0}
+    vocabulary[tokens.first_new_id(embedder)] = _READ
+    if recipe.word_weight:
+        weights[_WORD] = recipe.word_weight
+        for token in tokens.word_ids(embedder):
+            vocabulary[token] = _WORD
+    config = {"vocab": vocabulary, "word_weights": weights, "unknown_word_weight": 0}
+    return _Module("WordWeights", config)
 
 
 def _dense(weight: Tensor, bias: Tensor, activation: str) -> _Module:

@@ -25,6 +25,12 @@ def first_new_id(embedder: LocalEmbedder) -> int:
     return int(embedder.base.model.get_input_embeddings().num_embeddings)
 
 
+def word_ids(embedder: LocalEmbedder) -> list[int]:
+    """List the ids of words that the model has an embedding for."""
+    first = first_new_id(embedder)
+    return sorted(token for token in embedder.tokenizer.words if token < first)
+
+
 def own_tokenizer(embedder: LocalEmbedder, recipe: Recipe) -> Tokenizer:
     """Copy the base's tokenizer. The copy lower-cases if the recipe does."""
     tokenizer = embedder.tokenizer.tokenizer_for(recipe.lower_case)

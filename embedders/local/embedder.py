@@ -54,6 +54,7 @@ class LocalEmbedder(Embedder):
         self._split = lru_cache(_SPLIT_TEXTS)(partial(split, self.base.tokenizer))
         self._memory: Memory | None = None
         self._kept_layers: Sequence[int] = ()
+        self._keeps_words = False
 
     @classmethod
     def shipped(cls, base: str, *, pooled: bool, trust_remote_code: bool) -> Shipped:
@@ -202,7 +203,7 @@ class LocalEmbedder(Embedder):
         try:
             yield
         finally:
-            self._memory, self._kept_layers = None, ()
+            self._memory, self._kept_layers, self._keeps_words = None, (), False
 
     def _read(
         self,
@@ -213,35 +214,48 @@ class LocalEmbedder(Embedder):
         sequences: Sequence[Ids],
     ) -> Tensor:
         memory = self._memory or Memory()
-        layer = recipe.layer or self.depth
-        wanted = Taps((0, layer) if recipe.readout == "first-last" else (layer,), frame.read_at)
-        if recipe.layers:
-            wanted = Taps(recipe.layers, frame.read_at)
-        taps = wanted
-        if self._kept_layers:  # the pass is read at all of them, and at every mask
-            layers = tuple(sorted({*self._kept_layers, *wanted.layers}))
-            taps = Taps(layers, frame.masks or wanted.places)
-        elif self._memory and recipe.readout in ("mean", "cls") and not recipe.layers:
-            taps = Taps(wanted.layers, None, with_first=True)
+        layer, words = recipe.layer or self.depth, None
+        if recipe.word_weight:
+            words = self.tokenizer.words
+        wanted = Taps(recipe.layers or (layer,), frame.read_at, words=words)
+        if recipe.readout == "first-last":
+            wanted = replace(wanted, layers=(0, layer))
+        taps = self._shared_taps(recipe, frame, wanted)
         run = partial(self.auto_precision.run, taps=taps, precision=precision, on_tokens=on_tokens)
         if recipe.prompt:
             run = partial(run, prompt=recipe.prompt.to_tensors(self.device))
+        pool = partial(_pooled, sequences, words, recipe.word_weight)
 
         if recipe.layers:
             kept = memory.recall((taps, precision, recipe.prompt), sequences, run)
-            each = (taps.pick(kept, Taps((layer,), frame.read_at)) for layer in recipe.layers)
-            return torch.cat([torch.nn.functional.normalize(one.mean(1)) for one in each], 1)
+            each = (taps.pick(kept, replace(wanted, layers=(layer,))) for layer in recipe.layers)
+            return torch.cat([torch.nn.functional.normalize(pool(one)) for one in each], 1)
 
         def states(some: Sequence[Ids]) -> Tensor:
             return taps.pick(memory.recall((taps, precision, recipe.prompt), some, run), wanted)
 
         if recipe.head:
-            return transform(states(sequences).mean(1), recipe.head.to_tensors(self.device))
+            return transform(pool(states(sequences)), recipe.head.to_tensors(self.device))
         top_k = recipe.top_k
         if not top_k:
-            return states(sequences).mean(1)
+            return pool(states(sequences))
         what = (wanted, precision, recipe.prompt, top_k)
         return memory.recall(what, sequences, lambda s: self.head.blend(states(s), top_k)).mean(1)
+
+    def _shared_taps(self, recipe: Recipe, frame: Frame, wanted: Taps) -> Taps:
+        """While states are kept, read a pass wherever a later recipe may want it."""
+        if not self._memory:
+            return wanted
+        # The words take the last layer of every token, so they are not summed unless it pays.
+        self._keeps_words |= bool(wanted.words)
+        has_words = frame.masks and (self._keeps_words or self._kept_layers)
+        words = self.tokenizer.words if has_words else None
+        if self._kept_layers:  # the pass is read at all of them, and at every mask
+            layers = tuple(sorted({*self._kept_layers, *wanted.layers}))
+            return Taps(layers, frame.masks or wanted.places, words=words)
+        if recipe.readout in ("mean", "cls") and not recipe.layers:
+            return Taps(wanted.layers, None, with_first=True)
+        return replace(wanted, words=words)
 
     def _identify(self, recipe: Recipe, role: Role) -> dict[str, Any]:
         """Return a frame's part of a recipe's hash. Stored runs hold it, so it must not change."""
@@ -276,3 +290,14 @@ class LocalEmbedder(Embedder):
                 )
         if recipe.top_k:
             _ = self.head
+
+
+def _pooled(
+    sequences: Sequence[Ids], words: frozenset[int] | None, word_weight: float, states: Tensor
+) -> Tensor:
+    """Average the places of some states. If there are `words`, the last place is their sum."""
+    if not words:
+        return states.mean(1)
+    read, sums = states[:, :-1], states[:, -1]
+    counts = states.new_tensor([[sum(token in words for token in ids)] for ids in sequences])
+    return (read.sum(1) + word_weight * sums) / (read.shape[1] + word_weight * counts)

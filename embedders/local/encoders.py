@@ -27,11 +27,13 @@ class Taps:
         layers: The layers, in ascending order. 0 is the first layer's input.
         places: The token positions, as in `Frame.read_at`. The mean counts as one place.
         with_first: Whether the first token follows the mean, as a second place.
+        words: If given, the sum of the states of the tokens with these ids is a last place.
     """
 
     layers: tuple[int, ...]
     places: tuple[int, ...] | None
     with_first: bool = False
+    words: frozenset[int] | None = None
 
     def pick(self, states: Tensor, wanted: "Taps") -> Tensor:
         """Select `wanted` from `states`, and average its layers: [texts, places, width]."""
@@ -40,7 +42,8 @@ class Taps:
             return states[:, 1:] if wanted.places else states[:, :1]
         if self.places is None or wanted.places is None:
             return states
-        return states[:, [self.places.index(place) for place in wanted.places]]
+        places = [self.places.index(place) for place in wanted.places]
+        return states[:, [*places, -1] if wanted.words else places]
 
 
 Batch = Sequence[Ids]
@@ -71,7 +74,12 @@ def plain(
         means = sums / lengths[..., None]
         return torch.stack([means, states[:, 0]] if taps.with_first else [means], dim=2)
     texts = torch.arange(len(batch), device=model.device)[:, None]
-    return states[texts, _send(taps.places, model) % lengths].transpose(1, 2)
+    read = states[texts, _send(taps.places, model) % lengths]
+    if taps.words:
+        flags = [_word_flags(taps.words, ids) + [0] * (longest - len(ids)) for ids in batch]
+        is_word = _send(flags, model).bool()[..., None, None]
+        read = torch.cat([read, states.masked_fill(~is_word, 0).sum(1, keepdim=True)], dim=1)
+    return read.transpose(1, 2)
 
 
 def hidden_states(
@@ -115,16 +123,34 @@ def fast(
         adjust=partial(_offset, seen, prompt),
     )
     if taps.places is None:
-        parts = forward(None).float().split([count * length for count, length in runs])
-        blocks = [part.unflatten(0, run) for part, run in zip(parts, runs, strict=True)]
+        blocks = _by_text(forward(None).float(), runs)
         places = [torch.cat([block.mean(1) for block in blocks])]
         if taps.with_first:
             places.append(torch.cat([block[:, 0] for block in blocks]))
         return torch.stack(places, dim=2)
     ends = zip(accumulate(lengths), lengths, strict=True)
     rows = [end - n + place % n for end, n in ends for place in taps.places]
-    states = forward(_send(rows, model)).float()
-    return states.view(len(batch), -1, *states.shape[1:]).transpose(1, 2)
+    if not taps.words:
+        read = forward(_send(rows, model)).float()
+        return read.unflatten(0, (len(batch), -1)).transpose(1, 2)
+
+    states = forward(None).float()
+    read = states[_send(rows, model)].unflatten(0, (len(batch), -1))
+    tokens = [token for ids in batch for token in ids if token != HIDDEN]
+    is_word = _send(_word_flags(taps.words, tokens), model).bool()[:, None, None]
+    blocks = _by_text(states.masked_fill(~is_word, 0), runs)
+    sums = torch.cat([block.sum(1, keepdim=True) for block in blocks])
+    return torch.cat([read, sums], dim=1).transpose(1, 2)
+
+
+def _by_text(states: Tensor, runs: Sequence[tuple[int, int]]) -> list[Tensor]:
+    """Divide packed states into a block for each run of equally long texts: [texts, tokens, …]."""
+    parts = states.split([count * length for count, length in runs])
+    return [part.unflatten(0, run) for part, run in zip(parts, runs, strict=True)]
+
+
+def _word_flags(words: frozenset[int], tokens: Iterable[int]) -> list[int]:
+    return [int(token in words) for token in tokens]
 
 
 def _embed(model: Any, batch: Batch, prompt: Prompt) -> tuple[Tensor, Tensor]:
@@ -134,12 +160,11 @@ def _embed(model: Any, batch: Batch, prompt: Prompt) -> tuple[Tensor, Tensor]:
     """
     tokens, runs = [token for ids in batch for token in ids], _runs(map(len, batch))
     ids = _send(tokens, model)
-    words = _look_up(model, ids, prompt).split([count * length for count, length in runs])
     names = inspect.signature(model.embeddings.forward).parameters
     name = next((name for name in names if name.endswith("_embeds")), "inputs_embeds")
     blocks = [
-        model.embeddings(input_ids=None, **{name: block.unflatten(0, run)}).flatten(0, 1)
-        for block, run in zip(words, runs, strict=True)
+        model.embeddings(input_ids=None, **{name: block}).flatten(0, 1)
+        for block in _by_text(_look_up(model, ids, prompt), runs)
     ]
     if HIDDEN not in tokens:
         return torch.cat(blocks), ids

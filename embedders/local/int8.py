@@ -1,7 +1,7 @@
 """Int8 matrix products on an x86 processor, through the oneDNN kernels that PyTorch ships.
 
 One scale for a whole batch, as in plain dynamic quantisation, wrecks the mask state: a few
-tokens and channels are far larger than the rest. So each token gets its own scale, and each
+tokens and channels are far larger than the rest. So each token gets its own range, and each
 channel is first centred and evened out, with the inverse folded into the weights.
 """
 
@@ -15,8 +15,10 @@ from embedders.local.packed import Layer, Step
 
 # Without VNNI, the processor sums pairs of products in 16 bits, which 8-bit weights would overflow.
 _WEIGHT_LEVELS = 63
-TOKEN_LEVELS = 127
-_ZERO = 128
+TOKEN_LEVELS = 255
+# So much of a channel's excess moves from the tokens to the weights. Half is the usual share, but
+# BERT, RoBERTa and multilingual BERT all lose less with more.
+_EVENED = 0.65
 
 
 def available() -> bool:
@@ -41,9 +43,10 @@ def quantise(layers: list[Layer], calibrate: Callable[[list[Layer]], object]) ->
 class _Linear:
     def __init__(self, linear: nn.Linear, sample: Tensor) -> None:
         centre = sample.mean(0)
-        spread = (sample - centre).abs().amax(0)
+        spread = sample.std(0)
         spread = spread.clamp(min=spread.median().clamp(min=1e-3))  # the sample is small
-        evening = (spread / linear.weight.abs().amax(0).clamp(min=1e-6)).sqrt()
+        largest = linear.weight.abs().amax(0).clamp(min=1e-6)
+        evening = spread**_EVENED / largest ** (1 - _EVENED)
         self._gain, self._shift = 1 / evening, -centre / evening
         self._bias = nn.functional.linear(centre, linear.weight, linear.bias)
 
@@ -51,16 +54,19 @@ class _Linear:
         self._scales = weight.abs().amax(1).clamp(min=1e-12) / _WEIGHT_LEVELS
         self._zeros = torch.zeros(len(weight), dtype=torch.int64)
         levels = (weight / self._scales[:, None]).round().to(torch.int8)
+        self._sums = levels.sum(1) * self._scales  # for the low end of a token's range
         self._weight = torch.ops.onednn.qlinear_prepack(levels, None)
 
     def __call__(self, inputs: Tensor) -> Tensor:
         inputs = torch.addcmul(self._shift, inputs, self._gain)
-        peak = torch.maximum(inputs.amax(1, keepdim=True), -inputs.amin(1, keepdim=True))
-        scale = peak.clamp(min=1e-12) / TOKEN_LEVELS  # [tokens, 1]
+        low, high = inputs.amin(1, keepdim=True), inputs.amax(1, keepdim=True)
+        scale = (high - low).clamp(min=1e-12) / TOKEN_LEVELS  # [tokens, 1]
         # A cast truncates, so the added half makes it round. Through int16 it is vectorised.
-        levels = inputs.mul_(1 / scale).add_(_ZERO + 0.5).to(torch.int16).to(torch.uint8)
+        inputs = inputs.mul_(1 / scale).add_(0.5 - low / scale)
+        levels = inputs.to(torch.int16).to(torch.uint8)
         weight = (self._weight, self._scales, self._zeros)
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, _ZERO, *weight, None, 1.0, 0, torch.float32, "none", [], ""
+            levels, 1.0, 0, *weight, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        return torch.addcmul(self._bias, product, scale, out=product)
+        torch.addcmul(self._bias, product, scale, out=product)
+        return product.addcmul_(low, self._sums)

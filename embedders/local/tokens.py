@@ -20,6 +20,8 @@ _SENTENCE_END = regex.compile(r"""(?!!)[\p{Sentence_Terminal}"'」』]""")
 # No tokenizer gets more than this into a token, so the rest of a huge text need not be read.
 _CHARACTERS_PER_TOKEN = 100
 _REMEMBERED_TOKENS = 1_000_000
+# A part of a character's bytes decodes to the replacement character.
+_OF_A_WORD = regex.compile(r"[\p{L}\p{N}\p{M}\ufffd]")
 _POOLED_AT = {"cls": (0,), "last": (-1,)}
 
 Ids = tuple[int, ...]
@@ -101,6 +103,13 @@ class TemplateTokenizer:
     @cached_property
     def _lower_cased(self) -> Any:
         return lower_cased(self._tokenizer)
+
+    @cached_property
+    def words(self) -> frozenset[int]:
+        """Give the ids of words and of their pieces: all but marks, spaces and special tokens."""
+        texts = self._tokenizer.batch_decode([[token] for token in range(len(self._tokenizer))])
+        found = (token for token, text in enumerate(texts) if _OF_A_WORD.search(text))
+        return frozenset(found) - self.special
 
     def frame(self, recipe: Recipe, role: Role = "default") -> Frame:
         recipe = recipe.side(role)

@@ -65,7 +65,8 @@ class SearchPlanner:
         for model in self._settings.compared:
             announce(model, tokens_of_a_pass(tasks))
             compared.append(find_baseline(model, embedders, self._settings.trust_remote_code))
-        return replace(first, other_bases=other_bases, corpus=corpus, compared=compared)
+        plan = replace(first, other_bases=other_bases, corpus=corpus, compared=compared)
+        return _in_its_first_precision(plan) if tasks.in_format_4 else plan
 
     def _plan(self, base: str, tasks: Tasks, embedders: Embedders) -> SearchPlan:
         """Make the plan of one base, and refuse whatever that cannot do."""
@@ -153,6 +154,15 @@ def _racing_precision(settings: SearchSettings, embedder: Embedder, tasks: Tasks
     if shuns_halves and embedder.device.type == "cpu" and precision == "bfloat16":
         return EXACT
     return precision
+
+
+def _in_its_first_precision(plan: SearchPlan) -> SearchPlan:
+    """int8 suits more models than it did in format 4, whose races in float32 go on in that."""
+    begun = earlier_record(plan.folder)
+    was_exact = begun and begun.settings.get("racing_precision") == EXACT
+    if was_exact and plan.settings.precision == "auto" and plan.precision == "int8":
+        return replace(plan, precision=EXACT)
+    return plan
 
 
 def _read_as(shipped: Shipped, readout: Readout | None, max_length: int | None) -> Shipped:

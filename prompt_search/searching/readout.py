@@ -120,6 +120,8 @@ class ReadoutStage(Stage):
         generator = Readouts.of_whitenings(embedder, given, fitter.fewest_texts)
         if self._plan.is_thrifty:
             generator = replace(generator, rounds=min(generator.rounds, _ROUNDS_OF_WHITENINGS))
+            if self._plan.recipe.readout == "mask":
+                generator = generator.weighing_words()
         for title, field in contest.rounds(generator):
             run.progress.retitle(f"Searching the read-out. {title} of {generator.rounds + 1}")
             contest.wave(title, field, min(contest.race.size, MOST_ITEMS), may_start)

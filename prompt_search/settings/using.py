@@ -62,6 +62,10 @@ class ReadoutOptions(Settings):
         SkipValidation[Sequence[int] | None],
         Option("Which masks to average, such as 1,2.", "the last", READOUT, flag=str),
     ] = None
+    word_weight: Annotated[
+        float | None,
+        Option("Average the words' states in, each with this weight to a mask's 1.", 0, READOUT),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -63,6 +63,17 @@ def test_top_k_averages_static_embeddings_by_their_probability(family):
     np.testing.assert_allclose(model.encode(TEXTS)[1], expected, atol=1e-4)
 
 
+def test_words_count_by_their_weight_and_marks_and_special_tokens_do_not(family):
+    model = prompt_search.load(family[1], template="So [X] is [MASK].", word_weight=0.25)
+    ids, [place] = filled(model, model.recipe.template, "Why?")
+    texts = [model.embedder.base.tokenizer.decode([token]).strip().lower() for token in ids]
+    weights = torch.tensor([0.25 * text.isalpha() for text in texts])
+    assert 0.75 <= weights.sum() < 0.25 * (len(ids) - 4)
+    weights[place] = 1
+    expected = weights @ own_pass(model, ids)[1].hidden_states[-1][0] / weights.sum()
+    np.testing.assert_allclose(model.encode(TEXTS)[1], expected, atol=1e-4)
+
+
 def test_denoising_subtracts_the_template_alone_at_the_positions_that_it_had(family):
     name, model = family
     noisy = prompt_search.load(model, template="So [X] is [MASK].")

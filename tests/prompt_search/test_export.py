@@ -76,7 +76,12 @@ def test_without_prompt_search_both_formats_give_our_score(greedy_run, files):
 
 def test_stock_modules_carry_a_prompt_two_masks_a_layer_and_a_whitening(tiny, corpus):
     model = prompt_search.load(tiny, second_stage=" : [MASK].", masks=[1, 2], layer=1)
+    model = prompt_search.load(model, word_weight=0.1)
     check(prompt_search.whiten(prompted(model), corpus, dimensions=32))
+
+
+def test_a_graph_weighs_the_words_and_denoises_them(tiny):
+    check(prompt_search.load(tiny, word_weight=0.1, denoising="template"), "onnx")
 
 
 def test_stock_modules_carry_trained_weights_and_a_head(trained_run):
