@@ -1,4 +1,4 @@
-"""A run's winner on the seven STS sets: plain, whitened on another corpus, and as it was saved.
+"""A run's winner on the seven STS sets: as it was saved, with a word weight alone, and plain.
 
 It gives the figures of six `evaluate` commands from one forward pass.
 """
@@ -8,46 +8,35 @@ from functools import partial
 from itertools import product
 
 import prompt_search
-from prompt_search.tasks.reading.sources import Sources
 
-_DIMENSIONS = (128, 256, 384, 512, 640, None)
-_POWERS = (0, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5)
+_WORD_WEIGHTS = (0.02, 0.03, 0.04, 0.06, 0.08)
 
 
-def whitened_on(model: prompt_search.Model, corpus: str) -> tuple[prompt_search.Model, dict]:
-    """Fitted on none of the scored texts, with the dimensions and the power chosen on dev."""
-    sources = Sources()
-    scored = [text for data in ("sts:test", "stsb:dev") for text in sources.texts(data)[1]]
-    fitted = prompt_search.whiten(model, corpus, held_out=scored)
-    grid = [
-        {"whiten_dimensions": size, "whiten_power": power}
-        for size, power in product(_DIMENSIONS, _POWERS)
-        if (size or 0) < fitted.dimensions
-    ]
-    scores = [prompt_search.evaluate(fitted, "stsb:dev", **each).average for each in grid]
-    best = grid[scores.index(max(scores))]
-    print(f"on {corpus}: {best}, with {max(scores):.2f} on dev", flush=True)
-    return fitted, best
+def best_word_weight(model: prompt_search.Model) -> float:
+    """Choose on dev the weight that suits the template when nothing is fitted."""
+    evaluate = partial(prompt_search.evaluate, model, "stsb:dev", plain=True)
+    scores = {weight: evaluate(word_weight=weight).average for weight in _WORD_WEIGHTS}
+    print("on dev:", ", ".join(f"{score:.2f} at {w}" for w, score in scores.items()), flush=True)
+    return max(scores, key=scores.__getitem__)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run")
-    parser.add_argument("corpus")
     parser.add_argument("--device", default="auto")
     args = parser.parse_args()
 
     model = prompt_search.load(args.run, device=args.device)
-    embedder = model.embedder
+    embedder, evaluate = model.embedder, partial(prompt_search.evaluate, model, "sts")
     with embedder.remembering([embedder.depth, model.recipe.layer or embedder.depth]):
-        other, settings = whitened_on(model, args.corpus)
+        weight = best_word_weight(model)
         ways = {
-            "as saved": partial(prompt_search.evaluate, model),
-            "whitened on the corpus": partial(prompt_search.evaluate, other, **settings),
-            "plain": partial(prompt_search.evaluate, model, plain=True),
+            f"each word at {weight}": partial(evaluate, plain=True, word_weight=weight),
+            "plain": partial(evaluate, plain=True),
+            "as saved": evaluate,
         }
-        for (name, evaluate), without in product(ways.items(), (None, "stsb:dev")):
-            result = evaluate("sts", without=without)
+        for (name, way), without in product(ways.items(), (None, "stsb:dev")):
+            result = way(without=without)
             scores = " ".join(f"{each.score:6.2f}" for each in result.scores.values())
             left_out = sum(each.left_out for each in result.scores.values())
             print(

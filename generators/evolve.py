@@ -1,20 +1,24 @@
 """The evolve generator: the base model's own MLM head rewrites the best templates so far."""
 
+import copy
 import random
 import re
 import string
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, zip_longest
+from typing import Self
 
 from embedders.backends import local
 from embedders.errors import SettingError
 from embedders.recipe import digest
 from embedders.template import MASK, SENTENCE, check_template
-from generators.predictions import likely_words
-from generators.protocol import Candidate, Context, template_key
+from generators.predictions import equating_words, likely_words
+from generators.protocol import Candidate, Context, Setting, template_key
 
-STARTS = ('"[X]" [MASK].', '"[X]" "[MASK]".', '"[X]" = [MASK].', '[X] : "[MASK]".')
+_PLAIN_STARTS = ('"[X]" [MASK].', '"[X]" "[MASK]".', '"[X]" = [MASK].', '[X] : "[MASK]".')
+_GLOSSES = ('"[X]" = "[MASK]".', '"[X]" ("[MASK]").', '"[MASK]" ("[X]")', '"[MASK]" = "[X]"')
+STARTS = (*_PLAIN_STARTS, *_GLOSSES)
 """These default starting templates hold no word of any language."""
 DEFAULT_GENERATIONS = 9
 
@@ -23,6 +27,8 @@ _PARENT_WEIGHTS = (4, 2, 1)
 _MOVES = {"insert": 5, "replace": 2, "delete": 1, "quote": 1, "crossover": 1}
 _PLACE_WEIGHTS = (2, 3, 1)  # before, between and after the sentence and the mask
 _ATTEMPTS = 100
+_SWEPT_WORDS = 8  # of a generation's children
+_SWEPT_PARTS = (1, 1, 1, 0, 2)  # in turn: 0 is before the two slots, 1 between, and 2 after
 _CHILDREN_A_MOVE = 3
 _TEXTS = 8  # that the head reads for each place
 
@@ -54,6 +60,7 @@ class Evolve:
     def __init__(self, starts: Iterable[str] = (), generations: int = DEFAULT_GENERATIONS) -> None:
         self.starts = [starts] if isinstance(starts, str) else list(starts)
         self.generations = generations
+        self._sweeps = True
         if generations < 1:
             raise SettingError(f"--generations {generations} must be at least 1.")
         for template in self.starts:
@@ -63,6 +70,12 @@ class Evolve:
     def report_settings(self) -> dict[str, str]:
         return {"starts": "  |  ".join(self.starts) or "none"}
 
+    def suited(self, setting: Setting) -> Self:
+        """A run of format 4 goes on with its four starts, and with random edits alone."""
+        suited = copy.copy(self)
+        suited._sweeps = not setting.is_older_run
+        return suited
+
     def __length_hint__(self) -> int:
         return len(self.starts or STARTS) + self.generations * _CHILDREN
 
@@ -71,18 +84,25 @@ class Evolve:
         _ = local(context.embedder, self.name).head
         make = context.recipe.with_template
         starts = [context.template, *self.starts] if context.template else self.starts
-        yield [Candidate(make(start), step="start") for start in starts or STARTS]
+        starts = starts or list(STARTS if self._sweeps else _PLAIN_STARTS)
+        yield [Candidate(make(start), step="start") for start in starts]
         for generation in range(self.generations):
             tried = [trial.candidate.recipe.template for trial in context.trials()]
             if not tried:
                 return
-            breed = partial(_breed, context, tried, random.Random(f"{context.seed} {generation}"))
+            rng = random.Random(f"{context.seed} {generation}")
+            breed = partial(_breed, context, tried, rng, generation if self._sweeps else None)
             children = context.remember(f"evolve {digest([generation, tried])}", breed)
             yield [Candidate(make(child), make(parent), step) for child, parent, step in children]
 
 
-def _breed(context: Context, tried: Sequence[str], rng: random.Random) -> list[list[str]]:
-    """Breed new children of the best of `tried`, each as its template, its parent and its step."""
+def _breed(
+    context: Context, tried: Sequence[str], rng: random.Random, sweep: int | None
+) -> list[list[str]]:
+    """Breed new children of the best of `tried`, each as its template, its parent and its step.
+
+    `sweep` is the number of the sweep that comes before the random edits, if one does.
+    """
     parents = tried[: len(_PARENT_WEIGHTS)]
     seen = {None, *(template_key(context, template) for template in tried)}
 
@@ -93,6 +113,11 @@ def _breed(context: Context, tried: Sequence[str], rng: random.Random) -> list[l
         return is_new
 
     def children() -> Iterator[list[str]]:
+        if sweep is not None:
+            parent = _in_the_other_order(tried) if sweep == 1 else tried[0]
+            inserted = islice(filter(unseen, _sweep(context, parent, sweep, rng)), _SWEPT_WORDS)
+            swept = [*inserted, *filter(unseen, _quotings(parent, sweep))]
+            yield from ([child, parent, step] for child, step in swept)
         for _ in range(_ATTEMPTS):
             [parent] = rng.choices(parents, _PARENT_WEIGHTS[: len(parents)])
             [move] = rng.choices(list(_MOVES), list(_MOVES.values()))
@@ -108,35 +133,87 @@ def _breed(context: Context, tried: Sequence[str], rng: random.Random) -> list[l
     return list(islice(children(), _CHILDREN))
 
 
+def _in_the_other_order(tried: Sequence[str]) -> str:
+    """Find the best template with its mask on the other side of the sentence than the leader's.
+
+    Without words, the order that ends up ahead may be far behind. If none has it, give the leader.
+    """
+    is_mask_first = [template.index(MASK) < template.index(SENTENCE) for template in tried]
+    others = (t for t, first in zip(tried, is_mask_first, strict=True) if first != is_mask_first[0])
+    return next(others, tried[0])
+
+
+def _sweep(context: Context, parent: str, number: int, rng: random.Random) -> Iterator[Edit]:
+    """Insert the head's words in one part of a template, in each of its gaps by turns."""
+    pieces, part = _pieces(parent), _SWEPT_PARTS[number % len(_SWEPT_PARTS)]
+    embedder, lists = local(context.embedder, Evolve.name), []
+    for at in range(len(pieces) + 1):
+        if _part_at(pieces, at) != part:
+            continue
+        before, after = "".join(pieces[:at]), "".join(pieces[at:])
+        texts = rng.sample(context.texts, min(_TEXTS, len(context.texts)))
+        equating = equating_words(embedder, context.recipe, before, after, texts)
+        for words in (equating, _likely(context, before, after, rng)):
+            # Marks are the likeliest of all, and the random edits try enough of them.
+            words = [word for word in words if word.strip().isalpha()]
+            lists.append([((before + w + after).strip(), f"insert {w.strip()}") for w in words])
+    yield from filter(None, chain.from_iterable(zip_longest(*lists)))
+
+
+def _quotings(parent: str, number: int) -> Iterator[Edit]:
+    """Quote a slot in every way. The slots take turns, from the last."""
+    slots = list(_QUOTED_SLOT.finditer(parent))
+    found = slots[-1 - number % len(slots)]
+    return (_quoted(parent, found, quoting) for quoting in _QUOTINGS)
+
+
 def _mutate(context: Context, parent: str, move: str, rng: random.Random) -> Iterator[Edit]:
-    pieces = [piece[0] for piece in _PIECE.finditer(f" {parent}")]  # each with the space before it
+    pieces = _pieces(parent)
     words = [at for at, piece in enumerate(pieces) if not _QUOTED_SLOT.search(piece)]
     places = range(len(pieces) + 1) if move == "insert" else words
     if not places:
         return
-    passed = [sum(at not in words for at in range(place)) for place in places]
-    [at] = rng.choices(places, [_PLACE_WEIGHTS[min(slots, 2)] for slots in passed])
+    [at] = rng.choices(places, [_PLACE_WEIGHTS[_part_at(pieces, place)] for place in places])
     end = at if move == "insert" else at + 1
     before, after = "".join(pieces[:at]), "".join(pieces[end:])
     if move == "delete":
         yield (before + after).strip(), f"delete {pieces[at].strip()}"
         return
+    step = "insert" if move == "insert" else f"replace {pieces[at].strip()} with"
+    for word in _likely(context, before, after, rng):
+        yield (before + word + after).strip(), f"{step} {word.strip()}"
+
+
+def _likely(context: Context, before: str, after: str, rng: random.Random) -> list[str]:
+    """List the head's words and unpaired marks for a gap, around some of dev's texts."""
     gapped = context.recipe.changed(
         template=f"{before} {MASK}{after}".strip(), masks=(before.count(MASK) + 1,)
     )
     if template_key(context, gapped.template) is None:  # it has outgrown the length limit
-        return
+        return []
     texts = rng.sample(context.texts, min(_TEXTS, len(context.texts)))
-    step = "insert" if move == "insert" else f"replace {pieces[at].strip()} with"
-    for word in likely_words(local(context.embedder, Evolve.name), gapped, texts):
-        if _PAIRED.isdisjoint(word):
-            yield (before + word + after).strip(), f"{step} {word.strip()}"
+    words = likely_words(local(context.embedder, Evolve.name), gapped, texts)
+    return list(filter(_PAIRED.isdisjoint, words))
+
+
+def _pieces(template: str) -> list[str]:
+    """Divide a template into its slots, words and marks, each with the space before it."""
+    return [piece[0] for piece in _PIECE.finditer(f" {template}")]
+
+
+def _part_at(pieces: Sequence[str], place: int) -> int:
+    """Tell whether a place is before the slots (0), after the first (1), or after two (2)."""
+    return min(2, sum(bool(_QUOTED_SLOT.search(piece)) for piece in pieces[:place]))
 
 
 def _requote(parent: str, rng: random.Random) -> Iterator[Edit]:
     found = rng.choice(list(_QUOTED_SLOT.finditer(parent)))
-    quoted = rng.choice(_QUOTINGS).format(found[1] or found[2])
-    yield parent[: found.start()] + quoted + parent[found.end() :], f"quote as {quoted}"
+    yield _quoted(parent, found, rng.choice(_QUOTINGS))
+
+
+def _quoted(parent: str, slot: re.Match[str], quoting: str) -> Edit:
+    quoted = quoting.format(slot[1] or slot[2])
+    return parent[: slot.start()] + quoted + parent[slot.end() :], f"quote as {quoted}"
 
 
 def _cross(parent: str, other: str, rng: random.Random) -> Iterator[Edit]:

@@ -17,9 +17,8 @@ SLOTS = ("relation", "prefix", "sentence", "mask", "ending")
 _PLACES = {"sentence": SENTENCE, "mask": MASK}
 _QUOTED = r"""["'“‘«„「《（(\[] ?{} ?["'”’»“」》）)\]]"""
 _AFTER_THE_WORDS = re.compile(r"(?=\W*\Z)")
-# After the first pass, a slot tries again only the words that did best in it.
-_RETRIED_SHARE = 0.25
 _RETRIED_AT_LEAST = 4
+_USUAL_PASSES = 3
 
 
 class Greedy:
@@ -32,6 +31,9 @@ class Greedy:
     """
 
     name = "greedy"
+    _most_passes = math.inf
+    _retried_share = 1 / 4
+    """After the first pass, a slot tries again only this share of its words: those that did best."""
 
     def __init__(self, words: Mapping[str, Sequence[str]]) -> None:
         if unknown := sorted(set(words) - set(SLOTS)):
@@ -42,7 +44,8 @@ class Greedy:
                 _check_word(slot, word)
 
     def __length_hint__(self) -> int:
-        return sum(len(words) + 2 * _retried(words) for words in self.words.values())
+        retries = int(min(self._most_passes, _USUAL_PASSES)) - 1
+        return sum(len(words) + retries * self._retried(words) for words in self.words.values())
 
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
         default = START if context.recipe.readout == "mask" else EOL_TEMPLATE
@@ -51,8 +54,8 @@ class Greedy:
         recipe = context.recipe.with_template(start)
         yield [Candidate(recipe, step="start", choices=self._split(start))]
 
-        lists, first_pass, improved = dict(self.words), True, True
-        while improved and context.trials():
+        lists, passes, improved = dict(self.words), 0, True
+        while improved and passes < self._most_passes and context.trials():
             improved = False
             for slot, words in lists.items():
                 leader = context.trials()[0].candidate
@@ -64,11 +67,14 @@ class Greedy:
                 if not context.trials():  # none has a score, which the search reports
                     return
                 improved |= context.trials()[0].candidate != leader
-                if first_pass:
+                if passes == 0:
                     ranked = (trial.candidate.choices for trial in context.trials())
                     best = [choices[slot] for choices in ranked if choices in options]
-                    lists[slot] = best[: _retried(words)]
-            first_pass = False
+                    lists[slot] = best[: self._retried(words)]
+            passes += 1
+
+    def _retried(self, words: Sequence[str]) -> int:
+        return max(_RETRIED_AT_LEAST, math.ceil(self._retried_share * len(words)))
 
     def _split(self, template: str) -> dict[str, str]:
         """Read any template as slots. The sentence's and the mask's take their quotes along."""
@@ -103,10 +109,6 @@ def _spaced(left: str, right: str) -> str:
     """Join two words by a space, except after a line break or beside a script that uses none."""
     is_wide = any(east_asian_width(character) in "WF" for character in (left[-1], right[0]))
     return left + ("" if is_wide or left[-1].isspace() else " ") + right
-
-
-def _retried(words: Sequence[str]) -> int:
-    return max(_RETRIED_AT_LEAST, math.ceil(_RETRIED_SHARE * len(words)))
 
 
 def _check_word(slot: str, word: str) -> None:

@@ -1,9 +1,12 @@
 """The words that the base model's MLM head predicts at a mask."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from embedders.errors import TemplateError
 from embedders.recipe import Recipe
+from embedders.template import MASK
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -18,9 +21,27 @@ def likely_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]
 
     Each comes with the space before it, where its language has one.
     """
-    ids = _log_probabilities(embedder, recipe, texts).mean(0).topk(_CONSIDERED).indices
-    words = (_spell(embedder, token) for token in ids.tolist())
-    return [word for word in words if word]
+    return _likeliest(embedder, _log_probabilities(embedder, recipe, texts).mean(0))
+
+
+def equating_words(
+    embedder: "LocalEmbedder", recipe: Recipe, before: str, after: str, texts: Sequence[str]
+) -> list[str]:
+    """List the words that suit a gap in a template, where the sentence and the mask are the same.
+
+    One word of a text stands in both places. Around a whole sentence and an open mask, the head
+    goes on with the story, as in `"[X]" he [MASK]`. Between equals it says how they are related,
+    as in `"harbor" means "harbor"`.
+    """
+    scores = []
+    for bag in embedder.static.bags(texts):
+        word = max((_spell(embedder, token).strip() for token in bag), key=len, default="")
+        if word.isalpha():
+            gapped = f"{before.replace(MASK, word)} {MASK}{after.replace(MASK, word)}".strip()
+            filled = recipe.changed(template=gapped, masks=(), end_punctuation="")
+            with suppress(TemplateError):  # a word may be several tokens here, and not fit
+                scores.append(_log_probabilities(embedder, filled, [word])[0])
+    return _likeliest(embedder, sum(scores[1:], scores[0])) if scores else []
 
 
 def telling_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]) -> list[str]:
@@ -35,6 +56,11 @@ def telling_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str
         (_spell(embedder, t).strip() for t in row) for row in likely.gather(1, order).tolist()
     )
     return [next((word for word in words if word.isalpha()), "") for words in spelled]
+
+
+def _likeliest(embedder: "LocalEmbedder", scores: "Tensor") -> list[str]:
+    words = (_spell(embedder, token) for token in scores.topk(_CONSIDERED).indices.tolist())
+    return [word for word in words if word]
 
 
 def _log_probabilities(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]) -> "Tensor":

@@ -32,6 +32,11 @@ class Example(NamedTuple):
     word: str
     sentence: str
 
+    @property
+    def written(self) -> str:
+        """Give the sentence with a capital and a stop, as the texts that a base reads have."""
+        return ended(self.sentence[:1].upper() + self.sentence[1:], ".")
+
 
 class T5Generate:
     """Has T5 write templates, by filling the gaps around words and their definitions.
@@ -120,9 +125,8 @@ class T5Generate:
 
 
 def shown(example: Example, order: Sequence[str]) -> list[str]:
-    """Lay out an example for T5. Its sentence gets a capital and a stop, as the base will see."""
-    sentence = ended(example.sentence[:1].upper() + example.sentence[1:], ".")
-    return [{SENTENCE: sentence, MASK: example.word}.get(slot, "") for slot in order]
+    """Lay out an example for T5."""
+    return [{SENTENCE: example.written, MASK: example.word}.get(slot, "") for slot in order]
 
 
 def _join(fills: Sequence[str], order: Sequence[str]) -> str:

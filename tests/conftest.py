@@ -237,3 +237,9 @@ def slow(monkeypatch):
 @pytest.fixture
 def brief(monkeypatch):
     monkeypatch.setattr(*BRIEF)
+
+
+@pytest.fixture
+def mask_alone(monkeypatch):
+    """No word weight is searched. The small model's mask is so weak that one would always win."""
+    monkeypatch.setattr("generators.readouts.Readouts.weighing_words", lambda self: self)

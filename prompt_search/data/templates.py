@@ -1,16 +1,18 @@
 """Reading the files that generators work from: lists of templates, grids and word lists."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from embedders.errors import SettingError, TemplateError
 from embedders.template import MASK, SENTENCE, check_template, unescaped
+from generators.demonstrations import demonstrate
 from generators.greedy import Greedy
 from generators.grid import DOMAIN, Grid, in_domain
-from generators.protocol import Generator, Setting
+from generators.protocol import Candidate, Context, Generator, Setting
 from prompt_search.data import BUNDLED
+from prompt_search.data.definitions import read_examples
 from prompt_search.data.tables.text import read_lines, read_toml
 from prompt_search.settings.values import DEFAULT_ENCODING
 
@@ -46,6 +48,19 @@ class _WordLists(Greedy):
         if is_decoder:
             words.pop("mask", None)
         super().__init__(words)
+        is_older_run = setting is not None and setting.is_older_run
+        self._examples = read_examples() if is_decoder and not is_older_run else []
+        if not is_older_run:  # with lists this long, further retries only swap near-ties
+            self._most_passes, self._retried_share = 2, 1 / 6
+
+    def __length_hint__(self) -> int:
+        return super().__length_hint__() + len(self._examples)
+
+    def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
+        """Once its words are chosen, a decoder also tries each bundled definition as an example."""
+        yield from super().propose(context)
+        if self._examples:
+            yield from demonstrate(context, self._examples)
 
     def suited(self, setting: Setting) -> Generator:
         """An embedder has no slots to climb through, so its instructions are raced as a grid."""

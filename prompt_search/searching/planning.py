@@ -93,7 +93,8 @@ class SearchPlanner:
         )
         for line in start.references:
             embedder.key(line.recipe)
-        setting = Setting(start.kind, _families(tasks.dev), settings.domain, start.recipe.template)
+        families, documented = _families(tasks.dev), start.recipe.template
+        setting = Setting(start.kind, families, settings.domain, documented, tasks.in_format_4)
         generator = self._suited(setting)
         others = other_devices(embedder.device, settings.workers)
         plan = SearchPlan(

@@ -82,6 +82,7 @@ def test_one_pass_serves_every_reading_and_changes_none(tiny, texts):
         tiny.recipe.changed(second_stage=": [MASK]", masks=masks, layer=layer, top_k=top_k)
         for masks, layer, top_k in product([(), (1,), (1, 2)], [1, None], [None, 5])
     ]
+    recipes += [recipe.changed(word_weight=0.1) for recipe in recipes if not recipe.top_k]
     expected, tokens = [embedder.embed(recipe, some) for recipe in recipes], []
     with embedder.remembering([1, 2]):
         embedder.embed(recipes[0], some[::3], on_tokens=tokens.append)
@@ -89,6 +90,15 @@ def test_one_pass_serves_every_reading_and_changes_none(tiny, texts):
             found = embedder.embed(recipe, some, on_tokens=tokens.append)
             np.testing.assert_allclose(found, vectors, atol=1e-4)
     assert sum(tokens) == embedder.count_tokens(recipes[0], some)
+
+
+def test_a_pass_that_weighs_words_also_serves_the_mask_alone(tiny, texts):
+    expected, tokens = tiny.encode(texts[:30]), []
+    with tiny.embedder.remembering():
+        for recipe in (tiny.recipe.changed(word_weight=0.1), tiny.recipe):
+            found = tiny.embedder.embed(recipe, texts[:30], on_tokens=tokens.append)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    assert sum(tokens) == tiny.embedder.count_tokens(tiny.recipe, texts[:30])
 
 
 def test_a_full_memory_forgets_and_stays_right(tiny, texts, monkeypatch):

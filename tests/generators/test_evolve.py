@@ -6,7 +6,8 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import prompt_search
 from embedders.local.tokens import TemplateTokenizer
-from generators.predictions import _spell, likely_words
+from generators.predictions import _spell, equating_words, likely_words
+from generators.protocol import Setting
 from prompt_search import Evolve, ModelError
 from tests.generators.playing import arbitrary, play
 from tests.support import TINY
@@ -40,11 +41,45 @@ def test_only_whole_words_are_proposed_with_the_space_that_they_need(tiny, base,
     assert found == spellings
 
 
-def test_each_child_is_one_edit_of_a_leader(tiny):
-    rounds, _ = play(Evolve(generations=6), tiny, arbitrary)
+def test_between_a_word_and_itself_the_head_says_how_they_are_related(tiny):
+    tokenizer, whole = tiny.embedder.base.tokenizer, AutoModelForMaskedLM.from_pretrained(TINY)
+    total = 0
+    for word in ("harbor", "guitar"):  # the longest of each text
+        ids = tokenizer(f'"{word}" [MASK] "{word}".', return_tensors="pt").input_ids
+        with torch.no_grad():
+            total += whole(ids).logits[ids == tokenizer.mask_token_id][0].log_softmax(0)
+    texts = ["The harbor is big.", "A guitar!", "?"]
+    words = equating_words(tiny.embedder, tiny.recipe, '"[X]"', ' "[MASK]".', texts)
+    assert [w.strip() for w in words[:5]] == tokenizer.convert_ids_to_tokens(total.topk(5).indices)
+
+
+def test_a_generation_sweeps_words_through_the_leader_unless_the_run_is_older(tiny):
+    def rounds(is_older_run):
+        setting = Setting("masked", ["pairs"], None, "", is_older_run)
+        return play(Evolve(generations=1).suited(setting), tiny, arbitrary)[0]
+
+    starts, children = rounds(False)
+    leader = max((each.recipe.template for each in starts), key=arbitrary)
+    for child in children[:8]:
+        move, word = child.step.split()
+        assert (child.parent.template, move, word.isalpha()) == (leader, "insert", True)
+    older_starts, older_children = rounds(True)
+    assert older_starts == starts[:4]
+    assert len({child.parent for child in older_children[:8]}) > 1
+
+
+@pytest.mark.parametrize("is_older_run", [False, True])
+def test_each_child_is_one_edit_of_a_leader(tiny, is_older_run):
+    setting = Setting("masked", ["pairs"], None, "", is_older_run)
+    rounds, _ = play(Evolve(generations=6).suited(setting), tiny, arbitrary)
     moves, tried = set(), [c.recipe.template for c in rounds[0]]
-    for children in rounds[1:]:
-        leaders = sorted(tried, key=arbitrary, reverse=True)[:3]
+    for generation, children in enumerate(rounds[1:]):
+        ranked = sorted(tried, key=arbitrary, reverse=True)
+        leaders = ranked[:3]
+        if generation == 1 and not is_older_run:  # the best of the other order has a turn
+            order = [template.index("[MASK]") < template.index("[X]") for template in ranked]
+            leaders.append(ranked[order.index(not order[0])])
+            assert children[0].parent.template == leaders[-1]
         for child in children:
             move, *_, word = child.step.split()
             moves.add(move)
@@ -58,7 +93,9 @@ def test_each_child_is_one_edit_of_a_leader(tiny):
                 assert sizes[0] - sizes[1] == growth * len(word)
             assert template.count('"') % 2 == 0
             tried.append(template)
-    assert moves == {"insert", "replace", "delete", "quote", "cross"}
+    # Sweeps leave room for few random edits, so the rarer ones need not come up.
+    rarer = {"delete", "cross"} if is_older_run else set()
+    assert moves >= {"insert", "replace", "quote", *rarer}
 
 
 @pytest.mark.parametrize("start", ["[X][MASK]", "[MASK] 的 [X] 是 [MASK]。", "[X] ☃ [MASK]"])

@@ -112,7 +112,7 @@ def test_a_map_of_the_query_alone_leaves_the_documents_vectors(embedder_folder, 
 
 
 def test_denoising_must_win_beyond_noise_and_its_nearest_is_then_fitted_again(
-    search, files, corpus, brief, monkeypatch
+    search, files, corpus, brief, mask_alone, monkeypatch
 ):
     run = search(Grid([PAPER]), readout_search=True, corpus=corpus, out="denoised")
     assert run.best.recipe["denoising"]

@@ -90,7 +90,16 @@ def test_an_interrupt_in_the_stage_resumes_to_the_same_winner(search, corpus, re
     assert resumed.best.dev == pytest.approx(readout_run.best.dev, abs=0.01)
 
 
-def test_without_a_corpus_each_dev_pair_meets_a_whitening_fitted_without_it(search, pairs, brief):
+def test_the_words_get_a_weight_where_the_mask_alone_is_weak(readout_run):
+    found = readout_run.record.readout
+    assert readout_run.best.recipe["word_weight"] > 0
+    assert found.readout.dev_gain.low > 0
+    assert readout_run.record.winner.exports == ["sentence-transformers", "onnx"]
+
+
+def test_without_a_corpus_each_dev_pair_meets_a_whitening_fitted_without_it(
+    search, pairs, brief, mask_alone
+):
     run = search(max_candidates=1, readout_search=True)
     model = prompt_search.load(run.model)
     settings = {n: getattr(model.recipe.whitening, n) for n in ("dimensions", "power")}

@@ -1,5 +1,7 @@
 import json
 import math
+import re
+import shlex
 import shutil
 from pathlib import Path
 from statistics import mean, stdev
@@ -11,6 +13,8 @@ from scipy.spatial.distance import pdist
 
 import prompt_search
 from embedders.template import PAPER_PARTNER
+from embedders.training.loop import Stepper
+from embedders.training.method import Schedule
 from prompt_search import ModelError, RunError, SettingError
 from prompt_search.training.choices import clearly_different
 from tests.support import PAPER, TINY, cli, cli_json, plain_score, write_pairs
@@ -35,6 +39,31 @@ def test_training_helps_and_its_model_scores_the_same_anywhere(trained_run, pair
     test = prompt_search.evaluate("again", files["test_data"]).average
     assert test == pytest.approx(trained_run.best.test, abs=0.01)
     assert prompt_search.load("again", readout="mean").recipe.weights == model.recipe.weights
+
+
+def test_the_documented_full_recipe_takes_the_papers_first_steps(files, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/training.md").read_text().replace("\\\n", "")
+    [command] = re.findall(r"\$ prompt-search (train --device cuda --corpus simcse-wiki.*)", page)
+    # The fewest sentences that fill the paper's batch for a thousand steps.
+    lines = (f"Sentence {number} is about item {number % 97}." for number in range(256_000))
+    Path("wiki1m_for_simcse.txt").write_text("\n".join(lines))
+    steps, real = [], Stepper.step
+
+    def step(self, examples, number):
+        steps.append((self.learner.method, self.schedule, real(self, examples, number)))
+        if number == 2:
+            raise KeyboardInterrupt
+        return steps[-1][2]
+
+    monkeypatch.setattr(Stepper, "step", step)
+    arguments = shlex.split(command.replace("cuda", "cpu"))
+    cli(*arguments, "--base", TINY, "--data", files["data"], "--data-dir", ".")
+    [(method, schedule, first_loss), (_, _, second_loss)] = steps
+    assert schedule == Schedule(batch_size=256, learning_rate=1e-5, steps=1000)
+    assert (method.recipe.template, method.partner) == (PAPER_PARTNER, PAPER)
+    assert (method.denoising, method.projection) == ("template", True)
+    assert (method.temperature, method.sentence_tokens) == (0.05, 32)
+    assert 0 < second_loss < first_loss < math.inf
 
 
 def test_damaged_weights_are_refused(trained_run):
