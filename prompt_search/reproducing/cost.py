@@ -31,7 +31,7 @@ def count_passes(rows: Sequence[PaperRow], reduced: bool) -> float:
             work[row.name] = passes * _STATIC
         elif row.data in _DATA or not has_the_seven:
             made = making.name if making else None
-            what = made, row.data, row.reading.get("template"), bool(readout)
+            what = made, row.base, row.data, row.reading.get("template"), bool(readout)
             work[what] = passes * (_BARE if readout else 1)
     return sum(work.values())
 

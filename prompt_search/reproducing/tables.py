@@ -6,7 +6,9 @@ from typing import Any, Literal
 from embedders.recipe import DEFAULT_BASE
 from embedders.template import PAPER_PARTNER, PAPER_TEMPLATE
 
-TableName = Literal["pooling", "token-bias", "greedy", "generators", "ablation", "sts", "transfer"]
+TableName = Literal[
+    "pooling", "token-bias", "greedy", "generators", "ablation", "sts", "transfer", "searched"
+]
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ _UNSUPERVISED = _texts("unsupervised")
 _SUPERVISED = Making("supervised", "train", {}, 3000, "triplets")
 _T5 = {"generator": "t5-generate", "readout_search": False}
 _OPTIPROMPT = {"max_candidates": 1, "learning_rate": 3e-5, "epochs": 5, "head": True}
+_GREEDY = Making("greedy", "search", {}, 10)
+_NOTHING_FITTED = {"plain": True, "word_weight": 0.04}
+_DECODER = "HuggingFaceTB/SmolLM2-135M"
+_DEMONSTRATED = Making("decoder", "search", {"readout_search": False}, 20)
 _SETS = {
     "sts12": 60.96,
     "sts13": 73.83,
@@ -111,5 +117,11 @@ TABLES: dict[TableName, list[PaperRow]] = {
         PaperRow("untrained", "transfer", None),
         PaperRow("unsupervised", "transfer", None, making=_UNSUPERVISED),
         PaperRow("supervised", "transfer", None, reading={"plain": True}, making=_SUPERVISED),
+    ],
+    # The published figure here is that of the paper's own template, which is to be beaten.
+    "searched": [
+        PaperRow("greedy, nothing fitted", "sts", 67.85, reading=_NOTHING_FITTED, making=_GREEDY),
+        PaperRow("SmolLM2-135M, PromptEOL's template", "sts", None, base=_DECODER),
+        PaperRow("SmolLM2-135M, greedy", "sts", None, making=_DEMONSTRATED, base=_DECODER),
     ],
 }

@@ -49,6 +49,20 @@ def test_rows_train_or_say_why_they_cannot(reproduce, corpus, monkeypatch):
     assert tuned.ours == pytest.approx(prompt_search.open_run(run).best.dev, abs=0.01)
 
 
+def test_the_searched_row_scores_greedys_words_with_nothing_fitted(
+    reproduce, public_data, monkeypatch, brief
+):
+    monkeypatch.setitem(TABLES, "searched", TABLES["searched"][:1])
+    [row] = reproduce("searched", training=False).tables["searched"]
+    [run] = Path("runs/reproduce").glob("greedy-*")
+    reading = TABLES["searched"][0].reading | {"plain": False}
+    template = prompt_search.open_run(run).best.template
+    expected = prompt_search.evaluate(
+        TINY, "sts", template=template, sample=20, data_dir=public_data, **reading
+    )
+    assert row.difference == pytest.approx(expected.average - 67.85, abs=0.01)
+
+
 def test_the_cost_comes_first_and_a_dry_run_does_nothing(reproduce):
     full, reduced = (reproduce(dry_run=True, reduced=each) for each in (False, True))
     assert list(full.tables) == list(TABLES)
