@@ -74,8 +74,9 @@ class Contest:
 
     def hold_race(self, title: str, field: list[str], may_start: MayStart, *, final: bool) -> None:
         """Race some candidates rung by rung. In a round, the leader so far runs too."""
+        of_variations = all(self.requests[key].parent for key in field)
         field = field if final else [*filter(None, [self.race.leader()]), *field]
-        for keys, items in self.race.waves(field, final=final):
+        for keys, items in self.race.waves(field, final=final, of_variations=of_variations):
             if not self.wave(title, keys, items, may_start):
                 return
 

@@ -28,6 +28,8 @@ class Rules:
     """Fewer suffice in a generator's round, which only has to find a good leader."""
     round_items: int = 256
     """A round stops at this many items."""
+    variation_items: int = 256
+    """A round whose candidates vary earlier ones stops at this many."""
     margin: float = 0.3
     """A gain of this many points is not worth chasing."""
     swing: float = 100.0
@@ -48,7 +50,9 @@ class Rules:
         Scored pairs also start on a smaller rung. A task that asks for a larger one keeps it.
         """
         first_rung = _THRIFTY_RUNG if self.first_rung == Rules.first_rung else self.first_rung
-        return replace(self, first_rung=first_rung, errors=2.2, variations=4, finalists=1)
+        return replace(
+            self, first_rung=first_rung, errors=2.2, variation_items=128, variations=2, finalists=1
+        )
 
     def rungs(self, size: int) -> list[int]:
         rungs, rung = [], float(self.first_rung)
@@ -66,7 +70,6 @@ class Race:
         self.size = task.data.items
         self.order = task.shuffled(np.random.default_rng(seed))
         self.rungs = self.rules.rungs(self.size)
-        self._round_items = max(self.rules.round_items, 4 * self.rules.first_rung)
         self._outputs: dict[str, Outputs] = {}
         self._scores: dict[str, float] = {}
 
@@ -96,15 +99,18 @@ class Race:
     def leader(self) -> str | None:
         return min(self._scores, key=self._place, default=None)
 
-    def waves(self, field: Sequence[str], *, final: bool) -> Iterator[tuple[list[str], int]]:
+    def waves(
+        self, field: Sequence[str], *, final: bool, of_variations: bool = False
+    ) -> Iterator[tuple[list[str], int]]:
         """Yield who needs how many items, and expect to `record` them before the next wave.
 
         It ends when one is left, or at the last rung of a round or of the final race.
         """
         rules = self.rules
-        errors, ceiling = (
-            (rules.errors, self.size) if final else (rules.round_errors, self._round_items)
-        )
+        errors, ceiling = rules.errors, self.size
+        if not final:
+            items = rules.variation_items if of_variations else rules.round_items
+            errors, ceiling = rules.round_errors, max(items, 4 * rules.first_rung)
         for rung in self.rungs:
             if wave := [key for key in field if self.seen(key) < rung]:
                 yield wave, rung
