@@ -33,7 +33,7 @@ class Greedy:
     name = "greedy"
     _most_passes = math.inf
     _retried_share = 1 / 4
-    """After the first pass, a slot tries again only this share of its words: those that did best."""
+    """After the first pass, a slot tries again only the best words, up to this share."""
 
     def __init__(self, words: Mapping[str, Sequence[str]]) -> None:
         if unknown := sorted(set(words) - set(SLOTS)):

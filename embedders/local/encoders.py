@@ -131,8 +131,8 @@ def fast(
     ends = zip(accumulate(lengths), lengths, strict=True)
     rows = [end - n + place % n for end, n in ends for place in taps.places]
     if not taps.words:
-        read = forward(_send(rows, model)).float()
-        return read.unflatten(0, (len(batch), -1)).transpose(1, 2)
+        read: Tensor = forward(_send(rows, model)).float().unflatten(0, (len(batch), -1))
+        return read.transpose(1, 2)
 
     states = forward(None).float()
     read = states[_send(rows, model)].unflatten(0, (len(batch), -1))

@@ -1,6 +1,9 @@
+from itertools import count
+
 import pytest
 
 import prompt_search
+from generators.protocol import Setting
 from prompt_search import Greedy, Grid, TemplateError
 from tests.generators.playing import arbitrary, play
 from tests.support import PAPER
@@ -62,3 +65,13 @@ def test_a_huge_grid_is_refused_before_it_is_built():
 def test_slots_must_match_the_pattern(slots):
     with pytest.raises(TemplateError):
         Grid.from_slots("{a} [X] [MASK]", slots)
+
+
+@pytest.mark.parametrize("is_older_run", [False, True])
+def test_the_bundled_lists_get_two_passes_unless_the_run_is_older(tiny, is_older_run):
+    setting = Setting("masked", ["pairs"], None, "", is_older_run)
+    ever_better = count()
+    greedy = prompt_search.read_words().suited(setting)
+    rounds, _ = play(greedy, tiny, lambda template: min(next(ever_better), 400))
+    relations = [len(field) for field in rounds if field[0].step == "relation"]
+    assert relations[:3] == ([36, 9, 9] if is_older_run else [36, 6])

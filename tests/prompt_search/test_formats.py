@@ -56,6 +56,12 @@ def test_a_format_1_run_resumes_without_work_and_can_gain_a_read_out(brief, monk
     assert resume(old).best.dev > old.best.dev
 
 
+def test_a_race_in_float32_goes_on_in_that_although_int8_now_suits_its_model(monkeypatch):
+    old = unpack(1)
+    monkeypatch.setattr(LocalEmbedder, "racing_precision", lambda self: "int8")
+    assert resume(old, readout_search=False).record.settings["racing_precision"] == "float32"
+
+
 def test_a_format_2_run_resumes_without_work_and_is_not_taken_for_a_training(train, monkeypatch):
     old = unpack(2)
     with pytest.raises(prompt_search.RunError, match="the command was a search and is now train"):

@@ -45,6 +45,15 @@ def test_the_order_of_entry_does_not_matter_and_ties_break_by_key():
     assert forward.ranked().index("a twin") < forward.ranked().index("noise 0")
 
 
+@pytest.mark.parametrize(("of_variations", "ceiling"), [(False, 256), (True, 128)])
+def test_a_thrifty_round_of_variations_leaves_a_tie_sooner(of_variations, ceiling):
+    race, tied = Race(TASK, 0, Rules().thrifty()), OUTPUTS["noise 0"]
+    for wave, items in race.waves(["one", "twin"], final=False, of_variations=of_variations):
+        for key in wave:
+            race.record(key, tied[race.order[:items]])
+    assert race.seen("one") == race.seen("twin") == ceiling
+
+
 def test_a_proven_leader_is_not_dropped_for_a_bad_start():
     race = Race(TASK, 0)
     proven, lucky = LABELS[race.order].copy(), RNG.normal(size=800)
