@@ -56,8 +56,11 @@ _UNSUPERVISED = _texts("unsupervised")
 _SUPERVISED = Making("supervised", "train", {}, 3000, "triplets")
 _T5 = {"generator": "t5-generate", "readout_search": False}
 _OPTIPROMPT = {"max_candidates": 1, "learning_rate": 3e-5, "epochs": 5, "head": True}
-_GREEDY = Making("greedy", "search", {}, 10)
-_NOTHING_FITTED = {"plain": True, "word_weight": 0.04}
+# These are the best words on STS-B dev that `greedy` has found, with their best word weight there.
+_REFERENCE = {
+    "template": 'The saying "[X]" literally means ([MASK]) in short.',
+    "word_weight": 0.03,
+}
 _DECODER = "HuggingFaceTB/SmolLM2-135M"
 _DEMONSTRATED = Making("decoder", "search", {"readout_search": False}, 20)
 _SETS = {
@@ -120,7 +123,7 @@ TABLES: dict[TableName, list[PaperRow]] = {
     ],
     # The published figure here is that of the paper's own template, which is to be beaten.
     "searched": [
-        PaperRow("greedy, nothing fitted", "sts", 67.85, reading=_NOTHING_FITTED, making=_GREEDY),
+        PaperRow("searched words, nothing fitted", "sts", 67.85, reading=_REFERENCE),
         PaperRow("SmolLM2-135M, PromptEOL's template", "sts", None, base=_DECODER),
         PaperRow("SmolLM2-135M, greedy", "sts", None, making=_DEMONSTRATED, base=_DECODER),
     ],
