@@ -23,6 +23,7 @@ from embedders.precision import EXACT, Precision
 from embedders.recipe import Recipe
 from embedders.training import caching
 from embedders.training.examples import Examples
+from embedders.training.halves import halves
 from embedders.training.losses import among_classes, cosent, info_nce
 from embedders.training.method import Method
 from embedders.training.seeding import seeded
@@ -79,7 +80,11 @@ class Learner(nn.Module):
             if self.head:
                 block = transform(block, dict(self.head))
             views.append(block[: len(blanks)] - block[blanks] if blanks else block)
-        vectors = self.projection(torch.cat(views)[:, : self.method.recipe.truncate_dim])
+        columns = torch.cat(views)[:, : self.method.recipe.truncate_dim].split(len(batch))
+        if self.method.halves:
+            whole, first, second = columns
+            columns = whole, (first + second) / 2
+        vectors = self.projection(torch.cat(columns))
         return torch.stack(vectors.split(len(batch)), dim=1)
 
     def loss(self, batch: Examples, vectors: Tensor) -> Tensor:
@@ -126,12 +131,21 @@ class Learner(nn.Module):
         second = replace(recipe.plain(), template=partner) if partner else recipe
         return [(recipe, batch.columns[0]), (second, batch.columns[0])]
 
+    def _readings(self, batch: Examples) -> list[tuple[Recipe, Sequence[str]]]:
+        """List what goes through the model: each view, or the halves in the second one's place."""
+        if not self.method.halves:
+            return self._views(batch)
+        whole, (recipe, texts) = self._views(batch)
+        tokenizer, most_tokens = self.embedder.base.tokenizer, self.method.sentence_tokens
+        firsts, seconds = zip(*(halves(tokenizer, t, most_tokens) for t in texts), strict=True)
+        return [whole, (recipe, firsts), (recipe, seconds)]
+
     def _jobs(self, batch: Examples) -> Iterator[tuple[caching.Job, list[int]]]:
         """Yield each template's texts followed by its blanks, and the row of each text's blank.
 
         A blank depends on nothing but a sentence's length, so there is one for each length.
         """
-        for recipe, views in groupby(self._views(batch), key=lambda view: view[0]):
+        for recipe, views in groupby(self._readings(batch), key=lambda view: view[0]):
             frame = self._frame(recipe)
             filled = self._fill(frame, [text for _, texts in views for text in texts])
             taps = Taps((self.embedder.depth,), frame.read_at)

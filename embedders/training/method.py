@@ -8,7 +8,7 @@ from embedders.recipe import Denoising, Recipe
 if TYPE_CHECKING:  # the command line reads the defaults here, and starts without numpy
     from embedders.training.examples import Examples, Kind
 
-Views = Literal["templates", "dropout"]
+Views = Literal["templates", "dropout", "halves"]
 """This says what makes the two views of an unlabelled text differ."""
 
 TEMPERATURE = 0.05
@@ -51,6 +51,7 @@ class Method:
         sentence_tokens: The length at which a sentence is cut, in training only.
         frozen: Whether the model's weights stay as they are, and only the recipe's arrays are
             trained.
+        halves: Whether a text's second view is the mean of the vectors of its two halves.
     """
 
     recipe: Recipe
@@ -60,6 +61,7 @@ class Method:
     temperature: float = TEMPERATURE
     sentence_tokens: int = SENTENCE_TOKENS
     frozen: bool = False
+    halves: bool = False
 
 
 @dataclass(frozen=True)

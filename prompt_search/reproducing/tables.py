@@ -61,6 +61,16 @@ _REFERENCE = {
     "template": 'The saying "[X]" literally means ([MASK]) in short.',
     "word_weight": 0.03,
 }
+_SHORT_RUN = {**_REFERENCE, "batch_size": 32}
+_ON_HALVES = {
+    "template": 'The idea of "[X]" literally means ([MASK]) in short.',
+    "second_template": _REFERENCE["template"],
+    "views": "halves",
+    "max_steps": 120,
+}
+_DEEP = {"max_candidates": 1, "deep": True, "max_steps": 40}
+_SOFT = Making("deep-prompt", "optiprompt", _SHORT_RUN | _DEEP, 10, "texts")
+_TRAINED = Making("halves", "train", _SHORT_RUN | _ON_HALVES, 25, "texts")
 _DECODER = "HuggingFaceTB/SmolLM2-135M"
 _DEMONSTRATED = Making("decoder", "search", {"readout_search": False}, 20)
 _SETS = {
@@ -121,9 +131,11 @@ TABLES: dict[TableName, list[PaperRow]] = {
         PaperRow("unsupervised", "transfer", None, making=_UNSUPERVISED),
         PaperRow("supervised", "transfer", None, reading={"plain": True}, making=_SUPERVISED),
     ],
-    # The published figure here is that of the paper's own template, which is to be beaten.
+    # The published figures here are those of the paper's own methods, which are to be beaten.
     "searched": [
         PaperRow("searched words, nothing fitted", "sts", 67.85, reading=_REFERENCE),
+        PaperRow("a deep soft prompt, 40 steps", "sts", None, making=_SOFT),
+        PaperRow("unsupervised on halves, 120 steps", "sts", 78.54, making=_TRAINED),
         PaperRow("SmolLM2-135M, PromptEOL's template", "sts", None, base=_DECODER),
         PaperRow("SmolLM2-135M, greedy", "sts", None, making=_DEMONSTRATED, base=_DECODER),
     ],

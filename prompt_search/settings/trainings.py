@@ -26,7 +26,8 @@ from prompt_search.settings.values import Count, Named, Rate, Texts
 _BY_CORPUS = "the paper's, for the kind of corpus"
 _OR_SEARCHED = f"{_BY_CORPUS}; searched on your own labels"
 _LABELLED = method.DEFAULTS["labelled texts"]
-_VIEWS = "What makes a text's two views differ."
+_VIEWS = "What makes a text's two views differ. halves also reads the second in two parts."
+_WORDS = "Average the words' states into the trained vector, each with this weight to a mask's 1."
 _DENOISING = "What is subtracted from the mask's state. pad is CoT-BERT's."
 _HEAD = "Train layers after the read-out."
 _TEMPERATURE = "The temperature of the loss."
@@ -117,6 +118,7 @@ class ContrastiveSettings(TrainingSettings):
     denoising: Annotated[Denoising | None, Option(_DENOISING, _BY_CORPUS, METHOD)] = None
     head: Annotated[bool | None, Option(_HEAD, _BY_CORPUS, METHOD)] = None
     temperature: Annotated[Rate | None, Option(_TEMPERATURE, method.TEMPERATURE, METHOD)] = None
+    word_weight: Annotated[float | None, Option(_WORDS, "the model's own", METHOD)] = None
 
     def check(self) -> None:
         super().check()

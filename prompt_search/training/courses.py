@@ -145,6 +145,10 @@ class Courses:
             "processes": self._team.size,
             "precision": plan.precision,
         }
+        if method.halves:
+            settings["views"] = "halves"
+        if method.recipe.word_weight:
+            settings["word_weight"] = method.recipe.word_weight
         if method.recipe.classifier:
             contrastive = ("second_template", "denoising", "head", "temperature")
             settings = {name: v for name, v in settings.items() if name not in contrastive}

@@ -14,7 +14,7 @@ from prompt_search.runs.figures import describe_tasks
 from prompt_search.runs.final_scores import FinalScore
 from prompt_search.runs.plan import Plan
 from prompt_search.runs.stage import Fields
-from prompt_search.runs.study.identity import run_identity
+from prompt_search.runs.study.identity import HALVES, run_identity
 from prompt_search.settings.trainings import TrainingSettings
 from prompt_search.tasks.finding import Tasks
 from prompt_search.tasks.reading.training_set import TrainingSet
@@ -83,7 +83,10 @@ class TrainingPlan(Plan):
 
     def own_identity(self) -> dict[str, Any]:
         method, corpus = self.method, self.corpus.about
-        return run_identity(self.command, self.start, self.tasks, self.settings.seed) | {
+        shared = run_identity(self.command, self.start, self.tasks, self.settings.seed)
+        if method.halves:
+            shared[HALVES] = True
+        return shared | {
             "--template": self.start.template,
             "--readout": self.start.readout,
             "the starting recipe's hash": digest(self.start.as_embedder().to_json())[:12],

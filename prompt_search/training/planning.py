@@ -39,7 +39,7 @@ class TrainingPlanner:
         self.source = run_of(settings.model)
         """This is the run that the training starts from, if it starts from one."""
 
-    def load(self) -> Model:
+    def load(self, word_weight: float | None = None) -> Model:
         """Open the model to start from, as a resumed run first opened it."""
         settings, earlier, model = self._settings, self._earlier, self._settings.model
         readout, trusted = settings.readout, settings.trust_remote_code
@@ -52,6 +52,7 @@ class TrainingPlanner:
             model,
             template=settings.template,
             readout=readout,
+            word_weight=word_weight,
             max_length=settings.max_length,
             device=settings.device,
             trust_remote_code=trusted,
@@ -144,4 +145,5 @@ def _suited_to_its_texts(
 def plan_training(settings: TrainSettings, embedders: Embedders, in_format_4: bool) -> TrainingPlan:
     """Make the plan of `train`."""
     planner = TrainingPlanner(settings, embedders, in_format_4)
-    return replace(planner.contrastive(planner.load(), settings), seeds=settings.seeds)
+    start = planner.load(settings.word_weight)
+    return replace(planner.contrastive(start, settings), seeds=settings.seeds)

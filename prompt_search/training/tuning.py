@@ -48,7 +48,7 @@ def plan_tuning(
     if not settings.second_template:
         settings = replace(settings, views=settings.views or "dropout")
     planner = TrainingPlanner(settings, embedders, in_format_4)
-    start, source = planner.load(), planner.source
+    start, source = planner.load(settings.word_weight), planner.source
     plan = planner.contrastive(start, settings)
     recipe = replace(plan.method.recipe, prompt=None)
     if settings.extra_vectors == 0 and not local(start.embedder, "Training").tokenizer.tunable(

@@ -15,6 +15,8 @@ COMMAND, SEARCH = "the command", "a search"
 LATER = "the further options"
 """This part has the options that came after the first release, if any is given."""
 BASES = "the further bases"
+HALVES = "--views halves"
+"""Only a run that has these views holds this part."""
 
 
 def check_identity(
@@ -22,7 +24,7 @@ def check_identity(
 ) -> None:
     """Refuse settings that differ from those in the `notes` of the study that `option` names."""
     check_format(place, notes)
-    stored = {COMMAND: SEARCH, LATER: None, BASES: None} | notes["identity"]
+    stored = {COMMAND: SEARCH, LATER: None, BASES: None, HALVES: None} | notes["identity"]
     check_same(place, {COMMAND: stored[COMMAND]}, given, option)
     check_same(place, stored, given, option)
 
