@@ -61,16 +61,15 @@ _REFERENCE = {
     "template": 'The saying "[X]" literally means ([MASK]) in short.',
     "word_weight": 0.03,
 }
-_SHORT_RUN = {**_REFERENCE, "batch_size": 32}
 _ON_HALVES = {
     "template": 'The idea of "[X]" literally means ([MASK]) in short.',
     "second_template": _REFERENCE["template"],
+    "word_weight": _REFERENCE["word_weight"],
     "views": "halves",
+    "batch_size": 32,
     "max_steps": 120,
 }
-_DEEP = {"max_candidates": 1, "deep": True, "max_steps": 40}
-_SOFT = Making("deep-prompt", "optiprompt", _SHORT_RUN | _DEEP, 10, "texts")
-_TRAINED = Making("halves", "train", _SHORT_RUN | _ON_HALVES, 25, "texts")
+_TRAINED = Making("halves", "train", _ON_HALVES, 25, "texts")
 _DECODER = "HuggingFaceTB/SmolLM2-135M"
 _DEMONSTRATED = Making("decoder", "search", {"readout_search": False}, 20)
 _SETS = {
@@ -134,7 +133,6 @@ TABLES: dict[TableName, list[PaperRow]] = {
     # The published figures here are those of the paper's own methods, which are to be beaten.
     "searched": [
         PaperRow("searched words, nothing fitted", "sts", 67.85, reading=_REFERENCE),
-        PaperRow("a deep soft prompt, 40 steps", "sts", None, making=_SOFT),
         PaperRow("unsupervised on halves, 120 steps", "sts", 78.54, making=_TRAINED),
         PaperRow("SmolLM2-135M, PromptEOL's template", "sts", None, base=_DECODER),
         PaperRow("SmolLM2-135M, greedy", "sts", None, making=_DEMONSTRATED, base=_DECODER),

@@ -12,6 +12,7 @@ from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import Taps, fast, plain
 from embedders.local.packed import find_layers
 from embedders.training.examples import Examples
+from embedders.training.halves import halves
 from embedders.training.learner import Learner
 from embedders.training.loop import Stepper
 from embedders.training.method import Method, Schedule
@@ -71,6 +72,37 @@ def test_denoised_views_and_their_cached_gradients_are_the_formulas(family, deno
     loss = -(cosines / 0.05).softmax(1).diag().log().mean()
     ours, theirs = gradients(learner, learner.loss(batch, vectors)), gradients(learner, loss)
     assert (ours - theirs).norm() < 1e-3 * theirs.norm()
+
+
+def test_the_second_view_is_the_mean_of_the_denoised_halves(tiny):
+    learner = learner_of(tiny, halves=True, projection=True)
+    parts = [("A man plays", "a guitar."), ("Prices rose in March,", "the bank said.")]
+    texts, base = [" ".join(two) for two in parts], learner.embedder.base
+    expected = []
+    for text, (first, second) in zip(texts, parts, strict=True):
+        one, other = (plain_view(base, SECOND, half, "template") for half in (first + ".", second))
+        expected.append(torch.stack([plain_view(base, FIRST, text, "template"), (one + other) / 2]))
+    vectors = learner.vectors(Examples([texts]))
+    torch.testing.assert_close(
+        vectors, learner.projection(torch.stack(expected)), atol=1e-4, rtol=0
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "most_tokens", "expected"),
+    [
+        ("one two three four five six", 32, ("one two three", "four five six")),
+        ("one two three four five six", 4, ("one two", "three four")),
+        ("Rainilaiarivony governed", 32, ("Rainilaiarivony", "governed")),
+        (" a ", 32, ("a", "a")),
+    ],
+)
+def test_halves_meet_between_words_and_end_at_the_cut(family, text, most_tokens, expected):
+    assert halves(family[1].embedder.base.tokenizer, text, most_tokens) == expected
+
+
+def test_a_text_without_spaces_is_halved_between_tokens(tiny):
+    assert halves(tiny.embedder.base.tokenizer, "一人大学", 32) == ("一人", "大学")
 
 
 @pytest.mark.parametrize("own_dropout", [False, True])

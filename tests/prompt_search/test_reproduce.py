@@ -49,18 +49,19 @@ def test_rows_train_or_say_why_they_cannot(reproduce, corpus, monkeypatch):
     assert tuned.ours == pytest.approx(prompt_search.open_run(run).best.dev, abs=0.01)
 
 
-def test_the_searched_row_scores_greedys_words_with_nothing_fitted(
-    reproduce, public_data, monkeypatch, brief
+@pytest.mark.parametrize("number", [0, 1])
+def test_a_searched_row_scores_its_recipe_with_the_word_weight(
+    reproduce, public_data, corpus, monkeypatch, number
 ):
-    monkeypatch.setitem(TABLES, "searched", TABLES["searched"][:1])
-    [row] = reproduce("searched", training=False).tables["searched"]
-    [run] = Path("runs/reproduce").glob("greedy-*")
-    reading = TABLES["searched"][0].reading | {"plain": False}
-    template = prompt_search.open_run(run).best.template
-    expected = prompt_search.evaluate(
-        TINY, "sts", template=template, sample=20, data_dir=public_data, **reading
-    )
-    assert row.difference == pytest.approx(expected.average - 67.85, abs=0.01)
+    row = TABLES["searched"][number]
+    monkeypatch.setitem(TABLES, "searched", [row])
+    [figure] = reproduce("searched", corpus=str(corpus)).tables["searched"]
+    made = [path.parent for path in Path("runs/reproduce").glob("*/run.json")]
+    assert len(made) == bool(row.making)
+    model = prompt_search.load(made[0] if made else TINY, **row.reading)
+    expected = prompt_search.evaluate(model, "sts", sample=20, data_dir=public_data)
+    assert model.recipe.word_weight == 0.03
+    assert figure.ours == pytest.approx(expected.average, abs=0.01)
 
 
 def test_the_cost_comes_first_and_a_dry_run_does_nothing(reproduce):

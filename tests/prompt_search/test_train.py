@@ -118,6 +118,8 @@ def test_scored_pairs_are_trained_on_without_the_scored_texts(train):
         ({}, (PAPER_PARTNER, "template", "mask")),
         ({"denoising": "none", "second_template": "[X] [MASK]"}, ("[X] [MASK]", "none", "mask")),
         ({"views": "dropout"}, (None, "none", "mask")),
+        ({"views": "halves"}, (PAPER_PARTNER, "template", "mask")),
+        ({"views": "halves", "readout": "mean"}, (None, "none", "mean")),
         ({"readout": "cls"}, (None, "none", "cls")),
         ({"readout": "mean"}, (None, "none", "mean")),
     ],
@@ -129,6 +131,23 @@ def test_each_ablation_trains_in_its_own_way(train, trained_run, options, expect
     )
     usual = trained_run.record.training.courses[0].losses[0]
     assert (record.training.courses[0].losses[0] == usual) == (not options)
+
+
+def test_a_word_weight_is_in_the_scores_and_not_in_the_loss(train, trained_run, files):
+    run = train(max_steps=1, test_data=None, word_weight=0.1)
+    [course], usual = run.record.training.courses, trained_run.record.training.courses[0]
+    before = prompt_search.evaluate(TINY, files["data"], word_weight=0.1).average
+    assert course.losses[0] == usual.losses[0]
+    assert course.looks[0].score == pytest.approx(before, abs=0.01)
+    assert prompt_search.load(run.model).recipe.word_weight == 0.1
+    assert train(run, max_steps=1, test_data=None).best.recipe["word_weight"] == 0.1
+
+
+@pytest.mark.parametrize(("first", "then"), [("halves", None), (None, "halves")])
+def test_a_run_does_not_resume_with_other_views(train, first, then):
+    train(max_steps=1, test_data=None, views=first, out="run")
+    with pytest.raises(RunError, match="--views halves was"):
+        train(max_steps=2, test_data=None, views=then, out="run")
 
 
 @pytest.mark.long
@@ -175,6 +194,8 @@ def test_a_trained_model_can_be_trained_further(train, trained_run):
         ({"precision": "int8"}, "int8 cannot be trained in"),
         ({"readout": "mean", "denoising": "pad"}, "needs --readout mask"),
         ({"views": "dropout", "second_template": PAPER_PARTNER}, "Two templates"),
+        ({"views": "halves", "corpus": "starter:dev"}, "--views halves is for unlabelled"),
+        ({"word_weight": 0.1, "corpus": "starter:dev"}, "--word-weight is for unlabelled"),
         ({"second_template": PAPER.upper()}, "just as it reads the first"),
     ],
 )
