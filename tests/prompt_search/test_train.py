@@ -134,13 +134,13 @@ def test_each_ablation_trains_in_its_own_way(train, trained_run, options, expect
 
 
 def test_a_word_weight_is_in_the_scores_and_not_in_the_loss(train, trained_run, files):
-    run = train(max_steps=1, test_data=None, word_weight=0.1)
+    run = train(max_steps=1, word_weight=0.1)
     [course], usual = run.record.training.courses, trained_run.record.training.courses[0]
     before = prompt_search.evaluate(TINY, files["data"], word_weight=0.1).average
     assert course.losses[0] == usual.losses[0]
     assert course.looks[0].score == pytest.approx(before, abs=0.01)
     assert prompt_search.load(run.model).recipe.word_weight == 0.1
-    assert train(run, max_steps=1, test_data=None).best.recipe["word_weight"] == 0.1
+    assert train(run, max_steps=1).best.recipe["word_weight"] == 0.1
 
 
 @pytest.mark.parametrize(("first", "then"), [("halves", None), (None, "halves")])
