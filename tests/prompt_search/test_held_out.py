@@ -223,7 +223,7 @@ def test_a_whitening_of_devs_own_texts_has_one_dev_score(search_with_whitening, 
 
 
 @pytest.fixture
-def search_with_whitening(files, brief):
+def search_with_whitening(files, brief, mask_alone):
     run = search(**files, generator=Grid([PAPER]), readout_search=True)
     assert "whitening" in run.best.recipe and run.record.readout.fit.cross_fitted
     return run
