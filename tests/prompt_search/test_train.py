@@ -151,7 +151,10 @@ def test_a_run_does_not_resume_with_other_views(train, first, then):
 
 
 @pytest.mark.long
-def test_a_run_lends_its_templates_and_data_and_loses_its_whitening(train, readout_run):
+def test_a_run_lends_its_templates_and_data_and_loses_its_whitening(
+    train, search, corpus, brief, mask_alone
+):
+    readout_run = search(readout_search=True, corpus=corpus)
     assert "whitening" in readout_run.best.recipe
     run = train(readout_run.model, data=None, test_data=None, corpus="starter:dev", max_steps=40)
     assert (run.record.dev, run.record.test) == (readout_run.record.dev, readout_run.record.test)
