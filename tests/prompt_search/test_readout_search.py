@@ -117,7 +117,7 @@ def test_without_a_corpus_each_dev_pair_meets_a_whitening_fitted_without_it(
 
 @pytest.mark.long
 def test_named_data_is_whitened_on_its_train_split_without_scored_texts(
-    search, files, pairs, corpus, tmp_path, brief
+    search, files, pairs, corpus, tmp_path, brief, mask_alone
 ):
     (tmp_path / "stsb").mkdir()
     shutil.copy(files["data"], "stsb/stsb-en-dev.csv")
