@@ -10,10 +10,15 @@ _OVERLAP = 0.25
 """A passage shares at least this much with the next, so that no sentence is only seen in halves."""
 
 
+def token_offsets(tokenizer: Any, text: str) -> list[tuple[int, int]]:
+    """Give the characters at which each of a text's tokens starts and stops."""
+    spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+    return list(spans["offset_mapping"])
+
+
 def split(tokenizer: Any, text: str, room: int) -> list[str]:
     """Give a text's passages, each of `room` of a tokenizer's tokens."""
-    spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-    return passages_of(text, spans["offset_mapping"], room)
+    return passages_of(text, token_offsets(tokenizer, text), room)
 
 
 def passages_of(text: str, offsets: Sequence[tuple[int, int]], room: int) -> list[str]:

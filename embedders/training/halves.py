@@ -6,6 +6,8 @@ vector holds what each part says. Two views of the whole text agree almost from 
 
 from typing import Any
 
+from embedders.local.passages import token_offsets
+
 
 def halves(tokenizer: Any, text: str, most_tokens: int) -> tuple[str, str]:
     """Divide a text's first `most_tokens` tokens where a word starts, nearest to their middle.
@@ -13,8 +15,7 @@ def halves(tokenizer: Any, text: str, most_tokens: int) -> tuple[str, str]:
     Without a space they are divided between two tokens. A single token is both of its halves.
     """
     text = text.strip()
-    spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-    offsets = spans["offset_mapping"][:most_tokens]
+    offsets = token_offsets(tokenizer, text)[:most_tokens]
     text = text[: max((stop for _, stop in offsets), default=0)]
     starts = [start for start, _ in offsets]
     places = [at for at, start in enumerate(starts) if start > 0]

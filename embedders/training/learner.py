@@ -84,8 +84,8 @@ class Learner(nn.Module):
         if self.method.halves:
             whole, first, second = columns
             columns = whole, (first + second) / 2
-        vectors = self.projection(torch.cat(columns))
-        return torch.stack(vectors.split(len(batch)), dim=1)
+        vectors: Tensor = self.projection(torch.stack(columns, dim=1))
+        return vectors
 
     def loss(self, batch: Examples, vectors: Tensor) -> Tensor:
         device, temperature = vectors.device, self.method.temperature
