@@ -66,6 +66,8 @@ class Learner(nn.Module):
         """Return the recipe with the head, soft prompt and classifier as they are at this step."""
         parts = (self.head, self.prompt, self.classifier)
         head, prompt, classifier = (Arrays.of_tensors(dict(p)) if p else None for p in parts)
+        if self.method.drops_head:
+            head = None
         return replace(self.method.recipe, head=head, prompt=prompt, classifier=classifier)
 
     def vectors(self, batch: Examples) -> Tensor:

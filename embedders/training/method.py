@@ -41,8 +41,7 @@ class Method:
     """What the loss is computed from.
 
     Args:
-        recipe: The model at step 0, as it serves at inference. A head that it has is trained and
-            kept.
+        recipe: The model at step 0, as it serves at inference. A head that it has is trained.
         partner: The template of a text's second view. Without one, only dropout tells the views
             apart.
         denoising: The denoising that is applied in training.
@@ -52,6 +51,7 @@ class Method:
         frozen: Whether the model's weights stay as they are, and only the recipe's arrays are
             trained.
         halves: Whether a text's second view is the mean of the vectors of its two halves.
+        drops_head: Whether the recipe's head serves in training only.
     """
 
     recipe: Recipe
@@ -62,6 +62,7 @@ class Method:
     sentence_tokens: int = SENTENCE_TOKENS
     frozen: bool = False
     halves: bool = False
+    drops_head: bool = False
 
 
 @dataclass(frozen=True)

@@ -41,9 +41,8 @@ def choose_method(
     # A decoder has no dropout to tell two views apart.
     views = settings.views if masked or not worded else "templates"
     two = views != "dropout" and worded and kind == "texts"
-    if kind != "texts" and (settings.views == "halves" or settings.word_weight):
-        option = "--word-weight" if settings.word_weight else "--views halves"
-        raise SettingError(f"{option} is for unlabelled texts. Drop it, or add --unlabelled.")
+    if kind != "texts" and settings.views == "halves":
+        raise SettingError("--views halves is for unlabelled texts. Drop it, or add --unlabelled.")
     if not two and (settings.views == "templates" or settings.second_template):
         raise SettingError(
             "Two templates are for unlabelled texts that are read at the mask. Drop "
@@ -54,9 +53,10 @@ def choose_method(
         raise SettingError(f"--denoising needs --readout mask, not {start.readout}.")
     embedder.tokenizer.filler(denoising)
     wants_head = settings.head
-    if kind == "texts":  # the loss sees the mask alone, and the words join it afterwards
+    # The loss sees the mask alone, and the words join it afterwards.
+    if kind == "texts" or settings.word_weight:
         recipe = replace(recipe, word_weight=start.word_weight)
-    else:
+    if kind != "texts":
         keeps_head = masked and contrasted if wants_head is None else wants_head
         head = (start.head or _mlm_transform(embedder)) if keeps_head else None
         recipe = replace(recipe, denoising=denoising, head=head)
@@ -69,6 +69,12 @@ def choose_method(
         sentence_tokens=settings.sentence_tokens or SENTENCE_TOKENS,
         halves=settings.views == "halves",
     )
+
+
+def read_bare(method: Method, start: Recipe) -> Method:
+    """Let the head and denoising serve in training only, as they do on unlabelled texts."""
+    recipe = replace(method.recipe, denoising="none", word_weight=start.word_weight)
+    return replace(method, recipe=recipe, drops_head=True)
 
 
 def text_lengths(embedder: "LocalEmbedder", recipe: Recipe, examples: Examples) -> NDArray[np.intp]:

@@ -9,7 +9,7 @@ from embedders.backends import local
 from embedders.local.prompts import describe
 from embedders.recipe import Recipe, Role
 from embedders.training.history import History
-from embedders.training.method import Schedule
+from embedders.training.method import Method, Schedule
 from prompt_search.runs.figures import describe_winner, make_deployment
 from prompt_search.runs.final_scores import Reference
 from prompt_search.runs.open_run import OpenRun
@@ -130,7 +130,7 @@ class Courses:
             "second_template": method.partner,
             "readout": plan.start.readout,
             "denoising": method.denoising,
-            "head": "kept" if method.recipe.head else "dropped" if method.projection else None,
+            "head": _fate_of_head(method),
             "batch_size": schedule.batch_size,
             "learning_rate": schedule.learning_rate,
             "normalised_gradients": schedule.normalised,
@@ -206,6 +206,12 @@ class Courses:
             seconds=0,
             dev=dev,
         )
+
+
+def _fate_of_head(method: Method) -> str | None:
+    if method.projection or method.drops_head:
+        return "dropped"
+    return "kept" if method.recipe.head else None
 
 
 def _score(scored: Result | None) -> Score | None:

@@ -14,7 +14,7 @@ from scipy.spatial.distance import pdist
 import prompt_search
 from embedders.template import PAPER_PARTNER
 from embedders.training.loop import Stepper
-from embedders.training.method import Schedule
+from embedders.training.method import DEFAULTS, Schedule
 from prompt_search import ModelError, RunError, SettingError
 from prompt_search.training.choices import clearly_different
 from tests.support import PAPER, TINY, cli, cli_json, plain_score, write_pairs
@@ -96,8 +96,32 @@ def test_alignment_and_uniformity_are_their_formulas(trained_run, tiny, pairs):
     )
 
 
-def test_triplets_keep_their_head_and_denoising(train, triplets, files, tiny):
-    run = train(corpus=triplets)
+def test_a_short_run_on_triplets_trains_alike_but_is_read_bare(train, triplets, files, tiny):
+    run, kept = train(corpus=triplets), train(corpus=triplets, head=True, out="kept")
+    assert run.record.training.courses[0].losses == kept.record.training.courses[0].losses
+    recipe = prompt_search.load(run.path).recipe
+    assert recipe.weights
+    assert (recipe.head, recipe.denoising, run.record.settings["head"]) == (None, "none", "dropped")
+    dev = prompt_search.evaluate(run.model, files["data"]).average
+    best = max(look.score for look in run.record.training.courses[0].looks)
+    assert dev == pytest.approx(best, abs=0.01)
+    with pytest.raises(RunError, match="the head was dropped and is now kept"):
+        train(corpus=triplets, head=True, out=run.path)
+
+
+def test_triplets_take_a_word_weight(train, triplets):
+    run = train(corpus=triplets, word_weight=0.05)
+    assert run.record.training.kept
+    assert prompt_search.load(run.path).recipe.word_weight == 0.05
+
+
+@pytest.mark.parametrize("why", ["asked for", "the paper's batch", "begun in format 4"])
+def test_triplets_keep_their_head_and_denoising(train, triplets, files, tiny, monkeypatch, why):
+    if why == "the paper's batch":
+        monkeypatch.setitem(DEFAULTS, "triplets", DEFAULTS["triplets"]._replace(batch_size=16))
+    if why == "begun in format 4":
+        monkeypatch.setattr("prompt_search.tasks.finding.Tasks.in_format_4", True)
+    run = train(corpus=triplets, denoising="template" if why == "asked for" else None)
     recipe = prompt_search.load(run.path).recipe
     assert (run.record.training.corpus.kind, recipe.denoising) == ("triplets", "template")
     assert recipe.head not in (None, tiny.embedder.head.first_part())
@@ -198,7 +222,6 @@ def test_a_trained_model_can_be_trained_further(train, trained_run):
         ({"readout": "mean", "denoising": "pad"}, "needs --readout mask"),
         ({"views": "dropout", "second_template": PAPER_PARTNER}, "Two templates"),
         ({"views": "halves", "corpus": "starter:dev"}, "--views halves is for unlabelled"),
-        ({"word_weight": 0.1, "corpus": "starter:dev"}, "--word-weight is for unlabelled"),
         ({"second_template": PAPER.upper()}, "just as it reads the first"),
     ],
 )
