@@ -16,7 +16,7 @@ from embedders.recipe import Readout, Recipe, check_choice
 from embedders.template import EOL_PARTNER, EOL_TEMPLATE, PAPER_PARTNER, PAPER_TEMPLATE, SENTENCE
 from embedders.training.examples import Examples, Kind
 from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method
-from prompt_search.settings.trainings import ContrastiveSettings
+from prompt_search.settings.trainings import ContrastiveSettings, OptiPromptSettings
 from prompt_search.tasks.sides import without_unused_sides
 
 if TYPE_CHECKING:
@@ -40,15 +40,20 @@ def choose_method(
     worded = masked or (start.readout == "last" and not start.template.endswith(SENTENCE))
     # A decoder has no dropout to tell two views apart.
     views = settings.views if masked or not worded else "templates"
-    two = views != "dropout" and worded and kind == "texts"
-    if kind != "texts" and settings.views == "halves":
+    halves = settings.views == "halves"
+    # Another template would read the halves without the soft prompt, which then learns one view.
+    shares_prompt = halves and isinstance(settings, OptiPromptSettings)
+    is_single = views == "dropout" or (shares_prompt and not settings.second_template)
+    two = worded and kind == "texts" and not is_single
+    if halves and kind != "texts":
         raise SettingError("--views halves is for unlabelled texts. Drop it, or add --unlabelled.")
     if not two and (settings.views == "templates" or settings.second_template):
         raise SettingError(
             "Two templates are for unlabelled texts that are read at the mask. Drop "
             "--second-template and --views, or add --unlabelled."
         )
-    denoising = settings.denoising or ("template" if masked and (two or contrasted) else "none")
+    is_denoised = masked and (two or halves or contrasted)
+    denoising = settings.denoising or ("template" if is_denoised else "none")
     if denoising != "none" and not masked:
         raise SettingError(f"--denoising needs --readout mask, not {start.readout}.")
     embedder.tokenizer.filler(denoising)
@@ -67,7 +72,7 @@ def choose_method(
         projection=kind == "texts" and wants_head is not False,
         temperature=settings.temperature or TEMPERATURE,
         sentence_tokens=settings.sentence_tokens or SENTENCE_TOKENS,
-        halves=settings.views == "halves",
+        halves=halves,
     )
 
 

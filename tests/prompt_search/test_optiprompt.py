@@ -37,6 +37,13 @@ def test_a_frozen_model_is_untouched_and_its_prompt_plugs_in_anywhere(optiprompt
     assert prompt_search.load(shared, template=TEMPLATES[0]).recipe.prompt is None
 
 
+@pytest.mark.parametrize("second", [None, "[X] is [MASK]."])
+def test_halves_are_read_with_the_prompt_unless_a_second_template_is_given(optiprompt, second):
+    settings = optiprompt(views="halves", second_template=second, max_steps=1).record.settings
+    assert (settings["views"], settings["denoising"]) == ("halves", "template")
+    assert settings["second_template"] == second
+
+
 def test_a_prompt_refuses_another_base(tuned_run, trained_run):
     with pytest.raises(ModelError, match="was made for"):
         prompt_search.load(tuned_run.model, base=trained_run.model)
