@@ -135,7 +135,10 @@ class LocalEmbedder(Embedder):
         """Count the tokens that embedding these texts takes, which estimates of time go by."""
         distinct = list(dict.fromkeys(texts))
         stride = 1 + len(distinct) // _COUNTED_TEXTS
-        return stride * sum(map(len, self.tokenizer.sequences(recipe, distinct[::stride], role)))
+        sequences = self.tokenizer.sequences(recipe, distinct[::stride], role)
+        taps = Taps((self.depth,), self.tokenizer.frame(recipe, role).read_at)
+        shared = () if recipe.side(role).prompt else self.passes.shared_start(sequences, taps)
+        return stride * sum(len(ids) - len(shared) for ids in sequences)
 
     def count_cut(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
         frame = self.tokenizer.frame(recipe, role)

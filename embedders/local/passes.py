@@ -57,23 +57,31 @@ class Passes:
         longest_first = [sequences[row] for row in order]
         # Blank templates are few, and their error would be in every vector of their length.
         encoder = self.encoder(EXACT if HIDDEN in longest_first[0] else precision)
-        start = sharing.common_start(sequences, taps) if self.shares and not prompt else ()
+        start = () if prompt else self.shared_start(sequences, taps)
         if start:
             encode = sharing.after(self._model(precision), start, taps)
-            states = self._in_batches(encode, longest_first, on_tokens)
+            states = self._in_batches(encode, longest_first, on_tokens, len(start))
         else:
             states = self._in_batches(
                 lambda batch: encoder(batch, taps, prompt), longest_first, on_tokens
             )
         return states[torch.tensor(order).argsort()]
 
+    def shared_start(self, sequences: Sequence[Ids], taps: Taps) -> Ids:
+        """Give the first tokens that go through the model only once for all the sequences."""
+        return sharing.common_start(sequences, taps) if self.shares else ()
+
     def _in_batches(
         self,
         encode: Callable[[Batch], Tensor],
         sequences: Sequence[Ids],
         on_tokens: Callable[[int], None],
+        shared: int = 0,
     ) -> Tensor:
-        """Encode in batches under the token budget, which halves when memory runs out."""
+        """Encode in batches under the token budget, which halves when memory runs out.
+
+        The `shared` first tokens of each sequence take memory but no time, so they are not told.
+        """
         blocks = []
         offsets = [0, *accumulate(map(len, sequences))]
         start = 0
@@ -90,7 +98,7 @@ class Passes:
                     raise
                 self.token_budget = min(self.token_budget, sum(map(len, batch))) // 2
                 continue
-            on_tokens(sum(map(len, batch)))
+            on_tokens(sum(len(ids) - shared for ids in batch))
             start += len(batch)
         return torch.cat(blocks)
 

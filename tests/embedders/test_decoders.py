@@ -25,6 +25,14 @@ def test_the_last_token_is_read_and_the_shared_prefix_goes_through_once(decoder,
     assert seen == [(1, 7), (3, max(map(len, sequences)) - 7)]
 
 
+def test_a_shared_prefix_is_not_counted_as_work(decoder):
+    embedder, told = decoder.embedder, []
+    short = decoder.recipe.with_template("So [X] means")
+    long = decoder.recipe.with_template("After long and careful thought, [X] means")
+    embedder.embed(long, TEXTS, on_tokens=told.append)
+    assert sum(told) == embedder.count_tokens(long, TEXTS) == embedder.count_tokens(short, TEXTS)
+
+
 def test_it_starts_with_prompteols_template_and_refuses_a_mask(decoder):
     assert (decoder.recipe.template, decoder.recipe.readout) == (EOL_TEMPLATE, "last")
     assert np.isfinite(decoder.encode(["", "word " * 3000, "<|endoftext|>"])).all()
