@@ -105,7 +105,7 @@ class Runner:
         if making.corpus:
             options["corpus"] = self._own_corpus(making) or _CORPORA[making.corpus]
         if self._reduced:
-            budget = "max_steps" if making.corpus else "max_candidates"
+            budget = "max_candidates" if making.function == "search" else "max_steps"
             options |= {"sample": REDUCED_ITEMS, budget: REDUCED_STEPS}
         name = f"{making.name}-{digest(self._settings(making, base))[:6]}"
         return _FUNCTIONS[making.function](self._base or base, out=self._folder / name, **options)

@@ -70,8 +70,12 @@ _ON_HALVES = {
     "max_steps": 120,
 }
 _TRAINED = Making("halves", "train", _ON_HALVES, 25, "texts")
+_ON_A_PROMPT = {"deep": True, "views": "halves", "batch_size": 32, "max_steps": 80}
+_PROMPTED = Making(
+    "prompt", "optiprompt", _REFERENCE | _ON_A_PROMPT | {"max_candidates": 1}, 15, "texts"
+)
 _DECODER = "HuggingFaceTB/SmolLM2-135M"
-_DEMONSTRATED = Making("decoder", "search", {"readout_search": False}, 20)
+_DEMONSTRATED = Making("decoder", "search", {}, 20, "texts")
 _SETS = {
     "sts12": 60.96,
     "sts13": 73.83,
@@ -134,6 +138,7 @@ TABLES: dict[TableName, list[PaperRow]] = {
     "searched": [
         PaperRow("searched words, nothing fitted", "sts", 67.85, reading=_REFERENCE),
         PaperRow("unsupervised on halves, 120 steps", "sts", 78.54, making=_TRAINED),
+        PaperRow("a soft prompt on halves, 80 steps", "sts", None, making=_PROMPTED),
         PaperRow("SmolLM2-135M, PromptEOL's template", "sts", None, base=_DECODER),
         PaperRow("SmolLM2-135M, greedy", "sts", None, making=_DEMONSTRATED, base=_DECODER),
     ],
