@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import Cache
 
 from embedders.local.encoders import Batch, Taps, plain
 from embedders.local.tokens import Ids
@@ -23,7 +24,9 @@ def common_start(sequences: Sequence[Ids], taps: Taps) -> Ids:
 
 def after(model: Any, start: Ids, taps: Taps) -> Callable[[Batch], Tensor]:
     """Build an encoder for whole sequences that begin with `start`."""
-    cache = model(torch.tensor([start], device=model.device), use_cache=True).past_key_values
+    output = model(torch.tensor([start], device=model.device), use_cache=True)
+    # Its name differs between versions of transformers, and the older one brings a warning.
+    [cache] = (part for part in output.values() if isinstance(part, Cache))
 
     def encode(batch: Batch) -> Tensor:
         past = copy.deepcopy(cache)  # a pass appends to it
