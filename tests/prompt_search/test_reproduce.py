@@ -65,6 +65,19 @@ def test_a_searched_row_scores_its_recipe_with_the_word_weight(
     assert figure.difference == pytest.approx(expected.average - published, abs=0.01)
 
 
+def test_the_searched_rows_that_tune_a_prompt_or_search_run(reproduce, corpus, brief, monkeypatch):
+    rows = [row for row in TABLES["searched"] if row.making and row.making.function != "train"]
+    monkeypatch.setitem(TABLES, "searched", rows)
+    figures = reproduce("searched", corpus=str(corpus)).tables["searched"]
+    assert [figure.ours is not None for figure in figures] == [True, True]
+    tuned, searched = (
+        prompt_search.open_run(next(Path("runs/reproduce").glob(f"{row.making.name}-*"))).record
+        for row in rows
+    )
+    assert (tuned.settings["views"], tuned.settings["freeze_lm"]) == ("halves", True)
+    assert searched.readout.fit.name == str(corpus)
+
+
 def test_the_cost_comes_first_and_a_dry_run_does_nothing(reproduce):
     full, reduced = (reproduce(dry_run=True, reduced=each) for each in (False, True))
     assert list(full.tables) == list(TABLES)
