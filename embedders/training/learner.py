@@ -86,8 +86,9 @@ class Learner(nn.Module):
         if self.method.halves:
             whole, first, second = columns
             columns = whole, (first + second) / 2
-        vectors: Tensor = self.projection(torch.stack(columns, dim=1))
-        return vectors
+        # In another order of rows the gradient rounds otherwise, and a stored run would drift.
+        vectors = self.projection(torch.cat(columns))
+        return torch.stack(vectors.split(len(batch)), dim=1)
 
     def loss(self, batch: Examples, vectors: Tensor) -> Tensor:
         device, temperature = vectors.device, self.method.temperature
