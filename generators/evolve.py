@@ -13,12 +13,13 @@ from embedders.backends import local
 from embedders.errors import SettingError
 from embedders.recipe import digest
 from embedders.template import MASK, SENTENCE, check_template
-from generators.predictions import equating_words, likely_words
+from generators.predictions import equating_phrases, equating_words, likely_words
 from generators.protocol import Candidate, Context, Setting, template_key
 
 _PLAIN_STARTS = ('"[X]" [MASK].', '"[X]" "[MASK]".', '"[X]" = [MASK].', '[X] : "[MASK]".')
 _GLOSSES = ('"[X]" = "[MASK]".', '"[X]" ("[MASK]").', '"[MASK]" ("[X]")', '"[MASK]" = "[X]"')
-STARTS = (*_PLAIN_STARTS, *_GLOSSES)
+_PHRASES = ('"[X]" = "[MASK] [MASK] [MASK]".', '"[MASK] [MASK] [MASK]" ("[X]")')
+STARTS = (*_PLAIN_STARTS, *_GLOSSES, *_PHRASES)
 """These default starting templates hold no word of any language."""
 DEFAULT_GENERATIONS = 9
 
@@ -28,14 +29,17 @@ _MOVES = {"insert": 5, "replace": 2, "delete": 1, "quote": 1, "crossover": 1}
 _PLACE_WEIGHTS = (2, 3, 1)  # before, between and after the sentence and the mask
 _ATTEMPTS = 100
 _SWEPT_WORDS = 8  # of a generation's children
-_SWEPT_PARTS = (1, 1, 1, 0, 2)  # in turn: 0 is before the two slots, 1 between, and 2 after
+_BEFORE, _BETWEEN, _AFTER = range(3)  # the two slots
+_SWEPT_PARTS = (_BETWEEN, _BETWEEN, _BETWEEN, _BEFORE, _AFTER)  # in turn
+_MASKS_IN_A_ROW = (1, 2, 3)
 _CHILDREN_A_MOVE = 3
 _TEXTS = 8  # that the head reads for each place
 
 _QUOTINGS = ("{}", '"{}"', "'{}'", "({})")
 _OPENING, _CLOSING = "\"'(“‘«„「", "\"')”’»“」"
 _PAIRED = {*_OPENING, *_CLOSING, *"[]{}"}
-_SLOT = f"{re.escape(SENTENCE)}|{re.escape(MASK)}"
+_MASKS = re.compile(f"{re.escape(MASK)}(?: {re.escape(MASK)})*")  # a row of them is one slot
+_SLOT = f"{re.escape(SENTENCE)}|{_MASKS.pattern}"
 _QUOTED_SLOT = re.compile(f"[{_OPENING}]({_SLOT})[{_CLOSING}]|({_SLOT})")
 _MARKS = re.escape(string.punctuation + _OPENING + _CLOSING + "，。：；！？")
 # A slot and its quotes are one piece, so that an edit cannot part them.
@@ -56,6 +60,7 @@ class Evolve:
     """
 
     name = "evolve"
+    climbs_far = True
 
     def __init__(self, starts: Iterable[str] = (), generations: int = DEFAULT_GENERATIONS) -> None:
         self.starts = [starts] if isinstance(starts, str) else list(starts)
@@ -116,7 +121,8 @@ def _breed(
         if sweep is not None:
             parent = _in_the_other_order(tried) if sweep == 1 else tried[0]
             inserted = islice(filter(unseen, _sweep(context, parent, sweep, rng)), _SWEPT_WORDS)
-            swept = [*inserted, *filter(unseen, _quotings(parent, sweep))]
+            reshaped = chain(_quotings(parent, sweep), _rows_of_masks(parent))
+            swept = [*inserted, *filter(unseen, reshaped)]
             yield from ([child, parent, step] for child, step in swept)
         for _ in range(_ATTEMPTS):
             [parent] = rng.choices(parents, _PARENT_WEIGHTS[: len(parents)])
@@ -152,10 +158,14 @@ def _sweep(context: Context, parent: str, number: int, rng: random.Random) -> It
             continue
         before, after = "".join(pieces[:at]), "".join(pieces[at:])
         texts = rng.sample(context.texts, min(_TEXTS, len(context.texts)))
-        equating = equating_words(embedder, context.recipe, before, after, texts)
-        for words in (equating, _likely(context, before, after, rng)):
+        left, right = _MASKS.sub(MASK, before), _MASKS.sub(MASK, after)
+        equating = equating_words(embedder, context.recipe, left, right, texts)
+        phrases = []
+        if part != _BETWEEN:  # there one word says how the two are related
+            phrases = equating_phrases(embedder, context.recipe, left, right, texts)
+        for words in (equating, phrases, _likely(context, before, after, rng)):
             # Marks are the likeliest of all, and the random edits try enough of them.
-            words = [word for word in words if word.strip().isalpha()]
+            words = [word for word in words if word.replace(" ", "").isalpha()]
             lists.append([((before + w + after).strip(), f"insert {w.strip()}") for w in words])
     yield from filter(None, chain.from_iterable(zip_longest(*lists)))
 
@@ -165,6 +175,17 @@ def _quotings(parent: str, number: int) -> Iterator[Edit]:
     slots = list(_QUOTED_SLOT.finditer(parent))
     found = slots[-1 - number % len(slots)]
     return (_quoted(parent, found, quoting) for quoting in _QUOTINGS)
+
+
+def _rows_of_masks(parent: str) -> Iterator[Edit]:
+    """Make the last row of masks longer or shorter. Its last mask is still the one that is read.
+
+    Where most words are several tokens, as in a multilingual model, one mask cannot stand for one.
+    """
+    *_, row = _MASKS.finditer(parent)
+    for count in _MASKS_IN_A_ROW:
+        masks = " ".join([MASK] * count)
+        yield parent[: row.start()] + masks + parent[row.end() :], f"mask as {masks}"
 
 
 def _mutate(context: Context, parent: str, move: str, rng: random.Random) -> Iterator[Edit]:
@@ -202,8 +223,8 @@ def _pieces(template: str) -> list[str]:
 
 
 def _part_at(pieces: Sequence[str], place: int) -> int:
-    """Tell whether a place is before the slots (0), after the first (1), or after two (2)."""
-    return min(2, sum(bool(_QUOTED_SLOT.search(piece)) for piece in pieces[:place]))
+    """Tell whether a place is before the slots, after the first, or after two."""
+    return min(_AFTER, sum(bool(_QUOTED_SLOT.search(piece)) for piece in pieces[:place]))
 
 
 def _requote(parent: str, rng: random.Random) -> Iterator[Edit]:

@@ -25,23 +25,42 @@ def likely_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]
 
 
 def equating_words(
-    embedder: "LocalEmbedder", recipe: Recipe, before: str, after: str, texts: Sequence[str]
+    embedder: "LocalEmbedder",
+    recipe: Recipe,
+    before: str,
+    after: str,
+    texts: Sequence[str],
+    width: int = 1,
 ) -> list[str]:
     """List the words that suit a gap in a template, where the sentence and the mask are the same.
 
     One word of a text stands in both places. Around a whole sentence and an open mask, the head
     goes on with the story, as in `"[X]" he [MASK]`. Between equals it says how they are related,
-    as in `"harbor" means "harbor"`.
+    as in `"harbor" means "harbor"`. The words are for the first of the gap's `width` tokens.
     """
-    scores = []
+    scores, gap = [], f" {MASK}" * width
     for bag in embedder.static.bags(texts):
         word = max((_spell(embedder, token).strip() for token in bag), key=len, default="")
         if word.isalpha():
-            gapped = f"{before.replace(MASK, word)} {MASK}{after.replace(MASK, word)}".strip()
-            filled = recipe.changed(template=gapped, masks=(), end_punctuation="")
+            gapped = (before.replace(MASK, word) + gap + after.replace(MASK, word)).strip()
+            filled = recipe.changed(template=gapped, masks=(1,), end_punctuation="")
             with suppress(TemplateError):  # a word may be several tokens here, and not fit
                 scores.append(_log_probabilities(embedder, filled, [word])[0])
     return _likeliest(embedder, sum(scores[1:], scores[0])) if scores else []
+
+
+def equating_phrases(
+    embedder: "LocalEmbedder", recipe: Recipe, before: str, after: str, texts: Sequence[str]
+) -> list[str]:
+    """List phrases of two words for such a gap, all of which start with its likeliest first word.
+
+    Neither half of a phrase such as "the word" need help alone, so single edits would not find it.
+    """
+    firsts = equating_words(embedder, recipe, before, after, texts, width=2)
+    first = next((word for word in firsts if word.strip().isalpha()), None)
+    if first is None:
+        return []
+    return [first + word for word in equating_words(embedder, recipe, before + first, after, texts)]
 
 
 def telling_words(embedder: "LocalEmbedder", recipe: Recipe, texts: Sequence[str]) -> list[str]:

@@ -6,9 +6,10 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 import prompt_search
 from embedders.local.tokens import TemplateTokenizer
-from generators.predictions import _spell, equating_words, likely_words
+from generators.predictions import _spell, equating_phrases, equating_words, likely_words
 from generators.protocol import Setting
 from prompt_search import Evolve, ModelError
+from prompt_search.searching.race import Race
 from tests.generators.playing import arbitrary, play
 from tests.support import TINY
 
@@ -53,6 +54,34 @@ def test_between_a_word_and_itself_the_head_says_how_they_are_related(tiny):
     assert [w.strip() for w in words[:5]] == tokenizer.convert_ids_to_tokens(total.topk(5).indices)
 
 
+def test_a_phrase_is_the_likeliest_first_of_two_words_and_then_what_may_follow_it(tiny):
+    tokenizer, whole = tiny.embedder.base.tokenizer, AutoModelForMaskedLM.from_pretrained(TINY)
+
+    def likeliest(gap):
+        ids = tokenizer(f'{gap} "harbor" means "harbor".', return_tensors="pt").input_ids
+        with torch.no_grad():
+            logits = whole(ids).logits[ids == tokenizer.mask_token_id][0]
+        return tokenizer.convert_ids_to_tokens(logits.topk(50).indices)
+
+    first = next(filter(str.isalpha, likeliest("[MASK] [MASK]")))
+    wanted = [f" {first} {second}" for second in likeliest(f"{first} [MASK]")[:3]]
+    after = ' "[X]" means "[MASK]".'
+    assert equating_phrases(tiny.embedder, tiny.recipe, "", after, ["A harbor."])[:3] == wanted
+    assert equating_phrases(tiny.embedder, tiny.recipe, "", after, ["?"]) == []
+
+
+def test_a_row_of_masks_is_lengthened_shortened_and_quoted_as_one_slot(tiny):
+    start = '[X] is "[MASK] [MASK]".'
+    (_, children), _ = play(Evolve(generations=1), tiny, arbitrary, start)
+    templates = {child.recipe.template for child in children}
+    assert templates >= {
+        '[X] is "[MASK]".',
+        '[X] is "[MASK] [MASK] [MASK]".',
+        "[X] is ([MASK] [MASK]).",
+    }
+    assert all(child.recipe.masks == () for child in children)
+
+
 def test_a_generation_sweeps_words_through_the_leader_unless_the_run_is_older(tiny):
     def rounds(is_older_run):
         setting = Setting("masked", ["pairs"], None, "", is_older_run)
@@ -90,7 +119,7 @@ def test_each_child_is_one_edit_of_a_leader(tiny, is_older_run):
                 assert word in template
             if growth := {"insert": 1, "delete": -1}.get(move):
                 sizes = [len(text.replace(" ", "")) for text in (template, parent)]
-                assert sizes[0] - sizes[1] == growth * len(word)
+                assert sizes[0] - sizes[1] == growth * len("".join(child.step.split()[1:]))
             assert template.count('"') % 2 == 0
             tried.append(template)
     # Sweeps leave room for few random edits, so the rarer ones need not come up.
@@ -126,3 +155,17 @@ def test_a_base_without_a_head_is_refused_but_can_still_be_searched(tiny, search
     with pytest.raises(ModelError, match="no MLM head"):
         prompt_search.load("bare", top_k=5)
     assert search(base="bare", max_candidates=1, readout_search=True).record.readout.readout
+
+
+def test_its_rounds_are_not_cut_short_in_a_reduced_precision(search, monkeypatch):
+    ceilings, waves = [], Race.waves
+
+    def spy(race, *arguments, **options):
+        ceilings.append(race.rules.variation_items)
+        return waves(race, *arguments, **options)
+
+    monkeypatch.setattr(Race, "waves", spy)
+    for generator, wanted in (("greedy", 128), ("evolve", 256)):
+        search(generator, precision="bfloat16", max_candidates=2, test_data=None)
+        assert set(ceilings) == {wanted}
+        ceilings.clear()
