@@ -135,9 +135,12 @@ class LocalEmbedder(Embedder):
         """Count the tokens that embedding these texts takes, which estimates of time go by."""
         distinct = list(dict.fromkeys(texts))
         stride = 1 + len(distinct) // _COUNTED_TEXTS
-        sequences = self.tokenizer.sequences(recipe, distinct[::stride], role)
-        taps = Taps((self.depth,), self.tokenizer.frame(recipe, role).read_at)
-        shared = () if recipe.side(role).prompt else self.passes.shared_start(sequences, taps)
+        frame = self.tokenizer.frame(recipe, role)
+        sentences = self.tokenizer.sentences(recipe, frame, distinct[::stride])
+        sequences = list(map(frame.around, sentences))
+        taps = Taps((self.depth,), frame.read_at)
+        has_prompt = recipe.side(role).prompt is not None
+        shared = self.passes.shared_start(sequences, taps, has_prompt=has_prompt)
         return stride * sum(len(ids) - len(shared) for ids in sequences)
 
     def count_cut(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:

@@ -57,7 +57,7 @@ class Passes:
         longest_first = [sequences[row] for row in order]
         # Blank templates are few, and their error would be in every vector of their length.
         encoder = self.encoder(EXACT if HIDDEN in longest_first[0] else precision)
-        start = () if prompt else self.shared_start(sequences, taps)
+        start = self.shared_start(sequences, taps, has_prompt=bool(prompt))
         if start:
             encode = sharing.after(self._model(precision), start, taps)
             states = self._in_batches(encode, longest_first, on_tokens, len(start))
@@ -67,9 +67,9 @@ class Passes:
             )
         return states[torch.tensor(order).argsort()]
 
-    def shared_start(self, sequences: Sequence[Ids], taps: Taps) -> Ids:
+    def shared_start(self, sequences: Sequence[Ids], taps: Taps, *, has_prompt: bool) -> Ids:
         """Give the first tokens that go through the model only once for all the sequences."""
-        return sharing.common_start(sequences, taps) if self.shares else ()
+        return sharing.common_start(sequences, taps) if self.shares and not has_prompt else ()
 
     def _in_batches(
         self,

@@ -9,6 +9,7 @@ from torch.nn.functional import cosine_similarity
 
 from embedders.arrays import Arrays
 from embedders.errors import ModelError
+from embedders.local.passages import token_offsets
 from embedders.local.prompts import describe, snapped
 from embedders.recipe import Recipe
 from embedders.template import MASK, SENTENCE
@@ -99,8 +100,7 @@ def _spans(bench: Bench, template: str) -> Iterator[tuple[int, int]]:
     tokenizer, at = bench.embedder.base.tokenizer, 0
     for part in _SLOTS.split(template):
         if tokenizer.is_fast and not _SLOTS.fullmatch(part):
-            encoded = tokenizer(part, add_special_tokens=False, return_offsets_mapping=True)
-            for start, stop in dict.fromkeys(encoded["offset_mapping"]):
+            for start, stop in dict.fromkeys(token_offsets(tokenizer, part)):
                 if word := part[start:stop].lstrip(" "):
                     yield at + stop - len(word), at + stop
         at += len(part)

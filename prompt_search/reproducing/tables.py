@@ -70,10 +70,15 @@ _ON_HALVES = {
     "max_steps": 120,
 }
 _TRAINED = Making("halves", "train", _ON_HALVES, 25, "texts")
-_ON_A_PROMPT = {"deep": True, "views": "halves", "batch_size": 32, "max_steps": 80}
-_PROMPTED = Making(
-    "prompt", "optiprompt", _REFERENCE | _ON_A_PROMPT | {"max_candidates": 1}, 15, "texts"
-)
+_ON_A_PROMPT = {
+    **_REFERENCE,
+    "deep": True,
+    "views": "halves",
+    "batch_size": 32,
+    "max_steps": 80,
+    "max_candidates": 1,
+}
+_PROMPTED = Making("prompt", "optiprompt", _ON_A_PROMPT, 15, "texts")
 _DECODER = "HuggingFaceTB/SmolLM2-135M"
 _DEMONSTRATED = Making("decoder", "search", {}, 20, "texts")
 _SETS = {

@@ -15,8 +15,8 @@ from embedders.errors import ModelError, SettingError
 from embedders.recipe import Readout, Recipe, check_choice
 from embedders.template import EOL_PARTNER, EOL_TEMPLATE, PAPER_PARTNER, PAPER_TEMPLATE, SENTENCE
 from embedders.training.examples import Examples, Kind
-from embedders.training.method import SENTENCE_TOKENS, TEMPERATURE, Method
-from prompt_search.settings.trainings import ContrastiveSettings, OptiPromptSettings
+from embedders.training.method import DEFAULTS, SENTENCE_TOKENS, TEMPERATURE, Method, Schedule
+from prompt_search.settings.trainings import ContrastiveSettings
 from prompt_search.tasks.sides import without_unused_sides
 
 if TYPE_CHECKING:
@@ -41,10 +41,7 @@ def choose_method(
     # A decoder has no dropout to tell two views apart.
     views = settings.views if masked or not worded else "templates"
     halves = settings.views == "halves"
-    # Another template would read the halves without the soft prompt, which then learns one view.
-    shares_prompt = halves and isinstance(settings, OptiPromptSettings)
-    is_single = views == "dropout" or (shares_prompt and not settings.second_template)
-    two = worded and kind == "texts" and not is_single
+    two = worded and kind == "texts" and views != "dropout"
     if halves and kind != "texts":
         raise SettingError("--views halves is for unlabelled texts. Drop it, or add --unlabelled.")
     if not two and (settings.views == "templates" or settings.second_template):
@@ -74,6 +71,14 @@ def choose_method(
         sentence_tokens=settings.sentence_tokens or SENTENCE_TOKENS,
         halves=halves,
     )
+
+
+def is_too_short_for_a_head(schedule: Schedule) -> bool:
+    """Say whether a run on triplets has a smaller batch than the paper's, as a short one does.
+
+    A few steps fit the head and denoising to the corpus's kind of text, and they cost on any other.
+    """
+    return schedule.batch_size < DEFAULTS["triplets"].batch_size
 
 
 def read_bare(method: Method, start: Recipe) -> Method:

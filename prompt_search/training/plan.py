@@ -65,6 +65,8 @@ class TrainingPlan(Plan):
     whitened_on: Corpus | None
     """These are dev's own texts, if the whitening of `start` was fitted on them."""
     seeds: int = 1
+    may_drop_head: bool = False
+    """This says whether a short run leaves its head and denoising behind."""
     prompting: Prompting | None = None
     example_tokens: float = 0
     """An example has this many tokens on average, if the run trains on the user's own labels."""

@@ -146,4 +146,7 @@ def plan_training(settings: TrainSettings, embedders: Embedders, in_format_4: bo
     """Make the plan of `train`."""
     planner = TrainingPlanner(settings, embedders, in_format_4)
     start = planner.load(settings.word_weight)
-    return replace(planner.contrastive(start, settings), seeds=settings.seeds)
+    plan = planner.contrastive(start, settings)
+    has_new_head = plan.method.recipe.head is not None and plan.start.head is None
+    is_on_triplets = plan.corpus.examples.kind == "triplets" and not plan.is_on_labels
+    return replace(plan, seeds=settings.seeds, may_drop_head=has_new_head and is_on_triplets)

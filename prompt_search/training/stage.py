@@ -12,7 +12,7 @@ from embedders.training.checkpoints import Checkpoints
 from embedders.training.history import History, StepScore
 from embedders.training.learner import Learner
 from embedders.training.loop import Stepper, train
-from embedders.training.method import DEFAULTS, Schedule
+from embedders.training.method import Schedule
 from embedders.training.team import Team
 from prompt_search.runs.folder import CHECKPOINTS
 from prompt_search.runs.open_run import OpenRun
@@ -21,7 +21,7 @@ from prompt_search.runs.study.study import Study
 from prompt_search.scoring.scorer import Scorer
 from prompt_search.settings.trainings import TrainSettings
 from prompt_search.tasks.protocol import Task
-from prompt_search.training.choices import read_bare
+from prompt_search.training.choices import is_too_short_for_a_head, read_bare
 from prompt_search.training.courses import Courses
 from prompt_search.training.monitor import Monitor, count_items
 from prompt_search.training.pacing import Pacing
@@ -38,9 +38,8 @@ class TrainingStage(Stage):
         self._plan, self._team = plan, team
         scorer = run.scorer.fitting_on(plan.whitened_on, plan.tasks.dev, plan.tasks.taught)
         self._run = replace(run, scorer=scorer)
-        is_new = run.study.note("--batch-size") is None
         self._schedule = self._settle_schedule()
-        self._plan = plan = _settle_reading(plan, run.study, self._schedule, is_new)
+        self._plan = plan = _settle_reading(plan, run.study, self._schedule)
         _announce(plan, self._schedule)
         track = self._track()
         items = run.study.settle(
@@ -163,24 +162,15 @@ def _settle_schedule(plan: TrainingPlan, study: Study, team: Team) -> Schedule:
     return Schedule.for_examples(examples, kept_size, rate, *budget)
 
 
-def _settle_reading(
-    plan: TrainingPlan, study: Study, schedule: Schedule, is_new: bool
-) -> TrainingPlan:
-    """Drop the head and denoising after a short run on triplets, unless either was asked for.
-
-    A few steps fit them to the corpus's own kind of text, and they cost on every other kind.
-    """
+def _settle_reading(plan: TrainingPlan, study: Study, schedule: Schedule) -> TrainingPlan:
+    """A resumed run keeps or drops its head as it began to, whatever its budget."""
     settings = plan.settings
-    if not isinstance(settings, TrainSettings) or plan.corpus.examples.kind != "triplets":
-        return plan
-    if plan.is_on_labels or plan.start.head or plan.method.recipe.head is None:
+    if not (plan.may_drop_head and isinstance(settings, TrainSettings)):
         return plan
     is_asked = settings.head is not None or settings.denoising is not None
-    is_short = schedule.batch_size < DEFAULTS["triplets"].batch_size
-    default = "dropped" if is_short and is_new and not plan.tasks.in_format_4 else "kept"
-    if study.settle("the head", "kept" if is_asked else None, default) == "kept":
-        return plan
-    return replace(plan, method=read_bare(plan.method, plan.start))
+    drops = is_too_short_for_a_head(schedule) and not plan.tasks.in_format_4
+    fate = study.settle("the head", "kept" if is_asked else None, "dropped" if drops else "kept")
+    return plan if fate == "kept" else replace(plan, method=read_bare(plan.method, plan.start))
 
 
 def _announce(plan: TrainingPlan, schedule: Schedule) -> None:

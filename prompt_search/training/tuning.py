@@ -56,6 +56,11 @@ def plan_tuning(
     ):
         raise SettingError(f"{recipe.template!r} has no token to tune. Add --extra-vectors.")
 
+    method = replace(plan.method, recipe=recipe, frozen=settings.freeze_lm)
+    if method.halves and not settings.second_template:
+        # Another template would read the halves without the prompt, which would learn one view.
+        method = replace(method, partner=None)
+
     templates, discrete = [recipe.template], []
     if source and not settings.template and recipe.readout == "mask" and not recipe.masks:
         templates = [*templates, *clearly_different(recipe.template, source.templates)][:_TEMPLATES]
@@ -71,7 +76,7 @@ def plan_tuning(
     )
     return replace(
         plan,
-        method=replace(plan.method, recipe=recipe, frozen=settings.freeze_lm),
+        method=method,
         learning_rate=settings.lm_learning_rate,
         prompting=Prompting(generator, settings.max_candidates, discrete),
     )
