@@ -56,10 +56,11 @@ _UNSUPERVISED = _texts("unsupervised")
 _SUPERVISED = Making("supervised", "train", {}, 3000, "triplets")
 _T5 = {"generator": "t5-generate", "readout_search": False}
 _OPTIPROMPT = {"max_candidates": 1, "learning_rate": 3e-5, "epochs": 5, "head": True}
-# These are the best words on STS-B dev that `greedy` has found, with their best word weight there.
+# These are the best words on STS-B dev that `greedy` has found. Their word weight is the best on
+# that set and SICK's trial set together.
 _REFERENCE = {
     "template": 'The saying "[X]" literally means ([MASK]) in short.',
-    "word_weight": 0.03,
+    "word_weight": 0.05,
 }
 _ON_HALVES = {
     "template": 'The idea of "[X]" literally means ([MASK]) in short.',
@@ -67,11 +68,12 @@ _ON_HALVES = {
     "word_weight": _REFERENCE["word_weight"],
     "views": "halves",
     "batch_size": 32,
-    "max_steps": 120,
+    "max_steps": 300,
 }
-_TRAINED = Making("halves", "train", _ON_HALVES, 25, "texts")
+_TRAINED = Making("halves", "train", _ON_HALVES, 55, "texts")
 _ON_A_PROMPT = {
-    **_REFERENCE,
+    "template": _REFERENCE["template"],
+    "word_weight": 0.03,
     "deep": True,
     "views": "halves",
     "batch_size": 32,
@@ -142,7 +144,7 @@ TABLES: dict[TableName, list[PaperRow]] = {
     # The published figures here are those of the paper's own methods, which are to be beaten.
     "searched": [
         PaperRow("searched words, nothing fitted", "sts", 67.85, reading=_REFERENCE),
-        PaperRow("unsupervised on halves, 120 steps", "sts", 78.54, making=_TRAINED),
+        PaperRow("unsupervised on halves, 300 steps", "sts", 78.54, making=_TRAINED),
         PaperRow("a soft prompt on halves, 80 steps", "sts", None, making=_PROMPTED),
         PaperRow("SmolLM2-135M, PromptEOL's template", "sts", None, base=_DECODER),
         PaperRow("SmolLM2-135M, greedy", "sts", None, making=_DEMONSTRATED, base=_DECODER),

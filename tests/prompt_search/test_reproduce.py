@@ -60,7 +60,7 @@ def test_a_searched_row_scores_its_recipe_with_the_word_weight(
     assert len(made) == bool(row.making)
     model = prompt_search.load(made[0] if made else TINY, **row.reading)
     expected = prompt_search.evaluate(model, "sts", sample=20, data_dir=public_data)
-    assert model.recipe.word_weight == 0.03
+    assert model.recipe.word_weight == 0.05
     assert figure.ours == pytest.approx(expected.average, abs=0.01)
     assert figure.difference == pytest.approx(expected.average - published, abs=0.01)
 
