@@ -31,7 +31,9 @@ _ATTEMPTS = 100
 _SWEPT_WORDS = 8  # of a generation's children
 _BEFORE, _BETWEEN, _AFTER = range(3)  # the two slots
 _SWEPT_PARTS = (_BETWEEN, _BETWEEN, _BETWEEN, _BEFORE, _AFTER)  # in turn
+_FIRST_SWEEPS = 2  # one for each order of the slots
 _MASKS_IN_A_ROW = (1, 2, 3)
+_ENDINGS = ".!?"
 _CHILDREN_A_MOVE = 3
 _TEXTS = 8  # that the head reads for each place
 
@@ -120,9 +122,10 @@ def _breed(
     def children() -> Iterator[list[str]]:
         if sweep is not None:
             parent = _in_the_other_order(tried) if sweep == 1 else tried[0]
-            inserted = islice(filter(unseen, _sweep(context, parent, sweep, rng)), _SWEPT_WORDS)
-            reshaped = chain(_quotings(parent, sweep), _rows_of_masks(parent))
-            swept = [*inserted, *filter(unseen, reshaped)]
+            worded = islice(filter(unseen, _sweep(context, parent, sweep, rng)), _SWEPT_WORDS)
+            endings = _endings(parent) if sweep >= _FIRST_SWEEPS else ()
+            reshaped = chain(_quotings(parent, sweep), _rows_of_masks(parent), endings)
+            swept = [*worded, *filter(unseen, reshaped)]
             yield from ([child, parent, step] for child, step in swept)
         for _ in range(_ATTEMPTS):
             [parent] = rng.choices(parents, _PARENT_WEIGHTS[: len(parents)])
@@ -150,9 +153,16 @@ def _in_the_other_order(tried: Sequence[str]) -> str:
 
 
 def _sweep(context: Context, parent: str, number: int, rng: random.Random) -> Iterator[Edit]:
-    """Insert the head's words in one part of a template, in each of its gaps by turns."""
+    """Insert the head's words in one part of a template, in each of its gaps by turns.
+
+    The first words take the place of a lone "=" between the slots. Beside one, the head would go
+    on to propose algebra.
+    """
     pieces, part = _pieces(parent), _SWEPT_PARTS[number % len(_SWEPT_PARTS)]
-    embedder, lists = local(context.embedder, Evolve.name), []
+    embedder, lists, step = local(context.embedder, Evolve.name), [], "insert"
+    if number < _FIRST_SWEEPS and (stand_in := _lone_equals_sign(pieces)):
+        del pieces[stand_in]
+        step = "replace = with"
     for at in range(len(pieces) + 1):
         if _part_at(pieces, at) != part:
             continue
@@ -165,9 +175,30 @@ def _sweep(context: Context, parent: str, number: int, rng: random.Random) -> It
             phrases = equating_phrases(embedder, context.recipe, left, right, texts)
         for words in (equating, phrases, _likely(context, before, after, rng)):
             # Marks are the likeliest of all, and the random edits try enough of them.
-            words = [word for word in words if word.replace(" ", "").isalpha()]
-            lists.append([((before + w + after).strip(), f"insert {w.strip()}") for w in words])
+            words = list(filter(_is_wording, words))
+            lists.append([((before + w + after).strip(), f"{step} {w.strip()}") for w in words])
     yield from filter(None, chain.from_iterable(zip_longest(*lists)))
+
+
+def _lone_equals_sign(pieces: Sequence[str]) -> int | None:
+    """Give the place of an "=" that is all that stands between two slots."""
+    for at in range(1, len(pieces) - 1):
+        is_between = _QUOTED_SLOT.search(pieces[at - 1]) and _QUOTED_SLOT.search(pieces[at + 1])
+        if is_between and pieces[at].strip() == "=":
+            return at
+    return None
+
+
+def _is_wording(text: str) -> bool:
+    """Say whether a text is all letters, and more than one letter of an alphabet."""
+    letters = text.replace(" ", "")
+    has_case = letters.upper() != letters.lower()
+    return letters.isalpha() and (len(letters) > 1 or not has_case)
+
+
+def _endings(parent: str) -> Iterator[Edit]:
+    bare = parent.rstrip(_ENDINGS)
+    return ((bare + mark, f"end in {mark}") for mark in _ENDINGS)
 
 
 def _quotings(parent: str, number: int) -> Iterator[Edit]:

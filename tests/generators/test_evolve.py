@@ -82,6 +82,28 @@ def test_a_row_of_masks_is_lengthened_shortened_and_quoted_as_one_slot(tiny):
     assert all(child.recipe.masks == () for child in children)
 
 
+@pytest.mark.parametrize(
+    ("start", "step", "wanted"),
+    [
+        ('"[X]" = "[MASK]".', "replace = with", '"[X]" {} "[MASK]".'),
+        ('"[MASK] [MASK]" = [X]', "replace = with", '"[MASK] [MASK]" {} [X]'),
+        ('= "[X]" "[MASK]".', "insert", '= "[X]" {} "[MASK]".'),
+    ],
+)
+def test_the_first_words_replace_an_equals_sign_between_the_slots(tiny, start, step, wanted):
+    (_, children), _ = play(Evolve(generations=1), tiny, arbitrary, start)
+    for child in children[:8]:
+        *_, word = child.step.split()
+        assert (child.step, child.recipe.template) == (f"{step} {word}", wanted.format(word))
+
+
+def test_the_leader_gets_each_end_mark_once_it_has_had_its_first_words(tiny):
+    start = '"[X]" means "[MASK]".'
+    rounds, _ = play(Evolve(generations=3), tiny, lambda template: float(template == start), start)
+    ended = [{c.recipe.template for c in each if c.step.startswith("end")} for each in rounds]
+    assert ended == [set(), set(), set(), {'"[X]" means "[MASK]"!', '"[X]" means "[MASK]"?'}]
+
+
 def test_a_generation_sweeps_words_through_the_leader_unless_the_run_is_older(tiny):
     def rounds(is_older_run):
         setting = Setting("masked", ["pairs"], None, "", is_older_run)
@@ -90,8 +112,8 @@ def test_a_generation_sweeps_words_through_the_leader_unless_the_run_is_older(ti
     starts, children = rounds(False)
     leader = max((each.recipe.template for each in starts), key=arbitrary)
     for child in children[:8]:
-        move, word = child.step.split()
-        assert (child.parent.template, move, word.isalpha()) == (leader, "insert", True)
+        *_, word = child.step.split()
+        assert (child.parent.template, word.isalpha(), len(word) > 1) == (leader, True, True)
     older_starts, older_children = rounds(True)
     assert older_starts == starts[:4]
     assert len({child.parent for child in older_children[:8]}) > 1
