@@ -56,24 +56,22 @@ _UNSUPERVISED = _texts("unsupervised")
 _SUPERVISED = Making("supervised", "train", {}, 3000, "triplets")
 _T5 = {"generator": "t5-generate", "readout_search": False}
 _OPTIPROMPT = {"max_candidates": 1, "learning_rate": 3e-5, "epochs": 5, "head": True}
-# These are the best words on STS-B dev that `greedy` has found. Their word weight is the best on
-# that set and SICK's trial set together.
+# These are the best words on STS-B dev that `greedy` has found, with their best word weight there.
 _REFERENCE = {
     "template": 'The saying "[X]" literally means ([MASK]) in short.',
-    "word_weight": 0.05,
+    "word_weight": 0.03,
 }
 _ON_HALVES = {
     "template": 'The idea of "[X]" literally means ([MASK]) in short.',
     "second_template": _REFERENCE["template"],
-    "word_weight": _REFERENCE["word_weight"],
+    "word_weight": 0.05,  # chosen on STS-B dev and SICK's trial set together
     "views": "halves",
     "batch_size": 32,
     "max_steps": 300,
 }
 _TRAINED = Making("halves", "train", _ON_HALVES, 55, "texts")
 _ON_A_PROMPT = {
-    "template": _REFERENCE["template"],
-    "word_weight": 0.03,
+    **_REFERENCE,
     "deep": True,
     "views": "halves",
     "batch_size": 32,
