@@ -117,8 +117,8 @@ class Traits:
         words: The generator's word lists, which also tell two searches apart.
         templates: The generator's templates, which do the same.
         generations: The number of generations. Like a budget, it may change when a run resumes.
-        climbs_far: If true, a race in a reduced precision does not cut its rounds short. Many
-            rounds on the same few items would fit those items.
+        climbs_far: If true, its rounds start on more items, and a reduced precision does not cut
+            them short. Many rounds on the same few items would fit those items.
     """
 
     needs_mask: bool = True

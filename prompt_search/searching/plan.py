@@ -106,8 +106,8 @@ class SearchPlan(Plan):
         rules = Rules(first_rung=self.track.first_rung)
         if self.is_thrifty and self.precision != EXACT and not self.settings.exhaustive:
             rules = rules.thrifty()
-        if Traits.of(self.generator).climbs_far:
-            rules = replace(rules, variation_items=Rules.variation_items)
+        if Traits.of(self.generator).climbs_far and not self.tasks.in_format_4:
+            rules = rules.for_a_long_climb()
         if (
             self.device.startswith("cuda")
             and self.precision != EXACT

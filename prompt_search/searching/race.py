@@ -16,6 +16,7 @@ from reports.record import Score
 
 _RESAMPLES = 100
 _THRIFTY_RUNG = 16
+_CLIMBING_RUNG = 64
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,15 @@ class Rules:
         return replace(
             self, first_rung=first_rung, errors=2.2, variation_items=128, variations=2, finalists=1
         )
+
+    def for_a_long_climb(self) -> Self:
+        """Give rules under which many rounds do not fit a few items.
+
+        Every round starts on the same items. On very few, a leader that is lucky there would
+        knock out all its children, generation after generation.
+        """
+        first_rung = max(self.first_rung, _CLIMBING_RUNG)
+        return replace(self, first_rung=first_rung, variation_items=Rules.variation_items)
 
     def rungs(self, size: int) -> list[int]:
         rungs, rung = [], float(self.first_rung)

@@ -179,15 +179,15 @@ def test_a_base_without_a_head_is_refused_but_can_still_be_searched(tiny, search
     assert search(base="bare", max_candidates=1, readout_search=True).record.readout.readout
 
 
-def test_its_rounds_are_not_cut_short_in_a_reduced_precision(search, monkeypatch):
-    ceilings, waves = [], Race.waves
+def test_its_rounds_start_on_more_items_and_are_not_cut_short(search, monkeypatch):
+    bounds, waves = [], Race.waves
 
     def spy(race, *arguments, **options):
-        ceilings.append(race.rules.variation_items)
+        bounds.append((race.rungs[0], race.rules.variation_items))
         return waves(race, *arguments, **options)
 
     monkeypatch.setattr(Race, "waves", spy)
-    for generator, wanted in (("greedy", 128), ("evolve", 256)):
+    for generator, wanted in (("greedy", (16, 128)), ("evolve", (64, 256))):
         search(generator, precision="bfloat16", max_candidates=2, test_data=None)
-        assert set(ceilings) == {wanted}
-        ceilings.clear()
+        assert set(bounds) == {wanted}
+        bounds.clear()
