@@ -64,12 +64,12 @@ _REFERENCE = {
 _ON_HALVES = {
     "template": 'The idea of "[X]" literally means ([MASK]) in short.',
     "second_template": _REFERENCE["template"],
-    "word_weight": 0.05,  # chosen on STS-B dev and SICK's trial set together
+    "word_weight": _REFERENCE["word_weight"],
     "views": "halves",
     "batch_size": 32,
-    "max_steps": 300,
+    "max_steps": 120,
 }
-_TRAINED = Making("halves", "train", _ON_HALVES, 55, "texts")
+_TRAINED = Making("halves", "train", _ON_HALVES, 25, "texts")
 _ON_A_PROMPT = {
     **_REFERENCE,
     "deep": True,
@@ -142,7 +142,7 @@ TABLES: dict[TableName, list[PaperRow]] = {
     # The published figures here are those of the paper's own methods, which are to be beaten.
     "searched": [
         PaperRow("searched words, nothing fitted", "sts", 67.85, reading=_REFERENCE),
-        PaperRow("unsupervised on halves, 300 steps", "sts", 78.54, making=_TRAINED),
+        PaperRow("unsupervised on halves, 120 steps", "sts", 78.54, making=_TRAINED),
         PaperRow("a soft prompt on halves, 80 steps", "sts", None, making=_PROMPTED),
         PaperRow("SmolLM2-135M, PromptEOL's template", "sts", None, base=_DECODER),
         PaperRow("SmolLM2-135M, greedy", "sts", None, making=_DEMONSTRATED, base=_DECODER),
