@@ -7,6 +7,7 @@ from embedders.errors import MissingExtraError
 _MODULES = {
     "sentence-transformers": ("sentence_transformers",),
     "onnx": ("onnx", "onnxruntime", "onnxscript"),
+    "serve": ("fastapi", "uvicorn"),
     "postgres": ("psycopg",),
 }
 

@@ -15,6 +15,8 @@ from embedders.files import write_text
 
 MANIFEST, MANIFEST_FORMAT = ".prompt-search.json", 1
 
+PARQUET_MARK = {b"written_by": b"prompt-search"}
+
 _NPY = b"\x93NUMPY\x01\x00"
 # The format lets a header be padded to any multiple of 64 bytes. numpy stops at 128.
 _NPY_HEADER = 320
@@ -39,6 +41,20 @@ is_predictor = _begins(rb'\{\s*"format": \d+,\s*"predictor": ')
 is_predictors_card = _begins(b"# A model, saved by prompt-search")
 is_passages = _begins(rb'\{"row": 0, "passage": ')
 is_array = _begins(re.escape(_NPY + (_NPY_HEADER - 10).to_bytes(2, "little")) + rb"\{'descr': '<")
+
+
+def is_parquet(path: Path) -> bool:
+    from pyarrow import parquet
+
+    return bool(parquet.read_schema(path).metadata == PARQUET_MARK)
+
+
+def is_predictions(path: Path) -> bool:
+    """Say whether a table's last columns are those that `predict` adds."""
+    if path.suffix.lower() == ".parquet":
+        return is_parquet(path)
+    with path.open("rb") as file:
+        return bool(re.search(rb"predicted_\w+\W.*confidence", file.readline()))
 
 
 def array_header(kind: str, *shape: int) -> bytes:

@@ -26,8 +26,10 @@ from prompt_search.api.evaluate import Evaluation, evaluate
 from prompt_search.api.export import export
 from prompt_search.api.inventory import cache_info, clear_cache, inspect_data, list_data
 from prompt_search.api.pipeline import pipeline
+from prompt_search.api.predict import predict
 from prompt_search.api.report import report
 from prompt_search.api.search import search
+from prompt_search.api.serve import serve
 from prompt_search.api.train import finetune, optiprompt, train
 from prompt_search.api.whiten import whiten
 from prompt_search.data.definitions import read_examples
@@ -79,12 +81,14 @@ __all__ = [
     "open_run",
     "optiprompt",
     "pipeline",
+    "predict",
     "read_examples",
     "read_grid",
     "read_words",
     "report",
     "reproduce",
     "search",
+    "serve",
     "train",
     "whiten",
 ]

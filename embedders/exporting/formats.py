@@ -1,8 +1,11 @@
 """The formats, and what each can express."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
 
 from embedders.recipe import Readout, Recipe, Role
 from embedders.template import SENTENCE
@@ -12,6 +15,19 @@ Format = Literal["sentence-transformers", "onnx"]
 ExportFormat = Literal[Format, "numpy"]
 """This adds a linear map by itself, for vectors that are stored already."""
 ExportPrecision = Literal["float32", "int8"]
+
+
+class LinearLabels(NamedTuple):
+    """A linear classifier, which an ONNX graph can end in."""
+
+    labels: Sequence[str | None]
+    """None is the class of the texts that have no label."""
+    weight: NDArray[np.float32]
+    bias: NDArray[np.float32]
+    reads_units: bool
+    """Whether a vector is first scaled to length 1."""
+    has_several: bool
+    """If true, each label has a probability of its own."""
 
 
 def sides(recipe: Recipe) -> dict[Role, Recipe]:
@@ -86,9 +102,9 @@ def nearest_in(format: Format, recipe: Recipe) -> tuple[Recipe, list[str]]:
     """
     nearest, reasons = recipe, []
     is_stock = format == "sentence-transformers"
-    if recipe.classifier:
+    if is_stock and recipe.classifier:
         nearest = nearest.as_embedder()
-        reasons.append("an export gives vectors, and not a classifier's labels")
+        reasons.append("it gives vectors, and not a classifier's labels")
     if recipe.readout not in get_args(Readout):
         nearest = nearest.with_readout("mean")
         reasons.append(f"the {recipe.readout} mean is only a baseline to score")

@@ -20,6 +20,7 @@ _SENTENCE_END = regex.compile(r"""(?!!)[\p{Sentence_Terminal}"'」』]""")
 # No tokenizer gets more than this into a token, so the rest of a huge text need not be read.
 _CHARACTERS_PER_TOKEN = 100
 _REMEMBERED_TOKENS = 1_000_000
+_CHARACTERS_LIKE_A_TOKEN = 8  # in the memory that they take
 # A part of a character's bytes decodes to the replacement character.
 _OF_A_WORD = regex.compile(r"[\p{L}\p{N}\p{M}\ufffd]")
 _POOLED_AT = {"cls": (0,), "last": (-1,)}
@@ -132,7 +133,8 @@ class TemplateTokenizer:
         if new := [text for text in dict.fromkeys(spelled) if text not in known]:
             for text, ids in zip(new, self._text_ids(new, recipe.lower_case), strict=True):
                 known[text] = self._as_text(ids[: self._limit + 1])
-                self._remembered_tokens += len(ids) + 1
+                # The text is kept too, and may be long though it has few tokens.
+                self._remembered_tokens += 1 + max(len(ids), len(text) // _CHARACTERS_LIKE_A_TOKEN)
         return [known[text] for text in spelled]
 
     def sequences(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> list[Ids]:

@@ -34,7 +34,7 @@ def _before_any_command(version: Annotated[bool, _VERSION] = False) -> None:
 
 _GROUPS: dict[str, list[Command]] = {
     "Start here": [using.data, search_command(searches.greedy), judging.evaluate],
-    "Use the winner": [using.embed, using.export],
+    "Use the winner": [using.predict, using.embed, using.serve, using.export],
     "Other searches": [
         search_command(build)
         for build in (searches.grid, searches.t5_generate, searches.evolve, searches.search)

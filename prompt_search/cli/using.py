@@ -13,10 +13,15 @@ from prompt_search.cli.options import Json, as_keywords, options_of, with_flags
 from prompt_search.settings.option import declarations
 from prompt_search.settings.searches import SearchSettings
 from prompt_search.settings.shared import MODEL_HELP, TableOptions
-from prompt_search.settings.using import EmbedSettings, ExportSettings
+from prompt_search.settings.using import (
+    EmbedSettings,
+    ExportSettings,
+    PredictSettings,
+    ServeSettings,
+)
 from reports import terminal, wording
 
-_EMBED = declarations(EmbedSettings)
+_EMBED, _PREDICT = declarations(EmbedSettings), declarations(PredictSettings)
 
 
 @with_flags([*options_of(EmbedSettings, "precision"), _EMBED["precision"]._replace(default="auto")])
@@ -30,13 +35,38 @@ def embed(
     with session() as progress:
         done = prompt_search.embed(model, file, progress=progress, **as_keywords(options))
     line = f"Wrote {done.passages or done.texts:,} × {done.dimensions} vectors to {done.output}."
-    if done.rows:
-        line += f" They are passages of {done.texts:,} texts, and {done.rows} has each one's row."
+    if done.passages:
+        line += f" They are passages of {done.texts:,} texts, and {done.rows or 'it'} has each one's row."
     if done.listing:
         line += f" {done.listing} has each one's text, with any sparse vector."
     if done.cut_texts:
         line += f" {wording.cut(done.cut_texts)}"
     show(done.to_json() if json else None, line)
+
+
+@with_flags(options_of(PredictSettings))
+def predict(
+    model: Annotated[str, Argument(help=_PREDICT["model"].option.help)],
+    file: Annotated[Path, Argument(help=_PREDICT["file"].option.help)],
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Add a label, or a match, and its confidence to each row of a file."""
+    with session() as progress:
+        done = prompt_search.predict(model, file, progress=progress, **options)
+    line = f"Wrote {done.rows:,} rows to {done.output}, with {' and '.join(done.columns)}."
+    if done.rejected:
+        line += f" Rejected, and so left without a label: {done.rejected:,}."
+    if done.cut_texts:
+        line += f" {wording.cut(done.cut_texts)}"
+    show(done.to_json() if json else None, line)
+
+
+@with_flags(options_of(ServeSettings))
+def serve(model: Annotated[str, Argument(help=MODEL_HELP)], **options: Any) -> None:
+    """Serve a model's labels, matches and vectors over HTTP."""
+    with session():
+        prompt_search.serve(model, **options)
 
 
 @with_flags(options_of(ExportSettings))

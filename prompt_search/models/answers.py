@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -16,7 +16,14 @@ from prompt_search.settings.values import NO_LABEL
 from prompt_search.tasks import pools
 from prompt_search.tasks.vectors import Embed, EmbedRequest, Vectors
 
-Label = str | list[str] | None
+AnswerKind = Literal["label", "labels", "match", "similarity"]
+
+
+class Prediction(NamedTuple):
+    answer: str | list[str] | bool | float | None
+    """This is None for a text that is rejected."""
+    confidence: float | None
+    """This is the chance that the answer is right. A mere similarity has none."""
 
 
 class Hit(TypedDict):
@@ -37,13 +44,22 @@ class Documents:
         return self.count
 
 
+def kind_of_answer(predictor: Predictor) -> AnswerKind | None:
+    """Say what `predict` gives, if anything."""
+    if isinstance(predictor, Labeller):
+        return "labels" if predictor.has_several else "label"
+    if not (isinstance(predictor, Comparer) and predictor.judges_pairs):
+        return None
+    return "similarity" if predictor.threshold is None else "match"
+
+
 def labels_of(
     texts: Sequence[str], labeller: Labeller, encoder: Encoder, reject: float
-) -> list[Label]:
+) -> list[Prediction]:
     if not 0 <= reject < 1:
         raise SettingError(f"reject {reject} is a share, and must be from 0 to below 1.")
     scores = labeller.scores(texts, encoder)
-    labels: list[Label] = []
+    labels: list[str | list[str] | None] = []
     for own in labeller.decide(scores):
         if labeller.has_several:
             labels.append([label for label in own if label != NO_LABEL])
@@ -52,7 +68,7 @@ def labels_of(
     if reject:
         for row in np.flatnonzero(labeller.refuses(scores.confidence, reject)):
             labels[row] = None
-    return labels
+    return list(map(Prediction, labels, labeller.chance_of_being_right(scores).tolist()))
 
 
 def named_labels(labeller: Labeller) -> list[str]:
@@ -67,14 +83,16 @@ def probabilities_of(texts: Sequence[str], labeller: Labeller, encoder: Encoder)
 
 def matches_of(
     pairs: Sequence[Sequence[str]], comparer: Comparer, encoder: Encoder
-) -> list[bool] | list[float]:
+) -> list[Prediction]:
     """Without a threshold, a pair's answer is its similarity."""
     if not pairs:
-        return list[bool]()
+        return []
     similarities = comparer.similarities(pairs, encoder)
     if comparer.threshold is None:
-        return list(map(float, similarities))
-    return list(map(bool, similarities >= comparer.threshold))
+        return [Prediction(similarity, None) for similarity in similarities.tolist()]
+    is_match = similarities >= comparer.threshold
+    chance = comparer.chance_of_a_match(similarities)
+    return list(map(Prediction, is_match.tolist(), np.where(is_match, chance, 1 - chance).tolist()))
 
 
 def prepare(texts: Sequence[str], comparer: Comparer, encoder: Encoder) -> Documents:

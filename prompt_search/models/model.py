@@ -17,7 +17,8 @@ from embedders.recipe import Recipe, Role
 from embedders.saving import check_replaceable
 from prompt_search.data.held import is_frame
 from prompt_search.models import answers
-from prompt_search.models.answers import Documents, Hit
+from prompt_search.models.answers import Documents, Hit, Prediction
+from prompt_search.models.langchain import LangChainEmbeddings, join_langchain
 from prompt_search.predictors.bm25 import BM25, SparseVector
 from prompt_search.predictors.cosine import Comparer, Cosine
 from prompt_search.predictors.encoder import Encoder
@@ -52,7 +53,7 @@ class Encoding(TypedDict, total=False):
 
 
 @dataclass(frozen=True, repr=False)
-class Model:
+class Model(LangChainEmbeddings):
     """A recipe with its loaded base and its predictor. `prompt_search.load` gives one."""
 
     embedder: Embedder
@@ -66,6 +67,7 @@ class Model:
         # Both refuse what the loaded base cannot do, before any text is embedded.
         self.embedder.key(self.recipe)
         self.embedder.resolve(self.precision)
+        join_langchain()
 
     def __repr__(self) -> str:
         return f"Model({self.recipe})"
@@ -182,13 +184,22 @@ class Model:
             reject: Give None for the texts that it is least sure of: those below the confidence
                 that this share of dev was below.
         """
+        found = [each.answer for each in self.predict_with_confidence(texts, reject)]
+        return found[0] if isinstance(texts, str) else found
+
+    def predict_with_confidence(self, texts: Any, reject: float = 0) -> list[Prediction]:
+        """Give each of `predict`'s answers with its confidence: the chance that it is right.
+
+        Args:
+            texts: A string, or any iterable of strings or of pairs of them.
+            reject: As in `predict`. The texts that it rejects have the lowest confidence.
+        """
         predictor = self.predictor
         if isinstance(predictor, Comparer) and predictor.judges_pairs:
             if reject:
                 raise SettingError("`reject` is for labels, and this model compares pairs.")
             return answers.matches_of(_pairs(texts), predictor, self._encoder)
-        labels = answers.labels_of(_strings(texts), self._labeller, self._encoder, reject)
-        return labels[0] if isinstance(texts, str) else labels
+        return answers.labels_of(_strings(texts), self._labeller, self._encoder, reject)
 
     def predict_proba(self, texts: Inputs) -> Vectors:
         """Give a row of probabilities for each text, in the order of `labels`.

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypedDict
 from zlib import crc32
 
@@ -14,7 +15,7 @@ import numpy as np
 from embedders.arrays import Arrays
 from prompt_search.predictors.cosine import Comparer, with_words
 from prompt_search.predictors.encoder import Encoder
-from prompt_search.predictors.words import UNSPACED, language_of, stop_words, words_of
+from prompt_search.predictors.words import UNSPACED, language_of, looked_up, stop_words, words_of
 from prompt_search.tasks.vectors import Embed, EmbedRequest, Vectors
 
 if TYPE_CHECKING:
@@ -117,14 +118,39 @@ class BM25(Comparer):
         weights = self._weights(query)
         return {"indices": list(weights), "values": [self.share * w for w in weights.values()]}
 
-    def of_passages(self, passages: Sequence[str]) -> list[SparseVector]:
-        """Give each passage's BM25 weights, which depend on all the others."""
-        index = self._index(passages)
-        hashes, weights = np.array(list(index.columns), int), index.weights
-        return [
-            {"indices": hashes[weights.indices[a:b]].tolist(), "values": weights.data[a:b].tolist()}
-            for a, b in pairwise(weights.indptr)
-        ]
+    def weighing(
+        self, collection: Iterable[Sequence[str]]
+    ) -> Callable[[Sequence[str]], list[SparseVector]]:
+        """Count a collection's terms, some passages at a time. Give the way to their vectors.
+
+        The weights are those of the index, for a collection that is too large to hold in one.
+        """
+        terms, holders = np.empty(0, np.uint32), np.empty(0, np.uint32)
+        passages = length = 0
+        for bags in map(self._bags, collection):
+            passages += len(bags)
+            length += sum(bag.total() for bag in bags)
+            own, counts = np.unique(np.fromiter(chain(*bags), np.uint32), return_counts=True)
+            new = own[looked_up(own, terms, holders) == 0]
+            places = np.searchsorted(terms, new)
+            terms, holders = np.insert(terms, places, new), np.insert(holders, places, 0)
+            holders[np.searchsorted(terms, own)] += counts.astype(np.uint32)
+        k1, b = (_WITH_PHRASES if self.phrases else _PLAIN).values()
+
+        def vector(bag: Counter[int]) -> SparseVector:
+            counts = np.array(list(bag.values()))
+            held = looked_up(np.fromiter(bag, np.uint32), terms, holders)
+            rarity = np.log(1 + (passages - held + 0.5) / (held + 0.5))
+            saturation = k1 * (1 - b + b * bag.total() * passages / max(length, 1))
+            return {
+                "indices": list(bag),
+                "values": (rarity * counts / (counts + saturation)).tolist(),
+            }
+
+        return lambda texts: list(map(vector, self._bags(texts)))
+
+    def _bags(self, passages: Sequence[str]) -> list[Counter[int]]:
+        return [Counter(chain(*_terms(text, self.language, self.phrases))) for text in passages]
 
     def _index(self, passages: Sequence[str]) -> Index:
         return _index(tuple(passages), self.language, self.phrases)

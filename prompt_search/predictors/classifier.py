@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
+from embedders.exporting.formats import LinearLabels
+from embedders.recipe import Recipe
 from prompt_search.predictors.encoder import Encoder, Matrix
 from prompt_search.predictors.labeller import Labeller, Scores
 from prompt_search.tasks.vectors import EmbedRequest
@@ -48,6 +50,11 @@ class Classifier(Labeller):
     def score(self, texts: Sequence[str], encoder: Encoder) -> Scores:
         logits = _logits(EmbedRequest(texts), encoder).cpu().numpy()
         return Scores(logits, self._probabilities(logits, 1).max(1))
+
+    def as_linear(self, recipe: Recipe) -> LinearLabels:
+        assert recipe.classifier
+        layer = recipe.classifier.values
+        return self._linear(layer["weight"], layer["bias"], reads_units=False)
 
     def outputs(self, task: Task, items: Items, encoder: Encoder) -> Outputs:
         def embed(request: EmbedRequest) -> Tensor | Vectors:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embedders.arrays import Arrays
+from prompt_search.predictors.chances import chances, fit_curve
 from prompt_search.predictors.encoder import Encoder
 from prompt_search.predictors.protocol import Fold, Predictor
 from prompt_search.tasks.vectors import Embed, EmbedRequest, Vectors
@@ -49,7 +50,13 @@ class Comparer(Predictor):
         if dev.gives != "matches":
             return self
         threshold = self._best_threshold(outputs, dev.matches())
-        return replace(self, calibration=Arrays.of(threshold=np.array([threshold])))
+        curve = fit_curve(outputs, dev.matches())
+        return replace(self, calibration=Arrays.of(threshold=np.array([threshold]), curve=curve))
+
+    def chance_of_a_match(self, similarities: Outputs) -> Outputs:
+        """Give the share of duplicates on cross-fitted dev, at each of these similarities."""
+        assert self.calibration
+        return chances(similarities, self.calibration.values["curve"])
 
     def _best_threshold(self, similarities: Outputs, matches: NDArray[np.bool_]) -> float:
         """Find the threshold with the best F1. It lies halfway to the next similarity below."""

@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 
 from embedders.arrays import Arrays
 from embedders.errors import ModelError
+from embedders.exporting.formats import LinearLabels
+from embedders.recipe import Recipe
+from prompt_search.predictors.chances import chances, fit_curve
 from prompt_search.predictors.encoder import Encoder, Matrix
 from prompt_search.predictors.protocol import Fold, Predictor
 from prompt_search.predictors.words import UNSPACED, spelled_out
@@ -22,7 +25,7 @@ from prompt_search.settings.values import NO_LABEL
 if TYPE_CHECKING:
     from prompt_search.tasks.protocol import Items, Outputs, Task
 
-_TEXTS_AT_ONCE = 2000
+_TEXTS_AT_ONCE = 1000
 _SHARES = np.linspace(0, 1, 201)  # at which the confidences on dev are kept
 _LOG_SCALES = (-5, 7)
 
@@ -91,8 +94,29 @@ class Labeller(Predictor):
         return found
 
     def probabilities(self, scores: Scores) -> Matrix:
-        scale = self.calibration.values["scale"][0] if self.calibration else 1.0
-        return self._probabilities(scores.labels, scale)
+        return self._probabilities(scores.labels, self._scale)
+
+    def chance_of_being_right(self, scores: Scores) -> Matrix:
+        """Give the share of right answers on cross-fitted dev, at each text's confidence."""
+        if self.calibration is None or "curve" not in self.calibration.values:
+            return np.asarray(self.probabilities(scores).max(1))
+        return chances(scores.confidence, self.calibration.values["curve"])
+
+    def as_linear(self, recipe: Recipe) -> LinearLabels | None:
+        """Give the one layer from a recipe's vectors to `probabilities`, if that is all it does."""
+        return None
+
+    def _linear(self, weight: Matrix, bias: Matrix, *, reads_units: bool) -> LinearLabels:
+        labels: list[str | None] = list(self.labels)
+        if self.has_several:
+            labels = [None if label == NO_LABEL else label for label in self.labels]
+            bias = bias - self.cut
+        weight, bias = self._scale * weight, self._scale * bias
+        return LinearLabels(labels, weight, bias, reads_units, self.has_several)
+
+    @property
+    def _scale(self) -> float:
+        return float(self.calibration.values["scale"][0]) if self.calibration else 1.0
 
     def refuses(self, confidence: Matrix, share: float) -> NDArray[np.bool_]:
         """Mark the texts below the confidence that this share of cross-fitted dev was below."""
@@ -104,15 +128,20 @@ class Labeller(Predictor):
 
     def calibrated(self, dev: Task, outputs: Outputs, folds: Iterable[Fold]) -> Self:
         wanted = dev.label_sets() or dev.known_labels()[1]
-        confidences, labelled = [], []
+        confidences, labelled, is_right = [], [], []
         for items, predictor, encoder in folds:
             assert isinstance(predictor, Labeller)
             scores = predictor.scores(dev.texts(items), encoder)
             confidences.append(scores.confidence)
             labelled.append((scores.labels, predictor._marks([wanted[at] for at in items])))
-        scale = self._best_scale(labelled)
-        quantiles = np.quantile(np.concatenate(confidences), _SHARES)
-        return replace(self, calibration=Arrays.of(scale=np.array([scale]), confidences=quantiles))
+            for item, given in zip(items, predictor.decide(scores), strict=True):
+                is_right.append(set(given) == set(wanted[item]))
+        calibration = Arrays.of(
+            scale=np.array([self._best_scale(labelled)]),
+            confidences=np.quantile(np.concatenate(confidences), _SHARES),
+            curve=fit_curve(np.concatenate(confidences), is_right),
+        )
+        return replace(self, calibration=calibration)
 
     def _best_scale(self, folds: Sequence[tuple[Matrix, Matrix]]) -> float:
         """Find the temperature with the least log loss. As in Platt's method, no label is sure."""

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from embedders.exporting.formats import LinearLabels
+from embedders.recipe import Recipe
 from prompt_search.predictors.encoder import Encoder, Matrix
 from prompt_search.predictors.labeller import Labeller, Scores
 
@@ -56,6 +58,11 @@ class Logistic(Labeller):
         fitted = self.arrays.values
         logits = encoder.units(texts) @ fitted["weight"].T + fitted["bias"]
         return Scores(logits, self._probabilities(logits, 1).max(1))
+
+    def as_linear(self, recipe: Recipe) -> LinearLabels:
+        assert self.arrays
+        fitted = self.arrays.values
+        return self._linear(fitted["weight"], fitted["bias"], reads_units=True)
 
     def _layer(self, vectors: Matrix, classes: Matrix) -> Matrix:
         """Give each class's weights and then its bias. Of two classes, the first has zeros."""

@@ -11,10 +11,13 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from embedders.exporting.formats import LinearLabels
+from embedders.recipe import Recipe
 from prompt_search.predictors.encoder import Encoder, Matrix
 from prompt_search.predictors.labeller import Labeller, Scores
 from prompt_search.predictors.words import RUNS_OF_LETTERS, count_letters, rarities, tf_idf
@@ -119,7 +122,8 @@ class Rules(Labeller):
         by_rule = self.by_the_model(texts, encoder) if self.uses_model else {}
         confident = list(by_rule) or ["words"]
         if self.words:
-            by_rule["words"] = _by_words(texts, self.arrays.values)
+            weighted = tf_idf(count_letters(texts), self.arrays.values)
+            by_rule["words"] = (weighted @ self._words_of_each_class).toarray()
         blended = np.zeros((len(texts), len(self.labels)), np.float32)
         for rule, share in self._weights.items():
             scores = by_rule[rule]
@@ -129,6 +133,23 @@ class Rules(Labeller):
                 )
             blended += share * scores
         return Scores(blended, np.sum([by_rule[rule].max(1) for rule in confident], 0))
+
+    def as_linear(self, recipe: Recipe) -> LinearLabels | None:
+        assert self.arrays
+        if self.mean < 1 or self.has_several:
+            return None
+        means = self.arrays.values["means"]
+        return self._linear(means, np.zeros(len(means), np.float32), reads_units=True)
+
+    @cached_property
+    def _words_of_each_class(self) -> Any:
+        """Give a sparse matrix, [runs of letters, labels]."""
+        from scipy.sparse import csr_matrix
+
+        assert self.arrays
+        fitted = self.arrays.values
+        places = fitted["word_features"].astype(int), fitted["word_labels"].astype(int)
+        return csr_matrix((fitted["words"], places), (RUNS_OF_LETTERS, len(self.labels)))
 
     @property
     def _weights(self) -> dict[str, float]:
@@ -182,11 +203,3 @@ def _learn_words(texts: Sequence[str], has_label: Matrix) -> dict[str, Matrix]:
     arrays = rarities(counts)
     means = normalize(csr_matrix(has_label.T) @ tf_idf(counts, arrays)).tocoo()
     return arrays | {"word_labels": means.row, "word_features": means.col, "words": means.data}
-
-
-def _by_words(texts: Sequence[str], fitted: Mapping[str, Matrix]) -> Matrix:
-    from scipy.sparse import csr_matrix
-
-    features, labels = fitted["word_features"].astype(int), fitted["word_labels"].astype(int)
-    means = csr_matrix((fitted["words"], (features, labels)), (RUNS_OF_LETTERS, labels.max() + 1))
-    return np.asarray((tf_idf(count_letters(texts), fitted) @ means).toarray())

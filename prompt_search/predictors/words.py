@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prompt_search.predictors.encoder import Matrix
 
@@ -73,12 +74,19 @@ def tf_idf(counts: Any, fitted: Mapping[str, Matrix]) -> Any:
     """Weigh counts as scikit-learn's sublinear TF-IDF does. An unseen feature is the rarest."""
     from sklearn.preprocessing import normalize
 
-    holders = np.zeros(counts.shape[1], np.float32)
-    holders[fitted["features"].astype(int)] = fitted["holders"]
-    rarity = 1 + np.log((1 + fitted["texts"][0]) / (1 + holders[counts.indices]))
+    holders = looked_up(counts.indices.astype(np.float32), fitted["features"], fitted["holders"])
+    rarity = 1 + np.log((1 + fitted["texts"][0]) / (1 + holders))
     weighted = counts.copy()
     weighted.data = (1 + np.log(counts.data)) * rarity
     return normalize(weighted)
+
+
+def looked_up(asked: NDArray[Any], keys: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+    """Give the value of each key that is asked for, or 0. `keys` are sorted."""
+    if not len(keys):
+        return np.zeros(len(asked), values.dtype)
+    places = np.searchsorted(keys, asked).clip(max=len(keys) - 1)
+    return np.where(keys[places] == asked, values[places], 0)
 
 
 def _counts(texts: Sequence[str], **how: Any) -> Any:

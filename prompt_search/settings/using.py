@@ -1,11 +1,12 @@
 """The options of the functions that open a model and put it to use."""
 
+import os
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import SkipValidation
+from pydantic import Field, SkipValidation
 
 from embedders.errors import SettingError
 from embedders.exporting.formats import ExportFormat, ExportPrecision
@@ -29,10 +30,13 @@ from prompt_search.settings.shared import (
     Template,
     Trust,
 )
-from prompt_search.settings.values import DEFAULT_ENCODING, ColumnNames, Named, Place, Texts
+from prompt_search.settings.values import DEFAULT_ENCODING, ColumnNames, Count, Named, Place, Texts
 
+KEY_VARIABLE = "PROMPT_SEARCH_API_KEY"
 DIMENSIONS_HELP = "How many dimensions a whitening keeps."
 POWER_HELP = "A whitening's power: 0 only centres, and 0.5 whitens fully."
+
+_FILE = Option("A table, a text file with one text a line, or a folder of documents.", flag=False)
 
 OwnPrecision = Annotated[Precision | None, Option(ENCODING_PRECISION, "auto", MACHINE)]
 
@@ -106,40 +110,100 @@ class LoadSettings(ReadingOptions):
     trust_remote_code: Trust = False
 
 
-@dataclass(frozen=True)
-class EmbedSettings(Settings):
-    """What `embed` was asked to do."""
+@dataclass(frozen=True, kw_only=True)
+class OpeningOptions(Settings):
+    """How a command that puts a model to use opens it."""
 
-    model: AnyModel
-    file: Annotated[
-        Place,
-        Option("A table, a text file with one text a line, or a folder of documents.", flag=False),
-    ]
-    output: Annotated[Place, Option("The .npy file to write, with one row a text.", flag=Path)]
-    _: KW_ONLY
-    template: Template = None
-    role: Annotated[
-        Role, Option("Which side the texts are, for a recipe with a template for each.")
-    ] = "default"
-    columns: Annotated[ColumnNames, Option("A table's column, by name or number.", flag=str)] = None
-    header: Annotated[bool | None, Option("Whether the first row is a header.", "recognised")] = (
-        None
-    )
-    passages: Annotated[
-        bool | None,
-        Option(
-            "Write a vector for each passage of a long text, and the row that each came from to "
-            "NAME.rows.npy. Or cut long texts, for one vector a row.",
-            "cut, but ask if the run was scored in passages",
-        ),
-    ] = None
-    encoding: Encoding = DEFAULT_ENCODING
     served_model: ServedModel = None
     endpoint: Endpoint = None
     device: Device = "auto"
     precision: OwnPrecision = None
     trust_remote_code: Trust = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions(OpeningOptions):
+    """What the commands have that work through a file's rows."""
+
+    columns: Annotated[
+        ColumnNames, Option("The column of texts, by name or number.", "recognised", flag=str)
+    ] = None
+    header: Annotated[bool | None, Option("Whether the first row is a header.", "recognised")] = (
+        None
+    )
+    keep: Annotated[
+        ColumnNames, Option("The columns to copy into the output: id,title.", "all", flag=str)
+    ] = None
+    encoding: Encoding = DEFAULT_ENCODING
     progress: OnProgress = None
+
+
+@dataclass(frozen=True)
+class EmbedSettings(FileOptions):
+    """What `embed` was asked to do."""
+
+    model: AnyModel
+    file: Annotated[Place, _FILE]
+    output: Annotated[
+        Place,
+        Option("A .npy file, or a .parquet file that has your columns beside.", flag=Path),
+    ]
+    _: KW_ONLY
+    template: Template = None
+    role: Annotated[
+        Role, Option("Which side the texts are, for a recipe with a template for each.")
+    ] = "default"
+    passages: Annotated[
+        bool | None,
+        Option(
+            "Write a vector for each passage of a long text, with the row that each came from. Or "
+            "cut long texts, for one vector a row.",
+            "cut, but ask if the run was scored in passages",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
+class PredictSettings(FileOptions):
+    """What `predict` was asked to do."""
+
+    model: Annotated[Any, Option("A run on labels or on duplicates, or its model.", flag=False)]
+    file: Annotated[Place, _FILE]
+    output: Annotated[Place, Option("A .csv, .tsv, .jsonl or .parquet file.", flag=Path)]
+    _: KW_ONLY
+    reject: Annotated[
+        Annotated[float, Field(ge=0, lt=1)],
+        Option("Give no label below the confidence that this share of dev was below."),
+    ] = 0
+    overwrite: Annotated[bool, Option("Replace an earlier file of predictions.")] = False
+
+
+@dataclass(frozen=True)
+class ServeSettings(OpeningOptions):
+    """What `serve` was asked to do."""
+
+    model: AnyModel
+    _: KW_ONLY
+    name: Annotated[
+        str | None, Option("The name that clients give as `model`.", "that of the run's folder")
+    ] = None
+    host: Annotated[str, Option("The address to listen on. Any but loopback needs a key.")] = (
+        "127.0.0.1"
+    )
+    port: Annotated[Annotated[int, Field(ge=0, le=65535)], Option("0 takes a free one.")] = 8000
+    api_key: Annotated[
+        SkipValidation[str | None], Option("The key that clients must send.", f"${KEY_VARIABLE}")
+    ] = field(default=None, repr=False)
+    max_queue: Annotated[Count, Option("How many requests may wait. Any more get a 503.")] = 256
+
+    @property
+    def key(self) -> str | None:
+        """Give the key. An empty one is none."""
+        return (self.api_key or os.environ.get(KEY_VARIABLE, "")).strip() or None
+
+    def check(self) -> None:
+        if self.key and not (self.key.isascii() and self.key.isprintable()):
+            raise SettingError("The key has characters that HTTP cannot carry. Use plain ASCII.")
 
 
 @dataclass(frozen=True)

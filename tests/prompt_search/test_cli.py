@@ -115,7 +115,7 @@ def test_a_mistake_is_one_message_with_status_2(arguments, message, tmp_path):
 
 
 def test_embed_writes_a_row_for_every_line(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("prompt_search.api.embed.LINES_AT_ONCE", 2)
+    monkeypatch.setattr("prompt_search.data.tables.rows.ROWS_AT_ONCE", 2)
     (tmp_path / "texts.txt").write_bytes("\ufeffOne\r\n\r\nNA\r\nform\ffeed\r\nLast".encode())
     assert (
         cli_json("embed", TINY, "texts.txt", "--output", "v.npy", "--device", "cpu")["texts"] == 5

@@ -9,7 +9,8 @@ import pytest
 
 import prompt_search
 from prompt_search import DataError
-from prompt_search.data.texts import read_column
+from prompt_search.data.streams import open_texts
+from prompt_search.data.tables.rows import TableRequest
 from tests.support import TINY, cli_json
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -21,7 +22,8 @@ def lines_of(name):
 
 
 def texts(path, columns=(), header=None):
-    return list(read_column(Path(path), "utf-8", columns, header)())
+    file = open_texts(Path(path), TableRequest(columns=columns, header=header, row_for_row=True))
+    return [text for rows in file.batches() for row in rows for text in row.texts]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from typing import Any
 
 from embedders.errors import DataError, first_line
 from prompt_search.data.tables.memory import MemoryBudget, size_of
-from prompt_search.data.tables.records import sheet_of
-from prompt_search.data.tables.rows import Sheet, TableRequest, check_size
+from prompt_search.data.tables.records import sheet_of, sheets_of
+from prompt_search.data.tables.rows import Sheet, Sheets, TableRequest, check_size, in_batches
 from prompt_search.data.tables.text import open_bytes, unpacked_size
 
 _BATCH = 64  # rows; a text that is stored once may stand in every one of them
@@ -41,6 +41,22 @@ def read_parquet(path: Path, _: TableRequest) -> Sheet:
             budget.spend(size=max(0, _text_size(new) - batch.nbytes))
             records += new
     return sheet_of(path, "row", records)
+
+
+def stream_parquet(path: Path, _: TableRequest) -> Sheets:
+    from pyarrow import parquet
+
+    def sheets() -> Iterator[Sheet]:
+        with _explained(path, "Parquet"), open_bytes(path) as file:
+            stored = parquet.ParquetFile(file, buffer_size=_CHUNK, pre_buffer=False)
+            parts = stored.iter_batches(_BATCH, use_threads=False)
+            records = (record for part in parts for record in part.to_pylist())
+            batches = in_batches(records, lambda record: 1 + _text_size([record]))
+            for sheet in sheets_of(path, "row", batches):
+                sheet.schema = stored.schema_arrow
+                yield sheet
+
+    return sheets
 
 
 def read_xlsx(path: Path, request: TableRequest) -> Sheet:
@@ -114,12 +130,18 @@ def _column_number(letters: bytes) -> int:
 
 @contextmanager
 def _opened(path: Path, what: str) -> Iterator[io.BytesIO]:
-    """Give the file's bytes, and explain whatever goes wrong in reading them as `what`."""
+    """Give all the file's bytes, which are to be read as `what`."""
     MemoryBudget(path).spend(size=unpacked_size(path))
-    try:
+    with _explained(path, what):
         with open_bytes(path) as file:
             content = io.BytesIO(file.read())
         yield content
+
+
+@contextmanager
+def _explained(path: Path, what: str) -> Iterator[None]:
+    try:
+        yield
     except (DataError, MemoryError):
         raise
     except Exception as error:  # each library has its own

@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Sequence
-from itertools import dropwhile, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile, islice, pairwise
 from pathlib import Path
 from statistics import multimode
 from typing import Literal, NamedTuple
@@ -12,8 +12,8 @@ from embedders.errors import DataError
 from prompt_search.data.tables import fasttext
 from prompt_search.data.tables.columns import Column
 from prompt_search.data.tables.names import is_known
-from prompt_search.data.tables.rows import Sheet, TableRequest
-from prompt_search.data.tables.text import read_table_lines
+from prompt_search.data.tables.rows import LONGEST_TEXT, Sheet, Sheets, TableRequest, in_batches
+from prompt_search.data.tables.text import read_lines, read_table_lines
 
 Dialect = tuple[str, Literal[0, 3]]
 
@@ -28,7 +28,18 @@ _DIALECTS: list[Dialect] = [
 _ONE_COLUMN: list[Dialect] = [(_NONE, csv.QUOTE_MINIMAL), (_NONE, csv.QUOTE_NONE)]
 _LINES_TO_GO_BY = 2000
 _TITLES = 10
-_LONGEST_CELL = 2**31 - 1
+_LONGEST_CELL = 2 * LONGEST_TEXT
+
+
+class _Record(NamedTuple):
+    line: int
+    lines: list[str]
+    cells: list[str] | None
+    """This is None if a quoted cell does not end where it should. No record follows it."""
+
+    @property
+    def size(self) -> int:
+        return sum(len(cell.strip()) for cell in self.cells or [])
 
 
 class _Parsed(NamedTuple):
@@ -65,28 +76,63 @@ class _Parsed(NamedTuple):
 
 def read_delimited(path: Path, request: TableRequest) -> Sheet:
     lines = read_table_lines(path, request.encoding)
-    first_lines = lines[:_LINES_TO_GO_BY]
-    # With a tab after each label, it is an ordinary table.
-    is_tabbed = all("\t" in line for line in first_lines if line.strip())
-    if fasttext.is_tagged(first_lines) and not is_tabbed:
+    if _is_fasttext(lines[:_LINES_TO_GO_BY]):
         return fasttext.convert(lines)
-    limit_before = csv.field_size_limit(_LONGEST_CELL)
-    try:
-        guess = max((_parse(first_lines, *d) for d in _DIALECTS), key=_Parsed.fit)
-        guess.sheet.may_be_prose = _may_be_prose(first_lines, guess) and not _is_wide(request)
-        if guess.has_columns():
-            dialects = [d for d in _DIALECTS if d[0] == guess.delimiter]
-        else:
-            dialects = _ONE_COLUMN
-        parsed = max((_parse(lines, *dialect) for dialect in dialects), key=_Parsed.fit)
-    finally:
-        csv.field_size_limit(limit_before)
+    dialects, may_be_prose = _likely_dialects(lines[:_LINES_TO_GO_BY], request)
+    parsed = max((_parse(_records(lines, each), each) for each in dialects), key=_Parsed.fit)
+    return _checked(path, parsed, may_be_prose)
+
+
+def stream_delimited(path: Path, request: TableRequest) -> Sheets | None:
+    """Give None if the file is in fastText's format."""
+
+    def lines() -> Iterator[str]:
+        return (f"{line}\n" for line in read_lines(path, request.encoding))
+
+    def batches(dialect: Dialect) -> Iterator[list[_Record]]:
+        return in_batches(_records(lines(), dialect), lambda record: record.size)
+
+    def fit(dialect: Dialect) -> tuple[int, ...]:
+        fits = [_parse(records, dialect).fit() for records in batches(dialect)]
+        return sum(each[0] for each in fits), *fits[-1][1:]
+
+    first_lines = list(islice(lines(), _LINES_TO_GO_BY))
+    if not first_lines or _is_fasttext(first_lines):
+        return None
+    dialects, may_be_prose = _likely_dialects(first_lines, request)
+    dialect = max(dialects, key=fit) if dialects[1:] else dialects[0]
+
+    def sheets() -> Iterator[Sheet]:
+        for records in batches(dialect):
+            sheet = _checked(path, _parse(records, dialect), may_be_prose)
+            sheet.values = {record.line: _as_written(record, dialect) for record in records}
+            yield sheet
+
+    return sheets
+
+
+def _is_fasttext(first_lines: Sequence[str]) -> bool:
+    """With a tab after each label, it is an ordinary table."""
+    is_tabbed = all("\t" in line for line in first_lines if line.strip())
+    return fasttext.is_tagged(first_lines) and not is_tabbed
+
+
+def _likely_dialects(lines: Sequence[str], request: TableRequest) -> tuple[list[Dialect], bool]:
+    """Give the dialects that a file's first lines leave, and whether those may be sentences."""
+    guess = max((_parse(_records(lines, each), each) for each in _DIALECTS), key=_Parsed.fit)
+    guess.sheet.may_be_prose = _may_be_prose(lines, guess) and not _is_wide(request)
+    if not guess.has_columns():
+        return _ONE_COLUMN, False
+    return [each for each in _DIALECTS if each[0] == guess.delimiter], guess.sheet.may_be_prose
+
+
+def _checked(path: Path, parsed: _Parsed, may_be_prose: bool) -> Sheet:
     if parsed.broken:
         raise DataError(
             f"{str(path)!r}, line {parsed.end}: a quoted cell does not end where it should. "
             'Close it, and write a " inside it as "".'
         )
-    parsed.sheet.may_be_prose = guess.sheet.may_be_prose and guess.has_columns()
+    parsed.sheet.may_be_prose = may_be_prose
     return parsed.sheet
 
 
@@ -107,15 +153,48 @@ def _may_be_prose(lines: Sequence[str], parsed: _Parsed) -> bool:
     return not (ends.is_numeric or ends.is_category)
 
 
-def _parse(lines: Sequence[str], delimiter: str, quoting: Literal[0, 3]) -> _Parsed:
+def _parse(records: Iterable[_Record], dialect: Dialect) -> _Parsed:
+    delimiter, _ = dialect
+    sheet, end = Sheet(shifts=delimiter != "\t"), 1
+    for line, lines, cells in records:
+        if cells is None:
+            return _Parsed(delimiter, sheet, line, broken=True)
+        sheet.add(line, [cell.strip() for cell in cells])
+        end = line + len(lines)
+    return _Parsed(delimiter, sheet, end, broken=False)
+
+
+def _records(lines: Iterable[str], dialect: Dialect) -> Iterator[_Record]:
+    (delimiter, quoting), taken, line = dialect, list[str](), 1
+
+    def noted() -> Iterator[str]:
+        for each in lines:
+            taken.append(each)
+            yield each
+
     reader = csv.reader(
-        lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True
+        noted(), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True
     )
-    sheet, line = Sheet(shifts=delimiter != "\t"), 1
     try:
-        for cells in reader:
-            sheet.add(line, [cell.strip() for cell in cells])
-            line = reader.line_num + 1
+        while (cells := _next_row(reader)) is not None:
+            yield _Record(line, taken, cells)
+            taken, line = [], reader.line_num + 1
     except csv.Error:
-        return _Parsed(delimiter, sheet, line, broken=True)
-    return _Parsed(delimiter, sheet, line, broken=False)
+        yield _Record(line, taken, None)
+
+
+def _as_written(record: _Record, dialect: Dialect) -> list[str]:
+    """Give back the spaces that open a cell, unless they stand before a quoted one."""
+    (delimiter, quoting), cells = dialect, record.cells or []
+    exact = _next_row(csv.reader(record.lines, delimiter=delimiter, quoting=quoting)) or []
+    is_same = [cell.lstrip(" ") for cell in exact] == [cell.lstrip(" ") for cell in cells]
+    return exact if is_same else cells
+
+
+def _next_row(reader: Iterator[list[str]]) -> list[str] | None:
+    """The limit on a cell is the whole program's, so it is raised only while a row is read."""
+    before = csv.field_size_limit(_LONGEST_CELL)
+    try:
+        return next(reader, None)
+    finally:
+        csv.field_size_limit(before)

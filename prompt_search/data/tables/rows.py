@@ -1,10 +1,10 @@
 """A file's rows, as every format gives them: text in cells, and where each row stood."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from embedders.errors import DataError
 from prompt_search.settings.values import DEFAULT_ENCODING
@@ -12,6 +12,9 @@ from prompt_search.settings.values import DEFAULT_ENCODING
 MOST_BYTES = 1_000_000_000
 MOST_ROWS = 5_000_000
 LONGEST_TEXT = 10_000_000  # characters, in a line or a cell
+ROWS_AT_ONCE, _SIZE_AT_ONCE = 4096, 4_000_000  # of a file that is streamed
+
+Part = TypeVar("Part")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -93,6 +96,10 @@ class Sheet:
     """This is the split that was read, if the file has `splits`."""
     splits: Sequence[str] = ()
     notes: list[str] = field(default_factory=list)
+    values: dict[int, Sequence[object]] = field(default_factory=dict)
+    """By its line, this has a row as the file holds it, if it was read row for row."""
+    schema: Any = None
+    """This has a Parquet file's types."""
 
     def add(self, line: int, cells: list[str]) -> None:
         if any(cells):
@@ -100,10 +107,31 @@ class Sheet:
         else:
             self.blank.append(Row(line, cells))
 
-    def fill(self, rows: Iterable[Iterable[object]]) -> Self:
-        for line, values in enumerate(rows, start=1):
+    def fill(self, rows: Iterable[Iterable[object]], first_line: int = 1) -> Self:
+        for line, values in enumerate(rows, start=first_line):
             self.add(line, list(map(as_cell, values)))
         return self
+
+
+Sheets = Callable[[], Iterator[Sheet]]
+"""This reads a file from its start, some rows at a time."""
+
+
+def in_batches(parts: Iterable[Part], size: Callable[[Part], int]) -> Iterator[list[Part]]:
+    """Yield some rows at a time, by their number and their size.
+
+    Only the last batch may end in a row of no size, since such rows at a file's end are no data.
+    """
+    batch, total = [], 0
+    for part in parts:
+        batch.append(part)
+        own = size(part)
+        total += own
+        if own and (len(batch) >= ROWS_AT_ONCE or total >= _SIZE_AT_ONCE):
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
 
 
 def plain(value: Any) -> Any:

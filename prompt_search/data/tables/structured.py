@@ -1,21 +1,23 @@
 """JSON, JSON Lines and YAML files as rows of cells."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from embedders.errors import DataError
 from prompt_search.data.tables import parts
 from prompt_search.data.tables.memory import Costs
-from prompt_search.data.tables.records import NO_RECORD, sheet_of
-from prompt_search.data.tables.rows import Sheet, TableRequest, check_size
+from prompt_search.data.tables.records import NO_RECORD, sheet_of, sheets_of
+from prompt_search.data.tables.rows import Sheet, Sheets, TableRequest, check_size, in_batches
 from prompt_search.data.tables.shapes.examples import holds_examples
 from prompt_search.data.tables.splits import choose_split
-from prompt_search.data.tables.text import read_document
+from prompt_search.data.tables.text import read_document, read_lines
 from prompt_search.data.tables.tools import ShapeError
 
 _DECODER = json.JSONDecoder(parse_int=str)
+_LONGEST_NUMBER = 18  # digits, which 64 bits hold
 _YAML_COSTS = Costs(byte=8, row=0, cell=1000)  # its parser keeps a node for each value
 _KEYS_NAMED = 20
 
@@ -34,13 +36,37 @@ def read_json(path: Path, request: TableRequest) -> Sheet:
             decode_json(path, line, above) if line.strip() else NO_RECORD
             for above, line in enumerate(lines)
         ]
-        return sheet_of(path, "line", records)
+        return sheet_of(path, "line", records, keeps_values=request.row_for_row)
     return _sheet_of_document(path, document, request)
 
 
-def decode_json(path: Path, text: str, lines_above: int = 0) -> Any:
+def stream_json_lines(path: Path, request: TableRequest) -> Sheets | None:
+    """Give None if the file is one JSON value after all."""
+    top = list(islice(filter(str.strip, read_lines(path, request.encoding)), 2))
+    if len(top) < 2 or _spans_lines(top):
+        return None
+    decoder = json.JSONDecoder(parse_int=_number)
+
+    def batches() -> Iterator[list[Any]]:
+        numbered = enumerate(read_lines(path, request.encoding))
+        for lines in in_batches(numbered, lambda each: len(each[1])):
+            yield [
+                decode_json(path, line, above, decoder) if line.strip() else NO_RECORD
+                for above, line in lines
+            ]
+
+    return lambda: sheets_of(path, "line", batches())
+
+
+def _number(digits: str) -> int | str:
+    return int(digits) if len(digits) <= _LONGEST_NUMBER else digits
+
+
+def decode_json(
+    path: Path, text: str, lines_above: int = 0, decoder: json.JSONDecoder = _DECODER
+) -> Any:
     try:
-        return _DECODER.decode(text)
+        return decoder.decode(text)
     except (json.JSONDecodeError, RecursionError) as error:
         line = lines_above + getattr(error, "lineno", 1)
         cause = getattr(error, "msg", "it is nested too deeply")
@@ -74,7 +100,7 @@ def _sheet_of_document(path: Path, document: Any, request: TableRequest) -> Shee
             f"{str(path)!r} holds both queries and documents, and has no rows to give a vector "
             "each. Give a table or a list of the texts."
         )
-    sheet = sheet_of(path, "row", converted.records)
+    sheet = sheet_of(path, "row", converted.records, keeps_values=request.row_for_row)
     sheet.documents = [text for text in converted.documents if text]
     if converted.note:
         sheet.notes.append(converted.note)

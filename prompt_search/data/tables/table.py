@@ -262,7 +262,7 @@ def table_of(path: Path, sheet: Sheet, request: TableRequest) -> Table:
             table.skipped["the header"] = sorted(headers)
             table.rows = [row for row in table.rows if row.line not in headers]
     if request.row_for_row:
-        _keep_blank_rows(table, start)
+        keep_blank_rows(table, start)
     return _reshaped(table, request) if table.rows else table
 
 
@@ -288,7 +288,7 @@ def _reshaped(table: Table, request: TableRequest) -> Table:
     return replace(table, header=header if any(header) else [], rows=rows, fields=grid.fields)
 
 
-def _keep_blank_rows(table: Table, start: int) -> None:
+def keep_blank_rows(table: Table, start: int) -> None:
     """Put back the blank rows below `start`.
 
     An empty line is no row, except among the texts of a one-column file, where it is an empty text.

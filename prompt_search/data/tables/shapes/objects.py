@@ -6,7 +6,7 @@ from typing import Any
 
 from prompt_search.data.tables import names
 from prompt_search.data.tables.memory import MemoryBudget
-from prompt_search.data.tables.rows import as_cell
+from prompt_search.data.tables.rows import Nested, as_cell
 from prompt_search.data.tables.shapes.grid import Grid, first_of
 
 _DEEPEST = 2
@@ -21,6 +21,22 @@ def add_inner_keys(grid: Grid) -> None:
             budget.spend(cells=len(values))
             title = ".".join(filter(None, [field.title, *keys]))
             grid.add(title, values, names.normal(keys[-1])).is_inner = True
+
+
+def inner_cell(holder: Any, title: str) -> str:
+    """Give one row's cell in the column of this title. `holder` has its values by their keys."""
+    if isinstance(holder, Nested):
+        holder = holder.value
+    if not isinstance(holder, dict):
+        return ""
+    if title in holder:
+        return as_cell(holder[title])
+    found = (
+        inner_cell(value, title.removeprefix(f"{key}.") if key else title)
+        for key, value in holder.items()
+        if not key or title.startswith(f"{key}.")
+    )
+    return next(filter(None, found), "")
 
 
 def _inner_values(values: Sequence[Any], depth: int) -> Iterator[tuple[list[str], list[Any]]]:
