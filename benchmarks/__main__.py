@@ -10,6 +10,7 @@ BENCHMARKS = [
     ["racing"],
     ["scaling"],
     ["rows"],
+    ["serving"],
     ["filling"],
     ["training"],
     ["workers"],

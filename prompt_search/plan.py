@@ -20,7 +20,7 @@ from prompt_search.tasks.finding import Splits
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.sides import embed_alike
 from reports import wording
-from reports.record import Result
+from reports.record import Result, Update
 
 BEFORE = "the model before training"
 
@@ -41,6 +41,8 @@ class Baseline:
     """If true, it is made from the run's own result."""
     is_a_predictor: bool = False
     """If true, it is another way to answer from the vectors that the user has."""
+    is_frozen: bool = False
+    """If true, it is tested just as an earlier run saved it, and has no score on dev."""
 
     @property
     def recipe(self) -> Recipe:
@@ -71,6 +73,8 @@ class Plan:
     """A pipeline's report shows these."""
     files: Mapping[str, str] = field(default_factory=dict)
     """These texts are written into the folder, by their names."""
+    update: Update | None = None
+    """If there is one, the first baseline is an earlier run's model."""
 
     @property
     def folder(self) -> Path:

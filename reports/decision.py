@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from reports import wording
+from reports import updates, wording
 from reports.record import WINNER, BaselineScores, Compared, Record, Score
 from reports.wording import TINY
 
 Action = Literal["switch", "keep", "other", "confirm"]
+
+_PROMISING = "Promising: confirm on more data."
 
 
 class Decision(NamedTuple):
@@ -30,7 +32,13 @@ def decide(record: Record, name: str = "") -> Decision:
 
     The first baseline is what the user has now. Test decides, where there is a test score.
     """
-    name = name or subject(record)
+    decision = _among_the_options(record, name or subject(record))
+    if record.update and record.baselines[0].test_gain:
+        return _as_an_update(record, decision)
+    return decision
+
+
+def _among_the_options(record: Record, name: str) -> Decision:
     if record.winner is None:
         what = "checkpoint" if record.training else "candidate"
         reason = f"No {what} has been scored on all of dev, so there is no winner."
@@ -61,9 +69,34 @@ def decide(record: Record, name: str = "") -> Decision:
         if line.predictor and not line.predictor.is_plain and gain_over(record, line) is None:
             reasons.append(f"There was no time to score {line.name}, which may be as good.")
             return Decision("confirm", "Promising: finish the run to confirm.", " ".join(reasons))
-    if gain.low > 0 and record.test_score:
+    to_be_sure_of = over_present if record.update else gain  # an update asks about one model
+    if to_be_sure_of.low > 0 and record.test_score:
         return Decision("switch", f"Switch to {name}.", " ".join(reasons))
-    return Decision("confirm", "Promising: confirm on more data.", " ".join(reasons))
+    return Decision("confirm", _PROMISING, " ".join(reasons))
+
+
+def _as_an_update(record: Record, decision: Decision) -> Decision:
+    """Weigh what only an update has: the same rows again, new classes, and the old ones."""
+    assert record.update
+    previous, (action, headline, reason, instead) = record.baselines[0], decision
+    if action == "keep":
+        instead = None
+    gain = updates.gain(record, instead)
+    assert gain
+    is_chance = record.update.is_repeat and gain.low <= 0
+    adds_classes = record.update.new_classes > 0 and gain.score >= 0
+    if is_chance or (action == "keep" and not adds_classes):
+        reason = " ".join([reason, *updates.of_keeping(record)])
+        return Decision("keep", _keeping(previous), reason, previous)
+    if updates.harms_old_classes(record, instead):
+        action, headline = "confirm", "Better on the whole, but worse on the old classes."
+    elif action == "keep":  # it is no worse, and what they have cannot give the new classes
+        action, headline = "confirm", _PROMISING
+    elif instead and instead.kind == "refitted":
+        action, headline = "switch", f"Switch to {instead.name}."
+    return Decision(
+        action, headline, " ".join([reason, *updates.sentences(record, instead)]), instead
+    )
 
 
 def stands_for(record: Record) -> str | None:
@@ -91,8 +124,11 @@ def decide_among(runs: Sequence[Compared]) -> Decision:
         reason = (
             "No other run has a winner on the first one's data, so their scores do not compare."
         )
-        return Decision("confirm", "Score these runs on the same data first.", reason)
-    return decide(record, record.folder)
+        decision = Decision("confirm", "Score these runs on the same data first.", reason)
+    else:
+        decision = decide(record, record.folder)
+    notes = dict.fromkeys(run.note for run in runs if run.note)
+    return decision._replace(reason=" ".join([decision.reason, *notes]))
 
 
 def challenger(runs: Sequence[Compared]) -> Record | None:
@@ -102,6 +138,8 @@ def challenger(runs: Sequence[Compared]) -> Record | None:
     if not ranked:
         return None
     first, (_, best) = runs[0].record, max(ranked, key=lambda each: each[0])
+    if best.as_update:
+        return best.as_update
     assert first.winner and best.record.winner
     present = BaselineScores(
         kind="before",
@@ -115,13 +153,13 @@ def challenger(runs: Sequence[Compared]) -> Record | None:
     winner = best.record.winner
     if best.test_gap is None:  # the two have only dev in common
         winner = winner.model_copy(update={"test": None})
-    others = (line for line in options(best.record) if line.kind != "before")
+    others = (line for line in options(best.record) if line.kind not in ("before", "previous"))
     own = [line.model_copy(update={"lead": None}) for line in others]
     footprints = dict(best.record.footprints)
     if WINNER in first.footprints:
         footprints[first.folder] = first.footprints[WINNER]
     changes = {"baselines": [present, *own], "winner": winner, "footprints": footprints}
-    return best.record.model_copy(update=changes)
+    return best.record.model_copy(update=changes | {"update": None})
 
 
 def subject(record: Record) -> str:

@@ -91,6 +91,12 @@ class Selection(Value):
     """These hash the user's items that the model was chosen on, in this run or before it."""
     trained_on: str = ""
     """These hash the user's items that the model was trained on, in this run or before it."""
+    held_out: str = ""
+    """These hash the user's items that have only been tested on, in this run or before it."""
+    content: str = ""
+    """This hashes all the user's rows with their labels, in whatever order they stand."""
+    is_update: bool = False
+    """If true, what is held out stays so, and nothing that was learned from is tested on."""
 
 
 class Skipped(Value):
@@ -464,6 +470,29 @@ class PipelineStage(Value):
     test_gain: Score | None
 
 
+class Replacement(Value):
+    """This says what it would mean to put one system in the place of an earlier run's model."""
+
+    keeps_vectors: bool
+    """If true, vectors that the earlier model made for an index stay valid."""
+    old_classes: Score | None = None
+    """This is its score on the held-out texts of the earlier model's classes."""
+    old_classes_gain: Score | None = None
+
+
+class Update(Value):
+    """A run that follows another. The earlier one's model is its first baseline."""
+
+    run: str
+    model: str
+    """This hashes the earlier model."""
+    is_repeat: bool = False
+    """If true, the same command has had the same rows before."""
+    new_classes: int = 0
+    options: dict[str, Replacement] = {}
+    """These go by a baseline's name, or by `WINNER`."""
+
+
 class Record(Value):
     format: int = FORMAT
     state: State
@@ -513,6 +542,7 @@ class Record(Value):
     """This names what `model/` holds: `WINNER` or a baseline. It is None until the run ends."""
     unknown_tokens: float = 0
     """The base's tokenizer does not know this share of the tokens of dev."""
+    update: Update | None = None
 
     @property
     def has_ended(self) -> bool:
@@ -541,3 +571,7 @@ class Compared(Value):
     test_gap: Score | None
     link: str = ""
     """This leads from the comparison's page to the run's own."""
+    as_update: Record | None = None
+    """This is its record as an update of the first run, on items that neither has learned from."""
+    note: str = ""
+    """This says why a run of the same task has no gap on such items."""

@@ -23,6 +23,21 @@ session = InferenceSession("path/to/this/folder/model.onnx")
 batch = tokenizer.encode_batch(["A man plays a guitar."])
 inputs = {"input_ids": [e.ids for e in batch], "attention_mask": [e.attention_mask for e in batch]}
 [vectors] = session.run(["sentence_embedding"], inputs)"""
+_PROBABILITIES = """
+
+with open("path/to/this/folder/labels.json") as file:
+    names = json.load(file)
+[probabilities] = session.run(["probabilities"], inputs)
+"""
+_DECIDING = {
+    "label": "labels = [names[row.argmax()] for row in probabilities]",
+    "labels": """\
+labels = []
+for row in probabilities:
+    taken = (-row).argsort()[: max(1, (row > 0.5).sum())]
+    has_none = names[taken[0]] is None  # the class of the texts without a label
+    labels.append([] if has_none else [names[at] for at in taken if names[at] is not None])""",
+}
 _LANGCHAIN_SIDES = """
     query_encode_kwargs={"prompt_name": "query", "task": "query"},
     encode_kwargs={"prompt_name": "document", "task": "document"},"""
@@ -52,6 +67,8 @@ class Folder:
     """These are the names of the files and folders at its top."""
     prompts: Mapping[str, str]
     """These are the prefixes that sentence-transformers adds, and not the tokenizer, by role."""
+    gives: str | None
+    """If it ends in a classifier, this is "label" or "labels": what that gives for a text."""
 
     @property
     def maps_queries_alone(self) -> bool:
@@ -67,6 +84,8 @@ def how_to_use(folder: Folder) -> str:
         example += _SIDES
     if folder.format == "onnx":
         example = _ONNX
+        if folder.gives:
+            example = f"import json\n\n{_ONNX}{_PROBABILITIES}{_DECIDING[folder.gives]}"
         notes = [f"For a {role}, use `tokenizer-{role}.json`." for role in folder.sides]
         if folder.needs_role:
             notes.insert(0, "That code is for queries alone.")

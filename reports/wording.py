@@ -33,8 +33,8 @@ WITHOUT_PASSAGES = (
 
 def without_predictor(title: str) -> str:
     return (
-        f"The run answers by {title}. An export has no predictor: it gives the vectors alone, and "
-        "its card's scores are of those."
+        f"The run answers by {title}. This export has no predictor: it gives the vectors alone, "
+        "and its card's scores are of those. `prompt-search serve` gives the answers too."
     )
 
 

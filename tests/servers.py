@@ -135,13 +135,13 @@ def write_gguf(name, path):
 
 
 @contextmanager
-def llama_server(folder, name=MINILM):
+def llama_server(folder, name=MINILM, threads=1, options=()):
     """Serve a model, and give the URL. The server's log, with its requests, is `folder`/log."""
     write_gguf(name, folder / "model.gguf")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [shutil.which("llama-server"), "--model", folder / "model.gguf", "--embeddings"]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--threads", "1"]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--threads", str(threads), *options]
     with (
         (folder / "log").open("w") as log,
         subprocess.Popen(command, stdout=log, stderr=log) as server,

@@ -18,7 +18,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from embedders.errors import ExportError, first_line
 from embedders.exporting import tokenizer as tokens
-from embedders.exporting.formats import ExportPrecision, maps_queries_alone, sides
+from embedders.exporting.formats import ExportPrecision, LinearLabels, maps_queries_alone, sides
 from embedders.files import write_json
 from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import hidden_states
@@ -28,8 +28,9 @@ from embedders.local.tokens import FIRST_SLOT
 from embedders.recipe import Recipe, Role
 from embedders.transforms import as_affine, map_tensors, mapped
 
-GRAPH = "model.onnx"
+GRAPH, LABELS = "model.onnx", "labels.json"
 _OUTPUT, _OF_DOCUMENTS = "sentence_embedding", "document_embedding"
+PROBABILITIES = "probabilities"
 _INT8_BLOCK = 32  # weights and activations each get a scale for so many values
 
 
@@ -109,6 +110,22 @@ class Graph(nn.Module):
         return read.mean(1)
 
 
+class Classifying(nn.Module):
+    """Gives a graph's vectors, and after them each label's probability."""
+
+    def __init__(self, graph: Graph, labels: LinearLabels) -> None:
+        super().__init__()
+        self.graph, self._labels = graph, labels
+        layer = {"weight": labels.weight, "bias": labels.bias}
+        self.layer = _parameters({name: torch.tensor(layer[name]).float() for name in layer})
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> list[Tensor]:
+        outputs = self.graph(input_ids, attention_mask)
+        vectors = normalize(outputs[0]) if self._labels.reads_units else outputs[0]
+        logits = linear(vectors, self.layer["weight"], self.layer["bias"])
+        return [*outputs, logits.sigmoid() if self._labels.has_several else logits.softmax(1)]
+
+
 def _empty_texts(embedder: LocalEmbedder, recipe: Recipe) -> list[tuple[list[int], Tensor]]:
     """List the ids and the right vector of an empty text, for each side where it loses a token.
 
@@ -134,7 +151,11 @@ def _is_only(template: list[int], input_ids: Tensor, attention_mask: Tensor) -> 
 
 
 def write(
-    embedder: LocalEmbedder, recipe: Recipe, folder: Path, precision: ExportPrecision
+    embedder: LocalEmbedder,
+    recipe: Recipe,
+    folder: Path,
+    precision: ExportPrecision,
+    labels: LinearLabels | None = None,
 ) -> None:
     _write_tokenizers(embedder, recipe, folder)
     example = _inputs(folder, ["Two texts.", "They differ in length."], "default")
@@ -142,10 +163,14 @@ def write(
     outputs = [_OUTPUT]
     if maps_queries_alone(recipe):
         outputs.append(_OF_DOCUMENTS)
+    graph = Graph(embedder, recipe)
+    if labels:
+        outputs.append(PROBABILITIES)
+        write_json(folder / LABELS, list(labels.labels))
     try:
         with _quiet_logs():
             program: Any = torch.onnx.export(
-                Graph(embedder, recipe).eval(),
+                (Classifying(graph, labels) if labels else graph).eval(),
                 kwargs={name: torch.from_numpy(value) for name, value in example.items()},
                 output_names=outputs,
                 dynamic_shapes=dict.fromkeys(example, axes),
@@ -182,15 +207,16 @@ def tokenizer_file(role: Role) -> str:
     return "tokenizer.json" if role == "default" else f"tokenizer-{role}.json"
 
 
-def opened(folder: Path) -> Callable[[Sequence[str], Role], Tensor]:
-    """Load an exported folder as a user would, and return its encoding function."""
+def opened(folder: Path, output: str = _OUTPUT) -> Callable[[Sequence[str], Role], Tensor]:
+    """Load an exported folder as a user would, and return the function of one of its outputs."""
     from onnxruntime import InferenceSession
 
     session = InferenceSession(str(folder / GRAPH), providers=["CPUExecutionProvider"])
+    has_documents = _OF_DOCUMENTS in [each.name for each in session.get_outputs()]
 
     def encode(texts: Sequence[str], role: Role) -> Tensor:
-        outputs = session.run(None, _inputs(folder, texts, role))
-        return torch.from_numpy(outputs[-1 if role == "document" else 0])
+        name = _OF_DOCUMENTS if role == "document" and has_documents else output
+        return torch.from_numpy(session.run([name], _inputs(folder, texts, role))[0])
 
     return encode
 

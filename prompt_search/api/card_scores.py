@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embedders.recipe import Recipe, Role
-from prompt_search.api.scored import count_seen, own_splits
+from prompt_search.api.scored import count_seen
+from prompt_search.commands.source import own_splits
 from prompt_search.runs.run import Run
 from prompt_search.scoring.bootstrap import result
 from prompt_search.tasks.protocol import Task, all_items
@@ -37,10 +38,10 @@ def run_scores(
     The run's own figures serve where the folder does just what the run has scored.
     """
     record = run.record
+    if record.generator == "finetune":  # its data scores a classifier, and no vectors
+        return []
     if precision == "float32" and (recorded := _recorded(record, recipe)):
         return recorded
-    if record.generator == "finetune":  # its data scores a classifier, which no export has
-        return []
     splits = own_splits(record, sources)
     if splits is None:
         log.warning("The run's data has moved or changed, so the card has no score on it.")
@@ -52,7 +53,12 @@ def run_scores(
 
 
 def further_score(run: Run | None, task: Task, encode: Encode) -> Stated:
-    """Score a folder on data that the user names. Only a test split is called one."""
+    """Score a folder on data that the user names."""
+    return Stated(use_of(run, task), task.data, _score(task, encode))
+
+
+def use_of(run: Run | None, task: Task) -> str:
+    """Say what some data was to a run. Only a test split is called one."""
     seen = count_seen(run, task) if run else 0
     use = task.data.name.rpartition(":")[2]
     if seen == task.data.items:
@@ -61,7 +67,7 @@ def further_score(run: Run | None, task: Task, encode: Encode) -> Stated:
         use = f"not held out: the run learned from {seen:,}"
     elif use not in ("train", "dev", "test"):
         use = "further data"
-    return Stated(use, task.data, _score(task, encode))
+    return use
 
 
 def _recorded(record: Record, recipe: Recipe) -> list[Stated]:
@@ -104,12 +110,12 @@ def _scores_of(record: Record, recipe: Recipe) -> tuple[Score | None, Score | No
 
 
 def _score(task: Task, encode: Encode) -> Score:
-    score = result(task, task.outputs(all_items(task), partial(_vectors, encode))).score
+    score = result(task, task.outputs(all_items(task), partial(in_batches, encode))).score
     log.info("It scores %s on %s.", wording.figure(score), task.data.name)
     return score
 
 
-def _vectors(encode: Encode, request: EmbedRequest) -> "Tensor":
+def in_batches(encode: Encode, request: EmbedRequest) -> "Tensor":
     """Embed texts of like length together, since a folder pads a batch to its longest."""
     import torch
 

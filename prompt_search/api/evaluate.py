@@ -20,7 +20,6 @@ from prompt_search.data.named import transfer
 from prompt_search.models.load import Loadable, load
 from prompt_search.models.model import Model, with_recipe
 from prompt_search.models.removing import counting_texts, with_removals
-from prompt_search.predictors.labeller import Labeller
 from prompt_search.predictors.table import plain_for
 from prompt_search.runs.progress import Progress
 from prompt_search.runs.run import run_of
@@ -123,12 +122,10 @@ def evaluate(settings: EvaluateSettings) -> Evaluation:
         loaded = whitened(loaded, whitening, drawn)
     elif asked:
         loaded = with_recipe(loaded, replace(loaded.recipe, whitening=whitening))
-    labels = loaded.recipe.labels
     is_vectors_alone = not settings.predictor or (settings.pool is not None and bool(loaded.labels))
     if is_vectors_alone:
-        loaded = replace(loaded, predictor=plain_for(loaded.recipe))
-    elif labels:
-        tasks = {name: task.for_classifier(labels) for name, task in tasks.items()}
+        recipe = loaded.recipe.as_embedder()
+        loaded = replace(loaded, recipe=recipe, predictor=plain_for(recipe))
     loaded = replace(loaded, precision=loaded.embedder.resolve(settings.precision))
     scores = _measure(loaded, cache, tasks, unwanted, settings.progress)
     fit = drawn.about.model_dump() if drawn else None
@@ -218,14 +215,12 @@ def _measure(
 
 def _as_it_answers(model: Model, task: Task) -> tuple[System, Task]:
     """Score a model's predictor where it is for this task, and elsewhere its vectors alone."""
-    predictor, suited = model.predictor, None
-    if predictor.suits(task):
-        is_labeller = isinstance(predictor, Labeller) and not model.recipe.classifier
-        suited = task.for_predictor(model.labels) if is_labeller else task
+    system = System(model.recipe, model.predictor)
+    suited = system.answering(task)
     if suited is None:
         log.info("The model's predictor is not for %s, so its vectors are scored.", task.data.name)
         return System.of(model.recipe), task
-    return System(model.recipe, predictor), suited
+    return system, suited
 
 
 def _training_split(sources: Sources, data: str | Path) -> str:

@@ -12,6 +12,7 @@ from embedders.errors import ExportError, ModelError, RunError
 from embedders.exporting.formats import (
     ExportPrecision,
     Format,
+    LinearLabels,
     formats_of,
     is_map_alone,
     prompts_of,
@@ -20,8 +21,10 @@ from embedders.exporting.formats import (
 from embedders.files import check_ours, scratch_folder
 from embedders.recipe import LOCAL, Recipe
 from prompt_search.api.card_scores import Encode, further_score, run_scores
+from prompt_search.api.exported_labels import ExportedLabels, linear_labels
 from prompt_search.api.nearest import NearestRecipe
 from prompt_search.api.scored import tasks_to_score
+from prompt_search.models.answers import kind_of_answer
 from prompt_search.models.load import Loadable, load, saved_recipe
 from prompt_search.models.model import Model
 from prompt_search.outputs import is_export, write_manifest
@@ -112,15 +115,22 @@ def _export_model(settings: ExportSettings, format: Format, folder: Path, target
         loaded = nearest.fitted(settings, sources, tasks)
 
     recipe, precision = loaded.recipe, settings.precision
+    labels = linear_labels(loaded, format)
+    if labels:
+        predictor = ""
     if predictor:
         log.warning("%s", wording.without_predictor(predictor))
     if recipe.passages:
         log.warning("%s", wording.WITHOUT_PASSAGES)
-    cosine, encode = _write(loaded, folder, format, precision)
+    cosine, encode = _write(loaded, folder, format, precision, labels)
     scores = run_scores(run, recipe, precision, encode, sources) if run else []
     for task in tasks:
         if all(task.data.fingerprint != each.data.fingerprint for each in scores):
             scores.append(further_score(run, task, encode))
+    if labels:
+        exported = ExportedLabels(loaded, folder)
+        exported.check(encode)
+        scores = [*exported.scores(run, tasks, sources), *scores]
     is_winner = run and run.record.winner and run.record.winner.recipe == recipe.to_json()
     is_the_runs = is_winner or settings.nearest
     card = Card(
@@ -134,6 +144,7 @@ def _export_model(settings: ExportSettings, format: Format, folder: Path, target
         origin=wording.origin(run.record) if run and is_the_runs else "",
         sides=list(sides(recipe))[1:],
         needs_role=recipe.needs_role,
+        gives=kind_of_answer(loaded.predictor) if labels else None,
         names=[path.name for path in folder.iterdir()],
         prompts={role: prompt for role, prompt in prompts_of(recipe).items() if prompt},
     )
@@ -189,7 +200,11 @@ def _on_the_cpu(model: Model) -> Model:
 
 
 def _write(
-    model: Model, folder: Path, format: Format, precision: ExportPrecision
+    model: Model,
+    folder: Path,
+    format: Format,
+    precision: ExportPrecision,
+    labels: LinearLabels | None,
 ) -> tuple[float, Encode]:
     """Write and check an export. Give its least cosine and its own encoder."""
     import torch
@@ -200,7 +215,7 @@ def _write(
     embedder, recipe = local(model.embedder, "An export"), model.recipe
     with torch.random.fork_rng([]):
         if format == "onnx":
-            graph.write(embedder, recipe, folder, precision)
+            graph.write(embedder, recipe, folder, precision, labels)
             encode = graph.opened(folder)
         else:
             stock.write(embedder, recipe, folder)

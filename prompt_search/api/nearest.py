@@ -7,8 +7,8 @@ from dataclasses import replace
 from embedders.errors import DataError, ExportError
 from embedders.exporting.formats import Format, formats_of, nearest_in
 from embedders.recipe import Recipe
-from prompt_search.api.scored import own_splits
 from prompt_search.api.whiten import texts_to_fit
+from prompt_search.commands.source import own_splits
 from prompt_search.data.corpus import Corpus
 from prompt_search.fitting.fitter import Fitter
 from prompt_search.fitting.texts import fitting_texts

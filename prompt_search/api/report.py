@@ -1,4 +1,4 @@
-"""Writing a run's leaderboard again, or comparing runs. No model is loaded."""
+"""Writing a run's leaderboard again, or comparing runs."""
 
 import os
 from dataclasses import dataclass
@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from embedders.errors import RunError, SettingError
+from embedders.errors import PromptSearchError, RunError, SettingError
 from embedders.recipe import digest
 from prompt_search.runs import folder
 from prompt_search.runs.layout import EXAMPLES, MODEL, REPORT, TABLE, is_run
 from prompt_search.runs.run import Run, open_run
 from prompt_search.scoring.bootstrap import paired
-from reports.decision import decide_among
+from prompt_search.tasks.recognising import is_one_task
+from reports.decision import challenger, decide_among
 from reports.html import comparison_html
 from reports.record import Compared, Data, Record
 from reports.spreadsheet import comparison_csv
@@ -25,12 +26,15 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         """Give what `--json` prints. For one run, it has a search's keys too."""
-        runs = [Run(run.record).to_json() | run.model_dump(exclude={"record"}) for run in self.runs]
+        left_out = {"record", "as_update"}
+        runs = [Run(run.record).to_json() | run.model_dump(exclude=left_out) for run in self.runs]
         if len(runs) == 1:
             whole = Run(self.runs[0].record).to_json()
         else:
             decision = decide_among(self.runs)
             whole = {"decision": decision.action, "verdict": decision.text}
+            best = challenger(self.runs)
+            whole["update"] = best.update.model_dump() if best and best.update else None
         return whole | {"report": str(self.path), "runs": runs}
 
 
@@ -41,6 +45,8 @@ def report(
     study: str | None = None,
 ) -> Report:
     """Write a run's `report.html` and its CSV again, or compare several runs.
+
+    Runs of one task on other data are scored again, on the items that neither has learned from.
 
     Args:
         runs: One run, or several to compare with the first.
@@ -101,12 +107,25 @@ def _compare(record: Record, first: Record, target: Path) -> Compared:
     ours, theirs = record.winner, first.winner
     if record is first or ours is None or theirs is None:
         return Compared(record=record, dev_gap=None, test_gap=None, link=link)
-    return Compared(
+    compared = Compared(
         record=record,
         link=link,
         dev_gap=paired(ours.dev, theirs.dev) if _same(record.dev, first.dev) else None,
         test_gap=paired(ours.test, theirs.test) if _same(record.test, first.test) else None,
     )
+    if not all(each.dev.is_own and each.has_ended for each in (record, first)):
+        return compared
+    if not is_one_task(record.dev, first.dev) or (compared.test_gap and not record.update):
+        return compared
+    from prompt_search.api.comparing import as_an_update
+
+    try:
+        update = as_an_update(Run(record), Run(first))
+    except PromptSearchError as error:
+        note = f"{record.folder} and {first.folder} are not compared on items that neither has"
+        return compared.model_copy(update={"note": f"{note} learned from. {error}"})
+    gaps = {"dev_gap": None, "test_gap": update.baselines[0].test_gain}
+    return compared.model_copy(update=gaps | {"as_update": update})
 
 
 def _same(one: Data | None, other: Data | None) -> bool:

@@ -8,13 +8,13 @@ import numpy as np
 
 from embedders.errors import DataError, RunError
 from prompt_search.models.load import Loadable
-from prompt_search.quiet import quiet_logs
 from prompt_search.runs.run import Run, run_of
 from prompt_search.settings.shared import TableOptions
-from prompt_search.tasks.finding import Splits, find_splits, make_task, select
+from prompt_search.tasks.finding import find_splits, make_task, select
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.reading.sources import Sources, is_name
-from prompt_search.tasks.recognising import division_of, located, seen_by
+from prompt_search.tasks.recognising import division_of, located
+from prompt_search.tasks.seen import seen_by
 from reports.record import Record, Selection
 
 log = logging.getLogger("prompt_search")
@@ -38,20 +38,6 @@ def tasks_to_score(
     return tasks
 
 
-def own_splits(record: Record, sources: Sources) -> Splits | None:
-    """Read a run's data again, divided as it was. None means that it has moved or changed."""
-    try:
-        with quiet_logs():
-            tasks = find_splits(sources, located(record), may_fold=record.folds is not None)
-    except DataError:
-        return None
-    if tasks.dev.data.fingerprint != record.dev.fingerprint:
-        return None
-    if tasks.test and record.test and tasks.test.data.fingerprint != record.test.fingerprint:
-        return None
-    return tasks
-
-
 def count_seen(model: Loadable, task: Task) -> int:
     """Count the items of `task` that the model's run chose on or trained on."""
     try:
@@ -62,7 +48,7 @@ def count_seen(model: Loadable, task: Task) -> int:
         return 0
     if task.data.fingerprint == run.record.dev.fingerprint:
         return task.data.items
-    return int(seen_by(run.record, task).sum())
+    return int(seen_by(run.record.selection, task).sum())
 
 
 def _side(run: Run | None, sources: Sources, file: str, side: str, given: Selection) -> Task:
@@ -99,7 +85,7 @@ def _check_unchanged(record: Record, file: str) -> None:
 
 def _unseen(record: Record, test: Task) -> Task:
     """Leave out the items that the run learned from. A changed file can have them in test."""
-    seen = seen_by(record, test)
+    seen = seen_by(record.selection, test)
     tested = (record.test.parts or [record.test]) if record.test else []
     if test.data.fingerprint in [data.fingerprint for data in tested] or not seen.any():
         return test

@@ -8,6 +8,7 @@ from prompt_search.assessing.baselines import judge_baselines
 from prompt_search.assessing.cut_offs import refusals, thresholds
 from prompt_search.assessing.folds import cross_validate
 from prompt_search.assessing.side_effects import side_effects
+from prompt_search.assessing.updates import weigh
 from prompt_search.improving.context import RunContext
 from prompt_search.improving.journal import Journal
 from prompt_search.improving.stages import Work
@@ -17,7 +18,7 @@ from prompt_search.scoring.evaluator import count_cut
 from prompt_search.scoring.speed import speed_and_size
 from prompt_search.scoring.system import System
 from prompt_search.tasks.protocol import all_items
-from reports.record import WINNER, Refusal, Result, SideEffect, SpeedAndSize, Threshold
+from reports.record import WINNER, Refusal, Result, SideEffect, SpeedAndSize, Threshold, Update
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Assessment:
     side_effects: Sequence[SideEffect] = ()
     speeds: Mapping[Recipe, SpeedAndSize] = field(default_factory=dict)
     cut_texts: Mapping[Recipe, int] = field(default_factory=dict)
+    update: Update | None = None
 
 
 def assess(work: Work, plan: Plan, run: RunContext) -> Assessment:
@@ -72,7 +74,17 @@ def assess(work: Work, plan: Plan, run: RunContext) -> Assessment:
         side_effects=effects,
         speeds={r: _speed(r, run) for r in [*models, *(line.recipe for line in plan.baselines)]},
         cut_texts={r: count_cut(run.embedder(r), r, [splits.dev, splits.test]) for r in models},
+        update=_update(best.model, baselines, plan, run) if tested else None,
     )
+
+
+def _update(
+    winner: System, baselines: Sequence[Baseline], plan: Plan, run: RunContext
+) -> Update | None:
+    if not (plan.update and plan.splits.test and baselines[0].test):
+        return None
+    options = {WINNER: winner} | {line.name: line.system for line in baselines if line.test}
+    return weigh(plan.update, baselines[0].system, options, plan.splits.test, run.score)
 
 
 def estimate(plan: Plan, run: RunContext) -> list[float]:
@@ -85,7 +97,7 @@ def estimate(plan: Plan, run: RunContext) -> list[float]:
         return run.embedder(recipe).count_tokens(recipe, test.texts(all_items(test)))
 
     def on_dev(line: Baseline) -> float:
-        if start.is_in_use and line.recipe == start.recipe:
+        if line.is_frozen or (start.is_in_use and line.recipe == start.recipe):
             return 0
         tokens = run.evaluator.tokens_for(line.system, dev, line.precision)
         if line.recipe.side("document") == start.recipe.side("document"):  # its pool is kept

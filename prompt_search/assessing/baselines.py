@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from embedders.precision import EXACT
-from embedders.recipe import digest
+from embedders.recipe import Recipe, digest
+from prompt_search.assessing.updates import as_its_test
 from prompt_search.improving.choose import choose
 from prompt_search.improving.context import RunContext
 from prompt_search.improving.history import History
@@ -53,7 +54,16 @@ def judge_baselines(work: Work, plan: Plan, run: RunContext) -> list[Baseline]:
         others.append(_hybrid(work.best, splits, run))
     if work.best is work.journals[0]:
         others.append(_reindexed(work.best, plan, run))
-    return [*baselines, *filter(None, others)]
+    baselines += filter(None, others)
+    if plan.update and (recipe.weights or recipe.prompt):  # they may have been trained on dev
+        return [_without_dev(line, recipe) for line in baselines]
+    return baselines
+
+
+def _without_dev(line: Baseline, trained: Recipe) -> Baseline:
+    if line.is_of_the_winner or line.recipe != trained or not line.system.predictor.uses_model:
+        return line
+    return replace(line, dev=None, vectors_on_dev=None)
 
 
 def _tuned(systems: Sequence[System], run: RunContext) -> Scored | None:
@@ -63,6 +73,10 @@ def _tuned(systems: Sequence[System], run: RunContext) -> Scored | None:
 
 def _judged(line: Baseline, work: Work, splits: Splits, run: RunContext) -> Baseline:
     """Score a baseline on dev, fit it as it would be saved, and score that on test."""
+    if line.is_frozen:
+        assert splits.test
+        tested = run.score(line.system, as_its_test(line.system, splits.test), line.name)
+        return replace(line, test=tested.result if tested else None)
     system, saved = line.system, None
     for model in filter(None, (journal.model for journal in work.journals)):
         if line.is_the_same(model, run.dev):  # one system has one score
@@ -74,7 +88,7 @@ def _judged(line: Baseline, work: Work, splits: Splits, run: RunContext) -> Base
         dev = run.score(answering, run.dev, line.name, line.precision) or dev
     if dev is None:
         return line
-    saved = saved or run.finished(dev)
+    saved = saved or _with_own_thresholds(run.finished(dev), line)
     line = replace(
         line, system=replace(saved, recipe=line.recipe), dev=dev, vectors_on_dev=as_given
     )
@@ -84,6 +98,14 @@ def _judged(line: Baseline, work: Work, splits: Splits, run: RunContext) -> Base
         return replace(line, test=test)
     tested = run.score(saved, splits.test, line.name, line.precision) if splits.test else None
     return replace(line, test=tested.result if tested else None)
+
+
+def _with_own_thresholds(fitted: System, line: Baseline) -> System:
+    """An earlier model's vectors may know today's dev, so its predictor keeps its thresholds."""
+    calibration = line.system.predictor.calibration
+    if calibration is None or not line.recipe.weights or not fitted.predictor.uses_labels:
+        return fitted
+    return replace(fitted, predictor=replace(fitted.predictor, calibration=calibration))
 
 
 def _in_folds(system: System, line: Baseline, splits: Splits, run: RunContext) -> Outputs | None:

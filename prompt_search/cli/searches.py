@@ -15,6 +15,7 @@ from generators.protocol import Generator
 from generators.t5 import DEFAULT_T5, DEFAULT_TEMPLATES
 from prompt_search.cli.console import session, show_run
 from prompt_search.cli.options import Command, Json, as_keywords, options_of, with_flags
+from prompt_search.settings.option import declarations
 from prompt_search.settings.searches import SearchSettings
 
 _FROM_A_RUN = 4
@@ -61,13 +62,15 @@ def t5_generate(
 
 def evolve(
     encoding: str,
-    run: Annotated[Path | None, Option("--from", help="Start from a run's best templates.")] = None,
+    from_run: Annotated[
+        Path | None, Option("--from", help="Start from a run's best templates, and update it.")
+    ] = None,
     generations: Annotated[int, Option(help="How many rounds of edits.")] = DEFAULT_GENERATIONS,
 ) -> Generator:
     """Have the base model rewrite its best templates, in any language."""
-    starts = prompt_search.open_run(run).templates[:_FROM_A_RUN] if run else []
-    if run and not starts:
-        raise RunError(f"The run {str(run)!r} has scored nothing yet. Run its command again.")
+    starts = prompt_search.open_run(from_run).templates[:_FROM_A_RUN] if from_run else []
+    if from_run and not starts:
+        raise RunError(f"The run {str(from_run)!r} has scored nothing yet. Run its command again.")
     return prompt_search.Evolve(starts, generations)
 
 
@@ -84,9 +87,12 @@ def search_command(build: Callable[..., Generator | str]) -> Command:
 
     def command(json: bool, **options: Any) -> None:
         with session(resumable=True) as progress:
-            generator = build(options["encoding"], *(options.pop(option.name) for option in own))
+            generator = build(options["encoding"], *(options[option.name] for option in own))
+            shared = {
+                name: options[name] for name in declarations(SearchSettings) if name in options
+            }
             run = prompt_search.search(
-                generator=generator, progress=progress, **as_keywords(options)
+                generator=generator, progress=progress, **as_keywords(shared)
             )
         show_run(run, json)
 

@@ -36,7 +36,8 @@ def embed(
         done = prompt_search.embed(model, file, progress=progress, **as_keywords(options))
     line = f"Wrote {done.passages or done.texts:,} × {done.dimensions} vectors to {done.output}."
     if done.passages:
-        line += f" They are passages of {done.texts:,} texts, and {done.rows or 'it'} has each one's row."
+        holder = done.rows or done.output
+        line += f" They are passages of {done.texts:,} texts, and {holder} has each one's row."
     if done.listing:
         line += f" {done.listing} has each one's text, with any sparse vector."
     if done.cut_texts:

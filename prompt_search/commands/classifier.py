@@ -14,7 +14,7 @@ from prompt_search.settings.values import FEWEST_TO_DIVIDE
 from prompt_search.steps.training.method import for_new_weights
 from prompt_search.tasks import division
 from prompt_search.tasks.classifying import ClassifierTask, by_label, check_classes
-from prompt_search.tasks.finding import Splits, divided
+from prompt_search.tasks.finding import Splits, content_of, divided
 from prompt_search.tasks.logistic import fit_linear
 from prompt_search.tasks.reading.sources import Sources, is_name
 from prompt_search.tasks.reading.training_set import TrainingSet, clean
@@ -70,4 +70,5 @@ def _divide(sources: Sources, selection: Selection) -> Splits:
         log.warning("%s", wording.copies(whole.data))
     if selection.dev_share == 1:
         selection = selection.model_copy(update={"dev_share": division.DEV_OF_A_CLASSIFIER})
+    selection = selection.model_copy(update={"content": content_of([labelled])})
     return divided(whole, ClassifierTask(tested) if tested else None, selection)

@@ -22,7 +22,7 @@ from prompt_search.quiet import quiet_logs
 from prompt_search.runs.folder import check_empty
 from prompt_search.runs.identity import COMMAND, Identity
 from prompt_search.runs.layout import is_run
-from prompt_search.runs.run import winner_of
+from prompt_search.runs.run import run_of, winner_of
 from prompt_search.settings.pipeline import (
     STAGE_SETTINGS,
     STAGES,
@@ -67,23 +67,23 @@ class PipelinePlanner:
         if any("corpus" not in each for each in trainers):
             first["dev_share"] = DEV_IN_TRAINING
         if stages[0] == "search":
-            first["base"] = chosen.bases
+            first["base"] = chosen.top("base") and chosen.bases
             if stages != chosen.stages and "train" in stages:
                 first.setdefault("max_candidates", _PREFIXES_BEFORE_TRAINING)
         else:
-            first["model"] = chosen.bases[0]
+            first["model"] = chosen.top("from_run") or chosen.bases[0]
         return {stage: STAGE_SETTINGS[stage](**options[stage]) for stage in stages}
 
     def plan(self, team: Team, embedders: Embedders) -> Plan:
         first, *later = self.settings.values()
         if isinstance(first, SearchSettings):
             planner = SearchPlanner(first, embedders)
-            plan, sources = planner.plan(), planner.sources
+            plan, sources = planner.plan("pipeline"), planner.sources
             kept = {n: v for n, v in plan.identity.budgets.items() if n not in _MAY_CHANGE}
         else:
             assert isinstance(first, ContrastiveSettings)
             sources, kept = Sources(first.data_dir, first.encoding), {}
-            plan = plan_training(first, sources, team, embedders)
+            plan = plan_training(first, sources, team, embedders, "pipeline")
         fixed = {
             **plan.identity.fixed,
             **kept,
@@ -109,11 +109,13 @@ class PipelinePlanner:
             own = [*start.stages, *stages] if start.recipe.backend == LOCAL else start.stages
             starts.append(replace(start, stages=[replace(s, folder=s.name) for s in own]))
         shown = self.chosen.model_dump(exclude={*STAGES, "data", "test_data", "compare", "columns"})
-        shown |= {"base": ", ".join(self.chosen.bases), "stages": fixed["stages"]}
+        shown |= {
+            "base": ", ".join(start.recipe.base for start in plan.starts),
+            "stages": fixed["stages"],
+        }
         shown["revision"] = plan.starts[0].recipe.revision
         plan = replace(
             plan,
-            command="pipeline",
             identity=Identity(fixed, budgets),
             starts=starts,
             shown_settings=shown,
@@ -134,7 +136,9 @@ class PipelinePlanner:
                 raise SettingError(f"{chosen.bases[0]!r} {_NO_WEIGHTS}. Run the search alone.")
             log.info("The base %s, so only the search runs.", _NO_WEIGHTS)
             return ("search",)
-        data = listed(chosen.top("data"))
+        data, source = listed(chosen.top("data")), run_of(chosen.top("from_run"))
+        if source and not data:
+            data = [*source.record.selection.data]
         is_asked_for = (
             "stages" in chosen.model_fields_set or chosen.top("optiprompt").model_fields_set
         )
@@ -146,8 +150,11 @@ class PipelinePlanner:
     def _shipped(self) -> list[Shipped]:
         pooled = MASK not in (self.chosen.top("template") or "")
         trusted, found = bool(self.chosen.top("trust_remote_code")), []
+        bases, source = self.chosen.bases, run_of(self.chosen.top("from_run"))
+        if source and self.chosen.top("base") is None:
+            bases = [source.record.base]
         with quiet_logs():
-            for base in self.chosen.bases:
+            for base in bases:
                 if saved := saved_recipe(winner_of(base)):
                     found.append(Shipped("masked", saved))
                 else:

@@ -17,6 +17,7 @@ from embedders.template import SENTENCE
 from generators.protocol import Generator, Setting, Traits
 from generators.readouts import searched_layers
 from prompt_search.commands import steps
+from prompt_search.commands.following import search_data
 from prompt_search.commands.plugins import find_generator
 from prompt_search.commands.present import (
     Present,
@@ -44,7 +45,6 @@ from prompt_search.scoring.vocabulary import unknown_tokens
 from prompt_search.settings.searches import SearchSettings
 from prompt_search.steps.fits import map_layers
 from prompt_search.steps.templates import Templates
-from prompt_search.tasks.finding import find_splits, select
 from prompt_search.tasks.reading.sources import Sources
 
 log = logging.getLogger("prompt_search")
@@ -62,16 +62,15 @@ class _Base(NamedTuple):
 
 class SearchPlanner:
     def __init__(self, settings: SearchSettings, embedders: Embedders) -> None:
-        self._settings, self._embedders = settings, embedders
+        self._embedders = embedders
         self._generator = find_generator(settings.generator)
         self._database = None if settings.storage is None else Database.at(settings.storage)
         self._earlier = earlier_record(settings.out)
-        self.sources = sources = Sources(settings.data_dir, settings.encoding)
-        data, test_data = sources.hold(settings.data), sources.hold(settings.test_data)
-        selection = select(settings, data, test_data, settings.seed, self._earlier)
-        self._splits = find_splits(sources, selection, may_fold=True)
+        self.sources = Sources(settings.data_dir, settings.encoding)
+        self._settings, self._splits, self._previous = search_data(settings, self.sources)
 
-    def plan(self) -> Plan:
+    def plan(self, command: str | None = None) -> Plan:
+        """Make the plan of this search, or of a `command` that begins with it."""
         settings, splits = self._settings, self._splits
         first, *others = bases = [self._base(name) for name in settings.bases]
         if splits.is_user_data and settings.bases == [DEFAULT_BASE]:
@@ -93,8 +92,8 @@ class SearchPlanner:
             baselines.append(Baseline("compare", recipe.base, System.of(recipe)))
         corpus = next((base.corpus for base in bases if base.corpus), None)
         device = self._embedders.of(first.start.recipe).device
-        return Plan(
-            command=self._generator.name,
+        plan = Plan(
+            command=command or self._generator.name,
             settings=settings,
             identity=self._identity(bases, baselines, corpus),
             splits=splits,
@@ -108,6 +107,7 @@ class SearchPlanner:
                 self._database, settings.study or NAME, other_devices(device, settings.workers)
             ),
         )
+        return self._previous.leading(plan) if self._previous else plan
 
     def _base(self, name: str) -> _Base:
         """Open one base, list its steps, and refuse whatever it cannot do."""

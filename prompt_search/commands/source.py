@@ -1,16 +1,19 @@
-"""What a training takes over from the run that it starts from: its data, and what it has seen."""
+"""What a run takes over from the run that it starts from: its data, and what it has seen."""
 
 import logging
 from pathlib import Path
 
 from embedders.errors import DataError
 from embedders.recipe import Recipe
+from prompt_search.commands.classifier import classifier_data
 from prompt_search.data.corpus import Corpus
 from prompt_search.fitting.texts import cross_fitting_texts
+from prompt_search.quiet import quiet_logs
 from prompt_search.settings.shared import RunSettings
-from prompt_search.tasks.finding import Splits, select
+from prompt_search.tasks.finding import Splits, find_splits, select
 from prompt_search.tasks.reading.sources import Sources
-from prompt_search.tasks.recognising import among, division_of, located
+from prompt_search.tasks.recognising import division_of, located
+from prompt_search.tasks.seen import among
 from reports import wording
 from reports.record import Record, Selection
 
@@ -27,10 +30,12 @@ def select_after(
 ) -> Selection:
     """Take the `source` run's data where none is given, and divide its data as it did.
 
-    `earlier` is the training's own record, if it is being resumed.
+    `earlier` is the run's own record, if it is being resumed.
     """
     theirs, seed = located(source), settings.seed
-    inherited: dict[str, object] = {"chosen_on": theirs.chosen_on, "trained_on": theirs.trained_on}
+    inherited: dict[str, object] = theirs.model_dump(
+        include={"chosen_on", "trained_on", "held_out"}
+    )
     if not data:
         data, test_data = [*theirs.data], test_data or [*theirs.test_data]
         inherited["is_default"] = theirs.is_default
@@ -42,6 +47,23 @@ def select_after(
         if settings.pool is None:
             inherited["pool"] = theirs.pool
     return select(settings, data, test_data, seed, earlier).model_copy(update=inherited)
+
+
+def own_splits(record: Record, sources: Sources) -> Splits | None:
+    """Read a run's data again, divided as it was. None means that it has moved or changed."""
+    try:
+        with quiet_logs():
+            if record.generator == "finetune":
+                tasks, _ = classifier_data(sources, located(record))
+            else:
+                tasks = find_splits(sources, located(record), may_fold=record.folds is not None)
+    except DataError:
+        return None
+    if tasks.dev.data.fingerprint != record.dev.fingerprint:
+        return None
+    if tasks.test and record.test and tasks.test.data.fingerprint != record.test.fingerprint:
+        return None
+    return tasks
 
 
 def check_unseen(source: Record, splits: Splits) -> None:

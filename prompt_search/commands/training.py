@@ -15,8 +15,10 @@ from prompt_search.commands.classifier import classifier_data, with_classifier
 from prompt_search.commands.driver import carry_out
 from prompt_search.commands.present import mean_pooling
 from prompt_search.commands.source import check_unseen, select_after, whitened_on
+from prompt_search.commands.update import Previous, untrained
 from prompt_search.improving.stages import Stage, Start
-from prompt_search.models.load import load
+from prompt_search.models.load import load, saved_recipe
+from prompt_search.models.model import Model
 from prompt_search.plan import BEFORE, Baseline, Plan, identity_of
 from prompt_search.predictors.protocol import Predictor
 from prompt_search.runs.folder import earlier_record
@@ -47,6 +49,12 @@ from reports.record import Selection
 
 log = logging.getLogger("prompt_search")
 
+_COMMANDS: dict[type[TrainingSettings], str] = {
+    TrainSettings: "train",
+    OptiPromptSettings: "optiprompt",
+    FinetuneSettings: "finetune",
+}
+
 
 class TrainingStage(NamedTuple):
     stage: Stage
@@ -71,23 +79,32 @@ def carry_out_in_a_team(
 
 
 def plan_training(
-    settings: TrainingSettings, sources: Sources, team: Team, embedders: Embedders
+    settings: TrainingSettings,
+    sources: Sources,
+    team: Team,
+    embedders: Embedders,
+    command: str | None = None,
 ) -> Plan:
-    """Make the plan of `train`, `optiprompt` or `finetune`."""
+    """Make the plan of `train`, `optiprompt` or `finetune`, or of a `command` that begins so."""
+    command = command or _COMMANDS[type(settings)]
     source = run_of(settings.model)
     if source and not source.record.has_ended:
         log.warning("%s is unfinished, so its best so far is the start.", source.path)
-    selection = _select(settings, sources, source)
+    selection, previous = _select(settings, sources, source, command)
     if isinstance(settings, ContrastiveSettings):
         splits = find_splits(sources, selection, training=settings.corpus is None)
         corpus = find_corpus(settings, sources, splits)
     else:
         splits, corpus = classifier_data(sources, selection)
-    if source:
+    start = winner_of(settings.model)
+    has_new_rows = previous is not None and selection.content != previous.items.content
+    if previous and has_new_rows and previous.has_trained_on(splits.dev):
+        start = _without_its_training(start, embedders)
+    elif source:
         check_unseen(source.record, splits)
 
     model = load(
-        winner_of(settings.model),
+        start,
         template=settings.template,
         readout=settings.readout,
         word_weight=getattr(settings, "word_weight", None),
@@ -100,6 +117,8 @@ def plan_training(
         recipe = with_classifier(model, corpus.examples)
     else:
         recipe = as_start(model.recipe, splits.dev)
+    if has_new_rows and not recipe.whitening:
+        recipe = recipe.unfitted()
     embedders.add(embedder, recipe)
     stage, step, identity = training_stage(settings, corpus, splits, team, source)
     step.method(recipe, embedder, splits.dev, step.templates)  # this refuses unsuitable options
@@ -108,8 +127,8 @@ def plan_training(
     fixed["--template"] = recipe.template
     fixed["the starting recipe's hash"] = digest(recipe.as_embedder().to_json())[:12]
     unknown = unknown_tokens(embedder, recipe.base, splits.texts()[0])
-    return Plan(
-        command=stage.name,
+    plan = Plan(
+        command=command,
         settings=settings,
         identity=Identity(fixed, identity.budgets),
         splits=splits,
@@ -117,6 +136,20 @@ def plan_training(
         baselines=_baselines(recipe, model.predictor, splits.dev),
         corpus=whitened_on(source.record, recipe, splits) if source else None,
     )
+    if previous is None:
+        return plan
+    return previous.leading(replace(plan, baselines=plan.baselines[1:]))
+
+
+def _without_its_training(start: Any, embedders: Embedders) -> Any:
+    """Weights that have learned today's dev would win every choice on it, and mislead `reject`."""
+    recipe = saved_recipe(start)
+    assert recipe
+    if not (recipe.weights or recipe.prompt):
+        return start
+    log.info("Its model was trained on the old rows, so this starts from %s again.", recipe.base)
+    recipe = untrained(recipe)
+    return Model(embedders.of(recipe), recipe)
 
 
 def find_corpus(settings: ContrastiveSettings, sources: Sources, splits: Splits) -> TrainingSet:
@@ -161,7 +194,7 @@ def training_stage(
         stage = Stage("train", steps.train_on_labels(step, splits.dev), "train", shown)
     else:
         assert isinstance(settings, TrainSettings | FinetuneSettings)
-        name = "train" if isinstance(settings, TrainSettings) else "finetune"
+        name = _COMMANDS[type(settings)]
         step = Train(options=settings, seeds=settings.seeds, **shared)
         stage = Stage(name, steps.train(step, splits.dev), name, shown)
     about = corpus.about
@@ -194,13 +227,28 @@ def _is_on_labels(settings: TrainingSettings, splits: Splits) -> bool:
     return bool(has_labels) and settings.corpus is None and not settings.unlabelled
 
 
-def _select(settings: TrainingSettings, sources: Sources, source: Run | None) -> Selection:
-    """Select the data. Where none is given, it is that of the source run, divided as it was."""
+def _select(
+    settings: TrainingSettings, sources: Sources, source: Run | None, command: str
+) -> tuple[Selection, Previous | None]:
+    """Select the data. Where none is given, it is that of the source run, divided as it was.
+
+    On the source's own rows a training goes on from it. On other rows it is an update.
+    """
     data, test_data = sources.hold(settings.data), sources.hold(settings.test_data)
     earlier = earlier_record(settings.out)
-    if source:
-        return select_after(source.record, sources, data, test_data, settings, earlier)
-    return select(settings, data, test_data, settings.seed, earlier)
+    if source is None:
+        return select(settings, data, test_data, settings.seed, earlier), None
+    plain = select_after(source.record, sources, data, test_data, settings, earlier)
+    if not (source.record.has_ended and source.record.winner):
+        return plain, None
+    previous = Previous(source, sources, settings.model)
+    selection = previous.selection(plain, settings)
+    if selection is None:
+        return plain, None
+    is_repeat = bool(data) and previous.is_repeated_by(command, selection)
+    if is_repeat or selection.content != previous.items.content:
+        return selection, previous
+    return plain, None
 
 
 def _baselines(start: Recipe, predictor: Predictor, dev: Task) -> list[Baseline]:

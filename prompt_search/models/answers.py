@@ -71,13 +71,8 @@ def labels_of(
     return list(map(Prediction, labels, labeller.chance_of_being_right(scores).tolist()))
 
 
-def named_labels(labeller: Labeller) -> list[str]:
-    """List the user's own labels. A text that has none is in a class that only we know of."""
-    return [label for label in labeller.labels if not (labeller.has_several and label == NO_LABEL)]
-
-
 def probabilities_of(texts: Sequence[str], labeller: Labeller, encoder: Encoder) -> Matrix:
-    columns = np.isin(labeller.labels, named_labels(labeller))
+    columns = np.isin(labeller.labels, labeller.named_labels)
     return labeller.probabilities(labeller.scores(texts, encoder))[:, columns].astype(np.float32)
 
 

@@ -171,7 +171,7 @@ class Model(LangChainEmbeddings):
     @property
     def labels(self) -> list[str]:
         """List the labels that it can give, in the order of the columns of `predict_proba`."""
-        return answers.named_labels(self.predictor) if isinstance(self.predictor, Labeller) else []
+        return self.predictor.named_labels if isinstance(self.predictor, Labeller) else []
 
     def predict(self, texts: Any, reject: float = 0) -> Any:
         """Give a list of answers, or one answer for one string. They are what the run has scored.

@@ -57,6 +57,11 @@ class Labeller(Predictor):
     @abstractmethod
     def score(self, texts: Sequence[str], encoder: Encoder) -> Scores: ...
 
+    @property
+    def named_labels(self) -> list[str]:
+        """List the user's own labels. A text that has none is in a class that only we know of."""
+        return [label for label in self.labels if not (self.has_several and label == NO_LABEL)]
+
     def suits(self, task: Task) -> bool:
         return task.gives in ("labels", "label sets")
 

@@ -165,6 +165,7 @@ class Records:
             "readout": describe_readouts(journal, self.plan, baselines[0], found.on_test),
             "deployment": parts.deployment(model.recipe, words, baselines[0], dev),
             "predictors": predictors_tried(best, journal),
+            "update": found.update if is_best and baselines[0].kind == "previous" else None,
             "costs": found.side_effects if is_best else [],
             "footprints": {n: found.speeds[r] for n, r in measured.items() if r in found.speeds},
         }

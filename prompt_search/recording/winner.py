@@ -22,6 +22,7 @@ from reports.record import (
     Result,
 )
 
+_WHOLE = ("compare", "previous", "refitted")  # baselines that are more than their template
 _CHANGES = 6
 _EXAMPLES, _EXAMPLE_CHARACTERS = 25, 160
 
@@ -34,7 +35,7 @@ def baseline_scores(
     for line in baselines:
         recipe, dev, test = line.recipe, line.dev.result if line.dev else None, line.test
         is_worded = recipe.readout == "mask" or recipe.template != SENTENCE
-        is_other_system = line.is_a_predictor or line.is_of_the_winner or line.kind == "compare"
+        is_other_system = line.is_a_predictor or line.is_of_the_winner or line.kind in _WHOLE
         shown = test if on_test else dev
         lines.append(
             BaselineScores(
@@ -111,7 +112,7 @@ def nearest(winner: Recipe, journal: Journal) -> dict[str, Nearest]:
 
 def deployment(winner: Recipe, words: Recipe, present: Baseline, dev: Task) -> Deployment | None:
     """Only an existing embedder, or a trained model of documents, is likely to have an index."""
-    has_index = present.kind in ("present", "documented", "none")
+    has_index = present.kind in ("present", "documented", "none", "previous")
     if present.kind == "before":
         has_index = present.recipe.readout != "mask" or dev.has_documents
     if winner.classifier or not has_index:

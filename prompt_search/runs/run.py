@@ -121,6 +121,7 @@ class Run:
             "costs": [cost.model_dump() for cost in record.costs],
             "bases": [base.model_dump() for base in record.bases],
             "deployment": record.deployment and record.deployment.model_dump(),
+            "update": _dumped(record.update),
         }
 
     def _check_has_winner(self) -> None:

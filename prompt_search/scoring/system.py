@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from embedders.recipe import Recipe
+from prompt_search.predictors.labeller import Labeller
 from prompt_search.predictors.protocol import Predictor
 from prompt_search.predictors.table import plain_for
-from prompt_search.tasks.protocol import Outputs
+from prompt_search.tasks.protocol import Outputs, Task
 from reports.record import Result
 
 
@@ -29,6 +30,16 @@ class System:
     @property
     def needs_fitting(self) -> bool:
         return self.recipe.needs_fitting or self.predictor.needs_fitting
+
+    def answering(self, task: Task) -> Task | None:
+        """Give a task as a test of this saved system's answers, or None if it is not for that."""
+        if self.recipe.classifier:
+            return task.for_classifier(self.recipe.labels)
+        if not self.predictor.suits(task):
+            return None
+        if isinstance(self.predictor, Labeller):
+            return task.for_predictor(self.predictor.named_labels)
+        return task
 
     @property
     def predictor_key(self) -> list[object]:

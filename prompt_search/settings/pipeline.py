@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from functools import cache
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from embedders.endpoint.address import with_model
 from embedders.errors import SettingError
+from embedders.recipe import DEFAULT_BASE
 from prompt_search.settings.option import Declaration, declarations
 from prompt_search.settings.searches import SearchSettings
 from prompt_search.settings.shared import RunSettings
@@ -27,6 +29,7 @@ _OF_THE_TRAINERS = ("corpus", "max_steps")
 _OF_ENDPOINTS = ("served_model", "max_tokens")
 _OF_THE_START = (
     *("base", "template", "baseline", "document_baseline", "domain", "compare", "sides", "data"),
+    "from_run",
 )
 _ONLY_AT_THE_TOP = (*_OF_THE_START, *declarations(RunSettings))
 
@@ -56,7 +59,8 @@ class PipelineSettings(_Table):
     @property
     def bases(self) -> list[str]:
         """Give the bases, of which only a search can take more than one."""
-        given = [self.top("base")] if isinstance(self.top("base"), str) else self.top("base")
+        given = DEFAULT_BASE if self.top("base") is None else self.top("base")
+        given = [given] if isinstance(given, str) else given
         served_model = self.options("search").get("served_model")
         return [with_model(base, served_model) for base in given]
 
@@ -147,6 +151,6 @@ def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
             return _plain(value)
         if isinstance(value, list | tuple):
             return list(map(plain, value))
-        return str(value) if isinstance(value, Path) else value
+        return fspath(value) if isinstance(value, PathLike) else value
 
     return {name: plain(value) for name, value in values.items() if value is not None}

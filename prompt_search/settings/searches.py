@@ -64,15 +64,16 @@ class SearchSettings(RunSettings):
     """What a search was asked to do."""
 
     base: Annotated[
-        Place | Sequence[Place],
+        Place | Sequence[Place] | None,
         Option(
             "A masked model, a decoder or a sentence embedder: its id, its folder, or the URL of "
             "an endpoint. Several are raced, and the first is the one to beat.",
+            f"that of --from, or {DEFAULT_BASE}",
             flag=list[str],
             toml=str | list[str],
             resume="free",
         ),
-    ] = DEFAULT_BASE
+    ] = None
     data: DataToChooseOn = None
     generator: Annotated[
         SkipValidation[str | Generator],
@@ -84,6 +85,16 @@ class SearchSettings(RunSettings):
         ),
     ] = "greedy"
     _: KW_ONLY
+    from_run: Annotated[
+        Place | None,
+        Option(
+            "An earlier run to start from. On your own data, its model is what you have now.",
+            panel=_YOURS,
+            flag=Path,
+            names=("--from",),
+            resume="free",
+        ),
+    ] = None
     served_model: ServedModel = None
     template: Annotated[
         str | None,
@@ -169,7 +180,8 @@ class SearchSettings(RunSettings):
     @property
     def bases(self) -> list[str]:
         """Give the bases, each once."""
-        given = [self.base] if isinstance(self.base, str | PathLike) else self.base
+        given = DEFAULT_BASE if self.base is None else self.base
+        given = [given] if isinstance(given, str | PathLike) else given
         return list(dict.fromkeys(with_model(str(base), self.served_model) for base in given))
 
     @property

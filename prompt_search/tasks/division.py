@@ -6,6 +6,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prompt_search.data.copies import Groups
 from prompt_search.settings.values import FEWEST_TO_DIVIDE
@@ -37,6 +38,13 @@ class Division(NamedTuple):
     """These are the file's items that are in dev."""
 
 
+class Earlier(NamedTuple):
+    """These mark what earlier runs have done with a file's items."""
+
+    learned: NDArray[np.bool_]
+    held_out: NDArray[np.bool_]
+
+
 def can_divide(tasks: Sequence[Task], *, near_copies: bool) -> bool:
     """Return whether the tasks have enough items between them, and enough that are not copies."""
     if sum(task.data.items for task in tasks) < FEWEST_TO_DIVIDE:
@@ -52,6 +60,7 @@ def divide(
     dev_share: float = 1,
     *,
     near_copies: bool = True,
+    earlier: Earlier | None = None,
 ) -> Division:
     """Divide a task into dev and test, each of about `sample` items at most, unless that is 0.
 
@@ -66,10 +75,13 @@ def divide(
     most = sample / size if sample else 1.0
     start = min(holdout, most)
     stop = start + min(most, (1 - start) * dev_share)
-    held, spare = np.flatnonzero(places < start), np.flatnonzero(places >= stop)
+    is_held = places < start
+    if earlier and holdout:
+        is_held = _held_after(earlier, is_held, task.groups)
+    held, spare = np.flatnonzero(is_held), np.flatnonzero(~is_held & (places >= stop))
     if not (len(held) or len(spare)):
         return Division(task, None, spare, all_items(task))
-    kept = np.flatnonzero((start <= places) & (places < stop))
+    kept = np.flatnonzero(~is_held & (places < stop))
     if near_copies and dev_share < 1:
         kept, spare = _in_groups_to_fit(task, seed, kept, spare)
     of_all = f"of its {size:,} {wording.unit(task.data)}, drawn by seed {seed}."
@@ -89,6 +101,13 @@ def divide(
 def folds(task: Task, seed: int, *, near_copies: bool = True) -> list[Items]:
     numbers = (_places(task, seed, task.groups if near_copies else None) * FOLDS).astype(int)
     return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
+
+
+def _held_after(earlier: Earlier, is_drawn: NDArray[np.bool_], groups: Groups) -> NDArray[np.bool_]:
+    """Hold out what was held out, and the new items that are drawn. A copy follows its original."""
+    stays = np.isin(groups, groups[earlier.held_out & ~earlier.learned])
+    is_new = ~np.isin(groups, groups[earlier.learned])
+    return ~earlier.learned & (stays | (is_new & is_drawn))
 
 
 def _in_groups_to_fit(task: Task, seed: int, kept: Items, spare: Items) -> tuple[Items, Items]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from embedders.errors import DataError, SettingError
+from embedders.recipe import digest
 from prompt_search.data.documents import WRITE_QUESTIONS
 from prompt_search.data.held import listed
 from prompt_search.data.labelled import Labelled, TrainingExample
@@ -20,7 +21,7 @@ from prompt_search.tasks.kinds.entry import kind_of
 from prompt_search.tasks.mixed import as_one
 from prompt_search.tasks.protocol import Items, Task, all_items, only
 from prompt_search.tasks.reading.sources import Sources, is_name
-from prompt_search.tasks.seen import hashes_of, pack_hashes, unpack_hashes
+from prompt_search.tasks.seen import among, hashes_of, pack_hashes, seen_by, unpack_hashes
 from reports import wording
 from reports.record import Record, Selection
 
@@ -99,7 +100,7 @@ def select(
     # A path keeps a folder in front, so that it is not taken for a data set's name.
     for name, values in [("data", listed(data)), ("test_data", listed(test_data))]:
         given[name] = [f"./{v}" if is_name(str(v)) and not is_name(v) else str(v) for v in values]
-    kept = earlier.selection.model_dump() if earlier else {"near_copies": True}
+    kept = earlier.selection.model_dump(exclude={"is_update"}) if earlier else {"near_copies": True}
     given |= {"seed": seed, "folder": str(Path.cwd()), "is_default": not given["data"]}
     return Selection.model_validate(kept | given)
 
@@ -123,7 +124,10 @@ def find_splits(
     dev_share = selection.dev_share if can_teach else 1
     if can_teach and training and dev_share == 1:
         dev_share = division.DEV_IN_TRAINING
-    selection = selection.model_copy(update={"data": data, "dev_share": dev_share})
+    content = content_of([dev for dev, _ in read])
+    selection = selection.model_copy(
+        update={"data": data, "dev_share": dev_share, "content": content}
+    )
     if may_fold and _suits_folds(wholes, selection) and not any(test for _, test in read):
         dev = as_one(wholes)
         folds = division.folds(dev, selection.seed, near_copies=selection.near_copies)
@@ -133,6 +137,11 @@ def find_splits(
         tasks = _with_a_test(wholes, given, selection)
     _tell(wholes, tasks)
     return tasks
+
+
+def content_of(sets: Sequence[Labelled]) -> str:
+    """Hash the user's rows, whatever their order."""
+    return digest([sorted(map(repr, each.rows)) for each in sets if each.understood])
 
 
 def divided(whole: Task, test: Task | None, selection: Selection) -> Splits:
@@ -146,8 +155,12 @@ def divided(whole: Task, test: Task | None, selection: Selection) -> Splits:
     near_copies = selection.near_copies
     if not division.can_divide([whole], near_copies=near_copies):
         holdout, dev_share = 0, 1
+    earlier = None
+    if selection.is_update:
+        earlier = division.Earlier(seen_by(selection, whole), among(whole, selection.held_out))
+        test = _without_learned(test, whole, selection) if test else None
     dev, held, left, kept = division.divide(
-        whole, selection.seed, holdout, sample, dev_share, near_copies=near_copies
+        whole, selection.seed, holdout, sample, dev_share, near_copies=near_copies, earlier=earlier
     )
     test = test.against(whole) if test else held
     spare, seen, taught, known, untested = None, [], None, None, left
@@ -169,6 +182,15 @@ def divided(whole: Task, test: Task | None, selection: Selection) -> Splits:
     return Splits(selection, dev, test, [], spare, taught, known, len(left) - len(untested))
 
 
+def _without_learned(test: Task, whole: Task, selection: Selection) -> Task:
+    """Keep the items of a test file that neither an earlier run nor this one learns from."""
+    is_learned = seen_by(selection, test) | test.shared(whole)
+    if not is_learned.any():
+        return test
+    log.warning("%s: %d that were learned from are left out.", test.data.name, is_learned.sum())
+    return test.subset(np.flatnonzero(~is_learned)).noting("", name=test.data.name)
+
+
 def _untested(task: Task, items: Items, test: Task | None) -> Items:
     return items[~task.shared(test)[items]] if test else items
 
@@ -185,7 +207,7 @@ def _to_learn_from(task: Task, items: Items, test: Task | None) -> Task | None:
 
 
 def _suits_folds(wholes: Sequence[Task], selection: Selection) -> bool:
-    if selection.holdout is not None or selection.dev_share < 1:
+    if selection.holdout is not None or selection.dev_share < 1 or selection.is_update:
         return False
     is_small = sum(whole.data.items for whole in wholes) < division.FEWEST_TO_HOLD_OUT
     return is_small and division.can_divide(wholes, near_copies=selection.near_copies)
@@ -207,14 +229,13 @@ def _noting_items(
     if dev.is_public:
         return selection
     chosen, trained = set(hashes_of(dev.wordings())), set(hashes_of(taught))
-    if trained:  # training leaves out what is scored
-        trained -= chosen | set(hashes_of(test.wordings() if test else []))
-    return selection.model_copy(
-        update={
-            "chosen_on": pack_hashes(chosen | unpack_hashes(selection.chosen_on)),
-            "trained_on": pack_hashes(trained | unpack_hashes(selection.trained_on)),
-        }
-    )
+    tested = set(hashes_of(test.wordings() if test else []))
+    trained -= chosen | tested  # training leaves out what is scored
+    chosen |= unpack_hashes(selection.chosen_on)
+    trained |= unpack_hashes(selection.trained_on)
+    held_out = (tested | unpack_hashes(selection.held_out)) - chosen - trained
+    items = {"chosen_on": chosen, "trained_on": trained, "held_out": held_out}
+    return selection.model_copy(update={name: pack_hashes(items[name]) for name in items})
 
 
 def _tell(wholes: Sequence[Task], tasks: Splits) -> None:

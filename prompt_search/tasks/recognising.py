@@ -3,30 +3,24 @@
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from embedders.errors import PromptSearchError
 from prompt_search.quiet import quiet_logs
 from prompt_search.tasks.finding import find_splits, make_task
-from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.reading.sources import Sources, is_name
-from prompt_search.tasks.seen import hashes_of, unpack_hashes
-from reports.record import Record, Selection
+from prompt_search.tasks.seen import seen_by
+from reports.record import Data, Record, Selection
+
+_AS_PREDICTED = {
+    "neighbour_accuracy": "predict_accuracy",
+    "label_accuracy": "predict_accuracy",
+    "neighbour_f1": "predict_f1",
+}
 
 
-def seen_by(record: Record, task: Task) -> NDArray[np.bool_]:
-    """Mark the items of `task` that the run's model was chosen on or trained on."""
-    selection = record.selection
-    return among(task, selection.chosen_on) | among(task, selection.trained_on)
-
-
-def among(task: Task, packed: str) -> NDArray[np.bool_]:
-    """Mark the items of `task` whose hashes are in `packed`."""
-    known = unpack_hashes(packed)
-    if not known:
-        return np.zeros(task.data.items, bool)
-    return np.array([each in known for each in hashes_of(task.wordings())])
+def is_one_task(one: Data, other: Data) -> bool:
+    """Say whether two data sets ask for the same kind of answer."""
+    ours, theirs = (_AS_PREDICTED.get(data.metric, data.metric) for data in (one, other))
+    return ours == theirs
 
 
 def located(record: Record) -> Selection:
@@ -85,4 +79,4 @@ def _is_a_revision(record: Record, sources: Sources, data: str) -> bool:
     """Return whether this is the run's file with its rows sorted, added to or corrected."""
     [labelled] = sources.load(data, "dev").values()
     task = make_task(labelled)
-    return bool(2 * seen_by(record, task).sum() > min(task.data.items, record.dev.items))
+    return bool(2 * seen_by(record.selection, task).sum() > min(task.data.items, record.dev.items))

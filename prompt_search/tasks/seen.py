@@ -4,7 +4,26 @@ import base64
 from collections.abc import Iterable
 from hashlib import blake2b
 
+import numpy as np
+from numpy.typing import NDArray
+
+from prompt_search.tasks.protocol import Task
+from reports.record import Selection
+
 _BYTES = 6
+
+
+def seen_by(selection: Selection, task: Task) -> NDArray[np.bool_]:
+    """Mark the items of `task` that a run's model was chosen on or trained on."""
+    return among(task, selection.chosen_on) | among(task, selection.trained_on)
+
+
+def among(task: Task, packed: str) -> NDArray[np.bool_]:
+    """Mark the items of `task` whose hashes are in `packed`."""
+    known = unpack_hashes(packed)
+    if not known:
+        return np.zeros(task.data.items, bool)
+    return np.array([each in known for each in hashes_of(task.wordings())])
 
 
 def hashes_of(wordings: Iterable[str]) -> list[bytes]:

@@ -37,7 +37,7 @@ def stream_table(path: Path, request: TableRequest) -> Callable[[], Iterator[Tab
         yield first
         for sheet in parts:
             table = Table(path, sheet, sheet.names or first.header, sheet.rows, [])
-            keep_blank_rows(table, 0)
+            keep_blank_rows(table, 0, first.sheet)
             yield table
 
     return tables

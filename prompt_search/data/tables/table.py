@@ -262,7 +262,7 @@ def table_of(path: Path, sheet: Sheet, request: TableRequest) -> Table:
             table.skipped["the header"] = sorted(headers)
             table.rows = [row for row in table.rows if row.line not in headers]
     if request.row_for_row:
-        keep_blank_rows(table, start)
+        keep_blank_rows(table, start, sheet)
     return _reshaped(table, request) if table.rows else table
 
 
@@ -288,12 +288,12 @@ def _reshaped(table: Table, request: TableRequest) -> Table:
     return replace(table, header=header if any(header) else [], rows=rows, fields=grid.fields)
 
 
-def keep_blank_rows(table: Table, start: int) -> None:
-    """Put back the blank rows below `start`.
+def keep_blank_rows(table: Table, start: int, top: Sheet) -> None:
+    """Put back the blank rows below `start`. `top` has the file's first rows, or all.
 
     An empty line is no row, except among the texts of a one-column file, where it is an empty text.
     """
-    is_one_column = table.sheet.names is None and all(len(r.cells) == 1 for r in table.sheet.rows)
+    is_one_column = top.names is None and all(len(row.cells) == 1 for row in top.rows)
     end = max((row.line for row in table.rows), default=0)
     is_text_file = table.sheet.unit == "line" and table.sheet.names is None
     skipped = []
