@@ -57,9 +57,9 @@ def _among_the_options(record: Record, name: str) -> Decision:
         is_sure = over_present.low > 0 or over_best.high < 0 or (best.lead and best.lead.low > 0)
         if lead >= TINY and is_sure:
             better = wording.option(best)
-            reasons.insert(
-                -1, f"Against {wording.option(present)}, {better} gains {lead:.2f} points."
-            )
+            if not record.update:  # which has its own words for that
+                gained = f"Against {wording.option(present)}, {better} gains {lead:.2f} points."
+                reasons.insert(-1, gained)
             return Decision("other", f"Use {better} instead.", " ".join(reasons), best)
     if strongest is not present:
         reasons.append(_comparison(record, name, present, over_present))
@@ -95,7 +95,7 @@ def _as_an_update(record: Record, decision: Decision) -> Decision:
     elif instead and instead.kind == "refitted":
         action, headline = "switch", f"Switch to {instead.name}."
     return Decision(
-        action, headline, " ".join([reason, *updates.sentences(record, instead)]), instead
+        action, headline, " ".join([*updates.sentences(record, instead), reason]), instead
     )
 
 

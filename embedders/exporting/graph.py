@@ -115,12 +115,12 @@ class Classifying(nn.Module):
 
     def __init__(self, graph: Graph, labels: LinearLabels) -> None:
         super().__init__()
-        self.graph, self._labels = graph, labels
+        self.encoder, self._labels = graph, labels
         layer = {"weight": labels.weight, "bias": labels.bias}
         self.layer = _parameters({name: torch.tensor(layer[name]).float() for name in layer})
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> list[Tensor]:
-        outputs = self.graph(input_ids, attention_mask)
+        outputs = self.encoder(input_ids, attention_mask)
         vectors = normalize(outputs[0]) if self._labels.reads_units else outputs[0]
         logits = linear(vectors, self.layer["weight"], self.layer["bias"])
         return [*outputs, logits.sigmoid() if self._labels.has_several else logits.softmax(1)]

@@ -10,6 +10,7 @@ from typing import Any
 
 from embedders.errors import SettingError
 from embedders.files import check_ours
+from embedders.kernels import keep_few_kernels
 from embedders.recipe import Role
 from prompt_search.api.rows import (
     announce_texts,
@@ -124,6 +125,7 @@ def _embedded(model: Model, file: TextFile, settings: EmbedSettings) -> Iterator
 
 
 def _load(settings: EmbedSettings) -> Model:
+    keep_few_kernels()
     model = load(settings.model, template=settings.template, **settings.values_of(OpeningOptions))
     is_shipped = isinstance(settings.model, str | Path) and saved_recipe(settings.model) is None
     has_sides = model.recipe.side("query") != model.recipe.side("document")

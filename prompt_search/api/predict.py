@@ -8,6 +8,7 @@ from typing import Any
 
 from embedders.errors import ModelError, RunError, SettingError
 from embedders.files import check_ours
+from embedders.kernels import keep_few_kernels
 from prompt_search.api.rows import (
     announce_texts,
     check_is_another,
@@ -55,6 +56,7 @@ def predict(settings: PredictSettings) -> Predicted:
     """
     path, output = Path(settings.file).expanduser(), Path(settings.output).expanduser()
     _check_output(output, path, settings.overwrite)
+    keep_few_kernels()
     model = load(settings.model, **settings.values_of(OpeningOptions))
     kind = kind_of_answer(model.predictor)
     if kind is None:

@@ -4,6 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from embedders import extras
+from embedders.kernels import keep_few_kernels
 from prompt_search.models.load import Loadable, load
 from prompt_search.models.model import Model
 from prompt_search.runs.layout import MODEL, OTHER_WINNER
@@ -21,6 +22,7 @@ def serve(settings: ServeSettings) -> None:
     from prompt_search.serving.server import bound, server_of
 
     with bound(settings) as listener:
+        keep_few_kernels()
         model = load(settings.model, **settings.values_of(OpeningOptions))
         name = settings.name or _name_of(settings.model)
         with server_of(model, name, listener, settings) as server:

@@ -87,7 +87,7 @@ class Previous:
         splits, baselines = plan.splits, [self.baseline(plan.splits.dev)]
         if self.system.predictor.uses_labels:
             predictor = replace(self.system.predictor, arrays=None)
-            name = "your present vectors, with their predictor fitted again"
+            name = "a refitted predictor on your present vectors"
             baselines.append(Baseline("refitted", name, System(self.system.recipe, predictor)))
         self._tell(splits)
         update = self.to_update().model_copy(

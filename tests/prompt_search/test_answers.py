@@ -261,7 +261,7 @@ def test_a_damaged_predictor_is_refused_and_a_users_file_is_not_replaced(labelle
 def test_an_exports_card_has_the_score_of_the_vectors_and_says_so(labelled):
     prompt_search.export(labelled.winner, "exported", "onnx", nearest=True)
     card = Path("exported/README.md").read_text()
-    assert "An export has no predictor" in card
+    assert "This export has no predictor" in card
     assert "| nearest-neighbour accuracy |" in card
 
 

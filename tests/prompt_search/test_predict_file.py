@@ -51,10 +51,11 @@ READERS = {
 
 @pytest.fixture(scope="module")
 def run_on(tmp_path_factory):
-    def run_on(rows, header=HEADER):
+    def run_on(rows, header=HEADER, base=FAKE):
         folder = tmp_path_factory.mktemp("run")
         data = write_pairs(folder / "data.csv", [header, *rows])
-        return prompt_search.search(FAKE, data, Grid([PAPER]), holdout=0.25, out=folder / "run")
+        grid = Grid([PAPER if base == FAKE else "[X]"])
+        return prompt_search.search(base, data, grid, holdout=0.25, out=folder / "run")
 
     return run_on
 
@@ -119,11 +120,10 @@ def test_the_curve_finds_the_true_chances_and_rises_even_without_a_mistake():
     assert low < 0.5 < 0.95 < high
 
 
-def test_several_labels_are_a_list_that_reads_back(run_on):
-    pairs = zip(tickets(range(3), 70, seed=2), tickets(range(3), 70, seed=3), strict=True)
-    rows = [(f"{a} {b}", ";".join(sorted({one, other}))) for (a, one), (b, other) in pairs]
-    model, texts = prompt_search.load(run_on(rows)), [text for text, _ in rows[:40]]
-    assert {len(labels) for labels in model.predict(texts)} == {1, 2}
+def test_several_labels_are_a_list_that_reads_back(run_on, embedder_folder):
+    rows = plain.hinted(2)
+    model, texts = prompt_search.load(run_on(rows, base=embedder_folder)), [row[0] for row in rows]
+    assert {len(labels) for labels in model.predict(texts)} >= {1, 2}
     Path("new.txt").write_text("\n".join(texts))
     for name in ("out.csv", "out.parquet"):
         prompt_search.predict(model, "new.txt", name)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from prompt_search.settings.searches import SearchSettings
 from tests.released import surface
 
 RELEASED = json.loads(surface.SNAPSHOT.read_text(encoding="utf-8"))
@@ -24,6 +25,11 @@ def losses(released, present, path=()):
 @pytest.mark.parametrize("part", ["signatures", "flags", "results"])
 def test_nothing_released_is_lost_or_changed(part):
     assert losses(RELEASED[part], getattr(surface, part)()) == []
+
+
+def test_a_search_that_names_no_base_and_no_run_has_the_released_one():
+    """The signature's default is None, so that `--from` can stand in for it."""
+    assert SearchSettings().bases == ["bert-base-uncased"]
 
 
 def test_a_change_is_a_loss_and_an_addition_is_not():

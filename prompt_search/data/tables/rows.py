@@ -12,7 +12,7 @@ from prompt_search.settings.values import DEFAULT_ENCODING
 MOST_BYTES = 1_000_000_000
 MOST_ROWS = 5_000_000
 LONGEST_TEXT = 10_000_000  # characters, in a line or a cell
-ROWS_AT_ONCE, _SIZE_AT_ONCE = 4096, 4_000_000  # of a file that is streamed
+ROWS_AT_ONCE, _SIZE_AT_ONCE = 1024, 1_000_000  # of a file that is streamed
 
 Part = TypeVar("Part")
 
