@@ -140,7 +140,7 @@ def main(arguments: "list[str]") -> int:
         commands = LINTERS if arguments[0] == "lint" else [["pytest", *arguments[1:]]]
         codes = [subprocess.call([TOOLS / tool, *rest], cwd=ROOT) for tool, *rest in commands]
         return int(any(codes))
-    set_up("")
+    set_up("[serve]" if arguments[:1] == ["serve"] else "")
     warn_of_an_unused_gpu()
     command = [str(TOOLS / "prompt-search"), *arguments]
     if os.name != "nt":  # Ctrl-C and kill then reach the command itself

@@ -1,6 +1,8 @@
 """How to get a saved system's answers: in Python, and from Qdrant."""
 
-from reports.instructions import Line, embedding, loading
+import shlex
+
+from reports.instructions import Line, embedding, loading, naming_its_endpoint
 from reports.record import BaselineScores, Winner
 
 _CALLS = {
@@ -64,6 +66,18 @@ def in_python(folder: str, system: Winner | BaselineScores) -> list[Line]:
         return []
     purpose, call = _CALLS[system.predictor.gives]
     return [Line(f"{purpose}, in Python:", f"{loading(folder, system.recipe)}.{call}", "answers")]
+
+
+def in_production(folder: str, system: Winner | BaselineScores) -> list[Line]:
+    """Give the commands that label a file, and that serve the same answers."""
+    if system.predictor is None or system.recipe is None or system.predictor.gives == "rankings":
+        return []
+    model = shlex.quote(folder) + naming_its_endpoint(system.recipe)
+    predict = f"prompt-search predict {model} new.csv --output labelled.csv"
+    return [
+        Line("For a file:", predict, "predict"),
+        Line("Over HTTP:", f"prompt-search serve {model}", "serve"),
+    ]
 
 
 def in_qdrant(folder: str, system: Winner | BaselineScores) -> list[Line]:

@@ -134,7 +134,7 @@ def commands(record: Record) -> list[Line]:
 def confirming(record: Record) -> Line:
     """Give the command that scores the winner on further labelled data."""
     command = f"prompt-search evaluate {shlex.quote(winner_path(record))} --data more.csv"
-    command += _naming_its_endpoint(record.winner.recipe) if record.winner else ""
+    command += naming_its_endpoint(record.winner.recipe) if record.winner else ""
     return Line("To confirm, score it and your present model on new labelled data:", command)
 
 
@@ -160,13 +160,13 @@ def endpoint_of(recipe: Mapping[str, Any]) -> str | None:
     return recipe["base"].partition("#")[0] if recipe.get("backend") == "endpoint" else None
 
 
-def _naming_its_endpoint(recipe: Mapping[str, Any]) -> str:
+def naming_its_endpoint(recipe: Mapping[str, Any]) -> str:
     url = endpoint_of(recipe)
     return f" --endpoint {shlex.quote(url)}" if url else ""
 
 
 def embedding(model: str, recipe: Mapping[str, Any], role: str) -> str:
-    command = _embed(model) + _naming_its_endpoint(recipe)
+    command = _embed(model) + naming_its_endpoint(recipe)
     if recipe.get("document_template") or recipe.get("linear_map", {}).get("queries_only"):
         command += f" --role {role}"
     if recipe.get("passages"):

@@ -3,10 +3,15 @@
 import re
 import shlex
 import shutil
+import socket
+import subprocess
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import httpx2
+
 import prompt_search.public as public
-from tests.support import TINY, cli, write_pairs
+from tests.support import COMMAND, TINY, cli, write_pairs
 
 ROOT = Path(__file__).parent.parent
 MEASUREMENTS = {"results.md"}  # its commands are the long runs themselves
@@ -23,16 +28,17 @@ BRIEFLY = {
 }
 
 
-def examples(page):
+def examples(page, port):
     for kind, block in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.S | re.M):
         block = block.replace("256", "64").replace("--layer 11", "--layer 1")  # for the small model
+        block = block.replace("8000", str(port))
         if kind == "python":
             yield block
             continue
         for line in block.replace("\\\n", "").splitlines():
             words = shlex.split(line.replace("python3 start.py", "prompt-search"), comments=True)
-            if words[0] == "prompt-search" and words[1] != "test":
-                yield words[1:]
+            if words[0] in ("prompt-search", "curl") and words[1] != "test":
+                yield words
 
 
 def lay_out_files(pairs, tickets, corpus, embedder_folder):
@@ -48,6 +54,8 @@ def lay_out_files(pairs, tickets, corpus, embedder_folder):
     for number, name in enumerate(files):
         write_pairs(Path(name), [("sentence1", "sentence2", "score"), *pairs[number:72:4]])
     write_pairs(Path("tickets.csv"), [("text", "intent"), *tickets[:30]])
+    write_pairs(Path("november.csv"), [("text", "intent"), *tickets])
+    write_pairs(Path("inbox.csv"), [("id", "text"), *enumerate(text for text, _ in tickets)])
     Path("docs").mkdir()
     for number, pair in enumerate(pairs[:12]):
         Path(f"docs/{number}.md").write_text(pair.second)
@@ -62,6 +70,16 @@ def capped(function, budget):
     return lambda *arguments, **options: function(*arguments, **options | budget)
 
 
+@contextmanager
+def served(arguments):
+    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as server:
+        try:
+            assert any(line.startswith("Serving") for line in server.stderr)
+            yield
+        finally:
+            server.terminate()
+
+
 def test_every_example_runs(tiny, pairs, tickets, corpus, embedder_folder, monkeypatch):
     lay_out_files(pairs, tickets, corpus, embedder_folder)
     monkeypatch.setenv("PROMPT_SEARCH_DATA", "data")
@@ -69,14 +87,24 @@ def test_every_example_runs(tiny, pairs, tickets, corpus, embedder_folder, monke
     monkeypatch.setattr("prompt_search.tasks.logistic.FOLDS", 2)
     for name, budget in BRIEFLY.items():
         monkeypatch.setattr(public, name, capped(getattr(public, name), budget))
-    ran = [(page.name, example) for page in PAGES for example in examples(page)]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    ran = [(page.name, example) for page in PAGES for example in examples(page, port)]
     assert len(ran) > 25
-    for page, example in ran:
-        if isinstance(example, str):
-            exec(compile(example, page, "exec"), {"__name__": "__main__"})
-        else:
-            result = cli(*example)
-            assert result.exit_code == 0, (page, example, result.exception, result.stderr)
+    with ExitStack() as server:
+        for page, example in ran:
+            if isinstance(example, str):
+                exec(compile(example, page, "exec"), {"__name__": "__main__"})
+            elif example[0] == "curl":
+                _, url, _, body = example
+                assert httpx2.post(url, content=body).json()["predictions"][0]["label"]
+            elif example[1] == "serve":
+                server.close()
+                server.enter_context(served(example[1:]))
+            else:
+                result = cli(*example[1:])
+                assert result.exit_code == 0, (page, example, result.exception, result.stderr)
+    assert public.open_run("runs/november").record.update
 
 
 def test_every_link_leads_somewhere():
