@@ -9,6 +9,7 @@ import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from embedders.files import write_text
@@ -43,16 +44,20 @@ is_passages = _begins(rb'\{"row": 0, "passage": ')
 is_array = _begins(re.escape(_NPY + (_NPY_HEADER - 10).to_bytes(2, "little")) + rb"\{'descr': '<")
 
 
-def is_parquet(path: Path) -> bool:
+def _parquet_ends_in(column: str, path: Path) -> bool:
     from pyarrow import parquet
 
-    return bool(parquet.read_schema(path).metadata == PARQUET_MARK)
+    schema = parquet.read_schema(path)
+    return bool(schema.metadata == PARQUET_MARK and schema.names[-1].startswith(column))
+
+
+is_vector_table = partial(_parquet_ends_in, "embedding")
 
 
 def is_predictions(path: Path) -> bool:
     """Say whether a table's last columns are those that `predict` adds."""
     if path.suffix.lower() == ".parquet":
-        return is_parquet(path)
+        return _parquet_ends_in("confidence", path)
     with path.open("rb") as file:
         return bool(re.search(rb"predicted_\w+\W.*confidence", file.readline()))
 

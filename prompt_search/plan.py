@@ -101,6 +101,7 @@ def identity_of(
         "--max-length": recipe.max_length,
         "--data": _by_content(splits.dev),
         "--test-data": _by_content(splits.test),
+        "--from": None,  # an update has the hash of the earlier model here
     }
     return identity | {
         flag: v for flag, v in settings.flags("fixed").items() if flag not in identity

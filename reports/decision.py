@@ -80,7 +80,7 @@ def _as_an_update(record: Record, decision: Decision) -> Decision:
     assert record.update
     previous, (action, headline, reason, instead) = record.baselines[0], decision
     if action == "keep":
-        instead = None
+        instead = _for_new_classes(record)
     gain = updates.gain(record, instead)
     assert gain
     is_chance = record.update.is_repeat and gain.low <= 0
@@ -90,13 +90,21 @@ def _as_an_update(record: Record, decision: Decision) -> Decision:
         return Decision("keep", _keeping(previous), reason, previous)
     if updates.harms_old_classes(record, instead):
         action, headline = "confirm", "Better on the whole, but worse on the old classes."
-    elif action == "keep":  # it is no worse, and what they have cannot give the new classes
+    elif action == "keep" or (instead and gain.low <= 0):
         action, headline = "confirm", _PROMISING
     elif instead and instead.kind == "refitted":
         action, headline = "switch", f"Switch to {instead.name}."
     return Decision(
         action, headline, " ".join([*updates.sentences(record, instead), reason]), instead
     )
+
+
+def _for_new_classes(record: Record) -> BaselineScores | None:
+    """Choose between the winner, as None, and the refitted predictor. Both can give new classes."""
+    for line in record.baselines:
+        if line.kind == "refitted" and line.test_gain and line.test_gain.score < TINY:
+            return line
+    return None
 
 
 def stands_for(record: Record) -> str | None:
@@ -110,6 +118,8 @@ def stands_for(record: Record) -> str | None:
     instead = decide(record).instead
     if instead is None or not record.dev.is_own:
         return WINNER
+    if instead.kind == "previous":  # it was fitted to other rows, however alike it looks
+        return instead.name
     is_winner = (instead.recipe, instead.predictor) == (
         record.winner.recipe,
         record.winner.predictor,

@@ -62,6 +62,8 @@ def of_a_baseline(record: Record, line: BaselineScores) -> list[Line]:
 
 
 def _using(record: Record, line: BaselineScores) -> list[Line]:
+    if line.kind == "kept":  # the verdict says what becomes of stored vectors
+        return []
     if line.kind == "majority":
         return [Line("Give everything the commonest label: no model here does better than that.")]
     if line.kind == "overlap":
@@ -101,7 +103,8 @@ def indexing(record: Record) -> str:
     about = record.deployment
     if record.winner and "labels" in record.winner.recipe:
         return ""
-    if about is None:
+    is_outdated = record.update and not record.update.options[WINNER].keeps_vectors
+    if about is None or (is_outdated and not about.needs_reindexing):
         return "Its vectors are new: embed any stored texts again."
     if about.needs_reindexing and about.maps_stored_vectors:
         return "No text needs embedding again: the winner is a linear map of your stored vectors."

@@ -47,7 +47,7 @@ def of_keeping(record: Record) -> list[str]:
     if record.update.is_repeat:
         found.append(f"The rows are those that {record.update.run} has had.")
     if record.update.new_classes:
-        found.append(f"New classes, which only the winner can give: {record.update.new_classes}.")
+        found.append(f"New classes, which it cannot give: {record.update.new_classes}.")
     return [*found, "If you keep it, your stored vectors stay valid."]
 
 

@@ -43,9 +43,10 @@ def as_an_update(new: Run, old: Run) -> Record:
 
     winner = saved_system(new.winner)
     lines = [Baseline("previous", previous.name, previous.system)]
-    if kept := new.record.kept_baseline:
-        kind = "compare" if kept.kind == "previous" else kept.kind
-        lines.append(Baseline(kind, kept.name, saved_system(new.model), is_a_predictor=True))
+    stands_for = WINNER
+    if new.record.kept_baseline:
+        stands_for = f"the model of {new.path}"
+        lines.append(Baseline("kept", stands_for, saved_system(new.model), is_a_predictor=True))
     lines = [replace(line, test=score(line.system, test).result) for line in lines]
     options = {WINNER: winner} | {line.name: line.system for line in lines}
     assert new.record.winner
@@ -56,6 +57,7 @@ def as_an_update(new: Run, old: Run) -> Record:
             "winner": found,
             "test": test.as_predicted,
             "folds": None,
+            "stands_for": stands_for,
             "baselines": baseline_scores(lines, test, found.dev, found.test),
             "deployment": deployment(winner.recipe, winner.recipe, lines[0], test),
             "update": weigh(previous.to_update(), previous.system, options, test, score),

@@ -24,7 +24,7 @@ from prompt_search.api.vector_files import Batch, Writer, as_array, as_listing, 
 from prompt_search.data.streams import TextFile
 from prompt_search.models.load import load, saved_recipe
 from prompt_search.models.model import Model
-from prompt_search.outputs import is_array, is_parquet, is_passages
+from prompt_search.outputs import is_array, is_passages, is_vector_table
 from prompt_search.predictors.bm25 import BM25
 from prompt_search.settings.command import command
 from prompt_search.settings.using import EmbedSettings, OpeningOptions
@@ -69,7 +69,7 @@ def embed(settings: EmbedSettings) -> Embedded:
     for each in filter(None, [output, rows_file]):
         check_is_another(each, path)
         if each.is_file():
-            check_ours(each, is_parquet if is_table else is_array)
+            check_ours(each, is_vector_table if is_table else is_array)
 
     model = _load(settings)
     if model.recipe.passages and settings.passages is None and settings.role != "query":

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from embedders.recipe import Role
+from prompt_search.predictors.bm25 import BM25
 from prompt_search.predictors.labeller import Labeller
 from prompt_search.quiet import quiet_logs
 from prompt_search.scoring.bootstrap import interval, resampled
@@ -41,11 +42,9 @@ def weigh(
         scored = score(system, task)
         return resampled(task, old, scored.outputs[old]) if scored else None
 
-    stored: Role = "document" if test.has_documents else "default"
-    indexed = previous.recipe.as_embedder().side(stored)
     before, replacements = on_old_classes(previous), {}
     for name, system in options.items():
-        keeps_vectors = system.recipe.as_embedder().side(stored) == indexed
+        keeps_vectors = _keeps_vectors(system, previous, test)
         after = on_old_classes(system)
         if before is None or after is None:
             replacements[name] = Replacement(keeps_vectors=keeps_vectors)
@@ -57,6 +56,17 @@ def weigh(
         )
     counted = max(update.new_classes, len(new_classes))
     return update.model_copy(update={"options": replacements, "new_classes": counted})
+
+
+def _keeps_vectors(new: System, old: System, task: Task) -> bool:
+    """Compare what an index holds: the dense vectors, and any sparse ones that both use."""
+    stored: Role = "document" if task.has_documents else "default"
+    if new.recipe.as_embedder().side(stored) != old.recipe.as_embedder().side(stored):
+        return False
+    ours, theirs = new.predictor, old.predictor
+    if isinstance(ours, BM25) and isinstance(theirs, BM25):
+        return (ours.language, ours.phrases) == (theirs.language, theirs.phrases)
+    return True
 
 
 def count_new_classes(previous: System, task: Task) -> int:

@@ -14,7 +14,12 @@ from embedders.recipe import LOCAL
 from embedders.template import MASK
 from embedders.training.team import Team
 from prompt_search.commands.search import SearchPlanner
-from prompt_search.commands.training import find_corpus, plan_training, training_stage
+from prompt_search.commands.training import (
+    find_corpus,
+    noting_corpus,
+    plan_training,
+    training_stage,
+)
 from prompt_search.data.held import listed
 from prompt_search.models.load import saved_recipe
 from prompt_search.plan import Plan
@@ -95,6 +100,7 @@ class PipelinePlanner:
         for settings in later:
             assert isinstance(settings, ContrastiveSettings)
             corpus = find_corpus(settings, sources, plan.splits)
+            plan = replace(plan, splits=noting_corpus(plan.splits, corpus, settings))
             stage, step, identity = training_stage(settings, corpus, plan.splits, team, None)
             # This refuses unsuitable options now, and not only after the search.
             step.method(

@@ -43,7 +43,7 @@ def select_after(
     names = list(map(str, data))
     if names == theirs.data or any(division_of(source, sources, name) for name in names):
         earlier = earlier or source
-        seed = earlier.selection.seed
+        seed, inherited["is_update"] = earlier.selection.seed, theirs.is_update
         if settings.pool is None:
             inherited["pool"] = theirs.pool
     return select(settings, data, test_data, seed, earlier).model_copy(update=inherited)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from embedders.backends import Embedders, local
@@ -16,6 +17,7 @@ from prompt_search.commands.driver import carry_out
 from prompt_search.commands.present import mean_pooling
 from prompt_search.commands.source import check_unseen, select_after, whitened_on
 from prompt_search.commands.update import Previous, untrained
+from prompt_search.data.copies import wording_of
 from prompt_search.improving.stages import Stage, Start
 from prompt_search.models.load import load, saved_recipe
 from prompt_search.models.model import Model
@@ -41,9 +43,11 @@ from prompt_search.steps.training.seeds import Train
 from prompt_search.steps.training.soft_prompt import SoftPrompt
 from prompt_search.steps.training.trainer import TrainingStep
 from prompt_search.tasks.finding import Splits, find_splits, select
+from prompt_search.tasks.kinds.pairs import pair_wording
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.reading.sources import Sources
 from prompt_search.tasks.reading.training_set import TrainingSet, find_training_set
+from prompt_search.tasks.seen import hashes_of, pack_hashes, unpack_hashes
 from reports import wording
 from reports.record import Selection
 
@@ -94,11 +98,12 @@ def plan_training(
     if isinstance(settings, ContrastiveSettings):
         splits = find_splits(sources, selection, training=settings.corpus is None)
         corpus = find_corpus(settings, sources, splits)
+        splits = noting_corpus(splits, corpus, settings)
     else:
         splits, corpus = classifier_data(sources, selection)
     start = winner_of(settings.model)
     has_new_rows = previous is not None and selection.content != previous.items.content
-    if previous and has_new_rows and previous.has_trained_on(splits.dev):
+    if previous and has_new_rows and previous.has_trained_on(splits.train_and_dev or splits.dev):
         start = _without_its_training(start, embedders)
     elif source:
         check_unseen(source.record, splits)
@@ -169,6 +174,17 @@ def find_corpus(settings: ContrastiveSettings, sources: Sources, splits: Splits)
     if corpus.about.is_own and splits.selection.is_default:
         log.warning("%s", wording.not_your_data(splits.dev.data))
     return corpus
+
+
+def noting_corpus(splits: Splits, corpus: TrainingSet, settings: ContrastiveSettings) -> Splits:
+    """Note the rows of a labelled --corpus as trained on, since a later file may have them."""
+    if settings.corpus is None or not splits.is_user_data or corpus.examples.kind == "texts":
+        return splits
+    columns = [list(map(wording_of, column)) for column in corpus.examples.columns]
+    rows = (pair_wording(row[:2]) for row in zip(*corpus.examples.columns, strict=True))
+    trained = unpack_hashes(splits.selection.trained_on) | set(hashes_of(chain(*columns, rows)))
+    selection = splits.selection.model_copy(update={"trained_on": pack_hashes(trained)})
+    return replace(splits, selection=selection)
 
 
 def training_stage(

@@ -24,7 +24,7 @@ from prompt_search.tasks.finding import Splits, find_splits, select
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.reading.sources import Sources
 from prompt_search.tasks.recognising import is_one_task
-from prompt_search.tasks.seen import among, seen_by
+from prompt_search.tasks.seen import among, pack_hashes, seen_by, unpack_hashes
 from reports import wording
 from reports.record import Record, Selection, Update
 
@@ -49,7 +49,10 @@ class Previous:
         if not (self.record.dev.is_own and self.items.chosen_on):
             return None
         own = select(settings, plain.data, plain.test_data, self.items.seed, self.record)
-        changes = self.items.model_dump(include={"chosen_on", "trained_on", "held_out"})
+        # Only this run's own training counts as that. What came before is merely never tested on.
+        learned = unpack_hashes(self.items.chosen_on) | unpack_hashes(self.items.trained_on)
+        changes: dict[str, Any] = {"chosen_on": pack_hashes(learned), "trained_on": ""}
+        changes["held_out"] = self.items.held_out
         changes |= {"is_update": True, "near_copies": True, "pool": plain.pool or own.pool}
         if settings.holdout is None:  # new rows are held out, even if no old ones were
             changes["holdout"] = own.holdout or None
@@ -105,7 +108,7 @@ class Previous:
 
     def has_trained_on(self, task: Task) -> bool:
         """Say whether the run's weights may have learned some of a task's items."""
-        return bool(self.items.trained_on) and bool(seen_by(self.items, task).any())
+        return bool(among(task, self.items.trained_on).any())
 
     def _tell(self, splits: Splits) -> None:
         assert splits.test

@@ -17,7 +17,7 @@ from prompt_search.data.tables.streaming import stream_table
 from prompt_search.data.tables.table import Table, is_table
 from prompt_search.data.tables.text import read_lines
 from prompt_search.data.texts import tell_columns
-from prompt_search.data.writing import Field, field_of
+from prompt_search.data.writing import Field, field_of, type_of
 
 _MOST_CHOICES = 8
 
@@ -136,7 +136,7 @@ def _surveyed(
     for row in rows():
         count += 1
         empty += not row.has_texts
-        types.update((at, type(value)) for at, value in enumerate(row.values) if value != "")
+        types.update((at, type_of(value)) for at, value in enumerate(row.values) if value != "")
     if count == empty:
         raise DataError(f"{str(path)!r} is empty. Give a table, or a file with a text a line.")
     width = max(len(names), 1 + max(at for at, _ in types))

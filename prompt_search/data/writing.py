@@ -36,6 +36,13 @@ class Vector(NamedTuple):
     dimensions: int
 
 
+def type_of(value: object) -> type:
+    """A whole number that 64 bits cannot hold counts as text."""
+    if isinstance(value, int) and abs(value) >= 2**63:
+        return str
+    return type(value)
+
+
 def field_of(name: str, types: Collection[type]) -> Field:
     """Give a column the one type that holds its values. Any mixture is text."""
     used = set(types) - {type(None)}

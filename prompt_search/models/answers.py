@@ -87,6 +87,8 @@ def matches_of(
         return [Prediction(similarity, None) for similarity in similarities.tolist()]
     is_match = similarities >= comparer.threshold
     chance = comparer.chance_of_a_match(similarities)
+    if chance is None:
+        return [Prediction(each, None) for each in is_match.tolist()]
     return list(map(Prediction, is_match.tolist(), np.where(is_match, chance, 1 - chance).tolist()))
 
 

@@ -53,9 +53,10 @@ class Comparer(Predictor):
         curve = fit_curve(outputs, dev.matches())
         return replace(self, calibration=Arrays.of(threshold=np.array([threshold]), curve=curve))
 
-    def chance_of_a_match(self, similarities: Outputs) -> Outputs:
+    def chance_of_a_match(self, similarities: Outputs) -> Outputs | None:
         """Give the share of duplicates on cross-fitted dev, at each of these similarities."""
-        assert self.calibration
+        if self.calibration is None or "curve" not in self.calibration.values:
+            return None
         return chances(similarities, self.calibration.values["curve"])
 
     def _best_threshold(self, similarities: Outputs, matches: NDArray[np.bool_]) -> float:

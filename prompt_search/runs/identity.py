@@ -29,7 +29,7 @@ def check_same(
     place: str, stored: Mapping[str, Any], given: Mapping[str, Any], option: str
 ) -> None:
     """Refuse settings that differ from those of the study that `option` names."""
-    names = list({**stored, **given})
+    names = list(stored)
     if stored.get(COMMAND) != given.get(COMMAND):  # then all the rest differs too
         names = [COMMAND]
     conflicts = [

@@ -162,8 +162,18 @@ def test_nothing_is_replaced_unasked_and_no_column_is_hidden(model, tiny):
         prompt_search.predict(tiny, "new.csv", "other.csv")
 
     FRAME.to_parquet("mine.parquet")
-    with pytest.raises(RunError, match="did not write"):
-        prompt_search.embed(model, "new.csv", "mine.parquet")
+    prompt_search.predict(model, "new.csv", "labels.parquet")
+    for name in ("mine.parquet", "labels.parquet"):
+        with pytest.raises(RunError, match="never replaced"):
+            prompt_search.embed(model, "new.csv", name)
+
+
+@pytest.mark.parametrize("name", ["new.json", "new.jsonl"])
+def test_whole_numbers_stay_numbers(model, name):
+    record = {"id": 2**63 - 1, "text": TEXTS[0], "about": {"size": 10**30}}
+    Path(name).write_text(json.dumps([record] if name == "new.json" else record))
+    prompt_search.predict(model, name, "out.jsonl")
+    assert record.items() < json.loads(Path("out.jsonl").read_text()).items()
 
 
 def test_a_formula_stays_text_in_a_csv(model, caplog):

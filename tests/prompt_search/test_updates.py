@@ -118,6 +118,21 @@ def test_the_same_rows_shuffled_keep_the_model(october, save, seed):
     assert (kept.recipe, kept.predictor) == (old.recipe, old.predictor)
 
 
+def test_after_keep_the_model_is_the_old_one_though_the_winner_looks_the_same(
+    embedder_folder, save
+):
+    options = {"generator": GRID, "readout_search": False}
+    old = prompt_search.search(embedder_folder, save("october", OCTOBER), **options)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("prompt_search.assessing.baselines.PREDICTORS", [])
+        more = save("more", [*OCTOBER, *tickets(range(6), 1, seed=5)])
+        new = prompt_search.search(data=more, from_run=old.winner, **options)
+    assert new.to_json()["decision"] == "keep"
+    kept, winner, before = map(prompt_search.load, (new, new.winner, old.winner))
+    assert (winner.recipe, winner.predictor.title) == (before.recipe, before.predictor.title)
+    assert kept.predictor == before.predictor != winner.predictor
+
+
 def with_gain(record, low, high, **changes):
     """Make the winner that far ahead of every baseline."""
     gain = Score(score=(low + high) / 2, low=low, high=high, items=100)
@@ -130,6 +145,22 @@ def test_luck_does_not_replace_a_model_that_had_the_same_rows(november):
     for low, is_repeat, action in [(-1, True, "keep"), (-1, False, "confirm"), (1, True, "switch")]:
         record = with_gain(november.record, low, 5, is_repeat=is_repeat, new_classes=0)
         assert decide(record).action == action
+
+
+@pytest.mark.parametrize(("winners", "refits"), [(1, 3), (-1, 2)])
+def test_an_unsure_gain_with_new_classes_is_to_be_confirmed_on_the_old_vectors(
+    november, winners, refits
+):
+    def about(points):
+        return Score(score=points, low=points - 4, high=points + 4, items=100)
+
+    previous, refitted, *_ = november.record.baselines
+    lines = [
+        previous.model_copy(update={"test_gain": about(winners)}),
+        refitted.model_copy(update={"test_gain": about(winners - refits), "lead": about(refits)}),
+    ]
+    decision = decide(november.record.model_copy(update={"baselines": lines}))
+    assert (decision.action, decision.instead.kind) == ("confirm", "refitted")
 
 
 def test_new_classes_cannot_hide_a_loss_on_the_old_ones(november):
@@ -174,6 +205,8 @@ def test_a_training_starts_again_from_weights_that_have_not_seen_dev(
     new = prompt_search.train(old.winner, data=save("november", NOVEMBER), out="new", **BRIEFLY)
     assert set(starts) == {None}
     shown, tested = new.to_json(), sides(new)[1]
+    further = prompt_search.train(new, out="further", **BRIEFLY)
+    assert sides(further)[1] == tested
     assert shown["baselines"]["previous"]["test"]["score"] == pytest.approx(
         accuracy(old.winner, tested)
     )
@@ -186,6 +219,17 @@ def test_every_training_takes_next_months_file(october, save, command):
         flags += ["--max-candidates", 1]
     cli_json(command, "--from", october.path, "--data", save("november", NOVEMBER), *flags)
     check_paired(october, prompt_search.open_run("new"))
+
+
+def test_the_rows_of_a_labelled_corpus_are_never_tested_on(embedder_folder, save):
+    texts = [text for text, _ in sorted(OCTOBER[300:500], key=lambda row: row[1])]
+    corpus = save("corpus", zip(texts[::2], texts[1::2], strict=True), ("anchor", "positive"))
+    data = save("first", OCTOBER[:300])
+    old = prompt_search.train(embedder_folder, corpus, data=data, **BRIEFLY)
+    options = {"generator": GRID, "readout_search": False}
+    new = prompt_search.search(data=save("october", OCTOBER), from_run=old, **options)
+    assert sides(old)[1] < sides(new)[1]
+    assert sides(new)[1].isdisjoint(texts)
 
 
 def test_a_file_that_has_grown_in_its_place_needs_no_data(embedder_folder):

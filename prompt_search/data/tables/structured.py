@@ -17,7 +17,11 @@ from prompt_search.data.tables.text import read_document, read_lines
 from prompt_search.data.tables.tools import ShapeError
 
 _DECODER = json.JSONDecoder(parse_int=str)
-_LONGEST_NUMBER = 18  # digits, which 64 bits hold
+_LONGEST_NUMBER = 100  # digits
+_WITH_NUMBERS = json.JSONDecoder(
+    parse_int=lambda digits: int(digits) if len(digits) <= _LONGEST_NUMBER else digits
+)
+"""This is for rows that are written out again."""
 _YAML_COSTS = Costs(byte=8, row=0, cell=1000)  # its parser keeps a node for each value
 _KEYS_NAMED = 20
 
@@ -25,15 +29,16 @@ _KEYS_NAMED = 20
 def read_json(path: Path, request: TableRequest) -> Sheet:
     """Read one JSON value, or one on each line, whichever ending the file's name has."""
     text = read_document(path, request.encoding)
+    decoder = _WITH_NUMBERS if request.row_for_row else _DECODER
     try:
-        document = decode_json(path, text)
+        document = decode_json(path, text, 0, decoder)
     except DataError as error:
         check_size(path, rows=text.count("\n"))
         lines = text.removesuffix("\n").split("\n")
         if isinstance(error.__cause__, json.JSONDecodeError) and _spans_lines(lines):
             raise
         records = [
-            decode_json(path, line, above) if line.strip() else NO_RECORD
+            decode_json(path, line, above, decoder) if line.strip() else NO_RECORD
             for above, line in enumerate(lines)
         ]
         return sheet_of(path, "line", records, keeps_values=request.row_for_row)
@@ -45,21 +50,16 @@ def stream_json_lines(path: Path, request: TableRequest) -> Sheets | None:
     top = list(islice(filter(str.strip, read_lines(path, request.encoding)), 2))
     if len(top) < 2 or _spans_lines(top):
         return None
-    decoder = json.JSONDecoder(parse_int=_number)
 
     def batches() -> Iterator[list[Any]]:
         numbered = enumerate(read_lines(path, request.encoding))
         for lines in in_batches(numbered, lambda each: len(each[1])):
             yield [
-                decode_json(path, line, above, decoder) if line.strip() else NO_RECORD
+                decode_json(path, line, above, _WITH_NUMBERS) if line.strip() else NO_RECORD
                 for above, line in lines
             ]
 
     return lambda: sheets_of(path, "line", batches())
-
-
-def _number(digits: str) -> int | str:
-    return int(digits) if len(digits) <= _LONGEST_NUMBER else digits
 
 
 def decode_json(
