@@ -1,6 +1,7 @@
 """What to do about a run: the one decision that every page, the terminal and the JSON give."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from reports import updates, wording
@@ -136,7 +137,7 @@ def decide_among(runs: Sequence[Compared]) -> Decision:
         )
         decision = Decision("confirm", "Score these runs on the same data first.", reason)
     else:
-        decision = decide(record, record.folder)
+        decision = decide(record, among_runs(record))
     notes = dict.fromkeys(run.note for run in runs if run.note)
     return decision._replace(reason=" ".join([decision.reason, *notes]))
 
@@ -170,6 +171,11 @@ def challenger(runs: Sequence[Compared]) -> Record | None:
         footprints[first.folder] = first.footprints[WINNER]
     changes = {"baselines": [present, *own], "winner": winner, "footprints": footprints}
     return best.record.model_copy(update=changes | {"update": None})
+
+
+def among_runs(record: Record) -> str:
+    """Name a run's winner beside other runs, by the folder that gives it."""
+    return str(PurePath(record.folder, "winner")) if record.kept_baseline else record.folder
 
 
 def subject(record: Record) -> str:
@@ -225,7 +231,7 @@ def _with_any_hybrid(
 
 
 def _comparison(record: Record, name: str, line: BaselineScores, gain: Score) -> str:
-    ours = name if name == record.folder else name.capitalize()
+    ours = name if name == among_runs(record) else name.capitalize()
     theirs = wording.option(line)
     if gain.low == gain.high == 0:
         return f"{ours} scores exactly as {theirs} does."
