@@ -47,6 +47,7 @@ from prompt_search.tasks.kinds.pairs import pair_wording
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.reading.sources import Sources
 from prompt_search.tasks.reading.training_set import TrainingSet, find_training_set
+from prompt_search.tasks.recognising import located
 from prompt_search.tasks.seen import hashes_of, pack_hashes, unpack_hashes
 from reports import wording
 from reports.record import Selection
@@ -248,7 +249,7 @@ def _select(
 ) -> tuple[Selection, Previous | None]:
     """Select the data. Where none is given, it is that of the source run, divided as it was.
 
-    On the source's own rows a training goes on from it. On other rows it is an update.
+    On the source's own file a training goes on from it. If that has changed, it is an update.
     """
     data, test_data = sources.hold(settings.data), sources.hold(settings.test_data)
     earlier = earlier_record(settings.out)
@@ -261,7 +262,8 @@ def _select(
     selection = previous.selection(plain, settings)
     if selection is None:
         return plain, None
-    is_repeat = bool(data) and previous.is_repeated_by(command, selection)
+    is_another_file = selection.data != located(source.record).data
+    is_repeat = is_another_file and previous.is_repeated_by(command, selection)
     if is_repeat or selection.content != previous.items.content:
         return selection, previous
     return plain, None

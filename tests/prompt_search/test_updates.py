@@ -221,6 +221,14 @@ def test_every_training_takes_next_months_file(october, save, command):
     check_paired(october, prompt_search.open_run("new"))
 
 
+def test_a_training_on_the_same_rows_shuffled_keeps_the_model(embedder_folder, save):
+    old = prompt_search.finetune(embedder_folder, save("october", OCTOBER), out="old", **BRIEFLY)
+    new = prompt_search.finetune(old, save("reversed", OCTOBER[::-1]), out="new", **BRIEFLY)
+    assert new.record.update.is_repeat
+    assert new.to_json()["decision"] == "keep"
+    assert prompt_search.load(new).recipe == prompt_search.load(old).recipe
+
+
 def test_the_rows_of_a_labelled_corpus_are_never_tested_on(embedder_folder, save):
     texts = [text for text, _ in sorted(OCTOBER[300:500], key=lambda row: row[1])]
     corpus = save("corpus", zip(texts[::2], texts[1::2], strict=True), ("anchor", "positive"))
