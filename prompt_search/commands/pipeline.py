@@ -75,6 +75,8 @@ class PipelinePlanner:
             first["base"] = chosen.top("base") and chosen.bases
             if stages != chosen.stages and "train" in stages:
                 first.setdefault("max_candidates", _PREFIXES_BEFORE_TRAINING)
+        elif chosen.top("from_run") and chosen.top("base"):
+            raise SettingError("Without a search, --from and --base each name a model. Give one.")
         else:
             first["model"] = chosen.top("from_run") or chosen.bases[0]
         return {stage: STAGE_SETTINGS[stage](**options[stage]) for stage in stages}

@@ -1,5 +1,6 @@
 """The runs in `stored/format-5` give the vectors, the decision and the score that they gave."""
 
+import csv
 import json
 import tarfile
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import prompt_search
-from tests.support import TINY
+from tests.support import TINY, write_pairs
+from tests.tickets import tickets
 
 STORED = Path(__file__).parent / "stored/format-5"
 EXPECTED = json.loads((STORED / "expected.json").read_text())
@@ -50,6 +52,18 @@ def test_a_run_has_its_vectors_its_decision_and_its_score(name):
 def test_its_file_is_divided_as_it_was(name, file):
     scored = prompt_search.evaluate(name, f"{file}:test", device="cpu")
     assert scored.average == pytest.approx(EXPECTED[name]["test"], abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["train", "finetune"])
+def test_it_can_be_updated_and_keeps_its_held_out_rows(name, caplog):
+    caplog.set_level("INFO", "prompt_search")
+    header, *rows = csv.reader(Path("tickets.csv").read_text().splitlines())
+    write_pairs(Path("more.csv"), [header, *tickets([0, 1], 20, seed=0), *rows])
+    new = prompt_search.finetune(name, "more.csv", max_steps=1, device="cpu")
+    held_out = prompt_search.open_run(name).record.test.items
+    assert f"of which it held out {held_out}." in caplog.text
+    assert new.record.test.items > held_out
+    assert new.record.baselines[0].test_gain.items == new.record.test.items
 
 
 def test_a_run_keeps_its_model_although_its_verdict_was_against_it():
