@@ -1,6 +1,7 @@
 """The docs' examples run, in order and in one folder, with the small model and small budgets."""
 
 import re
+import runpy
 import shlex
 import shutil
 import socket
@@ -91,6 +92,9 @@ def test_every_example_runs(tiny, pairs, tickets, corpus, embedder_folder, monke
         port = free.getsockname()[1]
     ran = [(page.name, example) for page in PAGES for example in examples(page, port)]
     assert len(ran) > 25
+    in_help = re.findall(r"^  (prompt-search .*)", cli("--help").stdout, re.M)
+    assert len(in_help) == 2
+    ran += [("--help", shlex.split(line)) for line in in_help]
     with ExitStack() as server:
         for page, example in ran:
             if isinstance(example, str):
@@ -105,6 +109,12 @@ def test_every_example_runs(tiny, pairs, tickets, corpus, embedder_folder, monke
                 result = cli(*example[1:])
                 assert result.exit_code == 0, (page, example, result.exception, result.stderr)
     assert public.open_run("runs/november").record.update
+
+
+def test_the_reference_is_current():
+    script = runpy.run_path(str(ROOT / "docs/make_reference.py"))
+    is_current = script["PAGE"].read_text(encoding="utf-8") == script["page"]()
+    assert is_current, "Run `python docs/make_reference.py`."
 
 
 def test_every_link_leads_somewhere():

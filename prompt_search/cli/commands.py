@@ -6,12 +6,27 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from prompt_search.cli import judging, searches, trainers, using
+from prompt_search.cli.help import CommandHelp, ProgramHelp
 from prompt_search.cli.options import Command
 from prompt_search.cli.searches import search_command
 
+_TWO_JOBS = """\
+Improve an embedder on your data: labelled texts, pairs, or questions and answers.
+`greedy` leaves its weights alone. `pipeline` takes longer, and trains them too.
+
+  prompt-search greedy --base sentence-transformers/all-MiniLM-L6-v2 --data tickets.csv
+
+Search for a template that makes a language model an embedder, as PromptBERT does.
+
+  prompt-search greedy --base bert-base-uncased --data stsb
+
+`prompt-search COMMAND --help` lists a command's options."""
+
 app = Typer(
-    help="Find the prompt that turns a language model into a good sentence embedder.\n\n"
-    "A first search: prompt-search greedy --base bert-base-uncased --data YOUR_FILE",
+    cls=ProgramHelp,
+    help=_TWO_JOBS,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 100},
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -33,16 +48,16 @@ def _before_any_command(version: Annotated[bool, _VERSION] = False) -> None:
 
 
 _GROUPS: dict[str, list[Command]] = {
-    "Start here": [using.data, search_command(searches.greedy), judging.evaluate],
-    "Use the winner": [using.predict, using.embed, using.serve, using.export],
-    "Other searches": [
+    "Improve an embedder": [using.data, search_command(searches.greedy), trainers.pipeline],
+    "Use the result": [using.predict, using.embed, using.serve, using.export],
+    "Search for templates in other ways": [
         search_command(build)
         for build in (searches.grid, searches.t5_generate, searches.evolve, searches.search)
     ],
-    "Train": [trainers.optiprompt, trainers.train, trainers.finetune, trainers.pipeline],
-    "Understand": [using.report, judging.analyze, judging.reproduce],
-    "Upkeep": [using.cache],
+    "Train": [trainers.train, trainers.optiprompt, trainers.finetune],
+    "Measure and explain": [judging.evaluate, using.report, judging.analyze, judging.reproduce],
+    "Maintain": [using.cache],
 }
 for group, commands in _GROUPS.items():
     for command in commands:
-        app.command(rich_help_panel=group)(command)
+        app.command(cls=CommandHelp, rich_help_panel=group)(command)

@@ -54,9 +54,7 @@ def _numbers(masks: str) -> list[int]:
 def analyze(
     model: ModelArgument = None,
     base: OtherBase = None,
-    text: Annotated[
-        list[str] | None, Option(help="A sentence to predict words for. It may be several.")
-    ] = None,
+    text: Annotated[list[str] | None, Option(help="A sentence to predict words for.")] = None,
     json: Json = False,
     **options: Any,
 ) -> None:
@@ -74,7 +72,8 @@ def analyze(
 @with_flags(options_of(ReproduceSettings))
 def reproduce(
     tables: Annotated[
-        list[str] | None, Argument(metavar="[TABLE]...", help=f"Of {', '.join(TABLES)}; or all.")
+        list[str] | None,
+        Argument(metavar="[TABLE]...", help=f"Any of {', '.join(TABLES)}; or all."),
     ] = None,
     json: Json = False,
     **options: Any,

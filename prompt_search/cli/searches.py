@@ -16,7 +16,7 @@ from generators.t5 import DEFAULT_T5, DEFAULT_TEMPLATES
 from prompt_search.cli.console import session, show_run
 from prompt_search.cli.options import Command, Json, as_keywords, options_of, with_flags
 from prompt_search.settings.option import declarations
-from prompt_search.settings.searches import SearchSettings
+from prompt_search.settings.searches import PROMPTS, SearchSettings
 
 _FROM_A_RUN = 4
 
@@ -24,10 +24,19 @@ _FROM_A_RUN = 4
 def greedy(
     encoding: str,
     words: Annotated[
-        Path | None, Option(help="A TOML file of word lists, or de or zh, in place of the English.")
+        Path | None,
+        Option(
+            help="The words to try: a TOML file of lists, or de or zh.",
+            show_default="English",
+            rich_help_panel=PROMPTS,
+        ),
     ] = None,
 ) -> Generator:
-    """Search word by word: the relation, the prefix, the quoting and the ending."""
+    """Improve an embedder without training it, or search for a template word by word.
+
+    On your own data it tries prompts, fits a linear map, and chooses a classifier or a share of
+    BM25. It ends with a report that says whether to switch.
+    """
     return prompt_search.read_words(words, encoding)
 
 
@@ -45,12 +54,18 @@ def grid(
 def t5_generate(
     encoding: str,
     t5: Annotated[str, Option(help="A span-filling T5: its id, or its folder.")] = DEFAULT_T5,
-    num_templates: Annotated[int, Option(help="How many it writes.")] = DEFAULT_TEMPLATES,
+    num_templates: Annotated[
+        int, Option(help="How many templates it writes, at most 1,000.")
+    ] = DEFAULT_TEMPLATES,
     examples: Annotated[
         Path | None, Option(help="A table of words and their definitions.", show_default="built in")
     ] = None,
     task_examples: Annotated[
-        bool, Option("--task-examples", help="Use dev texts, with the base's word for each.")
+        bool,
+        Option(
+            "--task-examples",
+            help="Use dev texts as the examples, each with the word that the base predicts.",
+        ),
     ] = False,
 ) -> Generator:
     """Have T5 write the templates, from words and their definitions."""

@@ -51,16 +51,18 @@ def training_command(name: str, summary: str, options: list[Declaration]) -> Com
 
 
 train = training_command(
-    "train", "Train the whole model, contrastively.", options_of(TrainSettings)
+    "train",
+    "Train all of a model's weights, on your labels or on a corpus.",
+    options_of(TrainSettings),
 )
 optiprompt = training_command(
     "optiprompt",
-    "Tune the template as vectors: a plug-in prompt for a frozen model.",
+    "Train a soft prompt for a frozen model.",
     options_of(OptiPromptSettings),
 )
 finetune = training_command(
     "finetune",
-    "Train a classifier on the mask's state, with the whole model.",
+    "Train a model together with a linear classifier.",
     options_of(FinetuneSettings, "task", "data_dir"),
 )
 
@@ -69,7 +71,7 @@ def _overruling(option: Declaration) -> Declaration:
     """Give an option no default, so that a flag overrules the file only when it is given."""
     if option.default is None or option.default is False:
         return option
-    shown = replace(option.option, default=option.default)
+    shown = replace(option.option, default="on" if option.default is True else option.default)
     return option._replace(default=None, option=shown)
 
 
@@ -81,11 +83,11 @@ def pipeline(
     stages: Annotated[
         str | None,
         Option(
-            help="Which to run. An embedder on your own data skips optiprompt.",
+            help="The stages to run. An embedder on your own data skips optiprompt.",
             show_default="search,optiprompt,train",
         ),
     ] = None,
-    skip: Annotated[str | None, Option(help="Which not to run, such as optiprompt.")] = None,
+    skip: Annotated[str | None, Option(help="The stages not to run, such as optiprompt.")] = None,
     max_candidates: Annotated[
         int | None,
         Option(help="Stop the search after this many templates.", rich_help_panel=BUDGET),
@@ -93,7 +95,10 @@ def pipeline(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Search, tune the winner as vectors, train it, and report what each stage gained."""
+    """Improve an embedder as `greedy` does, and then train its weights.
+
+    Its stages are a search, `optiprompt` and `train`. The report says what each gained.
+    """
     for name in ("base", "data", "test_data"):
         if len(options[name] or ()) == 1:
             [options[name]] = options[name]

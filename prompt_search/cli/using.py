@@ -86,14 +86,16 @@ def export(
 
 @with_flags(declarations(SearchSettings)[name] for name in ("storage", "study"))
 def report(
-    runs: Annotated[list[str] | None, Argument(help="One run, or several to compare.")] = None,
+    runs: Annotated[
+        list[str] | None, Argument(metavar="[RUN]...", help="One run, or several to compare.")
+    ] = None,
     out: Annotated[
         Path | None, Option(help="The folder to write to.", show_default="the run, or under runs/")
     ] = None,
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Write a run's leaderboard again, or compare runs."""
+    """Write a run's report again, or compare later runs with the first."""
     with session():
         done = prompt_search.report(*(runs or []), out=out, **options)
     alone = len(done.runs) == 1
@@ -107,7 +109,7 @@ def data(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Show what is understood of a file. Without one, list the named data sets."""
+    """Check how a file is read. Without one, list the public data sets."""
     if file:
         with session():
             found = prompt_search.inspect_data(file, **options)
@@ -119,7 +121,7 @@ def data(
 
 
 def cache(
-    clear: Annotated[bool, Option("--clear", help="Empty it.")] = False, json: Json = False
+    clear: Annotated[bool, Option("--clear", help="Empty the cache.")] = False, json: Json = False
 ) -> None:
     """Show or clear the scores that are kept across runs."""
     with session():

@@ -45,14 +45,16 @@ class EvaluateSettings(ReadingOptions, ScoringOptions):
         Named,
         Option(
             "What to score on: a table, FILE:test for its held-out part, a BEIR folder, "
-            "NAME[:SPLIT], sts or transfer. It may be several.",
-            "stsb:test, or starter:test where that is out of reach",
+            "NAME[:SPLIT], sts or transfer.",
+            "stsb:test, or starter:test if that cannot be downloaded",
             DATA,
             flag=list[str],
         ),
     ] = None
     _: KW_ONLY
-    probe: Annotated[bool, Option("Score by a logistic regression.", panel=DATA)] = False
+    probe: Annotated[bool, Option("Score a logistic regression on the vectors.", panel=DATA)] = (
+        False
+    )
     pool: Annotated[
         Named,
         Option(
@@ -75,8 +77,9 @@ class EvaluateSettings(ReadingOptions, ScoringOptions):
     remove: Annotated[
         SkipValidation[str | Sequence[str] | None],
         Option(
-            "What the static mean leaves out: all, or some of "
-            "frequent,subwords,case,punctuation,special.",
+            "What --readout static leaves out: all, or some of frequent (the 36 commonest tokens "
+            "of --count-in), subwords, case, punctuation and special, joined by commas. A text "
+            "that would lose every token keeps them all.",
             panel=READOUT,
             flag=str,
         ),
@@ -125,8 +128,8 @@ class ReproduceSettings(Settings):
         Option("Which tables to run.", "all", flag=False),
     ] = None
     _: KW_ONLY
-    reduced: Annotated[bool, Option("Score samples, and train briefly.")] = False
-    training: Annotated[bool, Option("Run the rows that train.")] = True
+    reduced: Annotated[bool, Option("Score 200 items of each set, and train for 20 steps.")] = False
+    training: Annotated[bool, Option("Run the rows that train or fit on a corpus.")] = True
     dry_run: Annotated[bool, Option("Only state the cost.")] = False
     base: Annotated[SkipValidation[str | None], Option("A model in place of the paper's.")] = None
     corpus: Annotated[SkipValidation[str | None], Option("Texts to train on.", "simcse-wiki")] = (

@@ -92,12 +92,17 @@ def _field(declaration: Declaration, default: Any = None) -> tuple[Any, Any]:
     return kind | None, default
 
 
-def _table_of(stage: StageName) -> type[_Table]:
+def stage_keys(stage: StageName) -> list[str]:
+    """List the keys that a stage's table may have."""
     declared = declarations(STAGE_SETTINGS[stage])
-    names = [
+    return [
         name for name in declared if name not in _ONLY_AT_THE_TOP and declared[name].option.toml
     ]
-    keys: dict[str, Any] = {name: _field(declared[name]) for name in names}
+
+
+def _table_of(stage: StageName) -> type[_Table]:
+    declared = declarations(STAGE_SETTINGS[stage])
+    keys: dict[str, Any] = {name: _field(declared[name]) for name in stage_keys(stage)}
     if stage == "search":
         keys["generator"] = _field(declared["generator"], declared["generator"].default)
     return create_model(stage, __base__=_Table, **keys)

@@ -25,7 +25,7 @@ from prompt_search.settings.shared import (
 )
 from prompt_search.settings.values import Count, Place, Sides, Texts
 
-_YOURS, _WORKERS = "Your present model", "Many workers"
+PROMPTS, _YOURS, _WORKERS = "Prompts", "Your present model", "Many workers"
 
 WhiteningCorpus = Annotated[
     Texts | None,
@@ -66,9 +66,10 @@ class SearchSettings(RunSettings):
     base: Annotated[
         Place | Sequence[Place] | None,
         Option(
-            "A masked model, a decoder or a sentence embedder: its id, its folder, or the URL of "
-            "an endpoint. Several are raced, and the first is the one to beat.",
-            f"that of --from, or {DEFAULT_BASE}",
+            "The model to start from: a Hugging Face id, a folder, or an endpoint's URL. For your "
+            "own data, name a trained embedder, such as sentence-transformers/all-MiniLM-L6-v2. Of "
+            "several, the first is the one to beat.",
+            f"that of --from, or else the paper's {DEFAULT_BASE}",
             flag=list[str],
             toml=str | list[str],
             resume="free",
@@ -98,11 +99,20 @@ class SearchSettings(RunSettings):
     served_model: ServedModel = None
     template: Annotated[
         str | None,
-        Option("Your present template: a baseline, and where a climb starts.", resume="budget"),
+        Option(
+            "The template that the search starts from. Without --baseline, it is also scored as "
+            "your present prompt.",
+            panel=PROMPTS,
+            resume="budget",
+        ),
     ] = None
     baseline: Annotated[
         str | None,
-        Option("Your present prompt: a prefix, or a template.", panel=_YOURS, resume="budget"),
+        Option(
+            "The prompt that you use now: a prefix such as 'query: ', or a template.",
+            panel=_YOURS,
+            resume="budget",
+        ),
     ] = None
     document_baseline: Annotated[
         str | None,
@@ -113,20 +123,28 @@ class SearchSettings(RunSettings):
     compare: Annotated[
         SkipValidation[str | Path | Sequence[str | Path] | None],
         Option(
-            "A sentence-transformers model, or an endpoint, to measure against. It may be several.",
+            "A sentence-transformers model, or an endpoint, to score as a further baseline.",
             panel=_YOURS,
             flag=list[str],
             resume="free",
         ),
     ] = None
     domain: Annotated[
-        str | None, Option("What your texts are about, such as banking.", resume="budget")
+        str | None,
+        Option(
+            "What your texts are about, such as banking. It is worked into the built-in prompts, "
+            "and fills any {domain} in a grid.",
+            panel=PROMPTS,
+            resume="budget",
+        ),
     ] = None
     sides: Annotated[
         Sides | None,
         Option(
-            "Whose template is searched, on retrieval.",
+            "On retrieval, which vectors may change. With query your index stays valid, and with "
+            "both you must embed the documents again.",
             "query for an embedder, else both",
+            PROMPTS,
         ),
     ] = None
     readout: Annotated[
@@ -140,21 +158,32 @@ class SearchSettings(RunSettings):
     readout_search: Annotated[
         bool,
         Option(
-            "End by searching the read-out, and by fitting the winner to your data.",
+            "After the prompts, search the read-out, and fit a linear map and a predictor to your "
+            "data.",
             panel=READOUT,
             resume="budget",
         ),
     ] = True
     corpus: WhiteningCorpus = None
     max_candidates: Annotated[
-        Count | None, Option("Stop after this many templates.", panel=BUDGET, resume="budget")
+        Count | None,
+        Option(
+            "Stop after this many templates, not counting an embedder's own prompts.",
+            panel=BUDGET,
+            resume="budget",
+        ),
     ] = None
     max_tokens: Annotated[
         Count | None,
         Option("The most tokens that endpoints may charge.", panel=BUDGET, resume="free"),
     ] = None
     exhaustive: Annotated[
-        bool, Option("Score every template on all of dev.", panel=BUDGET, resume="budget")
+        bool,
+        Option(
+            "Score every template on all of dev, with no early stopping.",
+            panel=BUDGET,
+            resume="budget",
+        ),
     ] = False
     precision: Annotated[
         Precision,

@@ -20,23 +20,23 @@ from prompt_search.settings.values import (
 from prompt_search.status import Status
 
 DATA, READOUT, METHOD, BUDGET, MACHINE = "Data", "Read-out", "Method", "Budget", "Machine"
-MODEL_HELP = "A run, a saved model, or a Hugging Face model."
+MODEL_HELP = "A run, a saved model, a Hugging Face id or folder, or an endpoint."
 
 AnyModel = Annotated[Any, Option(MODEL_HELP, flag=False, toml=False, resume="free")]
 Template = Annotated[str | None, Option("A template to use in place of the model's own.")]
 MaxLength = Annotated[
     int | None,
     Option(
-        "The most tokens of a filled template. Only the sentence is cut.",
-        "the model's own",
+        "The most tokens of a text in its template. Only the text is cut.",
+        "the model's own limit, or at most 512 for a language model",
         toml=False,
     ),
 ]
 DataToChooseOn = Annotated[
     Named,
     Option(
-        "What to choose on: a table, a BEIR folder, or NAME[:SPLIT]. It may be several.",
-        "stsb, or starter where that is out of reach",
+        "Your labelled data: a table or a BEIR folder. Or a public set, as NAME[:SPLIT].",
+        "stsb, or starter if that cannot be downloaded",
         DATA,
         flag=list[str],
         toml=str | list[str],
@@ -86,13 +86,14 @@ class TableOptions(Settings):
     """How a user's table is found and read."""
 
     task: Annotated[
-        TaskName | None, Option("What a file is for.", "recognised", DATA, resume="free")
+        TaskName | None,
+        Option("The kind of task that the file holds.", "detected", DATA, resume="free"),
     ] = None
     columns: Annotated[
         ColumnNames,
         Option(
             "The columns by name or number, in the task's order: query,answer or 3,1.",
-            "recognised",
+            "detected",
             DATA,
             flag=str,
             toml=str | list[str],
@@ -119,13 +120,13 @@ class RunSettings(ScoringOptions):
 
     out: Out = None
     seed: Annotated[
-        NonNegativeInt, Option("It draws the held-out part, and every other random choice.")
+        NonNegativeInt, Option("The seed of the held-out part, and of every other random choice.")
     ] = 0
     max_length: MaxLength = None
     test_data: Annotated[
         Named,
         Option(
-            "What the winner is tested on: one for each data set.",
+            "The data to test the winner on, one for each --data.",
             "a held-out part, or the test split of named data",
             DATA,
             flag=list[str],
@@ -146,15 +147,20 @@ class RunSettings(ScoringOptions):
     holdout: Annotated[
         Annotated[float, Field(ge=0, lt=1)] | None,
         Option(
-            "The share of a file that is held out; may be 0.",
-            "0.25; a small search has folds",
+            "The share of a file that is held out for the test. It may be 0.",
+            "0.25, but a search on under 500 items is cross-validated",
             DATA,
             resume="free",
         ),
     ] = None
     sample: Annotated[
         SampleSize | None,
-        Option("The most items of dev, and held out; 0 takes all.", 5000, DATA, resume="free"),
+        Option(
+            "The most items in dev, and in the held-out part. 0 takes all.",
+            5000,
+            DATA,
+            resume="free",
+        ),
     ] = None
     dev_share: Annotated[
         Annotated[float, Field(gt=0, le=1)] | None,
@@ -168,7 +174,7 @@ class RunSettings(ScoringOptions):
     time_limit: Annotated[
         SkipValidation[str | float | None],
         Option(
-            "For the whole command: 90s, 20m or 2h.",
+            "A time limit for the whole command, such as 90s, 20m or 2h.",
             panel=BUDGET,
             flag=str,
             toml=str | float,

@@ -33,8 +33,11 @@ from prompt_search.settings.shared import (
 from prompt_search.settings.values import DEFAULT_ENCODING, ColumnNames, Count, Named, Place, Texts
 
 KEY_VARIABLE = "PROMPT_SEARCH_API_KEY"
-DIMENSIONS_HELP = "How many dimensions a whitening keeps."
-POWER_HELP = "A whitening's power: 0 only centres, and 0.5 whitens fully."
+DIMENSIONS_HELP = "How many principal axes a whitening keeps."
+POWER_HELP = (
+    "A whitening divides each axis by its variance to this power. 0 only centres, and 0.5 whitens "
+    "fully."
+)
 
 _FILE = Option("A table, a text file with one text a line, or a folder of documents.", flag=False)
 
@@ -50,25 +53,51 @@ class ReadoutOptions(Settings):
     ] = None
     top_k: Annotated[
         int | None,
-        Option("Average the static embeddings of the likeliest k tokens.", panel=READOUT),
+        Option(
+            "Replace a mask's state with the static embeddings of its k likeliest tokens, weighted "
+            "by their probability.",
+            panel=READOUT,
+        ),
     ] = None
     denoising: Annotated[
-        Denoising | None, Option("Subtract the template's own vector.", panel=READOUT)
+        Denoising | None,
+        Option(
+            "Subtract the vector that the template gives with no sentence. With pad, as in "
+            "CoT-BERT, [PAD] tokens fill the sentence's place.",
+            panel=READOUT,
+        ),
     ] = None
     end_punctuation: Annotated[
         str | None,
-        Option("What is appended to a sentence that has none; may be ''.", "a stop", READOUT),
+        Option(
+            "What is appended to a sentence that ends in no stop, question mark or quote. '' "
+            "appends nothing.",
+            "a full stop",
+            READOUT,
+        ),
     ] = None
     second_stage: Annotated[
-        str | None, Option("Text with a further mask, to follow the template.", panel=READOUT)
+        str | None,
+        Option(
+            "Text with a further mask, which replaces the template's final stop. CoT-BERT's is "
+            "', so it can be summarized as [MASK].'.",
+            panel=READOUT,
+        ),
     ] = None
     masks: Annotated[
         SkipValidation[Sequence[int] | None],
-        Option("Which masks to average, such as 1,2.", "the last", READOUT, flag=str),
+        Option(
+            "Which masks to average, counted from 1, such as 1,2.", "the last", READOUT, flag=str
+        ),
     ] = None
     word_weight: Annotated[
         float | None,
-        Option("Average the words' states in, each with this weight to a mask's 1.", 0, READOUT),
+        Option(
+            "Average the words' states in too, each with this weight to a mask's 1. The template's "
+            "words count, and punctuation does not. It does not go with --top-k.",
+            0,
+            READOUT,
+        ),
     ] = None
 
 
@@ -81,12 +110,17 @@ class ReadingOptions(ReadoutOptions):
     readout: Annotated[
         AnyReadout | None,
         Option(
-            "Read the mask's state, a mean, the first token or the last; static reads no layer.",
+            "Read the mask's state, or pool the bare sentence. first-last averages the first "
+            "layer's input and the last layer's output, and static the word embeddings alone.",
             panel=READOUT,
         ),
     ] = None
     plain: Annotated[
-        bool, Option("Keep the model's template, and drop its read-out.", panel=READOUT)
+        bool,
+        Option(
+            "Keep the model's template and weights, and drop its read-out and soft prompt.",
+            panel=READOUT,
+        ),
     ] = False
 
 
@@ -126,11 +160,9 @@ class FileOptions(OpeningOptions):
     """What the commands have that work through a file's rows."""
 
     columns: Annotated[
-        ColumnNames, Option("The column of texts, by name or number.", "recognised", flag=str)
+        ColumnNames, Option("The column of texts, by name or number.", "detected", flag=str)
     ] = None
-    header: Annotated[bool | None, Option("Whether the first row is a header.", "recognised")] = (
-        None
-    )
+    header: Annotated[bool | None, Option("Whether the first row is a header.", "detected")] = None
     keep: Annotated[
         ColumnNames, Option("The columns to copy into the output: id,title.", "all", flag=str)
     ] = None
@@ -151,7 +183,10 @@ class EmbedSettings(FileOptions):
     _: KW_ONLY
     template: Template = None
     role: Annotated[
-        Role, Option("Which side the texts are, for a recipe with a template for each.")
+        Role,
+        Option(
+            "Whether the texts are queries or documents, for a model that treats them differently."
+        ),
     ] = "default"
     passages: Annotated[
         bool | None,
@@ -173,7 +208,7 @@ class PredictSettings(FileOptions):
     _: KW_ONLY
     reject: Annotated[
         Annotated[float, Field(ge=0, lt=1)],
-        Option("Give no label below the confidence that this share of dev was below."),
+        Option("Leave about this share of usual texts without a label: the least confident."),
     ] = 0
     overwrite: Annotated[bool, Option("Replace an earlier file of predictions.")] = False
 
@@ -190,7 +225,9 @@ class ServeSettings(OpeningOptions):
     host: Annotated[str, Option("The address to listen on. Any but loopback needs a key.")] = (
         "127.0.0.1"
     )
-    port: Annotated[Annotated[int, Field(ge=0, le=65535)], Option("0 takes a free one.")] = 8000
+    port: Annotated[
+        Annotated[int, Field(ge=0, le=65535)], Option("The port. 0 takes a free one.")
+    ] = 8000
     api_key: Annotated[
         SkipValidation[str | None], Option("The key that clients must send.", f"${KEY_VARIABLE}")
     ] = field(default=None, repr=False)
@@ -215,7 +252,7 @@ class ExportSettings(TableOptions):
     format: Annotated[
         ExportFormat,
         Option(
-            "What is to run it. numpy is a linear map alone.",
+            "The runtime to export for. numpy writes only the linear map.",
         ),
     ] = "sentence-transformers"
     _: KW_ONLY

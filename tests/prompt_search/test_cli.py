@@ -1,3 +1,4 @@
+import re
 import signal
 import sqlite3
 import subprocess
@@ -6,8 +7,10 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from typer.main import get_command
 
 import prompt_search
+from prompt_search.cli.commands import app
 from tests.fake import FAKE
 from tests.support import COMMAND, TEMPLATES, TINY, cli, cli_json
 
@@ -37,6 +40,25 @@ def test_help_imports_nothing_heavy(command):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert imported.isdisjoint({"torch", "transformers", "optuna", "pandas", "scipy"})
+
+
+def test_help_offers_an_embedder_for_a_users_file_and_bert_for_the_papers_search():
+    own, papers = re.findall(r"^  prompt-search (.*)", cli("--help").stdout, re.M)
+    assert "all-MiniLM-L6-v2 --data tickets.csv" in own
+    assert "bert-base-uncased --data stsb" in papers
+
+
+@pytest.mark.parametrize("name", get_command(app).commands)
+def test_a_commands_help_has_a_few_usual_options_first_and_every_option_once(name):
+    shown = cli(name, "--help").stdout
+    headings = [line for line in re.findall(r"^(\S.*):$", shown, re.M) if line != "Arguments"]
+    assert headings[0] == "Usual options"
+    usual = shown.partition("Usual options:")[2].partition("\n\n")[0]
+    assert 1 <= len(re.findall(r"^  --", usual, re.M)) <= 6
+    options = [p for p in get_command(app).commands[name].params if p.param_type_name == "option"]
+    assert sorted(re.findall(r"^  (--[\w-]+)", shown, re.M)) == sorted(p.opts[0] for p in options)
+    assert "<bool>" not in shown
+    assert not re.search(r"\w-$", shown, re.M)  # no name is broken at a hyphen
 
 
 def test_json_has_the_promised_keys(grid, files):
