@@ -188,10 +188,10 @@ def _measure(
     jobs = {name: _as_it_answers(model, task) for name, task in tasks.items()}
     total = sum(evaluator.tokens_for(system, task, precision) for system, task in jobs.values())
     announce(recipe.base, total)
-    progress.begin("Scoring", total)
+    progress.expect(total)
 
     def measure(system: System, task: Task) -> Measurement:
-        progress.title = f"Scoring {task.data.name}"
+        progress.begin(f"Scoring {task.data.name}")
         size, outputs = task.data.items, evaluator.outputs(system, task, precision=precision)
         if unwanted:
             kept = np.flatnonzero([item not in unwanted for item in task.identities()])

@@ -14,6 +14,7 @@ from prompt_search.improving.journal import Journal
 from prompt_search.improving.stages import Work
 from prompt_search.plan import Baseline, Plan
 from prompt_search.predictors.table import fitting_tokens
+from prompt_search.runs.progress import BASELINES, RETRAINING, SIDE_EFFECTS, TESTING
 from prompt_search.scoring.evaluator import count_cut
 from prompt_search.scoring.speed import speed_and_size
 from prompt_search.scoring.system import System
@@ -44,13 +45,17 @@ def assess(work: Work, plan: Plan, run: RunContext) -> Assessment:
     if best.model is None:
         return Assessment(plan.baselines)
     run = run.beginning(best.history)
+    if not best.history.has_new_vectors:
+        run.progress.drop(SIDE_EFFECTS)
+    run.progress.begin(RETRAINING)
     retrained = _retrain_with_dev(best, run)
     if retrained:
         best.model = retrained[0]
 
-    run.budget.closing, run.progress.afterwards = (), 0  # what was kept back is now to be spent
-    run.expect(sum(estimate(plan, run)), later=0)
+    run.budget.closing, run.budget.later_steps = (), 0  # what was kept back is now to be spent
+    run.progress.begin(TESTING)
     on_test = _score_on_test([best.model, *retrained, *_ends(work)], plan, run)
+    run.progress.begin(BASELINES)
     baselines = judge_baselines(work, plan, run)
     cross_validated = cross_validate(plan, run)
     if cross_validated:
@@ -63,6 +68,7 @@ def assess(work: Work, plan: Plan, run: RunContext) -> Assessment:
 
     models = [journal.model.recipe for journal in work.journals if journal.model]
     tested = splits.test if best.model in on_test else None
+    run.progress.begin(SIDE_EFFECTS)
     effects = side_effects(work, plan, run)
     return Assessment(
         baselines=baselines,

@@ -15,6 +15,7 @@ from prompt_search.improving.context import RunContext
 from prompt_search.improving.history import History
 from prompt_search.improving.stages import Work, work_through
 from prompt_search.plan import Plan
+from prompt_search.runs.progress import FOLDS
 from prompt_search.runs.study.study import Study
 from prompt_search.runs.study.trial import pack, unpack
 from prompt_search.scoring.bootstrap import result
@@ -41,11 +42,13 @@ def cross_validate(plan: Plan, run: RunContext) -> CrossValidated | None:
         name = names[number]
         if (study.note(name) or {}).get("is_whole"):
             continue
+        run.progress.begin_one_of(FOLDS, f"Fold {number + 1} of {len(names)}", len(names) - number)
         note = _search_without(number, plan, run) if run.budget.allows(0) else None
         if note is None:
             run.budget.note_cut()
             break
         study.set_note(name, note)
+    run.progress.drop(FOLDS)
     notes = [study.note(name) for name in names]
     if not (notes and all(notes)):
         return None
@@ -65,7 +68,7 @@ def _search_without(number: int, plan: Plan, run: RunContext) -> dict[str, Any] 
     dev = splits.dev.subset(np.setdiff1d(all_items(splits.dev), fold), fold)
     if corpus and corpus.about.cross_fitted:
         corpus = cross_fitting_texts(dev, splits.selection, splits.dev.texts(fold))
-    progress = run.progress.part(f"Fold {number + 1} of {len(splits.folds)}")
+    progress = run.progress.part()
     evaluator = replace(run.evaluator, on_batch=progress.refresh).fitting_on(corpus, dev)
     own = replace(
         run,

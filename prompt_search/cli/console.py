@@ -2,41 +2,44 @@
 
 import json
 import logging
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import typer
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, RenderableType
 from rich.live import Live
-from rich.progress_bar import ProgressBar
 
 from embedders.errors import PromptSearchError
-from prompt_search.cli.time_left import TimeLeft
+from prompt_search.cli.progress import Lines, Panel
 from prompt_search.status import Status
 from reports.terminal import summary, text
 
 if TYPE_CHECKING:
     from prompt_search.runs.run import Run
 
-_LINE_SECONDS = 10
 _INTERRUPTED = 130
 
 
 @contextmanager
-def session(*, resumable: bool = False) -> Iterator[Callable[[Status], None]]:
-    """Show progress and the library's log, and turn a user's mistake into one message."""
-    errors, time_left = Console(stderr=True), TimeLeft()
+def session(
+    doing: str | None = "Loading", *, resumable: bool = False
+) -> Iterator[Callable[[Status], None]]:
+    """Show progress and the library's log, and turn a user's mistake into one message.
+
+    A terminal shows `doing` until the first status. With None it has no live panel.
+    """
+    errors = Console(stderr=True)
     logger, handler = logging.getLogger("prompt_search"), _Notes(errors)
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
-        if errors.is_interactive:
-            with Live(console=errors, transient=True, refresh_per_second=4) as live:
-                yield lambda status: live.update(_panel(status, time_left))
+        if errors.is_interactive and doing:
+            panel = Panel(doing)
+            with Live(panel, console=errors, transient=True, refresh_per_second=4):
+                yield panel
         else:
-            yield _Lines(errors, time_left)
+            yield Lines(errors)
     except PromptSearchError as error:
         errors.print(text(f"Error: {error}", "red"), soft_wrap=True)
         raise typer.Exit(2) from error
@@ -72,37 +75,3 @@ class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         style = "yellow" if record.levelno >= logging.WARNING else "dim"
         self._console.print(text(record.getMessage(), style), soft_wrap=True)
-
-
-class _Lines:
-    """This shows progress in a log: a plain line for the first leader, and then now and again."""
-
-    def __init__(self, console: Console, time_left: TimeLeft) -> None:
-        self._console, self._time_left = console, time_left
-        self._due, self._had_leader = 0.0, False
-
-    def __call__(self, status: Status) -> None:
-        has_leader = status.leader is not None
-        if time.monotonic() >= self._due or has_leader != self._had_leader:
-            self._due, self._had_leader = time.monotonic() + _LINE_SECONDS, has_leader
-            line = ". ".join(filter(None, [_stage(status, self._time_left), _leader(status)]))
-            self._console.print(text(line), soft_wrap=True)
-
-
-def _panel(status: Status, time_left: TimeLeft) -> Group:
-    bar = ProgressBar(total=status.total, completed=status.done, width=60)
-    return Group(text(_stage(status, time_left)), bar, text(""), text(_leader(status), "bold"))
-
-
-def _stage(status: Status, time_left: TimeLeft) -> str:
-    line = f"{status.stage}, {status.done / max(status.total, 1):.0%}"
-    if status.seconds_left is None:
-        return line
-    return f"{line}; {time_left(status.seconds_left)}"
-
-
-def _leader(status: Status) -> str:
-    if status.leader is None:
-        return ""
-    score = f"{status.leader_score:.2f} on {status.leader_items:,} {status.unit}"
-    return f"Leader of {status.candidates:,} ({score}): {status.leader}"

@@ -66,7 +66,7 @@ def predict(
 @with_flags(options_of(ServeSettings))
 def serve(model: Annotated[str, Argument(help=MODEL_HELP)], **options: Any) -> None:
     """Serve a model's labels, matches and vectors over HTTP."""
-    with session():
+    with session(None):
         prompt_search.serve(model, **options)
 
 
@@ -75,7 +75,7 @@ def export(
     model: Annotated[str, Argument(help=MODEL_HELP)], json: Json = False, **options: Any
 ) -> None:
     """Write a model that runs without prompt-search, and check it."""
-    with session():
+    with session("Exporting, and checking the export"):
         done = prompt_search.export(model, **as_keywords(options))
     show(
         done.to_json() if json else None,
@@ -96,7 +96,7 @@ def report(
     **options: Any,
 ) -> None:
     """Write a run's report again, or compare later runs with the first."""
-    with session():
+    with session("Writing the report"):
         done = prompt_search.report(*(runs or []), out=out, **options)
     alone = len(done.runs) == 1
     view = terminal.summary(done.runs[0].record) if alone else terminal.comparison(done.runs)

@@ -11,6 +11,7 @@ from embedders.budget import TokenBudget
 from embedders.errors import BudgetError, RunError
 from embedders.files import write_text
 from prompt_search.assessing.assess import Assessment, assess, estimate
+from prompt_search.commands.outline import outline
 from prompt_search.improving.context import RunContext
 from prompt_search.improving.history import History
 from prompt_search.improving.journal import Journal
@@ -64,6 +65,7 @@ def carry_out(settings: RunSettings, make_plan: Callable[[Embedders], Plan], sta
         # The record, the report and the best model are written however this ends.
         try:
             found = _improve_and_assess(plan, replace(run, checkpoint=recorder.checkpoint), work)
+            progress.finish()
         except BaseException:
             recorder.write_unfinished("interrupted")
             raise
@@ -101,7 +103,7 @@ def _improve_and_assess(plan: Plan, run: RunContext, work: Work) -> Assessment:
     if plan.splits.folds:
         choosing = replace(run, budget=run.budget.share(_BEFORE_THE_FOLDS))
     run.budget.closing = estimate(plan, run)
-    run.progress.afterwards = sum(run.budget.closing)
+    outline(plan, run)
     try:
         work_through(plan.starts, choosing, work)
         return assess(work, plan, run)

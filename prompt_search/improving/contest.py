@@ -24,7 +24,6 @@ from prompt_search.runs.study.suggest import Suggester
 from prompt_search.runs.study.trial import WORDS, Outcome, Request
 from prompt_search.scoring.evaluator import check_varied
 from prompt_search.scoring.system import System
-from prompt_search.status import Status
 from prompt_search.tasks.protocol import Outputs, Task, all_items
 from reports import wording
 
@@ -51,10 +50,14 @@ class Racing:
 
     def tokens(self, run: RunContext) -> tuple[float, int]:
         """Estimate the tokens of one item, and those of the pool that a candidate must embed."""
-        task = self.task(run)
-        own = run.embedder(self.recipe).count_tokens(self.recipe, task.texts(all_items(task)))
-        pool = run.evaluator.tokens_of(self.recipe, task.requests(np.arange(0)))
-        return own / task.data.items, 0 if self.shares_pool else pool
+        task, embedder = self.task(run), run.embedder(self.recipe)
+        own = embedder.count_tokens(self.recipe, task.texts(all_items(task)))
+        if self.shares_pool:
+            return own / task.data.items, 0
+        # The vectors that are kept for this recipe are of no use to another candidate.
+        pooled = task.requests(np.arange(0))
+        pool = sum(embedder.count_tokens(self.recipe, each.texts, each.role) for each in pooled)
+        return own / task.data.items, pool
 
 
 @lru_cache(maxsize=2)
@@ -77,6 +80,11 @@ class Contest:
         self._candidates: dict[str, Candidate] = {}
         self._out_of_time, self._rounds = False, count(1)
         self._item_tokens, self._pool_tokens = racing.tokens(run)
+        self._first_token = run.evaluator.meter.tokens
+
+    @property
+    def tokens_spent(self) -> int:
+        return self._run.evaluator.meter.tokens - self._first_token
 
     @property
     def fewest_texts(self) -> int:
@@ -130,11 +138,13 @@ class Contest:
             for key in keys
         ]
         if self.stage == WORDS:
-            title += f": {len(batch):,} on {items:,} {wording.unit(self.race.task.data)}"
-            run.progress.begin(title, sum(map(self.tokens_for, batch)))
+            unit = wording.unit(self.race.task.data)
+            run.progress.expect_at_least(sum(map(self.tokens_for, batch)))
+            run.progress.tell(f"{title}: {len(batch):,} on {items:,} {unit}")
 
         def between_trials(request: Request) -> bool:
             run.checkpoint()
+            run.progress.refresh()
             return not study.outcomes(WORDS) or may_start(request)  # there must be a leader
 
         study.run_wave(batch, self._score, between_trials)
@@ -196,7 +206,7 @@ class Contest:
         return value
 
     def _proceed(self, title: str, share: float) -> bool:
-        self._run.progress.show(Status(stage=title, done=share, total=1))
+        self._run.progress.tell(f"{title}, {share:.0%}")
         if not self._run.budget.allows_proposing():
             self._run_out_of_time()
         return not self._out_of_time

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -64,11 +64,6 @@ class RunContext:
     def embedder(self, recipe: Recipe) -> Embedder:
         return self.evaluator.embedders.of(recipe)
 
-    def expect(self, tokens: float, *, later: float) -> None:
-        """Say how much work the next step is, and how much the steps after it."""
-        self.progress.expect(tokens)
-        self.progress.later_steps = self.budget.later_steps = later
-
     def keep_passes(self, recipe: Recipe, layers: Sequence[int]) -> None:
         """Until the loop ends, let one pass over a text serve all that rereads these layers."""
         self.passes.enter_context(self.embedder(recipe).remembering(layers))
@@ -91,16 +86,18 @@ class RunContext:
 
         def work() -> str | None:
             tokens = self.evaluator.tokens_for(as_scored, task, precision)
-            if tokens or _is_slow_to_fit(as_scored):
+            is_a_fit = _is_slow_to_fit(as_scored)
+            if tokens or is_a_fit:
                 has_room = self.budget.allows_extra(tokens)
                 if for_winner:
                     has_room = self.budget.allows(tokens, for_winner=True)
                 if not has_room:
                     self.budget.note_cut()
                     return None
-            self.progress.begin(f"Scoring {name} on {task.data.name}", tokens)
+            self.progress.tell(f"Scoring {name} on {task.data.name}")
             try:
-                return pack(self.evaluator.score(as_scored, task, precision).outputs)
+                with self.progress.fitting() if is_a_fit else nullcontext():
+                    return pack(self.evaluator.score(as_scored, task, precision).outputs)
             except ScoreError as error:
                 log.warning("No score for %s: %s", name, error)
                 return None

@@ -7,18 +7,28 @@ from collections.abc import Callable, Sequence
 from prompt_search.improving.choose import choose
 from prompt_search.improving.context import RunContext
 from prompt_search.improving.history import Choice, History
+from prompt_search.runs.progress import Job
 from prompt_search.scoring.system import System
 
 
 class Step(ABC):
     """One way to look for a better system. It may race or train inside, but it never chooses."""
 
+    title = "Trying other systems"
+    """The progress shows this while it runs."""
     rescores_the_best = False
     """If true, its proposals include the best so far, in a form that compares with the others."""
 
     @abstractmethod
     def estimate(self, best: System, run: RunContext) -> float:
         """Estimate its work in tokens, for the time limit and for the time left."""
+
+    def fits(self, best: System, run: RunContext) -> float:
+        """Estimate how many maps or predictors it fits, for the time left."""
+        return 0
+
+    def job(self, best: System, run: RunContext) -> Job:
+        return Job(self.title, self.estimate(best, run), self.fits(best, run))
 
     @abstractmethod
     def propose(self, best: System, run: RunContext) -> list[System]:
@@ -39,10 +49,12 @@ def improve(
     tell: Callable[[History], None] = lambda history: None,
 ) -> History:
     """Carry a history through some steps. `tell` hears of it after each."""
-    estimates = [step.estimate(history.system, run) for step in steps]
+    jobs = [step.job(history.system, run) for step in steps]
+    run.progress.plan(*jobs)
     with run.passes:
         for number, step in enumerate(steps):
-            run.expect(estimates[number], later=sum(estimates[number + 1 :]))
+            run.budget.later_steps = sum(job.tokens for job in jobs[number + 1 :])
+            run.progress.begin(step.title)
             began = time.perf_counter()
             scored = [run.score(system) for system in step.propose(history.system, run)]
             finalists = [each for each in scored if each is not None]

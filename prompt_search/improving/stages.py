@@ -17,15 +17,18 @@ from prompt_search.improving.history import History
 from prompt_search.improving.improve import Step, improve
 from prompt_search.improving.journal import Journal
 from prompt_search.runs.budget import Budget
+from prompt_search.runs.progress import Job
 from prompt_search.scoring.bootstrap import paired
 from prompt_search.scoring.speed import speed_and_size
 from prompt_search.scoring.system import Scored, System
+from prompt_search.tasks.protocol import all_items
 from reports.record import Base
 
 log = logging.getLogger("prompt_search")
 
 _SHARES = {"search": 4, "optiprompt": 3, "train": 3}  # of the time that is left, in a pipeline
 _SHARE_OF_THE_BASES = 0.4
+_BASES, _START = "Comparing the bases", "Testing the model as it is"
 _OUT_OF_REACH = 5.0
 """A base that is surely this many points behind on a sample, as it is shipped, is dropped."""
 
@@ -75,18 +78,19 @@ class Work:
 
 def work_through(starts: Sequence[Start], run: RunContext, work: Work) -> None:
     """Fill in `work`, which a record can be written from at any moment."""
+    run.progress.plan(*jobs_of(starts, run))
     if len(starts) > 1:
         work.start, work.bases = _choose_base(starts, run)
-    stages, closing = work.start.stages, run.progress.afterwards
+    stages = work.start.stages
     system, best = System.of(work.start.recipe), None
+    run.progress.begin(_START)
     if work.start.is_in_use:
         if work.start.layers:
             run.keep_passes(system.recipe, work.start.layers)
         best = run.score(system, name="the model as it is", for_winner=True)
     for number, stage in enumerate(stages):
         later = stages[number + 1 :]
-        estimates = (step.estimate(system, run) for each in later for step in each.steps)
-        run.progress.afterwards = closing + sum(estimates)
+        run.progress.drop(stage.name)  # its loop plans each of its steps
         if number:
             _check_start(stage, system, run)
         own = run.beginning(History(system, best))
@@ -94,7 +98,6 @@ def work_through(starts: Sequence[Start], run: RunContext, work: Work) -> None:
         if best and (alone := work.journals[-1].scored.get(best.recipe)):
             own.journal.scored[best.recipe] = alone
         work.journals[number:] = [own.journal]
-        run.progress.leader = dict  # an earlier stage's race is over
         if len(stages) > 1:
             log.info("Stage %d of %d: %s.", number + 1, len(stages), stage.name)
         best = _improve(stage, own)
@@ -102,6 +105,22 @@ def work_through(starts: Sequence[Start], run: RunContext, work: Work) -> None:
             run.budget.note_cut()
             return
         system = best.system
+
+
+def jobs_of(starts: Sequence[Start], run: RunContext) -> list[Job]:
+    """Estimate the work of choosing a base, of scoring it, and of each stage."""
+    start, system = starts[0], System.of(starts[0].recipe)
+    a_pass = run.evaluator.tokens_of(start.recipe, run.dev.requests(all_items(run.dev)))
+    jobs = []
+    if len(starts) > 1:
+        fits = sum(step.fits(system, run) for step in start.fits)
+        jobs.append(Job(_BASES, len(starts) * a_pass, len(starts) * fits))
+    elif start.is_in_use:
+        jobs.append(Job(_START, a_pass))
+    for stage in start.stages:
+        for step in stage.steps:
+            jobs.append(replace(step.job(system, run), title=stage.name, like=step.title))
+    return jobs
 
 
 def _check_start(stage: Stage, start: System, run: RunContext) -> None:
@@ -135,6 +154,7 @@ def _improve(stage: Stage, run: RunContext) -> Scored | None:
     began = time.perf_counter()
     best = improve(journal.history, stage.steps, run, tell).best
     if best:
+        run.progress.begin("Fitting the winner")
         journal.model = run.finished(best)
     earlier = study.note(f"seconds of {stage.name}") or 0
     journal.seconds, journal.is_cut = earlier + time.perf_counter() - began, run.budget.is_cut
@@ -160,6 +180,7 @@ def _choose_base(starts: Sequence[Start], run: RunContext) -> tuple[Start, list[
             bases.append(base)
         return bases
 
+    run.progress.begin(_BASES)
     bases = [Base(**base) for base in run.study.remember("the bases", race)]
     start = starts[[base.is_chosen for base in bases].index(True)]
     if run.study is run.proposals:
@@ -178,6 +199,7 @@ def _fitted_bases(starts: Sequence[Start], run: RunContext) -> list[Scored | Non
         if gap is None or gap.high <= -_OUT_OF_REACH:
             found.append(None)
             continue
+        run.progress.begin(f"Fitting {system.recipe.base}")
         history = History(system, run.score(system, name=system.recipe.base))
         found.append(improve(history, start.fits, run.beginning(history)).best)
     return found

@@ -1,11 +1,12 @@
 """Roughly how long some rows will take on this machine."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from embedders.local.probes import CALIBRATION, CHECK
 from prompt_search.models.model import Model
 from prompt_search.reproducing.tables import PaperRow
+from prompt_search.status import Status
 
 REDUCED_ITEMS, REDUCED_STEPS = 200, 20
 _PASS = 72_000  # tokens
@@ -34,6 +35,25 @@ def count_passes(rows: Sequence[PaperRow], reduced: bool) -> float:
             what = made, row.base, row.data, row.reading.get("template"), bool(readout)
             work[what] = passes * (_BARE if readout else 1)
     return sum(work.values())
+
+
+class WholeProgress:
+    """Turns the progress of each row's own command into that of all the rows."""
+
+    def __init__(self, show: Callable[[Status], None], reduced: bool) -> None:
+        self._show, self._reduced, self._began = show, reduced, time.perf_counter()
+        self._later_seconds = 0.0
+
+    def expect(self, rows: Sequence[PaperRow], seconds_a_pass: float) -> None:
+        """Say which rows are left, of which the first is about to run."""
+        later = count_passes(rows, self._reduced) - count_passes(rows[:1], self._reduced)
+        self._later_seconds = max(later, 0) * seconds_a_pass
+
+    def __call__(self, status: Status) -> None:
+        spent = time.perf_counter() - self._began
+        left = self._later_seconds + (status.seconds_left or 1)
+        whole = {"done": spent, "total": spent + left, "seconds_left": left}
+        self._show(status.model_copy(update=whole))
 
 
 def seconds_a_pass(model: Model) -> float:

@@ -42,11 +42,12 @@ def reproduce(settings: ReproduceSettings) -> Reproduction:
     }
     left = [row for rows in chosen.values() for row in rows if not runner.is_done(row)]
     passes = cost.count_passes(left, settings.reduced)
-    seconds = passes * cost.seconds_a_pass(runner.model(DEFAULT_BASE)) if passes else 0.0
+    pace = cost.seconds_a_pass(runner.model(DEFAULT_BASE)) if passes else 0.0
+    seconds = passes * pace
     log.info("Rows left to run: %d, in about %s here.", len(left), wording.duration(seconds))
     if not settings.dry_run:
         for rows in chosen.values():
-            runner.run(rows)
+            runner.run(rows, left, pace)
     return Reproduction(
         run=str(path),
         reduced=settings.reduced,

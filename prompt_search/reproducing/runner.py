@@ -17,7 +17,7 @@ from prompt_search.data.named.catalogue import NLI, WIKIPEDIA
 from prompt_search.models.load import load
 from prompt_search.models.model import Model
 from prompt_search.outputs import is_reproduction
-from prompt_search.reproducing.cost import REDUCED_ITEMS, REDUCED_STEPS
+from prompt_search.reproducing.cost import REDUCED_ITEMS, REDUCED_STEPS, WholeProgress
 from prompt_search.reproducing.tables import Making, PaperRow
 from prompt_search.runs.run import Run
 from prompt_search.settings.judging import ReproduceSettings
@@ -27,7 +27,7 @@ log = logging.getLogger("prompt_search")
 
 RECORD, FORMAT = "reproduction.json", 1
 _FUNCTIONS: dict[str, Callable[..., Run]] = {f.__name__: f for f in (search, optiprompt, train)}
-_SHARED = ("data_dir", "device", "cache", "progress")
+_SHARED = ("data_dir", "device", "cache")
 _CORPORA = {"texts": WIKIPEDIA, "triplets": NLI}
 
 
@@ -37,6 +37,8 @@ class Runner:
         self._corpora = {"texts": settings.corpus, "triplets": settings.triplets}
         # Every function that a row calls is given these options.
         self._shared = {name: getattr(settings, name) for name in _SHARED}
+        self._progress = WholeProgress(settings.progress or (lambda status: None), self._reduced)
+        self._shared["progress"] = self._progress
         self._scores, self._faults = _read(folder / RECORD), dict[str, str]()
         self._loaded: dict[str, Model] = {}
 
@@ -50,10 +52,17 @@ class Runner:
     def is_done(self, row: PaperRow) -> bool:
         return self._key(row) in self._scores
 
-    def run(self, rows: Sequence[PaperRow]) -> None:
+    def run(self, rows: Sequence[PaperRow], of_all_tables: Sequence[PaperRow], pace: float) -> None:
         """Score the rows that are left. One whose corpus is out of reach stays blank, with the
         reason.
+
+        The rows `of_all_tables`, and the seconds of a pass, are for the time left.
         """
+
+        def begin(row: PaperRow) -> None:
+            others = [each for each in of_all_tables if not self.is_done(each)]
+            self._progress.expect([row, *others], pace)
+
         left = [row for row in rows if not self.is_done(row)]
         pooled = [row for row in left if row.reading.get("readout") in ("mean", "first-last")]
         if left:
@@ -62,10 +71,12 @@ class Runner:
             embedder = local(self.model(pooled[0].base).embedder, "`reproduce`")
             with embedder.remembering([0, embedder.depth]):
                 for row in pooled:
+                    begin(row)
                     self._score(row, self.model(row.base))
         for row in left:
             if self.is_done(row):  # as a pooled row is, or one that repeats another
                 continue
+            begin(row)
             try:
                 made = self._make(row.making, row.base) if row.making else None
             except DataError as error:

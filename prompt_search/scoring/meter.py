@@ -7,7 +7,7 @@ class Meter:
     """One command's count. All estimates of time are in the tokens of its first base."""
 
     def __init__(self) -> None:
-        self.tokens = 0
+        self.tokens, self.seconds = 0, 0.0
         self.precision: Precision = EXACT
         """The last batch ran in this."""
         self._base: str | None = None
@@ -22,6 +22,7 @@ class Meter:
     def count(self, base: str, precision: Precision, tokens: int, seconds: float) -> None:
         """Add a batch."""
         self.tokens += tokens
+        self.seconds += seconds
         self.precision = precision
         if precision == EXACT:
             done, spent = self._exact.get(base, (0, 0.0))

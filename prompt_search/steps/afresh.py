@@ -21,6 +21,9 @@ class Afresh(Step):
     def estimate(self, best: System, run: RunContext) -> float:
         return sum(step.estimate(best, run) for step in self.steps)
 
+    def fits(self, best: System, run: RunContext) -> float:
+        return sum(step.fits(best, run) for step in self.steps)
+
     def propose(self, best: System, run: RunContext) -> list[System]:
         end = improve(History(best), self.steps, run).best
         return [end.system] if end else []

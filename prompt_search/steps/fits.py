@@ -25,6 +25,8 @@ _FEWEST_DIMENSIONS = 32
 class Passages(Step):
     """Scores a document past the length limit as its best passage."""
 
+    title = "Trying passages"
+
     def estimate(self, best: System, run: RunContext) -> float:
         return 0
 
@@ -42,6 +44,8 @@ class Passages(Step):
 class Maps(Step):
     """Fits a linear map of the vectors."""
 
+    title = "Fitting a linear map"
+
     queries_only: bool = False
 
     def estimate(self, best: System, run: RunContext) -> float:
@@ -49,6 +53,9 @@ class Maps(Step):
         if task is None or not _can_fit(run):
             return 0
         return run.evaluator.tokens_of(best.recipe.untransformed(), task.requests(all_items(task)))
+
+    def fits(self, best: System, run: RunContext) -> float:
+        return len(STRENGTHS) if _can_fit(run) else 0
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         if not _can_fit(run):
@@ -68,6 +75,8 @@ class Maps(Step):
 class MapsOverLayers(Maps):
     """Fits a linear map of three layers, side by side."""
 
+    title = "Fitting a linear map of several layers"
+
     def estimate(self, best: System, run: RunContext) -> float:
         return 0  # it rereads the passes of `Maps`
 
@@ -82,8 +91,13 @@ class MapsOverLayers(Maps):
 class WithRareWords(Step):
     """Joins a vector of the text's rare words."""
 
+    title = "Adding rare words"
+
     def estimate(self, best: System, run: RunContext) -> float:
         return 0
+
+    def fits(self, best: System, run: RunContext) -> float:
+        return len(SHARES) if best.recipe.backend == LOCAL and _can_fit(run) else 0
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         if best.recipe.backend != LOCAL or not _can_fit(run):
@@ -95,8 +109,13 @@ class WithRareWords(Step):
 class Shrink(Step):
     """Halves a map's dimensions. A model that is otherwise left alone keeps its own."""
 
+    title = "Trying fewer dimensions"
+
     def estimate(self, best: System, run: RunContext) -> float:
         return 0
+
+    def fits(self, best: System, run: RunContext) -> float:
+        return 0.5 if _can_fit(run) else 0  # it goes on only while it gains
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         recipe, linear_map = _unwhitened(best), best.recipe.linear_map

@@ -13,10 +13,14 @@ class FitPredictor(Step):
     So the nearest text is cross-fitted too, and takes the cosine's place.
     """
 
+    title = "Choosing a predictor"
     rescores_the_best = True
 
     def estimate(self, best: System, run: RunContext) -> float:
         return fitting_tokens(run.dev) if rivals_for(run.dev) else 0
+
+    def fits(self, best: System, run: RunContext) -> float:
+        return len(rivals_for(run.dev))
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         rivals = rivals_for(run.dev)

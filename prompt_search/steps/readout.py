@@ -22,16 +22,22 @@ from prompt_search.tasks.protocol import all_items
 
 log = logging.getLogger("prompt_search")
 
+_USUAL_ROUNDS = 7  # each counts as a fit
 MOST_ITEMS = 2500  # on larger data, only the best read-outs meet the rest
 _SCREENED_ITEMS, _SCREENED_FORMS = 625, 2.5  # in a usual screening, as if in float32
 
 
 @dataclass(frozen=True)
 class Readout(Step):
+    title = "Searching the read-out"
+
     racing: Racing
 
     def estimate(self, best: System, run: RunContext) -> float:
         return sum(self._tokens(run))
+
+    def fits(self, best: System, run: RunContext) -> float:
+        return _USUAL_ROUNDS
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         if best.recipe.readout != self.racing.recipe.readout:  # a plug-in has chosen another
@@ -65,7 +71,7 @@ class Readout(Step):
             return None
         embedder = local(run.embedder(words), "The read-out search")
         run.keep_passes(words, searched_layers(embedder))
-        run.progress.begin("Searching the read-out", own + others)
+        run.progress.tell()
         forms = [words]
         if tries_other_forms:
             forms += _better_form(words, screening, run)
@@ -74,9 +80,9 @@ class Readout(Step):
             generator = generator.weighing_words()
         items = min(contest.race.size, MOST_ITEMS)
         for title, keys in contest.rounds(generator):
-            run.progress.title = f"Searching the read-out. {title} of {generator.rounds + 1}"
-            run.progress.refresh()
-            contest.run_trials(title, keys, items, lambda request: run.budget.allows_extra(0))
+            run.progress.tell(f"{self.title}. {title} of {generator.rounds + 1}")
+            with run.progress.fitting():
+                contest.run_trials(title, keys, items, lambda request: run.budget.allows_extra(0))
         ranked = contest.race.ranked()
         exact = [key for key in ranked if not loses_a_format(contest.requests[key].recipe, words)]
         keys = list(dict.fromkeys([*ranked[:1], *exact[:1]]))

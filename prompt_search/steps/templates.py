@@ -28,6 +28,8 @@ _LONG_DOCUMENT = 100  # tokens, on average
 
 @dataclass(frozen=True)
 class Templates(Step):
+    title = "Trying prompts"
+
     generator: Generator
     racing: Racing
     max_candidates: int | None = None
@@ -40,13 +42,16 @@ class Templates(Step):
 
     def estimate(self, best: System, run: RunContext) -> float:
         task, (item, pool) = self.racing.task(run), self.racing.tokens(run)
-        candidates = length_hint(self.generator) or _USUAL_CANDIDATES
-        candidates = min(candidates, self.max_candidates or candidates)
         items = task.data.items
         if not self.racing.is_exhaustive:
             items = min(items, max(_USUAL_ITEMS, 2 * task.first_rung))
         finalist = run.evaluator.tokens_of(self.racing.recipe, run.dev.requests(all_items(run.dev)))
-        return candidates * (items * item + pool) + finalist
+        return self._candidates * (items * item + pool) + finalist
+
+    @property
+    def _candidates(self) -> int:
+        hint = length_hint(self.generator) or _USUAL_CANDIDATES
+        return min(hint, self.max_candidates or hint)
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         contest = Contest(self.racing, run, WORDS)
@@ -60,15 +65,19 @@ class Templates(Step):
         self._race_rounds(contest, run, self.generator, room)
         if self.both_sides and not self._has_long_documents(contest, run):
             self._race_rounds(contest, run, Sides(), room)
+        run.progress.begin("Comparing the best prompts")
         self._race(contest, run, "Final race", _final_candidates(contest, run), final=True)
 
         run.keep_passes(self.racing.recipe, self.layers)
-        return _finalists(contest, run)
+        finalists = _finalists(contest, run)
+        run.progress.leader = dict  # later steps start from the winner, who need not be the leader
+        return finalists
 
     def _race_rounds(
         self, contest: Contest, run: RunContext, generator: Generator, room: float
     ) -> None:
         for title, keys in contest.rounds(generator, room):
+            run.progress.begin(f"{self.title}. {title}")
             self._race(contest, run, title, keys, final=False)
 
     def _race(
@@ -80,6 +89,7 @@ class Templates(Step):
             whole_pool = run.evaluator.tokens_for(System.of(self.racing.recipe), run.dev)
 
         def may_start(request: Request) -> bool:
+            self._expect_the_rest(contest, run)
             leader = contest.leaderboard.standings.leader()
             ahead = leader.request if leader else request
             in_full = replace(ahead, items=contest.race.size, precision=EXACT)
@@ -90,6 +100,13 @@ class Templates(Step):
             contest.run_trials(title, keys, contest.race.size, may_start)
         else:
             contest.hold_race(title, keys, may_start, final=final)
+
+    def _expect_the_rest(self, contest: Contest, run: RunContext) -> None:
+        """Prompts may be longer than the one that was counted, so go by those tried so far."""
+        tried = len(contest.leaderboard.standings.best)
+        if tried:
+            left = max(self._candidates + len(self.own_prompts), len(contest.requests)) - tried
+            run.progress.expect_at_least(left * contest.tokens_spent / tried)
 
     def _has_long_documents(self, contest: Contest, run: RunContext) -> bool:
         """An embedder's prefix hardly moves a long document, and each costs a pass over them."""

@@ -26,7 +26,6 @@ _TOKENS_ELSEWHERE = 10_000_000
 _STRETCH = 1.5  # of those tokens, for a further rung
 _CLIMBING = 2.0  # points
 _WARMUP = 0.1
-_REFIT = 1.5  # times the steps, as dev is a third of the labels
 
 
 @dataclass(frozen=True)
@@ -77,10 +76,10 @@ class Halving:
         return replace(schedule, warmup=int(_WARMUP * steps))
 
     def steps_after(self, rung: int, number: int) -> int:
-        """Count the steps that follow a rung's trial, with those of the refit at the end."""
+        """Count the steps that follow a rung's trial."""
         rungs = range(rung, max(rung + 1, min(_RUNGS, len(self.lengths))))
         trials = [self.lengths[each] for each in rungs for _ in range(self.survivors(each))]
-        return sum(trials[number + 1 :]) + round(_REFIT * trials[-1])
+        return sum(trials[number + 1 :])
 
     def survivors(self, rung: int) -> int:
         """Count the rates that are trained at a rung, which is numbered from 0."""

@@ -25,7 +25,6 @@ from prompt_search.scoring.evaluator import Evaluator
 from prompt_search.scoring.geometry import observe
 from prompt_search.scoring.system import System
 from prompt_search.settings.trainings import MethodOptions, ScheduleOptions
-from prompt_search.status import Status
 from prompt_search.steps.training.method import as_start, choose_method, suited_cut, text_lengths
 from prompt_search.tasks.protocol import Task, all_items
 from prompt_search.tasks.reading.training_set import TrainingSet
@@ -45,6 +44,8 @@ _SECONDS_A_BYTE = 2e-8  # of weights: to write the last checkpoint, and to load 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingStep(Step):
+    title = "Preparing to train"
+
     options: ScheduleOptions
     corpus: TrainingSet
     team: Team
@@ -175,6 +176,7 @@ class Trainer:
         run, step, history = self._run, self._step, self.recall(trial)
         if history.is_over(trial.schedule.steps) or (history.has_looked and is_done(history)):
             return history
+        run.progress.begin(f"Training {trial.name}")
         if history.step:
             log.info("Going on with %s after step %s.", trial.name, f"{history.step:,}")
         examples = trial.examples() if trial.examples else step.corpus.examples
@@ -194,7 +196,6 @@ class Trainer:
         if not self._step_seconds:
             work = learner.work(examples.batch(1, schedule.batch_size, schedule.seed))
             self._step_seconds = _OVERHEAD * evaluator.meter.seconds_for(work / step.team.size)
-        run.progress.follow(partial(_status, "Scoring dev", trial, history))
 
         def go_on(history: History) -> bool:
             if trial.is_candidate:
@@ -235,8 +236,7 @@ class Trainer:
             self._step_seconds = history.seconds / history.step
         own = self.seconds_for(trial.schedule.steps, history.step)
         run.progress.expect((own + steps_after * self.step_seconds()) / pace + self._dev_tokens)
-        run.progress.follow(partial(_status, "Scoring dev", trial, history))
-        run.progress.show(_status("Training", trial, history))
+        run.progress.tell(_doing(trial, history))
         if history.step and not self._has_announced:
             self._has_announced, left = True, run.progress.seconds_left()
             cut = " The time limit will end it sooner." if left > run.budget.left else ""
@@ -251,6 +251,7 @@ class Trainer:
         for earlier in self.log.trials.values():
             if step == 0 and earlier.trial.method == trial.method:  # both start from one model
                 return earlier.curve.looks[0]
+        self._run.progress.tell(f"Scoring dev at step {step:,}")
         score, _, alignment, uniformity = observe(evaluator, recipe, self._watched, self._items)
         return StepScore(step, score.score, score.low, score.high, alignment, uniformity)
 
@@ -279,11 +280,10 @@ def _announce(about: TrainingLog, run: RunContext) -> None:
         log.info("The second template: %s", method.partner)
 
 
-def _status(doing: str, trial: Trial, history: History) -> Status:
-    parts, steps = [trial.name.capitalize()], trial.schedule.steps
+def _doing(trial: Trial, history: History) -> str:
+    parts = [f"Step {history.step:,} of {trial.schedule.steps:,}"]
     if history.losses:
         parts.append(f"Loss {history.losses[-1]:.3g}")
     if history.losses and not history.keeps_last:
         parts[-1] += f", best dev {history.best.score:.2f} at step {history.best.step:,}"
-    parts.append(f"{doing}, step {history.step:,} of {steps:,}")
-    return Status(stage=". ".join(parts), done=history.step, total=steps)
+    return ". ".join(parts)
