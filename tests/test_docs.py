@@ -95,6 +95,7 @@ def test_every_example_runs(tiny, pairs, tickets, corpus, embedder_folder, monke
     in_help = re.findall(r"^  (prompt-search .*)", cli("--help").stdout, re.M)
     assert len(in_help) == 2
     ran += [("--help", shlex.split(line)) for line in in_help]
+    serving = None
     with ExitStack() as server:
         for page, example in ran:
             if isinstance(example, str):
@@ -103,8 +104,10 @@ def test_every_example_runs(tiny, pairs, tickets, corpus, embedder_folder, monke
                 _, url, _, body = example
                 assert httpx2.post(url, content=body).json()["predictions"][0]["label"]
             elif example[1] == "serve":
-                server.close()
-                server.enter_context(served(example[1:]))
+                if example != serving:
+                    server.close()
+                    server.enter_context(served(example[1:]))
+                serving = example
             else:
                 result = cli(*example[1:])
                 assert result.exit_code == 0, (page, example, result.exception, result.stderr)

@@ -1,4 +1,13 @@
-"""Getting texts' vectors into the store. Requests shrink until the server takes them."""
+"""Getting texts' vectors into the store. Requests shrink until the server takes them.
+
+Servers differ, by their documentation and their users' reports:
+
+- OpenAI takes 2,048 texts and 300,000 tokens a request, and no empty text.
+- Gemini takes 100 texts, gives its first vector no `index`, and reports no `usage`.
+- Text Embeddings Inference takes 32 texts. It and Ollama cut a long text silently.
+- Ollama can fail a whole request with a 500 for one text.
+- llama.cpp refuses a long text with a 500, and ignores `dimensions`.
+"""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence

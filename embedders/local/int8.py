@@ -3,6 +3,9 @@
 One scale for a whole batch, as in plain dynamic quantisation, wrecks the mask state: a few
 tokens and channels are far larger than the rest. So each token gets its own range, and each
 channel is first centred and evened out, with the inverse folded into the weights.
+
+These kernels are no public interface, so a race goes without int8 where they are absent. The
+documented `torch._int_mm` was over 20 times slower than float32.
 """
 
 from collections.abc import Callable

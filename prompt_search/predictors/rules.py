@@ -117,7 +117,10 @@ class Rules(Labeller):
         return arrays
 
     def score(self, texts: Sequence[str], encoder: Encoder) -> Scores:
-        """The confidence adds up the best scores of the rules that read the model."""
+        """The confidence adds up the best scores of the rules that read the model.
+
+        That sum was chosen by leaving whole classes out, so it is low for a text of no class.
+        """
         assert self.arrays
         by_rule = self.by_the_model(texts, encoder) if self.uses_model else {}
         confident = list(by_rule) or ["words"]

@@ -1,4 +1,9 @@
-"""Opening what earlier releases stored. No other module asks which release made a run."""
+"""Opening what earlier releases stored. No other module asks which release made a run.
+
+Format 1 had no read-outs, format 2 no training, and format 3 only scored pairs, whose file stays
+undivided. Format 4 kept only exact copies together. Up to format 5, `model/` always held the
+winner, and the record did not list the held-out items, so an update finds them in the run's file.
+"""
 
 from collections.abc import Mapping
 from typing import Any

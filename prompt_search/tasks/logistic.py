@@ -1,4 +1,13 @@
-"""Logistic regression on frozen vectors, by SentEval's protocol (Conneau and Kiela 2018)."""
+"""Logistic regression on frozen vectors, by SentEval's protocol (Conneau and Kiela 2018).
+
+It follows SentEval's scikit-learn classifier, with its seed, and departs from it in these ways:
+
+- SentEval sorts the texts by length first, so its folds hold other texts.
+- Features are centred, and each fit starts from the one before. The solution is the same, but the
+  limit of 100 iterations gets nearer to it.
+- The score is over all folds' predictions together. Its interval leaves out how the fit would vary.
+- In a user's file, near copies share a fold, and there are fewer folds if no class has ten texts.
+"""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence

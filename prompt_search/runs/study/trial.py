@@ -1,4 +1,9 @@
-"""What a trial is to do and what came of it, and how Optuna stores the two."""
+"""What a trial is to do and what came of it, and how Optuna stores the two.
+
+Optuna cannot reopen a finished trial, so a candidate that goes on gets a new one, which starts from
+the stored outputs. Its last trial is COMPLETE if it saw every item, and otherwise PRUNED. Templates
+are user attributes, because Optuna refuses a categorical parameter whose choices change.
+"""
 
 import base64
 from collections.abc import Callable, Iterable, Mapping
