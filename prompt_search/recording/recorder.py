@@ -36,7 +36,8 @@ class Recorder:
 
     def write_unfinished(self, state: State) -> None:
         """A run that has only replayed its study keeps its record, which knows more."""
-        if self._meter.tokens or not (self._plan.folder / RECORD).exists():
+        has_written = self._due > 0
+        if self._meter.tokens or has_written or not (self._plan.folder / RECORD).exists():
             self.write(state)
 
     def write(self, state: State, found: Assessment | None = None) -> Record:
