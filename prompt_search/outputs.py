@@ -36,6 +36,7 @@ is_leaderboard = _begins(
     b"rank,template,status,items,dev,|stage,template,readout,seconds,over,|"
     b"run,base,generator,data,template,candidates,"
 )
+is_list_of_rows = _begins(b"(\xef\xbb\xbf)?file,row,(split,kind,text,|text,label,suggested,)")
 is_analysis = _begins(rb'\{"format":\d+,"recipe":\{"base":')
 is_reproduction = _begins(rb'\{"format": \d+, "scores": ')
 is_predictor = _begins(rb'\{\s*"format": \d+,\s*"predictor": ')

@@ -35,6 +35,8 @@ class Baseline:
     precision: Precision = EXACT
     dev: Scored | None = None
     test: Result | None = None
+    tested: Scored | None = None
+    """This has its outputs on the test data, which a cross-validated run lacks."""
     vectors_on_dev: Scored | None = None
     """This compares with a search's templates and read-outs, which have no predictor yet."""
     is_of_the_winner: bool = False

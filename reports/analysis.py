@@ -7,6 +7,9 @@ from reports.decision import Decision
 from reports.record import Data, Score, Slot, Value
 
 FORMAT = 1
+TEMPLATE = "the template"
+"""This names the read-out of a recipe's own template."""
+_A_TREND = 0.4  # a rank correlation
 
 
 class Token(Value):
@@ -47,6 +50,11 @@ class Reading(Value):
     anisotropy: float
     alignment: float
     uniformity: float
+
+    @property
+    def name(self) -> str:
+        name = self.readout if self.readout == TEMPLATE else f"the {self.readout} read-out"
+        return f"{name} at layer {self.layer}" if self.layer else name
 
 
 class Prediction(Value):
@@ -89,31 +97,50 @@ class Findings(Value):
 
 
 def advise(findings: Findings) -> Decision:
-    """Say whether one of the simple changes that were scored is surely better than the recipe."""
-    own, prompt = findings.score, findings.prompt
-    best = max(findings.readings, key=lambda reading: reading.score.score, default=None)
+    """Say whether anything that the page scores is surely better than the recipe."""
+    own = findings.score
+    plain = [each for each in findings.readings if each.readout != TEMPLATE]
+    best = max(plain, key=lambda reading: reading.score.score, default=None)
     if best and best.score.low > own.high:
         layer = f" --layer {best.layer}" if best.layer else ""
         reason = (
             f"That scores {best.score.score:.2f} on this data, and the recipe {own.score:.2f}. "
             f"The evaluate command takes it as --readout {best.readout}{layer}."
         )
-        name = f"{best.readout} read-out" + (f" at layer {best.layer}" if best.layer else "")
-        return Decision("other", f"Use the {name} instead.", reason)
-    variants = {f"without “{drop.name}”": drop for drop in prompt.drops}
-    if prompt.bias and prompt.bias.denoised:
-        how = "without" if "denoising" in findings.recipe else "with"
-        variants[f"{how} denoising"] = prompt.bias.denoised
+        return Decision("other", f"Use {best.name} instead.", reason)
+
+    variants = _variants(findings)
     gains = {name: v.gain.score for name, v in variants.items() if v.gain and v.gain.low > 0}
     if gains and max(gains.values()) >= wording.TINY:
         name = max(gains, key=gains.__getitem__)
         reason = f"It {_change(variants[name])} {name}, but that is the best of many tries."
         return Decision("confirm", f"Promising: try it {name}, and confirm on more data.", reason)
+
+    scores = {reading.name: reading.score.score for reading in findings.readings}
+    scores |= {f"the static mean, {v.name}": v.score.score for v in findings.token_bias.removals}
+    name = max(scores, key=scores.__getitem__)
+    if scores[name] - own.score >= wording.TINY:
+        reason = (
+            f"That scores {scores[name]:.2f} on this data, and the recipe {own.score:.2f}, but it "
+            "is the best of many tries."
+        )
+        return Decision("confirm", f"Promising: try {name}, and confirm on more data.", reason)
     reason = (
-        f"It scores {own.score:.2f}. No other layer, plain pooling or shorter template was surely "
-        "better on this data."
+        f"It scores {own.score:.2f}. No other layer or pooling is a point ahead on this data, and "
+        "no change to the template surely gains a point."
     )
     return Decision("keep", "Keep this recipe.", reason)
+
+
+def _variants(findings: Findings) -> dict[str, Variant]:
+    prompt = findings.prompt
+    variants = {f"without “{drop.name}”": drop for drop in prompt.drops}
+    if prompt.snapped:
+        variants["snapped to its nearest words"] = prompt.snapped
+    if prompt.bias and prompt.bias.denoised:
+        how = "without" if "denoising" in findings.recipe else "with"
+        variants[f"{how} denoising"] = prompt.bias.denoised
+    return variants
 
 
 def _change(variant: Variant) -> str:
@@ -125,28 +152,50 @@ def _change(variant: Variant) -> str:
     return f"{'gains' if gain.score >= 0 else 'loses'} {abs(gain.score):.2f} points{noise}"
 
 
-def _most_needed(drops: list[Variant]) -> str:
-    missed = [drop for drop in drops if drop.gain and drop.gain.high < 0]
-    if not missed:
-        return "No single token of the template matters by more than noise."
-    worst = min(missed, key=lambda drop: drop.score.score)
-    return f"Of its tokens it needs “{worst.name}” most: without that, it {_change(worst)}."
+def _tokens(drops: list[Variant]) -> str:
+    """Name the token that is missed most, and the one that it does best without."""
+    gains = [(drop.gain, drop) for drop in drops if drop.gain]
+    missed = [(gain.score, drop) for gain, drop in gains if gain.high < 0]
+    harmful = [(gain.score, drop) for gain, drop in gains if gain.low > 0]
+    sentences = []
+    if missed:
+        _, drop = min(missed, key=lambda each: each[0])
+        sentences.append(f"It needs “{drop.name}” most: without that token, it {_change(drop)}.")
+    if harmful:
+        _, drop = max(harmful, key=lambda each: each[0])
+        sentences.append(f"It does better without “{drop.name}”: it then {_change(drop)}.")
+    return " ".join(sentences) or "No single token of the template matters by more than noise."
+
+
+def _anisotropy(correlation: float, count: int) -> str:
+    trend = "the one says little about the other"
+    if correlation <= -_A_TREND:
+        trend = "the less anisotropic ones tend to score higher"
+    elif correlation >= _A_TREND:
+        trend = "the more anisotropic ones tend to score higher"
+    return (
+        f"Over {count} read-outs, anisotropy and score have a rank correlation of "
+        f"{correlation:+.2f}: {trend}."
+    )
 
 
 def summarise(findings: Findings) -> list[str]:
     """Give a sentence for each part of an analysis."""
-    prompt, (every, *_, fewer) = findings.prompt, findings.token_bias.removals
+    prompt, (every, *fewer) = findings.prompt, findings.token_bias.removals
+    least_biased = max(fewer, key=lambda variant: variant.score.score)
+    static = "and leaving tokens out does not raise that"
+    if least_biased.score.score > every.score.score:
+        static = f"and at best {least_biased.score.score:.2f} with some tokens left out"
     lines = [
         f"It scores {findings.score.score:.2f}. The mean of the static embeddings scores "
-        f"{every.score.score:.2f}, and {fewer.score.score:.2f} without the biased tokens."
+        f"{every.score.score:.2f}, {static}."
     ]
+    if best := max(findings.readings, key=lambda reading: reading.score.score, default=None):
+        lines.append(f"Of the plain read-outs, {best.name} scores most: {best.score.score:.2f}.")
     if findings.correlation is not None:
-        lines.append(
-            f"Over {len(findings.readings)} read-outs, anisotropy and score have a rank "
-            f"correlation of {findings.correlation:+.2f}. It would be −1 if isotropy decided."
-        )
+        lines.append(_anisotropy(findings.correlation, len(findings.readings)))
     if prompt.drops:
-        lines.append(_most_needed(prompt.drops))
+        lines.append(_tokens(prompt.drops))
     if prompt.snapped:
         lines.append(f"Snapped to its nearest words, it {_change(prompt.snapped)}.")
     if prompt.bias and prompt.bias.denoised:

@@ -10,12 +10,13 @@ from typing import NamedTuple
 from reports import findings
 from reports.analysis import Findings, Reading, Token
 from reports.evidence import Option
-from reports.record import Record, Training, TrainingTrial
+from reports.record import Advice, Record, Training, TrainingTrial
 
 _TICKS = 5
 _MOST_DOTS = 2000
 _MOST_POINTS = 200
 _LEAST_LOSS = 1e-6
+_GAP = "gap to the first row, in points"
 _FREQUENCIES = {"never": 0, "1 to 9 times": 1, "10 to 99": 10, "100 or more": 100}
 
 Line = Sequence[tuple[float, float]]
@@ -64,68 +65,85 @@ def interval_chart(options: Sequence[Option]) -> Chart:
 
 
 def leader_chart(record: Record) -> Chart | None:
-    """Chart the best score against the search's time, with a dot for each candidate."""
-    scores = {entry.key: entry.estimate for entry in record.entries if entry.estimate is not None}
+    """Chart the leader's gap to the first entry against time, with a dot for each candidate.
+
+    Gaps are paired, and so compare across a race's samples, where its scores do not.
+    """
+    gaps = {entry.key: entry.gap.score for entry in record.entries if entry.gap}
     unit, unit_name = (60, "minutes") if record.search_seconds > 180 else (1, "seconds")
     line: list[tuple[float, float]] = []
     best = -math.inf
     for lead in record.leads:
-        # An estimate above the first row's score was luck, which the race has since exposed.
-        if best < scores.get(lead.key, math.inf) <= scores.get(record.entries[0].key, 0):
+        # A gap above zero was luck, which the race has since exposed.
+        if best < gaps.get(lead.key, math.inf) <= 0:
             if line:
                 line.append((lead.seconds / unit, best))
-            best = scores[lead.key]
+            best = gaps[lead.key]
             line.append((lead.seconds / unit, best))
     if not line:
         return None
-    hidden = ("cls", "majority", "hybrid", "reindexed", "logistic", "class_mean")
-    shown = [each for each in record.baselines if each.kind not in hidden and not record.track]
-    baselines = {each.name: each.dev.score for each in shown if each.dev}
-    # The scale suits the leaders. Candidates far below them lie on its edge.
-    heights = [score for _, score in line] + list(baselines.values())
     return Chart(
         _ticks(0, max(record.search_seconds, 0.1) / unit),
-        _ticks(min(heights) - 1, max(heights) + 1),
+        _ticks(line[0][1] - 3, 1),  # the scale suits the leaders, and the rest lie on its edge
         dots=[
-            Dot(entry.seconds / unit, scores[entry.key], entry.template, entry.status)
+            Dot(entry.seconds / unit, gaps[entry.key], entry.template, entry.status)
             for entry in reversed(record.entries[:_MOST_DOTS])
-            if entry.key in scores
+            if entry.key in gaps
         ],
         lines=[[*line, (record.search_seconds / unit, best)]],
-        baselines=baselines,
         x_title=f"{unit_name} into the search",
-        y_title="dev score",
+        y_title=_GAP,
     )
 
 
 def spread_chart(record: Record) -> Chart | None:
-    """Chart all the prompts' scores along one axis, with the present prompt as the baseline."""
+    """Chart all the prompts' gaps along one axis, with the present prompt as the baseline."""
     present = findings.present(record)
     if present is None or record.training:
         return None
-    scored = [(entry, entry.estimate) for entry in record.entries if entry.estimate is not None]
-    raced = (
-        score
-        for entry, score in scored
+    raced = [(entry, entry.gap.score) for entry in record.entries[:_MOST_DOTS] if entry.gap]
+    own = (
+        gap
+        for entry, gap in raced
         if entry.generator == "baseline" and entry.template == (present.template or "[X]")
     )
-    level = next(raced, present.dev.score if present.dev and not record.track else None)
-    if level is None or len(scored) < 2:
+    level = next(own, None)
+    if level is None or len(raced) < 2:
         return None
-    scores = [score for _, score in scored]
-    where = "in the race" if record.track else "on dev"
-    ahead = sum(score > level for score in scores)
+    gaps = [gap for _, gap in raced]
+    title = (
+        f"Each of these {len(raced):,} dots is a prompt's gap to the first row of the table below. "
+        f"That of {present.name} is {level:+.2f}."
+    )
+    if stopped := sum(entry.status == "partial" for entry, _ in raced):
+        title += f" Hollow dots, which stopped early and have a gap on fewer items: {stopped:,}."
     return Chart(
-        _ticks(min(*scores, level) - 0.1, max(*scores, level) + 0.1),
-        title=f"The {len(scores):,} prompts score from {min(scores):.1f} to {max(scores):.1f} "
-        f"{where}. {ahead:,} of them are ahead of {present.name}, which has {level:.1f}.",
-        dots=[Dot(score, 0, entry.template, entry.status) for entry, score in scored[:_MOST_DOTS]],
+        _ticks(min(gaps) - 0.1, max(gaps) + 0.1),
+        title=title,
+        dots=[Dot(gap, 0, entry.template, entry.status) for entry, gap in raced],
         baselines={present.name: level},
-        x_title="score in the race" if record.track else "dev score",
+        x_title=_GAP,
     )
 
 
-def training_charts(training: Training) -> tuple[TrainingTrial, Chart, Chart | None]:
+def learning_chart(advice: Advice) -> Chart:
+    """Chart the quick classifier's score against the number of texts that it learned from."""
+    line = [(point.texts, point.score) for point in advice.curve]
+    scores = [score for _, score in line]
+    return Chart(
+        _ticks(0, line[-1][0]),
+        _ticks(max(min(scores) - 2, 0), min(max(scores) + 2, 100)),
+        dots=[Dot(texts, score, f"{texts:,} texts: {score:.2f}", "full") for texts, score in line],
+        lines=[line],
+        x_label="{:,.0f}".format,
+        x_title="labelled texts",
+        y_title="the quick classifier's accuracy",
+    )
+
+
+def training_charts(
+    training: Training, score_name: str
+) -> tuple[TrainingTrial, Chart, Chart | None]:
     """Give the course to highlight, and charts of the dev score and the loss by step.
 
     That course is the one that was kept, or else the first. Its line is drawn last.
@@ -148,7 +166,7 @@ def training_charts(training: Training) -> tuple[TrainingTrial, Chart, Chart | N
         lines=[[(look.step, look.score) for look in course.looks] for course in courses],
         x_label="{:,.0f}".format,
         x_title="training step",
-        y_title="dev score",
+        y_title=score_name.lower(),
     )
     return shown, dev, _loss_chart(courses, dev) if shown.losses else None
 
@@ -210,7 +228,7 @@ def layer_charts(analysis: Findings) -> list[Chart]:
 
 def _reading_label(reading: Reading) -> str:
     name = f"{reading.readout}, layer {reading.layer}" if reading.layer else reading.readout
-    return f"{name}: {reading.score.score:.1f}, anisotropy {reading.anisotropy:.2f}"
+    return f"{name}: {reading.score.score:.2f}, anisotropy {reading.anisotropy:.2f}"
 
 
 def _layer_label(tick: float) -> str:

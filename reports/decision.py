@@ -33,6 +33,8 @@ def decide(record: Record, name: str = "") -> Decision:
 
     The first baseline is what the user has now. Test decides, where there is a test score.
     """
+    if record.is_stage and record.winner and not name:
+        return _as_a_stage(record)
     decision = _among_the_options(record, name or subject(record))
     if record.update and record.baselines[0].test_gain:
         return _as_an_update(record, decision)
@@ -74,6 +76,15 @@ def _among_the_options(record: Record, name: str) -> Decision:
     if to_be_sure_of.low > 0 and record.test_score:
         return Decision("switch", f"Switch to {name}.", " ".join(reasons))
     return Decision("confirm", _PROMISING, " ".join(reasons))
+
+
+def _as_a_stage(record: Record) -> Decision:
+    """Weigh a stage against its start alone. The pipeline gives the advice, so it has none."""
+    alone = record.model_copy(update={"baselines": record.baselines[:1]})
+    action, _, reason, _ = _among_the_options(alone, "this stage's result")
+    return Decision(
+        action, "This is one stage of a pipeline, whose report says what to do.", reason
+    )
 
 
 def _as_an_update(record: Record, decision: Decision) -> Decision:
@@ -235,13 +246,11 @@ def _comparison(record: Record, name: str, line: BaselineScores, gain: Score) ->
     theirs = wording.option(line)
     if gain.low == gain.high == 0:
         return f"{ours} scores exactly as {theirs} does."
+    split = wording.test_name(record) if record.test_score else "dev"
+    if round(gain.score, 2) == 0:
+        return f"{ours} is level with {theirs} on {split}."
     verb = "beats" if gain.score >= 0 else "loses to"
     lead = f"{ours} {verb} {theirs} by {abs(gain.score):.2f} points"
     if record.test_score is None and gain.low > 0:
         return f"{lead} on dev, where it was chosen, so only other data can show that this is real."
-    split = wording.test_name(record) if record.test_score else "dev"
-    if gain.low <= 0 <= gain.high:
-        return f"{lead} on {split}, which is within noise."
-    if abs(gain.score) < TINY:
-        return f"{lead} on {split}, which is real but tiny."
-    return f"{lead} on {split}, which is more than noise."
+    return f"{lead} on {split}, which is {wording.how_sure(gain)}."

@@ -1,8 +1,8 @@
 """What goes with a run's decision: further remarks, and what to know before trusting it."""
 
 from reports import wording
-from reports.decision import Decision, decide
-from reports.record import BaselineScores, Record
+from reports.decision import Decision, decide, subject
+from reports.record import BaselineScores, PipelineStage, Record
 
 _TOO_WIDE = 3.0  # points, on either side of a score
 
@@ -15,6 +15,8 @@ def verdict(record: Record) -> str:
 
 def remarks(record: Record, decision: Decision) -> list[str]:
     """List the choice of a base, a saving of dimensions, and any better way to use the winner."""
+    if record.is_stage:
+        return []
     saving = _dimensions(record) if decision.instead is None else []
     return [
         *_bases(record),
@@ -32,11 +34,37 @@ def _vectors_alone(record: Record, decision: Decision) -> list[str]:
         gain = alone.test_gain
         if gain is None or gain.low <= 0 or gain.score < wording.TINY:
             return []
-        return [f"If you can use only vectors, the winner's gain {gain.score:.2f} over yours."]
+        return [f"If you can use only vectors, the winner's beat yours by {gain.score:.2f}."]
     score = alone.test if record.test_score else alone.dev
     if score is None:
         return []
     return [f"Without its predictor, as in a plain vector store, it scores {score.score:.2f}."]
+
+
+def story(record: Record) -> list[str]:
+    """Say what each stage of a pipeline did, from the rows of its table."""
+    sentences, previous = [], None
+    for stage in record.stages:
+        gain, split = stage.dev_gain, "dev"
+        if stage.test_gain:
+            gain, split = stage.test_gain, wording.test_name(record)
+        if gain is None:
+            sentences.append(f"The {stage.name} stage has no score.")
+        elif previous and (stage.recipe, stage.dev) == (previous.recipe, previous.dev):
+            sentences.append(f"The {stage.name} stage found nothing better on dev.")
+        else:
+            sentences.append(f"The {stage.name} stage {wording.gains(gain, split)}.")
+        previous = stage
+    if last := winning_stage(record):
+        sentences.append(f"On dev, the result of {last.name} was chosen: it is {subject(record)}.")
+    return sentences
+
+
+def winning_stage(record: Record) -> PipelineStage | None:
+    if record.winner is None:
+        return None
+    own = record.winner.recipe, record.dev_score
+    return next((stage for stage in record.stages if (stage.recipe, stage.dev) == own), None)
 
 
 def _bases(record: Record) -> list[str]:

@@ -5,7 +5,16 @@ from html import escape
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reports import answering, charts, decision, evidence, findings, instructions, wording
+from reports import (
+    answering,
+    charts,
+    decision,
+    diagnosis,
+    evidence,
+    findings,
+    instructions,
+    wording,
+)
 from reports.analysis import Findings, advise, summarise
 from reports.record import Compared, Record
 
@@ -18,7 +27,7 @@ _pages = Environment(
 )
 _pages.globals |= {"say": wording, "found": findings, "charts": charts}
 _pages.globals |= {"judged": decision, "shown": evidence, "use": instructions}
-_pages.globals |= {"answering": answering}
+_pages.globals |= {"answering": answering, "diagnosed": diagnosis}
 _pages.filters |= {"count": "{:,}".format, "literal": repr}
 
 

@@ -129,9 +129,20 @@ def commands(record: Record) -> list[Line]:
     if "backend" not in recipe:
         lines.append(_exporting(record.winner, export))
     if about and about.prefix is None and about.plain_prefix:
-        text = "If you can change only the prefix, the best one by itself is:"
-        lines.append(Line(text, about.plain_prefix, "plain-prefix"))
+        lines += _prefix_alone(record, about.plain_prefix)
     return lines
+
+
+def _prefix_alone(record: Record, prefix: str) -> list[Line]:
+    """Offer the best prefix by itself only with its gain, and only if that is worth a change."""
+    words = record.readout.words if record.readout else None
+    gain = words and (words.test_gain or words.dev_gain)
+    if not (words and gain):
+        return []
+    change = wording.gains(gain, wording.test_name(record) if words.test_gain else "dev")
+    if gain.score < wording.TINY:
+        return [Line(f"A new prefix by itself is not worth it: the best {change}.")]
+    return [Line(f"If you can change only the prefix, this one {change}:", prefix, "plain-prefix")]
 
 
 def confirming(record: Record) -> Line:

@@ -36,9 +36,9 @@ class Metric(Value):
     """This says what its items are, such as "pairs"."""
     columns: tuple[str, ...] = ()
     """These head its table of mistakes: the text, what was wanted and what was found.
-    Without them, a mistake is a pair with its label and its cosine."""
+    Without them, it is a table of pairs."""
     counts_cases: bool = False
-    """This says whether a mistake's output is the number of cases like it."""
+    """This says whether mistakes with the same answer, wanted and found, are counted together."""
 
 
 class Data(Value):
@@ -128,17 +128,116 @@ class Understood(Value):
         return any(each.is_data for each in self.skipped)
 
 
-class Mistake(Value):
+class Place(Value):
+    """Where an item stands in the user's file, as a spreadsheet numbers its rows."""
+
+    file: str = ""
+    rows: list[int] = []
+    """A repeated item has several, and one of a public set has none."""
+
+
+class Mistake(Place):
     texts: list[str]
-    output: float
-    label: float | None = None
-    label_percentile: float | None = None
-    output_percentile: float | None = None
-    wanted: str = ""
-    """This is the right answer, where that is not a number."""
-    found: str = ""
+    wanted: str
+    found: str
+    kind: str = ""
+    split: str = "dev"
+    before: str = ""
+    """This is what the first baseline found."""
+    instead: str = ""
+    """This is the wrong document that a query ranks highest."""
+    alike: int = 0
+    """So many texts of its label were given the same wrong one."""
     part: int = 0
     """Of several data sets, this is the index of the one that the mistake is from."""
+
+
+class Tally(Value):
+    items: int
+    wrong: int
+
+
+class KindOfError(Value):
+    name: str
+    count: int
+    worst: list[Place]
+
+
+class Rates(Value):
+    precision: float | None
+    """This is None if no text was given the class."""
+    recall: float | None
+    """This is None if no text has the class."""
+
+
+class ClassScores(Value):
+    label: str
+    count: int
+    before: Rates | None
+    after: Rates
+
+
+class Confusion(Value):
+    label: str
+    given: str
+    count: int
+
+
+class Failures(Value):
+    """Where the system that a run stands for goes wrong."""
+
+    of: str
+    against: str | None
+    """This names what the user had, unless the run stands for just that."""
+    rule: str
+    """This says when an item counts as right."""
+    splits: dict[str, Tally]
+    """These go by `dev` and `test`."""
+    kinds: list[KindOfError]
+    classes_on: list[str] = []
+    """The classes and the confusions are counted on these splits."""
+    classes: list[ClassScores] = []
+    """The weakest come first."""
+    confusions: list[Confusion] = []
+    """Only the commonest few are kept."""
+
+
+class Doubt(Place):
+    """A row whose label is probably wrong."""
+
+    label: str
+    suggested: str
+    chance: float
+    """This estimates the chance that the label is wrong, from 0 to 1."""
+    text: Private[str] = ""
+
+
+class LookAlike(Value):
+    labels: tuple[str, str]
+    texts: int
+    """So many texts of the two were given one of the two."""
+    swapped: int
+    """So many of those were given the other one."""
+
+
+class CurvePoint(Value):
+    texts: int
+    score: float
+
+
+class Advice(Value):
+    """What a quick classifier, cross-fitted on the user's present vectors, says of their labels."""
+
+    checked: int
+    doubts: list[Doubt]
+    """The surest come first."""
+    look_alikes: list[LookAlike]
+    enough: int
+    rare: dict[str, int]
+    """These classes have fewer texts to learn from than `enough`."""
+    curve: list[CurvePoint]
+    last_gain: Score | None
+    """This is the paired gain from the curve's last point but one to its last."""
 
 
 class Entry(Value):
@@ -157,8 +256,6 @@ class Entry(Value):
     dev: Score | None = None
     gap: Score | None = None
     """This is its score less the first entry's, on the items that both saw."""
-    estimate: float | None = None
-    """This is the first entry's score plus `gap`: a rough figure that compares across rungs."""
     error: str = ""
 
 
@@ -280,7 +377,6 @@ class Winner(Value):
     """This is the template with its read-out. The scores are of it with its predictor."""
     dev: Result
     test: Result | None
-    mistakes: Private[list[Mistake]] = []
     cut_texts: int
     example: Private[str] = ""
     """This is a dev text within its template, as the model sees it."""
@@ -543,6 +639,10 @@ class Record(Value):
     unknown_tokens: float = 0
     """The base's tokenizer does not know this share of the tokens of dev."""
     update: Update | None = None
+    failures: Failures | None = None
+    mistakes: Private[list[Mistake]] = []
+    """These are the errors that `failures` counts, the worst first."""
+    advice: Advice | None = None
 
     @property
     def has_ended(self) -> bool:

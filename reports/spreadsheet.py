@@ -1,13 +1,14 @@
-"""Leaderboards as CSV."""
+"""Leaderboards, errors and doubtful rows as CSV."""
 
 import csv
 import io
 from collections.abc import Iterable, Sequence
 
 from reports import wording
-from reports.record import Compared, Record, Score
+from reports.record import Advice, Compared, Place, Record, Score
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_UTF_8 = "\ufeff"  # without this mark, Excel misreads the user's texts
 
 
 Rows = tuple[list[str], Sequence[Sequence[object]]]
@@ -36,9 +37,10 @@ def leaderboard_rows(record: Record) -> Rows:
         elif winner and winner.vectors_alone:
             test = winner.vectors_alone.test
         tests = {words.key: test for words in record.path[-1:]}
+    raced_on = f"the race's part of {record.dev.name}" if record.track else record.dev.name
     for rank, entry in enumerate(record.entries, start=1):
         scores = _cells(entry.dev, entry.gap, tests.get(entry.key))
-        about = [entry.generator, entry.step, entry.precision, record.dev.name]
+        about = [entry.generator, entry.step, entry.precision, raced_on]
         items = entry.dev.items if entry.dev else 0
         identity = [entry.key, entry.parent, entry.error, entry.recipe["document_template"]]
         rows.append([rank, entry.template, entry.status, items, *scores, *about, *identity])
@@ -86,6 +88,34 @@ def comparison_csv(runs: Sequence[Compared]) -> str:
         scores = _cells(record.dev_score, record.test_score, run.dev_gap, run.test_gap)
         rows.append([*about, *search, *scores, readout])
     return _csv([*header, *_names("dev", "test", "dev_gap", "test_gap"), "readout"], rows)
+
+
+def errors_csv(record: Record) -> str:
+    header = ["file", "row", "split", "kind", "text", "second_text", "wanted", "got"]
+    rows = []
+    for each in record.mistakes:
+        text, second, *_ = *each.texts, ""
+        answers = [each.wanted, each.found, each.before, each.instead]
+        rows.append([each.file, _row(each), each.split, each.kind, text, second, *answers])
+        rows[-1].append(_other_rows(each))
+    return _UTF_8 + _csv([*header, "got_before", "found_instead", "also_in_rows"], rows)
+
+
+def doubts_csv(advice: Advice) -> str:
+    header = ["file", "row", "text", "label", "suggested", "chance_wrong", "also_in_rows"]
+    rows = [
+        [d.file, _row(d), d.text, d.label, d.suggested, round(d.chance, 2), _other_rows(d)]
+        for d in advice.doubts
+    ]
+    return _UTF_8 + _csv(header, rows)
+
+
+def _row(place: Place) -> int | None:
+    return place.rows[0] if place.rows else None
+
+
+def _other_rows(place: Place) -> str:
+    return "; ".join(map(str, place.rows[1:]))
 
 
 def _names(*scores: str) -> list[str]:

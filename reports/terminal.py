@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
-from reports import answering, findings, instructions, wording
+from reports import answering, diagnosis, findings, instructions, wording
 from reports.decision import Decision, decide, decide_among, subject
 from reports.evidence import evidence, measured_on
 from reports.record import Compared, Record, Score
@@ -42,9 +42,15 @@ def summary(record: Record) -> Group:
         text(decision.headline, "bold"),
         text(" ".join([decision.reason, *findings.remarks(record, decision)])),
     ]
+    if record.is_stage:
+        return Group(*parts)
+    if record.stages:
+        parts.append(text(" ".join(findings.story(record))))
     if record.winner:
         parts.append(_evidence(record, decision, subject(record)))
         parts += map(text, _what_to_use(record, decision))
+    if brief := diagnosis.in_brief(record):
+        parts.append(text(" ".join(brief)))
     notes = findings.further_caveats(record)
     parts += [text(note, "yellow") for note in notes[:_NOTES]]
     if notes[_NOTES:]:

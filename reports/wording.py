@@ -11,7 +11,6 @@ from reports.record import (
     Data,
     Entry,
     FittedOn,
-    ReadoutSearch,
     Record,
     Score,
     SideEffect,
@@ -110,8 +109,54 @@ def judgement(gain: Score | None) -> str:
     return "worse" if gain.high < 0 else "within noise"
 
 
-def status(entry: Entry) -> str:
-    return entry.status if entry.precision == "float32" else f"{entry.status}, {entry.precision}"
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0f}%"
+
+
+def status(entry: Entry, unit: str) -> str:
+    """Say what keeps a candidate's score from being a whole one, if anything does."""
+    if entry.dev is None:
+        return entry.status
+    parts = [f"partial, on {entry.dev.items:,} {unit}"] if entry.status == "partial" else []
+    if entry.precision != "float32":
+        parts.append(f"in {entry.precision}")
+    return ", ".join(parts)
+
+
+def vectors_column(record: Record) -> str:
+    """Head a column of the scores of vectors on dev, which for labels are not a predictor's."""
+    if record.vectors_metric in (None, record.dev.about_metric):
+        return "Dev"
+    return "Dev, by nearest text"
+
+
+def race_column(record: Record) -> str:
+    return "Race score" if record.track else vectors_column(record)
+
+
+def curve_column(record: Record) -> str:
+    """Head a column of the scores that were taken during a training."""
+    assert record.training
+    if record.training.look_items < record.dev.items:
+        return "Sample of dev"
+    return vectors_column(record)
+
+
+def command(record: Record) -> str:
+    """Name the command that the user gave, whichever generator it came to use."""
+    return record.generator if record.stages else record.command or record.generator
+
+
+def gains(gain: Score, split: str) -> str:
+    """Give a paired change as a predicate: its size, its split and how sure it is."""
+    verb = "gains" if gain.score >= 0 else "loses"
+    return f"{verb} {abs(gain.score):.2f} points on {split}, which is {how_sure(gain)}"
+
+
+def how_sure(gain: Score) -> str:
+    if gain.low <= 0 <= gain.high:
+        return "within noise"
+    return "real but tiny" if abs(gain.score) < TINY else "more than noise"
 
 
 def duration(seconds: float) -> str:
@@ -169,7 +214,7 @@ def base(about: Base) -> str:
 
 def cost(about: SideEffect) -> str:
     """Say what a fit did to the score on other texts."""
-    change = f"from {about.shipped.score:.1f} to {about.winner.score:.1f}"
+    change = f"from {about.shipped.score:.2f} to {about.winner.score:.2f}"
     if about.gain.high >= 0:
         noise = ", which is within noise" if about.gain.low <= 0 else ""
         return f"On {about.name} the score goes {change}{noise}."
@@ -342,16 +387,22 @@ def effort(record: Record) -> str:
 
 
 def origin(record: Record) -> str:
-    line = f"`prompt-search {record.generator}`: {effort(record)}"
+    line = f"`prompt-search {command(record)}`: {effort(record)}"
     if record.training:
         line += f", on {record.training.corpus.examples:,} {record.training.corpus.kind}"
     return line
 
 
-def readout_effort(search: ReadoutSearch) -> str:
+def readout_effort(record: Record) -> str:
+    search, winner = record.readout, record.winner
+    assert search and winner
     line = f"{search.tried:,} read-outs were tried, in {duration(search.seconds)}."
     if search.readout is None:
-        return f"{line} None gained enough over the words alone."
-    if search.fit and "whitening" in search.entries[0].recipe:
+        whole = [e.gap.score for e in search.entries if e.gap and e.status == "full"]
+        best = max(whole, default=0)
+        if best <= 0:
+            return f"{line} On all of dev, none gained over the words alone."
+        return f"{line} The best gained {best:.2f} on all of dev: too little to be worth a change."
+    if search.fit and "whitening" in winner.recipe:
         return f"{line} {fitted_on(search.fit)}"
     return line

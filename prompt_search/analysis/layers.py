@@ -10,7 +10,7 @@ from embedders.recipe import AnyReadout, Recipe
 from prompt_search.analysis.bench import Bench
 from prompt_search.scoring.geometry import observe
 from prompt_search.tasks.protocol import all_items
-from reports.analysis import Reading
+from reports.analysis import TEMPLATE, Reading
 
 
 def readings(bench: Bench) -> list[Reading]:
@@ -19,7 +19,7 @@ def readings(bench: Bench) -> list[Reading]:
     token: AnyReadout = "last" if embedder.base.decoder else "cls"
     layered: dict[str, Recipe] = {name: own.with_readout(name) for name in ("mean", token)}
     if embedder.key(own) not in map(embedder.key, layered.values()):
-        layered = {"the template": own} | layered
+        layered = {TEMPLATE: own} | layered
     wanted = [
         (name, replace(recipe, layer=layer))
         for name, recipe in layered.items()

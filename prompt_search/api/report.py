@@ -9,7 +9,7 @@ from urllib.parse import quote
 from embedders.errors import PromptSearchError, RunError, SettingError
 from embedders.recipe import digest
 from prompt_search.runs import folder
-from prompt_search.runs.layout import EXAMPLES, MODEL, REPORT, TABLE, is_run
+from prompt_search.runs.layout import MODEL, REPORT, TABLE, WITH_TEXTS, is_run
 from prompt_search.runs.run import Run, open_run
 from prompt_search.scoring.bootstrap import paired
 from prompt_search.tasks.recognising import is_one_task
@@ -78,7 +78,7 @@ def report(
     else:
         views = {REPORT: comparison_html(compared), TABLE: comparison_csv(compared)}
     if [target.resolve()] != folders:  # the user's texts stay in the run's folder
-        views.pop(EXAMPLES, None)
+        views = {name: view for name, view in views.items() if name not in WITH_TEXTS}
     folder.write_views(views, target)
     return Report(target / REPORT, compared)
 

@@ -1,11 +1,13 @@
 """The one assessment of a command, after all its choices have been made."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from embedders.recipe import Recipe, digest
+from prompt_search.assessing.advice import advise
 from prompt_search.assessing.baselines import judge_baselines
 from prompt_search.assessing.cut_offs import refusals, thresholds
+from prompt_search.assessing.failures import find_failures
 from prompt_search.assessing.folds import cross_validate
 from prompt_search.assessing.side_effects import side_effects
 from prompt_search.assessing.updates import weigh
@@ -19,7 +21,18 @@ from prompt_search.scoring.evaluator import count_cut
 from prompt_search.scoring.speed import speed_and_size
 from prompt_search.scoring.system import System
 from prompt_search.tasks.protocol import all_items
-from reports.record import WINNER, Refusal, Result, SideEffect, SpeedAndSize, Threshold, Update
+from reports.record import (
+    WINNER,
+    Advice,
+    Failures,
+    Mistake,
+    Refusal,
+    Result,
+    SideEffect,
+    SpeedAndSize,
+    Threshold,
+    Update,
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,9 @@ class Assessment:
     speeds: Mapping[Recipe, SpeedAndSize] = field(default_factory=dict)
     cut_texts: Mapping[Recipe, int] = field(default_factory=dict)
     update: Update | None = None
+    failures: Failures | None = None
+    mistakes: Sequence[Mistake] = ()
+    advice: Advice | None = None
 
 
 def assess(work: Work, plan: Plan, run: RunContext) -> Assessment:
@@ -82,6 +98,23 @@ def assess(work: Work, plan: Plan, run: RunContext) -> Assessment:
         cut_texts={r: count_cut(run.embedder(r), r, [splits.dev, splits.test]) for r in models},
         update=_update(best.model, baselines, plan, run) if tested else None,
     )
+
+
+def diagnose(found: Assessment, name: str, work: Work, plan: Plan, run: RunContext) -> Assessment:
+    """Add where the system of this name fails, and the advice on the data. The verdict is made."""
+    model, test = work.best.model, plan.splits.test
+    if model is None:
+        return found
+    run = run.beginning(work.best.history)
+    tested = run.score(model, test) if test and model in found.on_test else None
+    winner = Baseline("winner", WINNER, model, dev=work.best.history.best, tested=tested)
+    advised = next(line for line in [winner, *found.baselines] if line.name == name)
+    present = found.baselines[0]
+    if present.is_the_same(advised.system, run.dev) and not present.is_frozen:
+        present = advised
+    failures, mistakes = find_failures(advised, present, test, run)
+    advice = advise(plan.baselines[0].recipe, test, run)
+    return replace(found, failures=failures, mistakes=mistakes, advice=advice)
 
 
 def _update(

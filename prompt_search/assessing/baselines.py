@@ -76,7 +76,7 @@ def _judged(line: Baseline, work: Work, splits: Splits, run: RunContext) -> Base
     if line.is_frozen:
         assert splits.test
         tested = run.score(line.system, as_its_test(line.system, splits.test), line.name)
-        return replace(line, test=tested.result if tested else None)
+        return replace(line, test=tested.result if tested else None, tested=tested)
     system, saved = line.system, None
     for model in filter(None, (journal.model for journal in work.journals)):
         if line.is_the_same(model, run.dev):  # one system has one score
@@ -97,7 +97,7 @@ def _judged(line: Baseline, work: Work, splits: Splits, run: RunContext) -> Base
         test = None if outputs is None else result(splits.folded, outputs, DESIGN_EFFECT)
         return replace(line, test=test)
     tested = run.score(saved, splits.test, line.name, line.precision) if splits.test else None
-    return replace(line, test=tested.result if tested else None)
+    return replace(line, test=tested.result if tested else None, tested=tested)
 
 
 def _with_own_thresholds(fitted: System, line: Baseline) -> System:
@@ -160,4 +160,4 @@ def _of_the_winner(
     """With folds it has no test score, since all of dev has chosen its parts."""
     tested = run.score(system, splits.test, name) if splits.test else None
     test = tested.result if tested else None
-    return Baseline(kind, name, system, dev=dev, test=test, is_of_the_winner=True)
+    return Baseline(kind, name, system, dev=dev, test=test, tested=tested, is_of_the_winner=True)

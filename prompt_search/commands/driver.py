@@ -10,7 +10,7 @@ from embedders.backends import Embedders
 from embedders.budget import TokenBudget
 from embedders.errors import BudgetError, RunError
 from embedders.files import write_text
-from prompt_search.assessing.assess import Assessment, assess, estimate
+from prompt_search.assessing.assess import Assessment, assess, diagnose, estimate
 from prompt_search.commands.outline import outline
 from prompt_search.improving.context import RunContext
 from prompt_search.improving.history import History
@@ -65,6 +65,8 @@ def carry_out(settings: RunSettings, make_plan: Callable[[Embedders], Plan], sta
         # The record, the report and the best model are written however this ends.
         try:
             found = _improve_and_assess(plan, replace(run, checkpoint=recorder.checkpoint), work)
+            if advised := recorder.stands_for(found):
+                found = diagnose(found, advised, work, plan, run)
             progress.finish()
         except BaseException:
             recorder.write_unfinished("interrupted")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from embedders.errors import DataError
 from prompt_search.data.corpus import identity
-from prompt_search.data.labelled import NOT_RELEVANT, Labelled, Pair
+from prompt_search.data.labelled import NOT_RELEVANT, Labelled, Origins, Pair
 from prompt_search.data.qrels import read_qrels
 from prompt_search.data.tables.columns import grade
 from prompt_search.data.tables.folders import labelled_files
@@ -41,7 +41,7 @@ def read_beir(name: str | Path, split: str, encoding: str) -> Labelled:
     documents = _texts(corpus_file, encoding)
     queries = _texts(queries_file, encoding)
     table, columns = read_qrels(qrels[split], encoding)
-    answers = []
+    answers, numbers = [], []
     negatives = []
     answers_itself = False
     for row in table.rows:
@@ -57,6 +57,7 @@ def read_beir(name: str | Path, split: str, encoding: str) -> Labelled:
             negatives.append(Pair(queries[query], documents[document], relevance))
         else:
             answers.append(Pair(queries[query], documents[document], relevance))
+            numbers.append(table.number(row))
             answers_itself |= query == document
     if not answers:
         raise table.refusal(
@@ -77,6 +78,7 @@ def read_beir(name: str | Path, split: str, encoding: str) -> Labelled:
         negatives=negatives,
         own_documents=own_documents,
         splits=list(qrels),
+        origins=Origins(answers, numbers),
     )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from embedders.errors import DataError
 from embedders.saving import RECIPE_FILE
 from prompt_search.data.beir import qrels_files
-from prompt_search.data.labelled import Labelled, Pair
+from prompt_search.data.labelled import Labelled, Origins, Pair
 from prompt_search.data.layout import roles
 from prompt_search.data.tables.columns import Column
 from prompt_search.data.tables.folders import labelled_files
@@ -85,7 +85,7 @@ def read_questions(table: Table, wanted: Sequence[str], folder: Path, encoding: 
     documents = read_documents(folder, encoding)
     names = _Names(folder, documents)
     question, file = _columns(table, wanted, names, folder)
-    answers = []
+    answers, numbers = [], []
     for row in table.rows:
         [query], cell = table.cells(row, [question]), row.cell(file.place)
         if not (query and cell):
@@ -96,6 +96,7 @@ def read_questions(table: Table, wanted: Sequence[str], folder: Path, encoding: 
             if not text:
                 raise table.error(row, f"the file {name!r} is empty. Name another.")
             answers.append(Pair(query, text, 1.0))
+            numbers.append(table.number(row))
     if not answers:
         raise table.refusal(f"has no question with a file. {WRITE_QUESTIONS}")
     texts = list(filter(None, documents.values()))
@@ -109,6 +110,7 @@ def read_questions(table: Table, wanted: Sequence[str], folder: Path, encoding: 
         documents=texts,
         understood=table.understood("retrieval", {"query": question, "file": file}, len(answers)),
         splits=table.sheet.splits,
+        origins=Origins(answers, numbers),
     )
 
 

@@ -17,6 +17,13 @@ class Pair(NamedTuple):
     score: float
 
 
+class Origins(NamedTuple):
+    """All the rows that were read, and the number that a spreadsheet shows beside each."""
+
+    rows: Sequence[Any] = ()
+    numbers: Sequence[int] = ()
+
+
 @dataclass(frozen=True)
 class Labelled:
     name: str
@@ -39,6 +46,8 @@ class Labelled:
     splits: Sequence[str] = ()
     """These are all the splits of the file or folder, if it has its own."""
     warnings: Sequence[str] = ()
+    origins: Origins = field(default=Origins(), compare=False, repr=False)
+    """This stays whole when `rows` is cut down to a part of the file."""
 
 
 class TrainingExample(NamedTuple):

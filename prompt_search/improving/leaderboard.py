@@ -68,7 +68,7 @@ class Leaderboard:
             return entry.model_copy(update={"status": "failed", "error": outcome.error})
         dev = interval(self._resampled(outcome, request.items), request.items)
         gap = self._gain(outcome, top)
-        return entry.model_copy(update={"dev": dev, "gap": gap, "estimate": top.score + gap.score})
+        return entry.model_copy(update={"dev": dev, "gap": gap})
 
     def _gain(self, outcome: Outcome, other: Outcome) -> Score:
         items = min(outcome.request.items, other.request.items)

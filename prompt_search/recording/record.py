@@ -22,7 +22,6 @@ from reports.decision import stands_for
 from reports.record import WINNER, PipelineStage, Record, State, Winner
 
 _LIBRARIES = ("prompt-search", "torch", "transformers", "optuna", "numpy")
-_MISTAKES = 10
 
 
 class Written(NamedTuple):
@@ -46,13 +45,18 @@ class Records:
         plan, work, baselines = self.plan, self.work, self.found.baselines
         stage_of = dict(zip(work.journals, work.start.stages, strict=False))
         best_stage = stage_of[work.best]
+        diagnosis = {
+            "failures": self.found.failures,
+            "mistakes": self.found.mistakes,
+            "advice": self.found.advice,
+        }
         if not best_stage.folder:
-            return [self._written(best_stage, work.best, baselines, {})]
+            return [self._written(best_stage, work.best, baselines, diagnosis)]
 
         own = {stage.name: self._of_a_stage(stage, journal) for journal, stage in stage_of.items()}
         if work.best is not work.journals[0] and baselines[0].kind != "before":
             baselines = [*baselines, self._before(work.best)]
-        whole = {
+        whole = diagnosis | {
             "generator": plan.command,
             "settings": plan.shown_settings,
             "search_seconds": sum(each.record.search_seconds for each in own.values()),
@@ -92,7 +96,9 @@ class Records:
             fields |= describe_race(journal, self.plan)
         if journal.training:
             race = self.work.journals[0].race
-            searched = race.entries(race.standings.ranked()) if race else []
+            searched = []
+            if race and race.race.task is self.plan.splits.dev:  # or its scores would not compare
+                searched = race.entries(race.standings.ranked())
             fields |= describe_training(stage, journal, self.found, self.plan.splits.dev, searched)
         if model:
             fields |= self._of_the_winner(model, journal, baselines)
@@ -143,12 +149,11 @@ class Records:
             recipe=saved.to_json(),
             dev=best.result,
             test=on_test,
-            mistakes=dev.mistakes(best.outputs, _MISTAKES),
             cut_texts=found.cut_texts.get(model.recipe, 0),
             example=parts.example(saved, dev),
             exports=parts.exports(saved),
             nearest=parts.nearest(best.recipe, journal),
-            changes=parts.changes(dev, lines[0], baselines[0].dev, best),
+            changes=parts.changes(dev, lines[0], baselines[0], best, model),
             predictor=describe_predictor(model.predictor, dev),
             vectors_alone=vectors_alone(model, journal, baselines[0], found.on_test),
             refusals=[*found.refusals] if is_best else [],

@@ -40,6 +40,10 @@ class Recorder:
         if self._meter.tokens or has_written or not (self._plan.folder / RECORD).exists():
             self.write(state)
 
+    def stands_for(self, found: Assessment) -> str | None:
+        """Name what the verdict on an assessment advises."""
+        return Records(self._plan, self._work, found, "finished", 0).all()[0].record.stands_for
+
     def write(self, state: State, found: Assessment | None = None) -> Record:
         """Write all that there is, and give the run's record."""
         began, seconds = time.perf_counter(), self._earlier_seconds + self._budget.elapsed

@@ -109,7 +109,7 @@ def _entries(
             entry.model_copy(update={"dev": score, "status": status, "seconds": curve.seconds})
         )
     if log.slots and words:
-        apart = {"gap": None, "estimate": None, "step": "words"}
+        apart = {"gap": None, "step": "words"}
         entries += [entry.model_copy(update=apart) for entry in words[:_TEMPLATES] if entry.dev]
     elif log.slots and present:
         entries.append(scored_entry(BEFORE, present.recipe, "given", "words", present.result, None))

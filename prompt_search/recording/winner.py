@@ -9,7 +9,7 @@ from prompt_search.improving.journal import Journal
 from prompt_search.plan import Baseline
 from prompt_search.recording.answers import describe_predictor
 from prompt_search.scoring.bootstrap import paired
-from prompt_search.scoring.system import Scored
+from prompt_search.scoring.system import Scored, System
 from prompt_search.tasks.protocol import Task, all_items
 from prompt_search.tasks.sides import embed_alike
 from reports import wording
@@ -58,13 +58,15 @@ def baseline_scores(
 
 
 def changes(
-    dev: Task, against: BaselineScores, before: Scored | None, after: Scored
+    dev: Task, against: BaselineScores, before: Baseline, after: Scored, saved: System
 ) -> Changes | None:
     """Find the dev items that the winner gets right and a baseline wrong, and the reverse."""
-    if before is None or not dev.what_is_right:
+    if before.dev is None or not dev.what_is_right:
         return None
+    old_cases = dev.cases(before.dev.outputs, before.system.threshold)
+    new_cases = dev.cases(after.outputs, saved.threshold)
     changed: dict[bool, list[Change]] = {True: [], False: []}
-    for old, new in zip(dev.cases(before.outputs), dev.cases(after.outputs), strict=True):
+    for old, new in zip(old_cases, new_cases, strict=True):
         if old.is_right != new.is_right:
             change = Change(texts=new.texts, wanted=new.wanted, before=old.found, after=new.found)
             changed[new.is_right].append(change)

@@ -12,10 +12,12 @@ from filelock import FileLock, Timeout
 from embedders.errors import RunError, first_line
 from embedders.files import check_ours, unwritable, write_text
 from embedders.recipe import digest
-from prompt_search.outputs import is_leaderboard, is_page, is_study
+from prompt_search.outputs import is_leaderboard, is_list_of_rows, is_page, is_study
 from prompt_search.predictors.saving import remove_system, save_system
 from prompt_search.runs.layout import (
     CHECKPOINTS,
+    DOUBTS,
+    ERRORS,
     EXAMPLES,
     MODEL,
     OTHER_WINNER,
@@ -30,12 +32,20 @@ from prompt_search.runs.upgrade import upgrade
 from prompt_search.scoring.system import System
 from reports.html import examples_html, leaderboard_html
 from reports.record import WINNER, Record
-from reports.spreadsheet import leaderboard_csv
+from reports.spreadsheet import doubts_csv, errors_csv, leaderboard_csv
 
 log = logging.getLogger("prompt_search")
 
 RUNS = Path("runs")
 _LOCK = ".lock"
+_VIEWS = {
+    REPORT: is_page,
+    EXAMPLES: is_page,
+    TABLE: is_leaderboard,
+    ERRORS: is_list_of_rows,
+    DOUBTS: is_list_of_rows,
+}
+"""Each is told from a user's own file of that name in this way."""
 
 
 def default_folder(command: str, base: str, data: str, settings: object) -> Path:
@@ -80,7 +90,7 @@ def discard(folder: Path, stages: Iterable[str] = (), files: Iterable[str] = ())
         with suppress(OSError):
             (folder / stage).rmdir()
     remove_system(folder / OTHER_WINNER)
-    for name in (RECORD, REPORT, EXAMPLES, TABLE, STUDY, SHARED, *files):
+    for name in (RECORD, *_VIEWS, STUDY, SHARED, *files):
         (folder / name).unlink(missing_ok=True)
 
 
@@ -103,7 +113,7 @@ def _marker(storage: str, study: str) -> str:
 def check_empty(folder: Path) -> None:
     if is_run(folder):
         raise RunError(f"{str(folder)!r} holds the run of another study. Choose another --out.")
-    names = (RECORD, REPORT, EXAMPLES, TABLE, MODEL, OTHER_WINNER, CHECKPOINTS)
+    names = (RECORD, *_VIEWS, MODEL, OTHER_WINNER, CHECKPOINTS)
     if taken := [name for name in names if (folder / name).exists()]:
         raise RunError(
             f"{str(folder)!r} is not a run, and a run would overwrite its {taken[0]}. "
@@ -123,6 +133,11 @@ def write_run(record: Record, models: Mapping[str, System], folder: Path) -> Non
     write_text(folder / RECORD, record.model_dump_json())
     if record.stands_for == WINNER:
         remove_system(folder / OTHER_WINNER)
+    if record.failures is None:  # they would be those of an earlier end
+        for name in (ERRORS, DOUBTS):
+            with suppress(OSError, RunError):
+                check_views(folder, [name])
+                (folder / name).unlink()
     for name, view in views_of(record).items():
         try:
             write_views({name: view}, folder)
@@ -133,15 +148,21 @@ def write_run(record: Record, models: Mapping[str, System], folder: Path) -> Non
 def views_of(record: Record) -> dict[str, str]:
     """Give a run's pages and its table, by the names of their files."""
     views = {REPORT: leaderboard_html(record), TABLE: leaderboard_csv(record)}
-    if record.winner and record.winner.example:
-        views[EXAMPLES] = examples_html(record)
+    has_texts = record.winner and record.winner.example  # a stored record has none
+    if record.is_stage or not has_texts:
+        return views
+    views[EXAMPLES] = examples_html(record)
+    if record.failures:
+        views[ERRORS] = errors_csv(record)
+    if record.advice:
+        views[DOUBTS] = doubts_csv(record.advice)
     return views
 
 
-def check_views(folder: Path, names: Iterable[str] = (REPORT, EXAMPLES, TABLE)) -> None:
-    """Refuse a folder where the user has a page or a leaderboard of their own."""
+def check_views(folder: Path, names: Iterable[str] = _VIEWS) -> None:
+    """Refuse a folder where the user has a page or a table of their own."""
     for name in names:
-        check_ours(folder / name, is_leaderboard if name == TABLE else is_page)
+        check_ours(folder / name, _VIEWS[name])
 
 
 def write_views(views: Mapping[str, str], folder: Path) -> None:

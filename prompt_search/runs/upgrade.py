@@ -41,6 +41,7 @@ def upgrade(stored: Mapping[str, Any], place: str) -> Record:
             line | {"is_of_the_winner": line["kind"] in ("hybrid", "reindexed")}
             for line in record["baselines"]
         ]
+        record["mistakes"] = list(map(_mistake, (record["winner"] or {}).get("mistakes", [])))
     return Record.model_validate(record)
 
 
@@ -59,6 +60,14 @@ def check_resumable(notes: Mapping[str, Any], place: str, option: str) -> None:
 def _check_not_later(stored: Mapping[str, Any], place: str) -> None:
     if stored["format"] > FORMAT:
         raise RunError(f"{place} is a run of a later version. Upgrade prompt-search.")
+
+
+def _mistake(stored: dict[str, Any]) -> dict[str, Any]:
+    """Put a pair's label and cosine into words. A confusion's `output` was its count."""
+    if stored.get("label") is None:
+        return stored | {"alike": int(stored["output"])}
+    wanted = stored.get("wanted") or f"{stored['label']:g}"
+    return stored | {"wanted": wanted, "found": f"{stored['output']:.3f}"}
 
 
 def _selection(record: Mapping[str, Any]) -> dict[str, Any]:

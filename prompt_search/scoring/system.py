@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from embedders.recipe import Recipe
+from prompt_search.predictors.cosine import Comparer
 from prompt_search.predictors.labeller import Labeller
 from prompt_search.predictors.protocol import Predictor
 from prompt_search.predictors.table import plain_for
@@ -30,6 +31,11 @@ class System:
     @property
     def needs_fitting(self) -> bool:
         return self.recipe.needs_fitting or self.predictor.needs_fitting
+
+    @property
+    def threshold(self) -> float | None:
+        """Give the least similarity of two duplicates, if it has met any."""
+        return self.predictor.threshold if isinstance(self.predictor, Comparer) else None
 
     def answering(self, task: Task) -> Task | None:
         """Give a task as a test of this saved system's answers, or None if it is not for that."""

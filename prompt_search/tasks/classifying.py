@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self, cast
 
@@ -11,9 +11,11 @@ import numpy as np
 from embedders.errors import DataError
 from prompt_search.data.corpus import identity
 from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.data.layout.labels import BETWEEN
+from prompt_search.data.tables.names import label_key
 from prompt_search.tasks.protocol import Case, Floats, Items, Outputs, Task, describe, mean
 from prompt_search.tasks.vectors import Embed, EmbedRequest
-from reports.record import Answer, Metric, Mistake
+from reports.record import Answer, Metric
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -23,6 +25,7 @@ log = logging.getLogger("prompt_search")
 Row = tuple[str, str]
 """A row is a text and its label."""
 
+WRONG_LABEL = "a wrong label"
 _NAMED = 5
 _METRIC = Metric(
     name="accuracy",
@@ -55,6 +58,14 @@ class LabelledTexts(Task):
         folds: Items = np.argsort(order)[self.groups] % count
         return folds
 
+    def _item_rows(self) -> Sequence[Row]:
+        return self._rows
+
+    def _item_of(self, row: Row) -> Hashable:
+        """A test file's labels may have been spelled anew since they were read."""
+        text, label = row
+        return identity(text), frozenset(map(label_key, label.split(BETWEEN)))
+
 
 class ClassifierTask(LabelledTexts):
     what_is_right = "A text is right when the classifier gives its label."
@@ -85,16 +96,14 @@ class ClassifierTask(LabelledTexts):
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
         return mean(self._wanted[items] == outputs, weights)
 
-    def cases(self, outputs: Outputs) -> list[Case]:
-        found = zip(
-            self._rows, (self._labels[number] for number in outputs.astype(int)), strict=True
-        )
-        return [Case(label == given, [text], label, given) for (text, label), given in found]
-
-    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
-        given = (self._labels[number] for number in outputs.astype(int))
-        cases = (([text], label, g) for (text, label), g in zip(self._rows, given, strict=True))
-        return commonest_confusions(cases, count)
+    def cases(self, outputs: Outputs, threshold: float | None = None) -> list[Case]:
+        cases = []
+        for (text, label), number in zip(self._rows, outputs.astype(int), strict=True):
+            is_known = number >= 0
+            given = self._labels[number] if is_known else "another label"
+            case = Case(label == given, [text], label, given, WRONG_LABEL)
+            cases.append(case._replace(lacks_answer=not is_known))
+        return cases
 
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
         return type(self)(
@@ -129,22 +138,6 @@ def by_label(rows: Iterable[Row]) -> dict[str, list[str]]:
     for text, label in rows:
         texts.setdefault(label, []).append(text)
     return texts
-
-
-def commonest_confusions(cases: Iterable[tuple[list[str], str, str]], count: int) -> list[Mistake]:
-    """Return an example of each of the commonest confusions between two labels.
-
-    A case is the texts to show, the right label and the one that was given.
-    """
-    confused: dict[tuple[str, str], list[list[str]]] = {}
-    for texts, wanted, found in cases:
-        if wanted != found:
-            confused.setdefault((wanted, found), []).append(texts)
-    commonest = sorted(confused.items(), key=lambda each: -len(each[1]))[:count]
-    return [
-        Mistake(texts=shown[0], output=len(shown), wanted=wanted, found=found)
-        for (wanted, found), shown in commonest
-    ]
 
 
 def check_classes(name: str, labels: Sequence[str]) -> None:

@@ -12,7 +12,7 @@ from prompt_search.data.copies import Groups, numbered
 from prompt_search.data.labelled import TrainingExample
 from prompt_search.tasks.protocol import Case, Floats, Items, Outputs, Task
 from prompt_search.tasks.vectors import Embed, EmbedRequest
-from reports.record import Data, Metric, Mistake
+from reports.record import Data, Metric, Place
 
 
 def as_one(tasks: Sequence[Task]) -> Task:
@@ -64,15 +64,17 @@ class MixedTask(Task):
         scores = [task.metric(own, outputs[at], weights[:, at]) for task, at, own in parts]
         return np.asarray(np.mean(scores, 0))
 
-    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
-        return [
-            mistake.model_copy(update={"part": number})
-            for number, (task, span) in enumerate(self.parts)
-            for mistake in task.mistakes(outputs[span], max(1, count // 2))
-        ]
-
-    def cases(self, outputs: Outputs) -> list[Case]:
+    def cases(self, outputs: Outputs, threshold: float | None = None) -> list[Case]:
         return [case for task, span in self.parts for case in task.cases(outputs[span])]
+
+    def found_instead(self, items: Items, embed: Embed) -> list[str]:
+        texts = np.empty(len(items), object)
+        for task, places, own in self._with_items(items):
+            texts[places] = task.found_instead(own, embed)
+        return list(texts)
+
+    def places(self) -> list[Place]:
+        return [place for task in self._tasks for place in task.places()]
 
     def identities(self) -> list[str]:
         return [identity for task in self._tasks for identity in task.identities()]

@@ -1,7 +1,8 @@
 """What racing, the bootstrap, a held-out part and the report need of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence, Sized
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence, Sized
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -14,7 +15,7 @@ from prompt_search.data.copies import Groups, find_groups, wording_of
 from prompt_search.data.labelled import Labelled, TrainingExample
 from prompt_search.tasks.vectors import Embed, EmbedRequest, Vectors
 from reports import wording
-from reports.record import Answer, Data, Metric, Mistake
+from reports.record import Answer, Data, Metric, Place
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -35,6 +36,12 @@ class Case(NamedTuple):
     texts: list[str]
     wanted: str
     found: str
+    kind: str
+    """This names the kind of error that it is, if it is one."""
+    badness: float = 0
+    """The errors of a kind are listed by this, the highest first."""
+    lacks_answer: bool = False
+    """If true, its output does not tell what the system answered."""
 
 
 class Task(ABC):
@@ -81,10 +88,6 @@ class Task(ABC):
         `hiding` has items that are held out, whose labels must not show in a pool.
         """
 
-    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
-        """Return the worst cases, given the outputs of all items."""
-        return []
-
     def examples(self, items: Items) -> Iterable[TrainingExample]:
         """Return the training examples that these items make."""
         return []
@@ -93,9 +96,34 @@ class Task(ABC):
         """Return pairs of texts that should be close together, of those that these items need."""
         return []
 
-    def cases(self, outputs: Outputs) -> list[Case]:
-        """Judge each item, given the outputs of all. Without this, a report shows no changes."""
+    def cases(self, outputs: Outputs, threshold: float | None = None) -> list[Case]:
+        """Judge each item, given the outputs of all. Without this, a report shows no errors.
+
+        `threshold` is the similarity from which a saved system calls a pair a duplicate.
+        """
         return []
+
+    def found_instead(self, items: Items, embed: Embed) -> list[str]:
+        """Give the best-ranked wrong document of each of some queries."""
+        raise NotImplementedError
+
+    def places(self) -> list[Place]:
+        """Say where each item stands in the user's file. One that is repeated has several rows."""
+        numbers = defaultdict(list)
+        for row, number in zip(*self._labelled.origins, strict=True):
+            numbers[self._item_of(row)].append(number)
+        about = self._labelled.understood
+        file = about.file if about else self._labelled.name
+        keys = map(self._item_of, self._item_rows())
+        return [Place(file=file, rows=sorted(set(numbers[key]))) for key in keys]
+
+    def _item_rows(self) -> Sequence[Any]:
+        """Give a row of each item."""
+        return self._labelled.rows
+
+    def _item_of(self, row: Any) -> Hashable:
+        """Give a key that the rows of one item share."""
+        return tuple(row)
 
     def known_labels(self) -> tuple[list[str], list[list[str]]]:
         """Give the texts that a predictor may learn from, and each one's labels."""

@@ -7,10 +7,12 @@ function sortBy(table, header) {
 
   const keyed = [...table.tBodies[0].rows].map((row) => {
     const cell = row.cells[header.cellIndex];
-    return { row, key: numeric ? cell.dataset.value : cell.textContent.trim() };
+    const key = numeric ? cell.dataset.value : cell.textContent.trim();
+    return { row, key, tier: Number(cell.dataset.tier ?? 0) };
   });
   keyed.sort((a, b) => {
     if (a.key === "" || b.key === "") return (a.key === "") - (b.key === ""); // blanks go last
+    if (a.tier !== b.tier) return b.tier - a.tier; // a score on fewer items is no rival of a whole one
     const order = numeric ? a.key - b.key : a.key.localeCompare(b.key);
     return descending ? -order : order;
   });
@@ -46,10 +48,9 @@ if (words) {
 }
 
 // A narrow screen has no header row, so each cell is told its column's name.
-for (const table of document.querySelectorAll("table")) {
+for (const table of document.querySelectorAll("table:not(.compact)")) {
   const names = [...table.tHead.rows[0].cells].map((header) => header.textContent.trim());
   for (const cell of table.tBodies[0].querySelectorAll("td")) {
-    const isTitle = cell === cell.parentElement.querySelector("td:not(.number)");
-    if (!isTitle && cell.textContent.trim()) cell.dataset.name = names[cell.cellIndex];
+    if (cell.textContent.trim()) cell.dataset.name = names[cell.cellIndex];
   }
 }

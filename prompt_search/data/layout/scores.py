@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from prompt_search.data.labelled import Pair
+from prompt_search.data.labelled import Origins, Pair
 from prompt_search.data.layout import roles
 from prompt_search.data.layout.measures import measures
 from prompt_search.data.layout.roles import Columns
@@ -23,9 +23,9 @@ def find_scored_columns(table: Table) -> Columns:
     return [*texts, *found]
 
 
-def read_scores(table: Table, columns: Columns, *, is_verdict: bool) -> list[Pair]:
+def read_scores(table: Table, columns: Columns, *, is_verdict: bool) -> Origins:
     column = columns[2]
-    pairs = []
+    pairs, numbers = [], []
     for row in table.rows:
         [cell] = table.cells(row, [column])
         if not cell:
@@ -39,9 +39,10 @@ def read_scores(table: Table, columns: Columns, *, is_verdict: bool) -> list[Pai
                 row, f"the score {cell[:40]!r} in {column} is {fault}. Correct it, or leave it out."
             )
         pairs.append(Pair(first, second, float(value)))
+        numbers.append(table.number(row))
     if roles.is_query(columns[0]) and is_verdict:
         table.notes.append("To rank the answers to each query instead, give --task retrieval.")
-    return pairs
+    return Origins(pairs, numbers)
 
 
 def read_pairs(path: Path) -> list[Pair]:
@@ -50,4 +51,4 @@ def read_pairs(path: Path) -> list[Pair]:
     columns = find_scored_columns(table)
     if len(columns) != 3:
         raise table.refusal("does not hold two texts and their score. Fetch the data again.")
-    return read_scores(table, columns, is_verdict=False)
+    return list(read_scores(table, columns, is_verdict=False).rows)

@@ -1,6 +1,7 @@
 """The one reader of tables: any format, as a header and the rows below it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -180,6 +181,14 @@ class Table:
 
     def skip(self, row: Row, why: str) -> None:
         self.skipped.setdefault(why, []).append(row.line)
+
+    def number(self, row: Row) -> int:
+        """Give a row's number in a spreadsheet, where a cell of several lines is still one row."""
+        return bisect_right(self._first_lines, row.line)
+
+    @cached_property
+    def _first_lines(self) -> list[int]:
+        return sorted(row.line for row in [*self.sheet.rows, *self.sheet.blank])
 
     def error(self, row: Row, fault: str) -> DataError:
         return DataError(f"{self}, {self.sheet.unit} {row.line}: {fault}")

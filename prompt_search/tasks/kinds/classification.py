@@ -12,7 +12,7 @@ from embedders.errors import DataError
 from embedders.recipe import digest
 from prompt_search.data.copies import numbered
 from prompt_search.data.corpus import identity
-from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.data.labelled import Labelled, Origins, TrainingExample
 from prompt_search.data.layout.labels import (
     conflict_warning,
     find_labelled_columns,
@@ -25,17 +25,17 @@ from prompt_search.data.tables.table import Table
 from prompt_search.settings.values import NO_LABEL
 from prompt_search.tasks import pools
 from prompt_search.tasks.classifying import (
+    WRONG_LABEL,
     ClassifierTask,
     LabelledTexts,
     Row,
     by_label,
     check_known,
-    commonest_confusions,
 )
 from prompt_search.tasks.kinds.entry import TaskKind, filled_rows
 from prompt_search.tasks.protocol import Case, Floats, Items, Outputs, Task, describe, mean
 from prompt_search.tasks.vectors import Embed, EmbedRequest
-from reports.record import Data, Metric, Mistake
+from reports.record import Data, Metric
 
 _PARTNERS = 4  # of its own label, that a text is paired with in training
 _METRIC = Metric(
@@ -146,14 +146,13 @@ class NeighbourTask(LabelledTexts):
         apart.data = self.data.model_copy(update={"fingerprint": fingerprint, "name": name})
         return apart
 
-    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
-        cases = ((case.texts, case.wanted, case.found) for case in self.cases(outputs))
-        return commonest_confusions(cases, count)
-
-    def cases(self, outputs: Outputs) -> list[Case]:
-        given = [self._given(item, output) for item, output in enumerate(outputs.tolist())]
-        found = zip(self._rows, given, strict=True)
-        return [Case(label == theirs, [text], label, theirs) for (text, label), theirs in found]
+    def cases(self, outputs: Outputs, threshold: float | None = None) -> list[Case]:
+        cases = []
+        for item, output in enumerate(outputs.tolist()):
+            (text, label), given = self._rows[item], self._given(item, output)
+            case = Case(label == given, [text], label, given, WRONG_LABEL)
+            cases.append(case._replace(lacks_answer=output < 0 and not case.is_right))
+        return cases
 
     def subset(self, items: Items, hiding: Items | None = None) -> Self:
         hidden = np.isin(self._twins.pool, [] if hiding is None else self._twins.own[hiding])
@@ -263,11 +262,15 @@ def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
                 f"{column} holds several labels, and a text may have only one. Keep one label in "
                 "each row, or give --task multilabel.",
             )
-    rows = [(text, label) for _, text, label in filled_rows(table, columns, KIND.columns)]
+    rows, numbers = [], []
+    for row, text, label in filled_rows(table, columns, KIND.columns):
+        rows.append((text, label))
+        numbers.append(table.number(row))
     usual = usual_spellings((label for _, label in rows), table.notes)
     rows = [(text, usual[label]) for text, label in rows]
     warning = conflict_warning(rows, column)
-    return replace(labelled, rows=rows, warnings=[warning] if warning else [])
+    warnings = [warning] if warning else []
+    return replace(labelled, rows=rows, warnings=warnings, origins=Origins(rows, numbers))
 
 
 KIND = TaskKind(

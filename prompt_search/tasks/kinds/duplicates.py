@@ -7,7 +7,7 @@ from prompt_search.data.layout.scores import find_scored_columns
 from prompt_search.tasks.kinds.entry import TaskKind
 from prompt_search.tasks.kinds.pairs import PairTask, pair_identity, read_scored
 from prompt_search.tasks.protocol import Case, Floats, Items, Outputs, describe
-from reports.record import Data, Metric, Mistake
+from reports.record import Data, Metric
 
 _METRIC = Metric(name="average precision", unit="pairs")
 _WORDS = ("different", "a duplicate")
@@ -16,7 +16,7 @@ _WORDS = ("different", "a duplicate")
 class DuplicatesTask(PairTask):
     gives = "matches"
     first_rung = 64
-    what_is_right = "The pairs with the highest cosines count as duplicates, as many as there are."
+    what_is_right = "A pair is right when it falls on its own side of the threshold for duplicates."
 
     def _describe(self) -> Data:
         content = ["duplicates", self.pairs]
@@ -32,19 +32,24 @@ class DuplicatesTask(PairTask):
         scores: Floats = 100 * precisions.sum(1) / np.maximum(found[:, -1], 1)
         return scores
 
-    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
-        return [
-            mistake.model_copy(update={"wanted": _WORDS[bool(mistake.label)]})
-            for mistake in super().mistakes(outputs, count)
-        ]
-
-    def cases(self, outputs: Outputs) -> list[Case]:
-        threshold = np.sort(outputs)[-int(self.labels.sum())]
-        found = zip(self.pairs, (outputs >= threshold).tolist(), strict=True)
-        return [
-            Case(bool(pair.score) == said, list(pair[:2]), _WORDS[bool(pair.score)], _WORDS[said])
-            for pair, said in found
-        ]
+    def cases(self, outputs: Outputs, threshold: float | None = None) -> list[Case]:
+        """Without a threshold, as many pairs count as duplicates as there are."""
+        if threshold is None:
+            threshold = float(np.sort(outputs)[-int(self.labels.sum())])
+        cases = []
+        for pair, output in zip(self.pairs, outputs.tolist(), strict=True):
+            is_duplicate, said = bool(pair.score), output >= threshold
+            cases.append(
+                Case(
+                    is_right=is_duplicate == said,
+                    texts=list(pair[:2]),
+                    wanted=_WORDS[is_duplicate],
+                    found=f"{_WORDS[said]}, at {output:.3f}",
+                    kind="a missed duplicate" if is_duplicate else "a false duplicate",
+                    badness=abs(output - threshold),
+                )
+            )
+        return cases
 
     def matches(self) -> NDArray[np.bool_]:
         return np.asarray(self.labels > 0)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.data.labelled import Labelled, Origins, TrainingExample
 from prompt_search.data.layout.labels import (
     BETWEEN,
     find_labelled_columns,
@@ -72,16 +72,19 @@ class MultilabelTask(NeighbourTask):
 
 
 def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
-    found, labels_in = [], label_reader(columns[1])
+    found, numbers, labels_in = [], [], label_reader(columns[1])
     for row in table.rows:
         cell = row.cell(columns[1].place)
         is_listed = isinstance(cell, Nested) and cell.members
         text, *_ = table.cells(row, columns[:1] if is_listed else columns)
         if text:
             found.append((text, list(filter(None, labels_in(cell)))))
+            numbers.append(table.number(row))
         else:
             table.skip(row, "no text")
-    if has_row_for_each_label(table, *columns):
+    texts = [text for text, _ in found]
+    is_joined = has_row_for_each_label(table, *columns)
+    if is_joined:
         table.notes.append("The rows of one text are joined, and it has the labels of them all.")
         joined: dict[str, list[str]] = {}
         for text, labels in found:
@@ -94,7 +97,11 @@ def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
     unlabelled = sum(labels == NO_LABEL for _, labels in rows)
     if unlabelled:
         table.notes.append(f"Texts with no label, which match each other: {unlabelled:,}.")
-    return replace(labelled, rows=rows)
+    as_read = rows
+    if is_joined:
+        labels_of = dict(rows)
+        as_read = [(text, labels_of[text]) for text in texts]
+    return replace(labelled, rows=rows, origins=Origins(as_read, numbers))
 
 
 KIND = TaskKind(

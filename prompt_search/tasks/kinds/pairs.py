@@ -17,7 +17,7 @@ from prompt_search.data.layout.scores import read_scores
 from prompt_search.data.tables.table import Table
 from prompt_search.tasks.protocol import Case, Floats, Items, Outputs, Task, cosines
 from prompt_search.tasks.vectors import Embed, EmbedRequest
-from reports.record import Data, Mistake
+from reports.record import Data
 
 _NEAR = 25  # percentiles
 
@@ -48,26 +48,20 @@ class PairTask(Task):
         vectors = embed(EmbedRequest(self.texts(items)))
         return cosines(vectors[0::2], vectors[1::2])
 
-    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
-        wanted, given = _percentiles(self.labels), _percentiles(outputs)
-        return [
-            Mistake(
-                texts=list(self.pairs[item][:2]),
-                label=self.pairs[item].score,
-                output=float(outputs[item]),
-                label_percentile=wanted[item],
-                output_percentile=given[item],
-            )
-            for item in np.argsort(-abs(wanted - given), kind="stable")[:count]
-        ]
-
-    def cases(self, outputs: Outputs) -> list[Case]:
-        ranks = zip(self.pairs, _percentiles(self.labels), _percentiles(outputs), strict=True)
-        more_alike = "more alike than {:.0f}% of the pairs".format
+    def cases(self, outputs: Outputs, threshold: float | None = None) -> list[Case]:
+        ranks = _percentiles(self.labels).tolist(), _percentiles(outputs).tolist()
         cases = []
-        for pair, wanted, given in ranks:
-            is_right = bool(abs(wanted - given) <= _NEAR)
-            cases.append(Case(is_right, list(pair[:2]), more_alike(wanted), more_alike(given)))
+        for pair, output, wanted, given in zip(self.pairs, outputs, *ranks, strict=True):
+            cases.append(
+                Case(
+                    is_right=abs(wanted - given) <= _NEAR,
+                    texts=list(pair[:2]),
+                    wanted=f"{pair.score:g}, above {wanted:.0f}% of the pairs",
+                    found=f"{output:.3f}, above {given:.0f}% of the pairs",
+                    kind="rated too alike" if given > wanted else "rated too different",
+                    badness=abs(wanted - given),
+                )
+            )
         return cases
 
     def identities(self) -> list[str]:
@@ -97,7 +91,8 @@ class PairTask(Task):
 
 def read_scored(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
     is_verdict = labelled.task == "duplicates"
-    return replace(labelled, rows=read_scores(table, columns, is_verdict=is_verdict))
+    origins = read_scores(table, columns, is_verdict=is_verdict)
+    return replace(labelled, rows=origins.rows, origins=origins)
 
 
 def pair_identity(pair: Sequence[Any]) -> str:

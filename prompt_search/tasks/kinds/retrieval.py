@@ -1,7 +1,7 @@
 """Queries and their answers, judged by nDCG@10 among all the documents."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -10,7 +10,14 @@ import numpy as np
 from embedders.errors import DataError
 from prompt_search.data.copies import Groups, numbered
 from prompt_search.data.corpus import identity
-from prompt_search.data.labelled import NOT_RELEVANT, POOL_NOTE, Labelled, Pair, TrainingExample
+from prompt_search.data.labelled import (
+    NOT_RELEVANT,
+    POOL_NOTE,
+    Labelled,
+    Origins,
+    Pair,
+    TrainingExample,
+)
 from prompt_search.data.layout import roles
 from prompt_search.data.layout.roles import Columns
 from prompt_search.data.tables.columns import Column, grade
@@ -20,7 +27,7 @@ from prompt_search.tasks import pools
 from prompt_search.tasks.kinds.entry import TaskKind, filled_rows
 from prompt_search.tasks.protocol import Case, Floats, Items, Outputs, Task, describe, mean
 from prompt_search.tasks.vectors import Embed, EmbedRequest
-from reports.record import Metric, Mistake
+from reports.record import Metric
 
 _COUNTED = 10
 _RIGHT = 0.5
@@ -73,10 +80,7 @@ class RetrievalTask(Task):
 
     def outputs(self, items: Items, embed: Embed) -> Outputs:
         """Return each query's nDCG, or where that is 0, minus the rank of its first answer."""
-        own, *pool = self.requests(items)
-        selves = self._selves[items]
-        twins = (selves, np.arange(len(self._documents))) if (selves >= 0).any() else None
-        found = pools.nearest(embed(own), map(embed, pool), pools.RANKED, twins)
+        found = self._ranked(items, embed)
         if found is None:
             return np.full(len(items), np.nan, np.float32)
         rankings = zip(items, found.places.tolist(), strict=True)
@@ -85,24 +89,27 @@ class RetrievalTask(Task):
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
         return mean(outputs.clip(min=0), weights)
 
-    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
+    def cases(self, outputs: Outputs, threshold: float | None = None) -> list[Case]:
         return [
-            Mistake(
+            Case(
+                is_right=output >= _RIGHT,
                 texts=[self._queries[item]],
-                output=max(0.0, float(outputs[item])),
                 wanted=self._answer(item),
-                found=_outcome(outputs[item], len(self._grades[item])),
+                found=_outcome(output, len(self._grades[item])),
+                kind="an answer ranked low" if output > 0 else "no answer in the first ten",
+                badness=-output,
+                lacks_answer=output < _RIGHT,
             )
-            for item in np.argsort(outputs, kind="stable")[:count]
-            if outputs[item] < 1
+            for item, output in enumerate(outputs.tolist())
         ]
 
-    def cases(self, outputs: Outputs) -> list[Case]:
-        cases = []
-        for item, output in enumerate(outputs.tolist()):
-            outcome = _outcome(output, len(self._grades[item]))
-            cases.append(Case(output >= _RIGHT, [self._queries[item]], self._answer(item), outcome))
-        return cases
+    def found_instead(self, items: Items, embed: Embed) -> list[str]:
+        found, texts = self._ranked(items, embed), []
+        assert found
+        for item, ranked in zip(items, found.places.tolist(), strict=True):
+            wrong = [place for place in ranked if place not in self._grades[item]]
+            texts.append(self._documents[(wrong or ranked)[0]])
+        return texts
 
     def identities(self) -> list[str]:
         return list(map(identity, self._queries))
@@ -164,6 +171,18 @@ class RetrievalTask(Task):
     def alike(self, items: Items) -> list[tuple[str, str]]:
         return [(self._queries[item], self._answer(item)) for item in items]
 
+    def _ranked(self, items: Items, embed: Embed) -> pools.Found | None:
+        own, *pool = self.requests(items)
+        selves = self._selves[items]
+        twins = (selves, np.arange(len(self._documents))) if (selves >= 0).any() else None
+        return pools.nearest(embed(own), map(embed, pool), pools.RANKED, twins)
+
+    def _item_rows(self) -> Sequence[tuple[str]]:
+        return [(query,) for query in self._queries]
+
+    def _item_of(self, row: Sequence[str]) -> Hashable:
+        return identity(row[0])
+
     def _answer(self, item: int) -> str:
         grades = self._grades[item]
         return self._documents[max(grades, key=grades.__getitem__)]
@@ -212,7 +231,7 @@ def _find_columns(table: Table) -> Columns:
 
 def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
     """Read the answers. A document that is not relevant, or not judged, stays in the pool."""
-    answers = []
+    answers, numbers = [], []
     negatives = []
     documents = list(table.sheet.documents)
     for row, query, document in filled_rows(table, columns, KIND.columns):
@@ -226,6 +245,7 @@ def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
             negatives.append(Pair(query, document, relevance))
         else:
             answers.append(Pair(query, document, relevance))
+            numbers.append(table.number(row))
     if negatives:
         table.notes.append(POOL_NOTE)
     elif len({answer.score for answer in answers}) > 1:
@@ -233,7 +253,10 @@ def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
     for column in table.columns:
         if roles.is_negative(column) and column not in columns:
             table.notes.append(f"The negatives in {column} are not used.")
-    return replace(labelled, rows=answers, documents=documents, negatives=negatives)
+    origins = Origins(answers, numbers)
+    return replace(
+        labelled, rows=answers, documents=documents, negatives=negatives, origins=origins
+    )
 
 
 def _relevance(table: Table, row: Row, column: Column) -> float | None:

@@ -4,17 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
 
-import numpy as np
-
 from prompt_search.data.copies import wording_of
 from prompt_search.data.corpus import identity
-from prompt_search.data.labelled import Labelled, TrainingExample
+from prompt_search.data.labelled import Labelled, Origins, TrainingExample
 from prompt_search.data.layout.roles import Columns, find_texts
 from prompt_search.data.tables.table import Table
 from prompt_search.tasks.kinds.entry import TaskKind
 from prompt_search.tasks.protocol import Case, Floats, Items, Outputs, Task, cosines, describe, mean
 from prompt_search.tasks.vectors import Embed, EmbedRequest
-from reports.record import Metric, Mistake
+from reports.record import Metric
 
 _METRIC = Metric(
     name="accuracy",
@@ -43,24 +41,12 @@ class TripletTask(Task):
     def metric(self, items: Items, outputs: Outputs, weights: Floats) -> Floats:
         return mean(outputs > 0, weights)
 
-    def mistakes(self, outputs: Outputs, count: int) -> list[Mistake]:
-        return [
-            Mistake(
-                texts=[self._rows[item][0]],
-                output=float(outputs[item]),
-                wanted=self._rows[item][1],
-                found=self._rows[item][2],
-            )
-            for item in np.argsort(outputs, kind="stable")[:count]
-            if outputs[item] <= 0
-        ]
-
-    def cases(self, outputs: Outputs) -> list[Case]:
-        found = zip(self._rows, outputs.tolist(), strict=True)
-        return [
-            Case(margin > 0, [anchor], positive, positive if margin > 0 else negative)
-            for (anchor, positive, negative), margin in found
-        ]
+    def cases(self, outputs: Outputs, threshold: float | None = None) -> list[Case]:
+        cases = []
+        for (anchor, positive, negative), margin in zip(self._rows, outputs.tolist(), strict=True):
+            nearer = positive if margin > 0 else negative
+            cases.append(Case(margin > 0, [anchor], positive, nearer, "a nearer negative", -margin))
+        return cases
 
     def identities(self) -> list[str]:
         return [identity(row[0]) for row in self._rows]
@@ -82,7 +68,8 @@ class TripletTask(Task):
 
 
 def _read(labelled: Labelled, table: Table, columns: Columns) -> Labelled:
-    return replace(labelled, rows=[table.texts(row, columns) for row in table.rows])
+    rows = [table.texts(row, columns) for row in table.rows]
+    return replace(labelled, rows=rows, origins=Origins(rows, list(map(table.number, table.rows))))
 
 
 KIND = TaskKind(
