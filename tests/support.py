@@ -2,7 +2,10 @@
 
 import csv
 import json
+import subprocess
 import sys
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -71,3 +74,19 @@ def cli_json(*arguments):
     result = cli(*arguments, "--json")
     assert result.exit_code == 0, result.stderr
     return json.loads(result.stdout)
+
+
+def listed(path):
+    """Read a run's list of errors, or of doubtful rows."""
+    with Path(path).open(newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+@contextmanager
+def served(arguments):
+    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as server:
+        try:
+            assert any(line.startswith("Serving") for line in server.stderr)
+            yield
+        finally:
+            server.terminate()

@@ -5,14 +5,13 @@ import runpy
 import shlex
 import shutil
 import socket
-import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx2
 
 import prompt_search.public as public
-from tests.support import COMMAND, TINY, cli, write_pairs
+from tests.support import TINY, cli, served, write_pairs
 
 ROOT = Path(__file__).parent.parent
 MEASUREMENTS = {"results.md"}  # its commands are the long runs themselves
@@ -69,16 +68,6 @@ def lay_out_files(pairs, tickets, corpus, embedder_folder):
 
 def capped(function, budget):
     return lambda *arguments, **options: function(*arguments, **options | budget)
-
-
-@contextmanager
-def served(arguments):
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as server:
-        try:
-            assert any(line.startswith("Serving") for line in server.stderr)
-            yield
-        finally:
-            server.terminate()
 
 
 def test_every_example_runs(tiny, pairs, tickets, corpus, embedder_folder, monkeypatch):

@@ -26,7 +26,7 @@ ENOUGH = 5  # texts of a class to learn from
 _FEWEST_TEXTS = 2 * FOLDS
 _FEWEST_SWAPS, _SHARE_SWAPPED = 4, 1 / 3
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
-_CURVE_TEXTS = 5000
+_CURVE_ROWS = 5000
 
 
 def advise(present: Recipe, test: Task | None, run: RunContext) -> Advice | None:
@@ -71,8 +71,7 @@ class LabelCheck:
     ) -> None:
         self._labels = sorted({label for own in label_sets for label in own})
         numbers = {label: number for number, label in enumerate(self._labels)}
-        self._own = [{numbers[label] for label in own} for own in label_sets]
-        rows = [(item, number) for item, own in enumerate(self._own) for number in sorted(own)]
+        rows = [(item, numbers[label]) for item, own in enumerate(label_sets) for label in own]
         self._items, self._classes = np.array(rows).T
         self._vectors, self._is_known = narrowed(vectors)[self._items], self._items < known
         self._copies = numbered(list(map(wording_of, texts)))[self._items]
@@ -81,13 +80,14 @@ class LabelCheck:
         """Give the advice. A doubt's `rows` holds only the index of its text."""
         rows = np.arange(len(self._items))
         folds = self._folds(rows)
-        model = ClassMeans(self._vectors, self._classes, folds, np.ones(len(rows), bool))
+        every = np.ones(len(rows), bool)
+        model = ClassMeans(self._vectors, self._items, self._classes, folds, every)
         guesses = model.guesses(rows)
         counts = np.bincount(self._classes[self._is_known], minlength=len(self._labels))
         rare = [number for number in np.argsort(counts, kind="stable") if counts[number] < ENOUGH]
         curve, last_gain = self._learning_curve()
         return Advice(
-            checked=len(self._own),
+            checked=len(np.unique(self._items)),
             doubts=self._doubts(model, guesses),
             look_alikes=self._look_alikes(guesses),
             enough=ENOUGH,
@@ -111,10 +111,7 @@ class LabelCheck:
 
     def _look_alikes(self, guesses: Items) -> list[LookAlike]:
         """Find the pairs of classes whose texts often get each other's label."""
-        counts = Counter[tuple[int, int]]()
-        for item, label, guess in zip(self._items, self._classes, guesses, strict=True):
-            if guess == label or guess not in self._own[item]:
-                counts[label, guess] += 1
+        counts = Counter(zip(self._classes.tolist(), guesses.tolist(), strict=True))
         found = []
         for (one, other), count in counts.items():
             back = counts[other, one]
@@ -129,19 +126,18 @@ class LabelCheck:
         """Learn from a growing share of each class, and score the same texts. Test has no part."""
         rows = np.flatnonzero(self._is_known)
         items, classes, folds = self._items[rows], self._classes[rows], self._folds(rows)
-        vectors, turns = self._vectors[rows], _turns(classes)
-        sizes = np.bincount(classes)[classes]
-        scored = evenly(np.unique(items, return_index=True)[1], _CURVE_TEXTS)
+        vectors, firsts = self._vectors[rows], np.unique(items, return_index=True)[1]
+        turns, sizes = _turns(classes[firsts]), np.bincount(classes[firsts])[classes[firsts]]
+        scored = evenly(np.arange(len(rows)), _CURVE_ROWS)
         curve, hits = list[CurvePoint](), []
         for share in _SHARES:
-            is_used = turns < share * sizes
+            is_used = np.isin(items, items[firsts][turns < share * sizes])
             texts = len(np.unique(items[is_used]))
             is_too_few = share < 1 and is_used.sum() < 2 * len(np.unique(classes))
             if is_too_few or len(np.unique(folds[is_used])) < 2:
                 continue
-            guesses = ClassMeans(vectors, classes, folds, is_used).guesses(scored)
-            own = (self._own[item] for item in items[scored])
-            hits.append(100.0 * np.array([g in o for g, o in zip(guesses, own, strict=True)]))
+            guesses = ClassMeans(vectors, items, classes, folds, is_used).guesses(scored)
+            hits.append(100.0 * (guesses == classes[scored]))
             curve.append(CurvePoint(texts=texts, score=hits[-1].mean()))
         if len(curve) < 2:
             return [], None

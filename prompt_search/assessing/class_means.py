@@ -20,7 +20,9 @@ _SAMPLE = 5000  # rows are enough for a covariance, or for two parameters
 _SCORES_AT_ONCE = 4_000_000
 _FEWEST_TO_DENY = 2
 """A label is judged only by at least this many other texts of its class."""
-_LOG_SCALES, _LOGITS_OF_NOISE = (0, 6), (-7, 0)
+_LOG_SCALES = (-4, 6)
+_LOGITS_OF_NOISE = (-7, -1.4)
+"""At most a fifth of the labels is taken for wrong, or a model with no skill blames them all."""
 
 
 class _Fit(NamedTuple):
@@ -31,13 +33,24 @@ class _Fit(NamedTuple):
 
 
 class ClassMeans:
-    """Scores each row by a fit to the rows of the other folds that are marked in `is_used`."""
+    """Scores each row by a fit to the rows of the other folds that are marked in `is_used`.
+
+    Rows with the same number in `texts` are one text's labels, which are no rivals of each other.
+    """
 
     def __init__(
-        self, vectors: Matrix, classes: Items, folds: Items, is_used: NDArray[np.bool_]
+        self,
+        vectors: Matrix,
+        texts: Items,
+        classes: Items,
+        folds: Items,
+        is_used: NDArray[np.bool_],
     ) -> None:
+        from scipy.sparse import csr_matrix
+
         self._vectors, self._classes, self._folds = vectors, classes, folds
         self._size = int(classes.max()) + 1
+        self._has_label = csr_matrix((np.ones(len(texts), bool), (texts, classes)))[texts]
         self._fits = {
             fold: self._fit(np.flatnonzero(is_used & (folds != fold))) for fold in np.unique(folds)
         }
@@ -53,6 +66,9 @@ class ClassMeans:
                 places = own[start : start + step]
                 whitened = normalize((self._vectors[rows[places]] - fit.centre) @ fit.whitening)
                 cosines = whitened @ fit.means.T  # [places, classes]
+                at, labels = self._has_label[rows[places]].nonzero()
+                is_other = labels != self._classes[rows[places]][at]
+                cosines[at[is_other], labels[is_other]] = -1
                 cosines[:, fit.counts == 0] = -1
                 yield places, cosines, fit.counts
 

@@ -56,9 +56,11 @@ def test_evaluate_equals_the_plain_computation(tiny, pairs, files, template, rea
 
 
 def test_the_worst_mistake_comes_first():
-    [worst] = task_of([0, 1, 2, 3, 4]).mistakes(np.array([0.9, 0.1, 0.2, 0.3, 0.4]), 1)
-    assert worst.texts[0] == "a0"
-    assert (worst.label_percentile, worst.output_percentile) == pytest.approx((10, 90))
+    cases = task_of([0, 1, 2, 3, 4]).cases(np.array([0.9, 0.1, 0.2, 0.3, 0.4]))
+    worst = max(cases, key=lambda case: case.badness)
+    assert (worst.texts[0], worst.kind) == ("a0", "rated too alike")
+    assert worst.wanted == "0, above 10% of the pairs"
+    assert worst.found == "0.900, above 90% of the pairs"
 
 
 def test_constant_labels_and_similarities_and_nan_vectors_are_errors(tiny, files, tmp_path):

@@ -82,6 +82,6 @@ def test_an_unfinished_run_is_left_untouched_and_its_model_can_be_trained():
 
 
 def test_a_page_that_is_written_again_leaves_the_texts_to_the_page_of_examples():
-    text = prompt_search.open_run("folds").record.winner.mistakes[0].texts[0][:25]
+    text = prompt_search.open_run("folds").record.mistakes[0].texts[0][:25]
     assert text not in prompt_search.report("folds").path.read_text()
     assert text in Path("folds/examples.html").read_text()

@@ -16,6 +16,7 @@ from prompt_search.tasks.kinds.entry import kind_of
 from prompt_search.tasks.protocol import all_items
 from prompt_search.tasks.reading.rows import read_labelled
 from tests.fake import vector
+from tests.support import listed
 
 ROWS = {
     "similarity": lambda n, pair, other: pair,
@@ -84,7 +85,9 @@ def test_it_is_searched_and_reported_in_its_own_words(labelled, fake_search):
     about, page = run.record.dev.about_metric, html.unescape(run.report.read_text())
     assert run.record.test.split == "held_out"
     assert f"Scores are {about.name} ×100" in page
-    assert run.record.winner.mistakes
+    errors = listed(run.path / "errors.csv")
+    assert len(errors) == sum(each.wrong for each in run.record.failures.splits.values()) > 0
+    assert all(labelled.rows[int(error["row"]) - 2][0] == error["text"] for error in errors)
     examples = html.unescape((run.path / "examples.html").read_text())
     assert all(column in examples for column in about.columns)
     scored = prompt_search.evaluate(run.winner, f"{labelled.name}:test")

@@ -68,7 +68,8 @@ def test_triplet_accuracy():
     right = [vector(a) @ vector(p) > vector(a) @ vector(n) for a, p, n in rows]
     task = task_of("triplets", rows)
     assert score(task) == pytest.approx(100 * np.mean(right))
-    assert len(task.mistakes(task.outputs(all_items(task), embed), 99)) == right.count(False) > 0
+    assert [case.is_right for case in task.cases(task.outputs(all_items(task), embed))] == right
+    assert not all(right)
 
 
 @pytest.mark.parametrize("block", [9, 1000])

@@ -286,7 +286,7 @@ def test_nearest_is_refused_once_the_data_for_its_map_has_changed(judged):
     assert not Path("nearest").exists()
 
 
-def test_only_the_page_of_examples_holds_a_text_of_the_users(judged):
+def test_only_the_examples_and_the_lists_of_rows_hold_a_text_of_the_users(judged):
     run = judged.run
     prompt_search.report(run, out="to-share")
     beginnings = {text[:30].encode() for row in judged.dev + judged.test for text in row[:1]}
@@ -295,7 +295,12 @@ def test_only_the_page_of_examples_holds_a_text_of_the_users(judged):
     contents["--json"] = json.dumps(run.to_json(), ensure_ascii=False).encode()
     contents["a notebook"] = run._repr_html_().encode()
     holding = [name for name, content in contents.items() if any(b in content for b in beginnings)]
-    assert holding == ["examples.html"]
+    assert (
+        {"examples.html", "errors.csv"}
+        <= {*holding}
+        <= {"examples.html", "errors.csv", "doubtful.csv"}
+    )
+    assert {path.name for path in Path("to-share").iterdir()} == {"report.html", "leaderboard.csv"}
 
 
 def test_a_classifier_gives_the_stated_accuracy():

@@ -1,7 +1,6 @@
 """The verdict, the evidence and what to use, as a reader meets them in a browser."""
 
 import io
-import shlex
 from pathlib import Path
 
 import pytest
@@ -11,64 +10,17 @@ import prompt_search
 from prompt_search import Grid
 from prompt_search.cli.time_left import TimeLeft
 from reports import terminal, wording
-from reports.analysis import summarise
-from reports.html import leaderboard_html
+from reports.analysis import advise, summarise
 from reports.record import Score
-from tests.support import PAPER, TINY, cli, write_pairs
-
-CLIPPED = """() => [...document.querySelectorAll("td, th, code, .option b, .copy")].filter(each => {
-    const box = each.getBoundingClientRect();
-    return each.checkVisibility() && (box.right > innerWidth || box.left < 0);
-}).map(each => each.textContent)"""
-SMALLEST_CODE = """() => Math.min(99, ...[...document.querySelectorAll("code")].map(
-    each => parseFloat(getComputedStyle(each).fontSize)))"""
-
-
-def page_of(record):
-    Path("report.html").write_text(leaderboard_html(record), encoding="utf-8")
-    return Path("report.html")
-
-
-def with_gains(run, *intervals, tested=True):
-    """Give the run's first baselines these gains, and drop the others."""
-    gains = [Score(score=(low + high) / 2, low=low, high=high, items=75) for low, high in intervals]
-    lines = [
-        line.model_copy(update={"test_gain": gain, "dev_gain": gain, "lead": None})
-        for line, gain in zip(run.record.baselines, gains, strict=False)
-    ]
-    winner = run.record.winner.model_copy(update={} if tested else {"test": None})
-    return run.record.model_copy(update={"baselines": lines, "winner": winner})
-
-
-def copied(page, selector):
-    page.click(f"{selector} + .copy")
-    page.wait_for_selector(f"{selector} + .copy:has-text('Copied')")
-    return page.evaluate("navigator.clipboard.readText()")
-
-
-@pytest.fixture(scope="module")
-def retrieval_run(search, embedder_folder, pairs, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("retrieval")
-    data = write_pairs(folder / "faq.csv", [("question", "answer"), *(p[:2] for p in pairs[:80])])
-    options = {"data": data, "test_data": None, "holdout": 0.25, "out": folder / "run"}
-    generator = Grid(['Find "it":\n [X]', "[X]"])
-    return search(generator, base=embedder_folder, baseline='zzz "qqq"\n xxx: ', **options)
-
-
-@pytest.fixture(scope="module")
-def pipeline_run(files, corpus, tmp_path_factory):
-    return prompt_search.pipeline(
-        TINY,
-        **files,
-        corpus=str(corpus),
-        skip=["optiprompt"],
-        max_candidates=2,
-        max_steps=1,
-        search={"readout_search": False},
-        train={"batch_size": 8},
-        device="cpu",
-        out=tmp_path_factory.mktemp("pipeline"),
-    )
+from tests.reports.pages import (
+    CLIPPED,
+    SMALLEST_CODE,
+    WITHOUT_A_HEADING,
+    copied,
+    page_of,
+    with_gains,
+)
+from tests.support import PAPER, write_pairs
 
 
 @pytest.fixture(scope="module")
@@ -76,8 +28,14 @@ def failed(greedy_run):
     """A search that was cut short with no winner, and with a candidate that failed."""
     first, second, *_ = greedy_run.record.entries
     lost = {"status": "failed", "error": "Its vectors are not finite."}
-    second = second.model_copy(update=lost | dict.fromkeys(["dev", "gap", "estimate"]))
-    nothing = {"winner": None, "baselines": [], "path": [], "state": "out of time"}
+    second = second.model_copy(update=lost | dict.fromkeys(["dev", "gap"]))
+    nothing = {
+        "winner": None,
+        "baselines": [],
+        "path": [],
+        "failures": None,
+        "state": "out of time",
+    }
     return greedy_run.record.model_copy(update=nothing | {"entries": [first, second]})
 
 
@@ -117,7 +75,7 @@ def test_the_page_the_terminal_and_the_json_give_one_decision(
     assert len(lines) <= 11
 
 
-def test_the_copied_template_is_the_one_that_scored_and_the_commands_run(visit, greedy_run):
+def test_the_copied_template_is_the_one_that_scored(visit, greedy_run):
     record = with_gains(greedy_run, (2, 6))
     recipe = record.winner.recipe | {"template": "[X] or [MASK]", "second_stage": " : [MASK]."}
     staged = record.model_copy(
@@ -130,12 +88,6 @@ def test_the_copied_template_is_the_one_that_scored_and_the_commands_run(visit, 
     before, after = greedy_run.best.template.split("[X]")
     assert page.text_content("#example").startswith(before)
     assert page.text_content("#example").endswith(after)
-    page = visit(page_of(record))
-    Path("texts.txt").write_text("One text.")
-    for selector in ("#embed", "#export"):
-        assert cli(*shlex.split(copied(page, selector))[1:]).exit_code == 0
-    assert Path("vectors.npy").exists()
-    assert Path("exported/README.md").exists()
 
 
 def test_a_kept_prefix_is_shown_and_copied_exactly_and_the_index_stays(visit, retrieval_run):
@@ -162,7 +114,7 @@ def test_where_keywords_beat_the_winner_the_hybrid_is_advised(visit, retrieval_r
 def test_the_evidence_has_each_option_in_order_with_its_speed_and_size(visit, greedy_run):
     page, record = visit(greedy_run.report), greedy_run.record
     scores = [record.test_score, *(line.test for line in record.baselines)]
-    wanted = [f"{score:.1f}" for score in sorted((each.score for each in scores), reverse=True)]
+    wanted = [f"{score:.2f}" for score in sorted((each.score for each in scores), reverse=True)]
     assert page.locator(".option b").all_text_contents() == wanted
     winner = page.text_content(".option:has(span:text-is('the winner')) small")
     assert winner.endswith("texts a second, 4M weights, 128 dimensions")
@@ -192,7 +144,14 @@ def test_a_pipeline_is_judged_against_its_start_and_its_stages_link_back(visit, 
     assert record.winner.changes.against == "the PromptBERT paper's template"
     page = visit(pipeline_run.report)
     assert "mean pooling" in page.text_content("#evidence")
-    page.click("#stages a:text('train')")
+    assert f"{record.stages[1].name} stage" in page.text_content("#story")
+    for stage, run in zip(record.stages, runs, strict=False):
+        assert (run.record.dev_score, run.record.test_score) == (stage.dev, stage.test)
+        assert run.model == run.winner
+        assert visit(run.report).locator("#evidence, #use, #baselines, .copy").count() == 0
+        assert page.text_content("#decision").startswith("This is one stage")
+        assert run.to_json()["verdict"].startswith("This is one stage")
+    visit(pipeline_run.report).click("#stages a:text('train')")
     page.click("#back")
     assert page.url == pipeline_run.report.resolve().as_uri()
 
@@ -246,6 +205,8 @@ def test_a_run_with_no_winner_says_so_and_shows_why_a_candidate_failed(visit, fa
     [
         "readout_run",
         "retrieval_run",
+        "labels_run",
+        "examples",
         "trained_run",
         "tuned_run",
         "pipeline_run",
@@ -259,6 +220,8 @@ def test_nothing_is_clipped_on_a_phone_and_every_chart_has_titled_axes(visit, re
         path = prompt_search.report(
             *map(request.getfixturevalue, ["greedy_run", "readout_run"])
         ).path
+    elif kind == "examples":
+        path = request.getfixturevalue("labels_run").path / "examples.html"
     else:
         made = request.getfixturevalue(kind)
         path = page_of(made) if kind == "failed" else made.report
@@ -268,6 +231,7 @@ def test_nothing_is_clipped_on_a_phone_and_every_chart_has_titled_axes(visit, re
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate(CLIPPED) == []
     assert page.evaluate(SMALLEST_CODE) >= 12
+    assert page.evaluate(WITHOUT_A_HEADING) == []
     for chart in page.locator(".plot").all():
         titles = chart.locator(".title").all_text_contents()
         assert len(list(filter(None, titles))) == (
@@ -283,6 +247,24 @@ def test_an_analysis_credits_no_token_for_noise_and_names_denoising(analysis):
     summary = " ".join(summarise(noisy))
     assert "No single token" in summary
     assert f"{abs(found.prompt.bias.denoised.gain.score):.2f} points" in summary
+
+
+def test_an_analysis_keeps_no_recipe_that_its_own_tables_beat(analysis):
+    found = analysis.findings
+    noise = Score(score=0, low=-1, high=1, items=60)
+    drops = [drop.model_copy(update={"gain": noise}) for drop in found.prompt.drops]
+    level = found.prompt.model_copy(update={"drops": drops, "snapped": None, "bias": None})
+    scores = [each.score.score for each in [*found.readings, *found.token_bias.removals]]
+    for behind, action in [(0, "keep"), (2, "confirm")]:
+        own = Score(score=max(scores) - behind, low=0, high=100, items=60)
+        decision = advise(found.model_copy(update={"prompt": level, "score": own}))
+        assert decision.action == action
+        assert f"{max(scores):.2f}" in decision.reason
+    drops[0] = drops[0].model_copy(update={"gain": Score(score=3, low=1, high=5, items=60)})
+    summary = " ".join(summarise(found.model_copy(update={"prompt": level, "correlation": 0.8})))
+    assert f"better without “{drops[0].name}”" in summary
+    assert "No single token" not in summary
+    assert "more anisotropic ones tend to score higher" in summary
 
 
 def test_an_interval_never_rounds_to_zero_beside_a_sure_gain():

@@ -28,9 +28,12 @@ def test_the_leaderboard_sorts_and_filters(visit, greedy_run):
     assert page.text_content("#winner") == greedy_run.best.template
     assert shown(page) == [entry.template for entry in entries]
     scores = {entry.template: entry.dev.score for entry in entries}
-    for descending in (True, False):
+    items = {entry.template: entry.dev.items for entry in entries}
+    assert len(set(items.values())) > 1
+    for sign in (-1, 1):  # a partial score is never sorted among whole ones
         page.click("#candidates th:has-text('Dev')")
-        assert [scores[t] for t in shown(page)] == sorted(scores.values(), reverse=descending)
+        order = [(-items[template], sign * scores[template]) for template in shown(page)]
+        assert order == sorted(order)
     page.fill("#filter", "MEANS")
     assert set(shown(page)) == {template for template in scores if "means" in template} != set()
     page.fill("#filter", "")
