@@ -113,10 +113,10 @@ def spread_chart(record: Record) -> Chart | None:
     gaps = [gap for _, gap in raced]
     title = (
         f"Each of these {len(raced):,} dots is a prompt's gap to the first row of the table below. "
-        f"That of {present.name} is {level:+.2f}."
+        f"That of {present.name} is {level:+z.2f}."
     )
-    if stopped := sum(entry.status == "partial" for entry, _ in raced):
-        title += f" Hollow dots, which stopped early and have a gap on fewer items: {stopped:,}."
+    if any(entry.status == "partial" for entry, _ in raced):
+        title += " A hollow dot stopped early, so its gap is on fewer items."
     return Chart(
         _ticks(min(gaps) - 0.1, max(gaps) + 0.1),
         title=title,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from reports import wording
-from reports.decision import subject
+from reports.decision import decide, subject
 from reports.record import WINNER, Advice, ClassScores, Failures, Mistake, Place, Record
 
 SHOWN = 10
@@ -27,6 +27,9 @@ def in_brief(record: Record) -> list[str]:
 def system_name(record: Record, name: str) -> str:
     """Name the winner or a baseline as the evidence does."""
     if name == WINNER:
+        instead = decide(record).instead
+        if instead and record.dev.is_own:  # the winner is that very baseline
+            return wording.option(instead)
         return subject(record)
     return next(wording.option(line) for line in record.baselines if line.name == name)
 
@@ -60,10 +63,7 @@ def classes_on(record: Record) -> str:
 def doubts(advice: Advice) -> str:
     if not advice.doubts:
         return f"No label of the {advice.checked:,} texts that were checked looks wrong."
-    return (
-        f"Check these rows first. Among {advice.checked:,} texts, the labels that look wrong "
-        f"number {len(advice.doubts):,}."
-    )
+    return f"Labels that look wrong: {len(advice.doubts):,}, in {advice.checked:,} texts."
 
 
 def more_labels(advice: Advice) -> tuple[str, str]:
@@ -78,7 +78,7 @@ def more_labels(advice: Advice) -> tuple[str, str]:
         f"{wording.interval(gain, signed=True)})."
     )
     if gain.low > 0 and gain.score >= wording.TINY:
-        return "Yes.", f"{reason} Twice as many again usually gain less than that."
+        return "Yes.", f"{reason} Expect less than that from doubling them again."
     if gain.high < 2 * wording.TINY:
         return "Not much.", f"{reason} Cleaner labels, another model or training may do more."
     return "It is too early to say.", f"{reason} That is within noise."

@@ -8,6 +8,7 @@ from reports import wording
 from reports.record import Advice, Compared, Place, Record, Score
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_LONGEST_TEXT = 2000  # a whole document would overflow a spreadsheet's cell
 _UTF_8 = "\ufeff"  # without this mark, Excel misreads the user's texts
 
 
@@ -94,20 +95,25 @@ def errors_csv(record: Record) -> str:
     header = ["file", "row", "split", "kind", "text", "second_text", "wanted", "got"]
     rows = []
     for each in record.mistakes:
-        text, second, *_ = *each.texts, ""
-        answers = [each.wanted, each.found, each.before, each.instead]
-        rows.append([each.file, _row(each), each.split, each.kind, text, second, *answers])
-        rows[-1].append(_other_rows(each))
+        second = each.texts[1] if each.texts[1:] else ""
+        texts = map(
+            _cut, [each.texts[0], second, each.wanted, each.found, each.before, each.instead]
+        )
+        rows.append([each.file, _row(each), each.split, each.kind, *texts, _other_rows(each)])
     return _UTF_8 + _csv([*header, "got_before", "found_instead", "also_in_rows"], rows)
 
 
 def doubts_csv(advice: Advice) -> str:
     header = ["file", "row", "text", "label", "suggested", "chance_wrong", "also_in_rows"]
     rows = [
-        [d.file, _row(d), d.text, d.label, d.suggested, round(d.chance, 2), _other_rows(d)]
+        [d.file, _row(d), _cut(d.text), d.label, d.suggested, round(d.chance, 2), _other_rows(d)]
         for d in advice.doubts
     ]
     return _UTF_8 + _csv(header, rows)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
 
 
 def _row(place: Place) -> int | None:

@@ -42,6 +42,7 @@ def use(string, record):
         if arguments[0] == "serve":
             serve(arguments)
             return "serve"
+        Path("labelled.csv").unlink(missing_ok=True)
         if arguments[0] == "export":
             shutil.rmtree("exported", ignore_errors=True)
         result = cli(*arguments)
@@ -54,7 +55,7 @@ def use(string, record):
         assert np.isfinite(names["mapped"]).all()
         return "map"
     if "prompt_search" in string:
-        exec(string, {"prompt_search": prompt_search})
+        exec(string, {})
         return "qdrant" if "qdrant" in string else "python"
     recipes = [record.winner.recipe, *(line.recipe for line in record.baselines)]
     templates = {recipe[name] for recipe in recipes for name in ("template", "document_template")}
@@ -89,5 +90,12 @@ def mapped_run(search, embedder_folder, tmp_path_factory):
         folder / "faq.csv", [("question", "answer"), *plain.polite(plain.CLOSE[:160])]
     )
     options = {"data": data, "test_data": None, "holdout": 0.25, "out": folder / "run"}
-    generator = prompt_search.Grid(["query: [X]"])
-    return search(generator, base=embedder_folder, readout_search=True, sides="query", **options)
+    generator = prompt_search.Grid(["[X]"])
+    return search(
+        generator,
+        base=embedder_folder,
+        readout_search=True,
+        sides="query",
+        baseline="[X]",
+        **options,
+    )

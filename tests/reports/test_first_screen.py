@@ -107,8 +107,9 @@ def test_where_keywords_beat_the_winner_the_hybrid_is_advised(visit, retrieval_r
     page = visit(retrieval_run.report)
     assert page.text_content("#decision") == f"Use {hybrid.name} on your present vectors instead."
     assert page.is_visible("#kept")
-    names = {"prompt_search": prompt_search}
-    assert eval(copied(page, "#answers"), names)[0][0]["corpus_id"] == 0
+    names, (imports, call) = {}, copied(page, "#answers").splitlines()
+    exec(imports, names)
+    assert eval(call, names)[0][0]["corpus_id"] == 0
 
 
 def test_the_evidence_has_each_option_in_order_with_its_speed_and_size(visit, greedy_run):
