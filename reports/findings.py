@@ -57,6 +57,10 @@ def story(record: Record) -> list[str]:
         previous = stage
     if last := winning_stage(record):
         sentences.append(f"On dev, the result of {last.name} was chosen: it is {subject(record)}.")
+        if last is not record.stages[0] and last.dev_gain and last.dev_gain.score <= 0:
+            sentences.append(
+                "Where dev cannot tell, a training on labels is kept: it usually gains."
+            )
     return sentences
 
 

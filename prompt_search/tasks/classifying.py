@@ -25,7 +25,7 @@ log = logging.getLogger("prompt_search")
 Row = tuple[str, str]
 """A row is a text and its label."""
 
-WRONG_LABEL = "a wrong label"
+MISCLASSIFIED = "misclassified"
 _NAMED = 5
 _METRIC = Metric(
     name="accuracy",
@@ -101,7 +101,7 @@ class ClassifierTask(LabelledTexts):
         for (text, label), number in zip(self._rows, outputs.astype(int), strict=True):
             is_known = number >= 0
             given = self._labels[number] if is_known else "another label"
-            case = Case(label == given, [text], label, given, WRONG_LABEL)
+            case = Case(label == given, [text], label, given, MISCLASSIFIED)
             cases.append(case._replace(lacks_answer=not is_known))
         return cases
 

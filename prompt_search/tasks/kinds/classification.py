@@ -25,7 +25,7 @@ from prompt_search.data.tables.table import Table
 from prompt_search.settings.values import NO_LABEL
 from prompt_search.tasks import pools
 from prompt_search.tasks.classifying import (
-    WRONG_LABEL,
+    MISCLASSIFIED,
     ClassifierTask,
     LabelledTexts,
     Row,
@@ -150,7 +150,7 @@ class NeighbourTask(LabelledTexts):
         cases = []
         for item, output in enumerate(outputs.tolist()):
             (text, label), given = self._rows[item], self._given(item, output)
-            case = Case(label == given, [text], label, given, WRONG_LABEL)
+            case = Case(label == given, [text], label, given, MISCLASSIFIED)
             cases.append(case._replace(lacks_answer=output < 0 and not case.is_right))
         return cases
 
