@@ -44,7 +44,9 @@ def advise(present: Recipe, test: Task | None, run: RunContext) -> Advice | None
         tokens = run.evaluator.tokens_of(recipe, [EmbedRequest(texts)])
         if tokens and not run.budget.allows(tokens):
             return None
-        run.progress.begin("Checking the labels", tokens)
+        run.progress.begin("Checking the labels")
+        run.progress.expect(tokens)
+        run.progress.tell()
         vectors = run.evaluator.encoder(recipe).units(texts)
         return LabelCheck(texts, label_sets, vectors, known.data.items).advice().model_dump()
 
