@@ -16,9 +16,10 @@ from prompt_search.reproducing.tables import TABLES
 from prompt_search.runs.progress import Job, Progress
 from prompt_search.scoring.evaluator import Evaluator
 from prompt_search.scoring.meter import Meter
+from prompt_search.steps.training.on_labels import WORK_A_TOKEN, TrainOnLabels
 from tests import plain
 from tests.fake import FAKE
-from tests.support import TEMPLATES, write_pairs
+from tests.support import TEMPLATES, TINY, write_pairs
 
 
 @pytest.fixture
@@ -58,6 +59,26 @@ def test_a_search_with_folds_knows_its_time_left_and_keeps_moving(clock):
     for (before, earlier), (after, later) in pairwise(known):
         assert later.done > earlier.done or after == before
     assert all(status.done < status.total for _, status in seen)
+
+
+def test_a_training_on_labels_expects_all_its_trials_before_the_first(tiny, monkeypatch):
+    data, seen = write_pairs(Path("labels.csv"), [("text", "label"), *plain.hinted()[:90]]), {}
+
+    def stop(step, best, run):
+        seen["estimate"] = step.estimate(best, run)
+        halving = step._halving(step._method(best, run), run)
+        batch = step.corpus.examples.batch(1, halving.batch_size, 0)
+        texts = [*batch.columns[0], *batch.columns[1], *batch.columns[1]]  # with negatives
+        quarter, half, whole = halving.lengths[:3]
+        steps = 3 * quarter + 2 * half + whole
+        tokens = sum(tiny.embedder.count_tokens(best.recipe, [text]) for text in texts)
+        seen["work"] = steps * WORK_A_TOKEN * tokens
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(TrainOnLabels, "propose", stop)
+    with pytest.raises(KeyboardInterrupt):
+        prompt_search.train(TINY, data=data, device="cpu", cache=False)
+    assert seen["estimate"] == pytest.approx(seen["work"], rel=0.25)
 
 
 def test_a_job_that_overruns_its_estimate_never_reaches_the_end(clock):

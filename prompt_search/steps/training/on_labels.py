@@ -20,12 +20,24 @@ from prompt_search.tasks.protocol import Task
 
 _CHEAP_POOL = 50_000  # tokens
 _SPECIAL_TOKENS = 2
+WORK_A_TOKEN = 4  # one view, forward and back, against one pass of inference
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainOnLabels(TrainingStep):
     examples_of: Callable[[Task], Examples]
     """This gives a task's examples, without any that holds a held-out text."""
+
+    def estimate(self, best: System, run: RunContext) -> float:
+        examples, embedder = self.corpus.examples, local(run.embedder(best.recipe), "Training")
+        columns = list(text_lengths(embedder, best.recipe, examples).mean(1))
+        if examples.kind == "pairs":
+            columns.append(columns[-1])  # for the mined negatives
+        bare = sum(columns) + len(columns) * _SPECIAL_TOKENS
+        halving = Halving.for_examples(examples, bare, self.options, self.team.device)
+        steps = halving.lengths[0] + halving.steps_after(0, 0)
+        tokens = sum(columns) + len(columns) * embedder.count_tokens(best.recipe, [""])
+        return float(steps * halving.batch_size * tokens * WORK_A_TOKEN)
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         assert run.train
