@@ -9,6 +9,8 @@ from reports.record import WINNER, Advice, ClassScores, Failures, Mistake, Place
 
 SHOWN = 10
 """A page lists so many rows of a kind. The CSV files have them all."""
+AT_FIRST = 100
+"""A table of classes shows so many until the reader asks for all."""
 _NAMED = 3
 _LONGEST_LABEL = 60
 _SPLITS = {"dev": "of dev", "test": "of test"}

@@ -1,4 +1,12 @@
+for (const button of document.querySelectorAll("button.more")) {
+  button.addEventListener("click", () => {
+    for (const row of document.getElementById(button.dataset.table).rows) row.hidden = false;
+    button.remove();
+  });
+}
+
 function sortBy(table, header) {
+  document.querySelector(`button.more[data-table="${table.id}"]`)?.click();
   const numeric = header.classList.contains("number");
   const before = header.getAttribute("aria-sort");
   const descending = before ? before === "ascending" : numeric;

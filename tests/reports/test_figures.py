@@ -169,6 +169,9 @@ def test_a_page_with_2000_classes_is_small_and_short_on_a_phone(visit, labels_ru
         heights.append(page.evaluate("document.documentElement.scrollHeight"))
     assert path.stat().st_size < 1_000_000
     assert heights[1] - heights[0] < 2 * 740
-    assert page.locator("#classes tbody tr").count() == 2000
+    shown = "table => [...table.tBodies[0].rows].filter(row => row.checkVisibility()).length"
+    assert page.locator("#classes").evaluate(shown) == page.locator("#rare").evaluate(shown) == 100
+    page.click("button[data-table=classes]")
+    assert page.locator("#classes").evaluate(shown) == 2000
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate(CLIPPED) == []
