@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from reports import wording
 from reports.decision import decide, subject
-from reports.record import WINNER, Advice, ClassScores, Failures, Mistake, Place, Record
+from reports.record import WINNER, Advice, ClassScores, Failures, Mistake, Place, Record, shareable
 
 SHOWN = 10
 """A page lists so many rows of a kind. The CSV files have them all."""
@@ -86,7 +86,8 @@ def more_labels(advice: Advice) -> tuple[str, str]:
     return "It is too early to say.", f"{reason} That is within noise."
 
 
-def label(name: str) -> str:
+def label(whole: str) -> str:
+    name = shareable(whole)
     return name if len(name) <= _LONGEST_LABEL else f"{name[:_LONGEST_LABEL]}…"
 
 

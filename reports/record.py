@@ -1,8 +1,9 @@
 """The run record: all that a report shows, as one JSON value. Scores are ×100."""
 
 from typing import Annotated, Any, Literal, TypeVar
+from zlib import crc32
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
 FORMAT = 6
 WINNER = "the winner"
@@ -13,6 +14,20 @@ Answer = Literal["labels", "label sets", "matches", "rankings"]
 Texts = TypeVar("Texts")
 Private = Annotated[Texts, Field(exclude=True)]
 """This holds the user's own texts. They are on the page of examples, and in no stored record."""
+
+_SENTENCE_ENDS = tuple(".!?。！？")
+_LONGEST_SENTENCE, _LONGEST_NAME, _KEPT = 30, 100, 20  # characters of a label
+
+
+def shareable(label: str) -> str:
+    """Shorten a label that is a text in itself, such as a reply. A code tells like ones apart."""
+    longest = _LONGEST_SENTENCE if label.endswith(_SENTENCE_ENDS) else _LONGEST_NAME
+    if len(label) <= longest:
+        return label
+    return f"{label[:_KEPT]}… ({crc32(label.encode(errors='replace')):08x})"
+
+
+Label = Annotated[str, PlainSerializer(shareable, when_used="json")]
 
 
 class Value(BaseModel):
@@ -171,15 +186,15 @@ class Rates(Value):
 
 
 class ClassScores(Value):
-    label: str
+    label: Label
     count: int
     before: Rates | None
     after: Rates
 
 
 class Confusion(Value):
-    label: str
-    given: str
+    label: Label
+    given: Label
     count: int
 
 
@@ -205,15 +220,15 @@ class Failures(Value):
 class Doubt(Place):
     """A row whose label is probably wrong."""
 
-    label: str
-    suggested: str
+    label: Label
+    suggested: Label
     chance: float
     """This estimates the chance that the label is wrong, from 0 to 1."""
     text: Private[str] = ""
 
 
 class LookAlike(Value):
-    labels: tuple[str, str]
+    labels: tuple[Label, Label]
     texts: int
     """So many texts of the two were given one of the two."""
     swapped: int
@@ -233,7 +248,7 @@ class Advice(Value):
     """The surest come first."""
     look_alikes: list[LookAlike]
     enough: int
-    rare: dict[str, int]
+    rare: dict[Label, int]
     """These classes have fewer texts to learn from than `enough`."""
     curve: list[CurvePoint]
     last_gain: Score | None

@@ -59,7 +59,8 @@ def find_failures(
         splits={split: Tally(items=sizes[split], wrong=wrong[split]) for split in sizes},
         kinds=_kinds(mistakes),
     )
-    if run.dev.gives in ("labels", "label sets"):
+    has_answers = not any(item.after.lacks_answer for item in items)
+    if run.dev.gives in ("labels", "label sets") and has_answers:
         failures = failures.model_copy(update=_by_class(items, run.dev))
     return failures, mistakes
 
@@ -106,7 +107,7 @@ def _cases(
     answers = dict(zip(unknown, _answers(system, line, task, np.array(unknown), run), strict=False))
     if gives_labels:
         for item, labels in answers.items():
-            cases[item] = cases[item]._replace(found=labels)
+            cases[item] = cases[item]._replace(found=labels, lacks_answer=False)
         return cases, {}
     pool = task.searched_texts()
     return cases, {item: pool[place] for item, place in answers.items()}
@@ -196,7 +197,7 @@ def _by_class(items: Sequence[_Item], dev: Task) -> dict[str, Any]:
     counts = Counter(label for labels in wanted for label in labels)
     labels = sorted(set(counts).union(*given))
     after, before = _rates(labels, wanted, given), dict[str, Rates]()
-    if all(item.before for item in items):
+    if all(item.before and not item.before.lacks_answer for item in items):
         before = _rates(labels, wanted, [parted(i.before.found) for i in items if i.before])
     classes = [
         ClassScores(label=label, count=counts[label], before=before.get(label), after=after[label])

@@ -8,7 +8,7 @@ from functools import partial
 
 from embedders.backends import Embedders
 from embedders.budget import TokenBudget
-from embedders.errors import BudgetError, RunError
+from embedders.errors import BudgetError, RunError, first_line
 from embedders.files import write_text
 from prompt_search.assessing.assess import Assessment, assess, diagnose, estimate
 from prompt_search.commands.outline import outline
@@ -66,7 +66,7 @@ def carry_out(settings: RunSettings, make_plan: Callable[[Embedders], Plan], sta
         try:
             found = _improve_and_assess(plan, replace(run, checkpoint=recorder.checkpoint), work)
             if advised := recorder.stands_for(found):
-                found = diagnose(found, advised, work, plan, run)
+                found = _diagnosed(found, advised, work, plan, run)
             progress.finish()
         except BaseException:
             recorder.write_unfinished("interrupted")
@@ -113,6 +113,16 @@ def _improve_and_assess(plan: Plan, run: RunContext, work: Work) -> Assessment:
         log.warning("%s", error)
         run.budget.note_cut()
         return assess(work, plan, replace(run, budget=run.budget.spent()))
+
+
+def _diagnosed(found: Assessment, name: str, work: Work, plan: Plan, run: RunContext) -> Assessment:
+    """The verdict is made, and a fault in explaining it must not lose it."""
+    try:
+        return diagnose(found, name, work, plan, run)
+    except Exception as error:
+        log.warning("The report lacks its errors and its advice: %s", first_line(error))
+        log.debug("The diagnosis failed.", exc_info=True)
+        return found
 
 
 def _equip(

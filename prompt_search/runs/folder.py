@@ -133,8 +133,8 @@ def write_run(record: Record, models: Mapping[str, System], folder: Path) -> Non
     write_text(folder / RECORD, record.model_dump_json())
     if record.stands_for == WINNER:
         remove_system(folder / OTHER_WINNER)
-    if record.failures is None:  # they would be those of an earlier end
-        for name in (ERRORS, DOUBTS):
+    for name, part in ((ERRORS, record.failures), (DOUBTS, record.advice)):
+        if part is None:  # the file would be that of an earlier end
             with suppress(OSError, RunError):
                 check_views(folder, [name])
                 (folder / name).unlink()

@@ -122,8 +122,8 @@ class Run:
             "bases": [base.model_dump() for base in record.bases],
             "deployment": record.deployment and record.deployment.model_dump(),
             "update": _dumped(record.update),
-            "failures": _dumped(record.failures),
-            "advice": _dumped(record.advice),
+            "failures": record.failures and record.failures.model_dump(mode="json"),
+            "advice": record.advice and record.advice.model_dump(mode="json"),
         }
 
     def _check_has_winner(self) -> None:

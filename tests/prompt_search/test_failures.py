@@ -1,6 +1,7 @@
 """Where a model fails: each error with its row, against what the saved model answers."""
 
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import prompt_search
 from prompt_search import Grid
+from prompt_search.assessing import assess
 from prompt_search.commands import driver
+from prompt_search.predictors.labeller import Labeller
 from tests import plain
 from tests.fake import FAKE, FakeEmbedder
 from tests.support import listed, write_pairs
@@ -29,6 +32,16 @@ def sheet(file):
     """Give a file's rows by the numbers that a spreadsheet shows."""
     with Path(file).open(newline="", encoding="utf-8") as opened:
         return dict(enumerate(csv.reader(opened), start=1))
+
+
+def with_several_labels(dev, test):
+    """Join the tickets in twos. Test has sets of labels that dev lacks."""
+    dev, test = (
+        [(f"{a} {b}", f"{x};{y}" if x != y else x) for (a, x), (b, y) in zip(*two, strict=True)]
+        for two in [(dev[:40], dev[40:]), (test[:75], test[75:])]
+    )
+    dev = [row for row in dev if "topic_0;" not in row[1] and ";topic_0" not in row[1]]
+    return dev + tickets([0], 16, seed=2), test
 
 
 def on_test(run):
@@ -55,13 +68,8 @@ def test_an_error_has_the_row_that_a_spreadsheet_shows():
 @pytest.mark.parametrize("several", [False, True])
 def test_each_class_has_scikit_learns_rates_for_what_predict_gives(several):
     dev, test = tickets(range(5), 16, seed=0), tickets(range(5), 30, seed=1)
-    if several:  # test has sets of labels that dev lacks
-        dev, test = (
-            [(f"{a} {b}", f"{x};{y}" if x != y else x) for (a, x), (b, y) in zip(*two, strict=True)]
-            for two in [(dev[:40], dev[40:]), (test[:75], test[75:])]
-        )
-        dev = [row for row in dev if "topic_0;" not in row[1] and ";topic_0" not in row[1]]
-        dev += tickets([0], 16, seed=2)
+    if several:
+        dev, test = with_several_labels(dev, test)
     run = search(HEADER, dev, test, task="multilabel" if several else "classification")
     failures = run.record.failures
     predicted = prompt_search.load(run).predict([text for text, _ in test])
@@ -130,6 +138,47 @@ def test_nothing_is_embedded_for_it_and_a_second_call_has_it_again(header, rows,
     assert Path("run/errors.csv").read_bytes() == errors
     assert again.record.advice == first.record.advice
     assert prompt_search.open_run("run").to_json()["failures"] == first.to_json()["failures"]
+
+
+def test_a_fault_in_the_diagnosis_does_not_lose_the_run(monkeypatch, caplog):
+    def advise(*arguments):
+        raise MemoryError("no room")
+
+    monkeypatch.setattr(assess, "advise", advise)
+    run = search(HEADER, tickets(range(3), 10, seed=0), tickets(range(3), 10, seed=1))
+    assert (run.record.state, run.record.failures) == ("finished", None)
+    assert run.record.test_score
+    assert Path("run/model").is_dir()
+    assert "no room" in caplog.text
+
+
+def test_without_time_for_the_answers_no_class_is_made_up_and_no_old_list_stays(monkeypatch):
+    def every_label(self, scores):
+        return [list(self.labels)] * len(scores[0])
+
+    dev, test = with_several_labels(tickets(range(5), 16, seed=0), tickets(range(5), 30, seed=1))
+    monkeypatch.setattr(Labeller, "decide", every_label)  # a set that no text of dev has
+    whole = search(HEADER, dev, test, task="multilabel").record.failures.classes
+    assert [each.after.recall for each in whole] == [100] * 5
+    assert Path("run/doubtful.csv").exists()
+    monkeypatch.setattr("prompt_search.assessing.failures._answers", lambda *arguments: [])
+    monkeypatch.setattr(assess, "advise", lambda *arguments: None)
+    run = search(HEADER, dev, test, task="multilabel")
+    assert any("other label" in each.found for each in run.record.mistakes)
+    assert run.record.failures.classes == []
+    assert not Path("run/doubtful.csv").exists()
+
+
+def test_a_label_that_is_a_whole_reply_is_whole_only_beside_the_texts():
+    rows = [(t, f"Thank you for asking. The secret is {c}.") for t, c in tickets(range(6), 6, 0)]
+    run = search(HEADER, rows, task="classification", holdout=0.3)
+    stored = prompt_search.open_run("run")
+    shared = [run.report.read_text(), Path("run/run.json").read_text(), json.dumps(run.to_json())]
+    assert not any("secret" in each for each in shared)
+    assert len({each.label for each in stored.record.failures.classes}) == 6
+    assert len(stored.record.advice.rare) == len(run.record.advice.rare) > 1
+    assert stored.to_json()["advice"] == run.to_json()["advice"]
+    assert "secret" in Path("run/errors.csv").read_text()
 
 
 def test_a_users_own_list_of_errors_is_never_replaced():
