@@ -84,7 +84,7 @@ class PipelinePlanner:
     def plan(self, team: Team, embedders: Embedders) -> Plan:
         first, *later = self.settings.values()
         if isinstance(first, SearchSettings):
-            planner = SearchPlanner(first, embedders)
+            planner = SearchPlanner(first, embedders, self.chosen.top("corpus"))
             plan, sources = planner.plan("pipeline"), planner.sources
             kept = {n: v for n, v in plan.identity.budgets.items() if n not in _MAY_CHANGE}
         else:

@@ -61,8 +61,11 @@ class _Base(NamedTuple):
 
 
 class SearchPlanner:
-    def __init__(self, settings: SearchSettings, embedders: Embedders) -> None:
-        self._embedders = embedders
+    def __init__(
+        self, settings: SearchSettings, embedders: Embedders, later_corpus: str | None = None
+    ) -> None:
+        """`later_corpus` is what a pipeline trains on after this search."""
+        self._embedders, self._later_corpus = embedders, later_corpus
         self._generator = find_generator(settings.generator)
         self._database = None if settings.storage is None else Database.at(settings.storage)
         self._earlier = earlier_record(settings.out)
@@ -115,7 +118,9 @@ class SearchPlanner:
         shipped = find_shipped(name, settings, needs_mask=Traits.of(self._generator).needs_mask)
         is_embedder = shipped.kind == "embedder"
         reads_out = self._reads_out(shipped.kind, shipped.recipe)
-        corpus = fitting_texts(self.sources, settings.corpus, splits) if reads_out else None
+        corpus = None
+        if reads_out:
+            corpus = fitting_texts(self.sources, settings.corpus, splits, self._later_corpus)
         embedder = self._open(name, shipped.recipe)
         present = find_present(
             replace(shipped, recipe=embedder.pin(shipped.recipe)), splits.dev, settings

@@ -16,15 +16,24 @@ log = logging.getLogger("prompt_search")
 FOLDS = 4
 
 
-def fitting_texts(sources: Sources, corpus: Texts | None, splits: Splits) -> Corpus | None:
-    """From `corpus`, else from what there is to train on, else from dev itself. Never from test."""
+def fitting_texts(
+    sources: Sources, corpus: Texts | None, splits: Splits, later_corpus: Texts | None = None
+) -> Corpus | None:
+    """Draw from `corpus`, else from what there is to train on, else from dev. Never from test.
+
+    `later_corpus` is what a pipeline's later stages train on. It may be too small for a whitening.
+    """
     dev, seed = splits.dev, splits.selection.seed
     own, tested = splits.texts()
     if corpus is not None:
         drawn = draw(*sources.texts(corpus), seed, test=tested, dev=own)
         drawn.require()
         return drawn
-    if training := _training_texts(sources, splits):
+    if later_corpus is not None:
+        drawn = draw(*sources.texts(later_corpus), seed, test=tested, dev=own)
+        if len(drawn.texts) >= FEWEST_TEXTS:
+            return drawn
+    elif training := _training_texts(sources, splits):
         drawn = draw(*training, seed, test=tested, dev=own, most=USUAL_TEXTS)
         if len(drawn.texts) >= FEWEST_TEXTS:
             return drawn
