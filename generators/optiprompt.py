@@ -40,6 +40,8 @@ class OptiPrompt:
     extra_vectors: int | None = None
     temperature: float | None = None
     deep: bool | None = None
+    starts_deep: bool = False
+    """Whether the first candidate is deep, where the depth is searched."""
     name: ClassVar[str] = "optiprompt"
 
     def propose(self, context: Context) -> Iterator[Sequence[Candidate]]:
@@ -50,12 +52,13 @@ class OptiPrompt:
         depth = None
         if self.deep is not None:
             depth = "deep" if self.deep else "shallow"
+        first_depth = "deep" if self.starts_deep else "shallow"
         options: dict[str, tuple[object, object, Sequence[object]]] = {  # given, default, all
             "template": (None, self.templates[0], self.templates),
             "learning rate": (self.learning_rate, PROMPT_RATE, _RATES),
             "extra vectors": (self.extra_vectors, extra, extras),
             "temperature": (self.temperature, TEMPERATURE, _TEMPERATURES),
-            "depth": (depth, "shallow", ("shallow", "deep")),
+            "depth": (depth, first_depth, ("shallow", "deep")),
         }
         slots, choices = {}, {}
         for name, (given, default, values) in options.items():

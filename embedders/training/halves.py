@@ -4,9 +4,12 @@ Neither half has seen the other's words, so a model can match their mean to the 
 vector holds what each part says. Two views of the whole text agree almost from the first step.
 """
 
+import random
 from typing import Any
 
 from embedders.local.passages import token_offsets
+
+_WORD_DROPOUT = 0.1
 
 
 def halves(tokenizer: Any, text: str, most_tokens: int) -> tuple[str, str]:
@@ -25,6 +28,16 @@ def halves(tokenizer: Any, text: str, most_tokens: int) -> tuple[str, str]:
     at_words = [at for at in places if _has_space(text[starts[at] - 1 : starts[at] + 1])]
     middle = min(at_words or places, key=lambda at: abs(at - len(starts) / 2))
     return text[: starts[middle]].strip(), text[starts[middle] :].strip()
+
+
+def with_words_dropped(half: str) -> str:
+    """Leave out about a tenth of the words, so that a half is harder to match.
+
+    The text seeds the choice, which is then the same in every process and after resuming.
+    """
+    draws = random.Random(half)
+    kept = [word for word in half.split() if draws.random() >= _WORD_DROPOUT]
+    return " ".join(kept) or half
 
 
 def _has_space(text: str) -> bool:

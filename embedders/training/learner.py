@@ -16,14 +16,14 @@ from embedders.errors import SettingError
 from embedders.local import cpu
 from embedders.local.auto_precision import overflowed
 from embedders.local.embedder import LocalEmbedder
-from embedders.local.encoders import Taps
+from embedders.local.encoders import Taps, layer_list
 from embedders.local.head import transform
 from embedders.local.tokens import Frame, Ids
 from embedders.precision import EXACT, Precision
 from embedders.recipe import Recipe
 from embedders.training import caching
 from embedders.training.examples import Examples
-from embedders.training.halves import halves
+from embedders.training.halves import halves, with_words_dropped
 from embedders.training.losses import among_classes, cosent, info_nce
 from embedders.training.method import Method
 from embedders.training.seeding import seeded
@@ -45,6 +45,8 @@ class Learner(nn.Module):
         self.embedder, self.method, self.precision = embedder, method, precision
         self.held_tokens = held_tokens or caching.affordable_tokens(embedder, method.frozen)
         self.model = embedder.base.model.requires_grad_(not method.frozen)
+        if method.frozen_layers:
+            _freeze_lower_layers(self.model, method.frozen_layers)
         self.head, self.prompt, self.classifier = (
             nn.ParameterDict(arrays.to_tensors(embedder.device) if arrays else {})
             for arrays in (method.recipe.head, method.recipe.prompt, method.recipe.classifier)
@@ -86,9 +88,8 @@ class Learner(nn.Module):
         if self.method.halves:
             whole, first, second = columns
             columns = whole, (first + second) / 2
-        # In another order of rows the gradient rounds otherwise, and a stored run would drift.
-        vectors = self.projection(torch.cat(columns))
-        return torch.stack(vectors.split(len(batch)), dim=1)
+        vectors: Tensor = self.projection(torch.stack(columns, dim=1))
+        return vectors
 
     def loss(self, batch: Examples, vectors: Tensor) -> Tensor:
         device, temperature = vectors.device, self.method.temperature
@@ -139,6 +140,8 @@ class Learner(nn.Module):
         whole, (recipe, texts) = self._views(batch)
         tokenizer, most_tokens = self.embedder.base.tokenizer, self.method.sentence_tokens
         firsts, seconds = zip(*(halves(tokenizer, t, most_tokens) for t in texts), strict=True)
+        firsts = tuple(map(with_words_dropped, firsts))
+        seconds = tuple(map(with_words_dropped, seconds))
         return [whole, (recipe, firsts), (recipe, seconds)]
 
     def _jobs(self, batch: Examples) -> Iterator[tuple[caching.Job, list[int]]]:
@@ -197,6 +200,15 @@ def _mixed_precisions(embedder: LocalEmbedder) -> list[Precision]:
     if device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False):
         return ["float16"]
     return ["bfloat16", "float16"]
+
+
+def _freeze_lower_layers(model: nn.Module, count: int) -> None:
+    """Train only the layers above the lowest `count`, where the backward pass then ends."""
+    layers = layer_list(model)
+    if layers is None:  # its layers share their weights, or cannot be told apart
+        return
+    model.requires_grad_(False)
+    layers[count:].requires_grad_(True)
 
 
 def _projection(width: int) -> nn.Module:

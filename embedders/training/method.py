@@ -1,4 +1,4 @@
-"""How a model is trained: the paper's settings, and how they shrink to a small run."""
+"""How a model is trained: the paper's settings, how they shrink, and those for halves."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
@@ -13,12 +13,14 @@ Views = Literal["templates", "dropout", "halves"]
 
 TEMPERATURE = 0.05
 SENTENCE_TOKENS, LABELLED_TOKENS = 32, 128
+HALVES_TOKENS = 16
 PROMPT_RATE = 0.001
 
 _LONG_RUN = 1000  # steps; the paper's runs take about 3,900 and 1,600
 _SMALL_BATCH = 64
 _SMALL_BATCH_RATE = 2e-5  # for texts
 _FEWEST_STEPS, _MOST_EPOCHS = 40, 10  # a small corpus is gone through again
+HALVES_BATCH, HALVES_STEPS = 32, 50  # the loss has vanished by then, and further steps do harm
 
 
 class _Defaults(NamedTuple):
@@ -52,6 +54,7 @@ class Method:
             trained.
         halves: Whether a text's second view is the mean of the vectors of its two halves.
         drops_head: Whether the recipe's head serves in training only.
+        frozen_layers: How many of the lowest layers stay as they are, along with the embeddings.
     """
 
     recipe: Recipe
@@ -63,6 +66,7 @@ class Method:
     frozen: bool = False
     halves: bool = False
     drops_head: bool = False
+    frozen_layers: int = 0
 
 
 @dataclass(frozen=True)
@@ -102,8 +106,9 @@ class Schedule:
         max_steps: int | None = None,
         *,
         hurried: bool = False,
+        halves: bool = False,
     ) -> Self:
-        """Fill in what is not given with the paper's values.
+        """Fill in what is not given with the paper's values, or with those for `halves`.
 
         A short run gets more, smaller batches.
         """
@@ -115,9 +120,13 @@ class Schedule:
                 return min(epochs * epoch, max_steps)
             if epochs:
                 return epochs * epoch
-            return max_steps or max(paper.epochs * epoch, min(_FEWEST_STEPS, _MOST_EPOCHS * epoch))
+            if max_steps:
+                return max_steps
+            if halves:
+                return min(HALVES_STEPS, _MOST_EPOCHS * epoch)
+            return max(paper.epochs * epoch, min(_FEWEST_STEPS, _MOST_EPOCHS * epoch))
 
-        size = batch_size or paper.batch_size
+        size = batch_size or (HALVES_BATCH if halves else paper.batch_size)
         while not batch_size and size > _SMALL_BATCH and (hurried or steps(size) < _LONG_RUN):
             size //= 2
         size = min(size, count)

@@ -225,8 +225,6 @@ def _soft_prompt(
     settings: OptiPromptSettings, splits: Splits, source: Run | None, shared: dict[str, Any]
 ) -> SoftPrompt:
     options = replace(settings, head=bool(settings.head))
-    if not settings.second_template:
-        options = replace(options, views=settings.views or "dropout")
     discrete = []
     is_same_dev = source and source.record.dev.fingerprint == splits.dev.data.fingerprint
     if source and is_same_dev and not source.record.training:

@@ -141,6 +141,10 @@ def _settings(stage: Stage, log: TrainingLog, start: Recipe) -> dict[str, Any]:
         return settings
     if not log.slots:
         settings["temperature"] = method.temperature
+    if method.halves:
+        settings["views"] = "halves"
+    if method.frozen_layers and not method.frozen:
+        settings["frozen_layers"] = method.frozen_layers
     if method.recipe.word_weight:
         settings["word_weight"] = method.recipe.word_weight
     head = "kept" if method.recipe.head else None

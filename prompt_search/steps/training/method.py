@@ -1,4 +1,4 @@
-"""From a user's options to the method: the paper's, wherever they say nothing."""
+"""From a user's options to the method."""
 
 import logging
 import re
@@ -15,7 +15,7 @@ from embedders.errors import ModelError, SettingError
 from embedders.recipe import Readout, Recipe, check_choice
 from embedders.template import EOL_PARTNER, EOL_TEMPLATE, PAPER_PARTNER, PAPER_TEMPLATE, SENTENCE
 from embedders.training.examples import Examples, Kind
-from embedders.training.method import DEFAULTS, SENTENCE_TOKENS, TEMPERATURE, Method, Schedule
+from embedders.training.method import DEFAULTS, HALVES_TOKENS, SENTENCE_TOKENS, TEMPERATURE, Method, Schedule
 from prompt_search.settings.trainings import MethodOptions
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.sides import for_task, without_unused_sides
@@ -26,6 +26,14 @@ if TYPE_CHECKING:
 log = logging.getLogger("prompt_search")
 
 _COUNTED_EXAMPLES = 5000
+_FROZEN_SHARE = 1 / 3  # of the layers, in a training on halves
+
+
+def is_on_halves(start: Recipe, kind: Kind, options: MethodOptions) -> bool:
+    """Halves are the default for unlabelled texts that are read at the mask."""
+    if options.views:
+        return options.views == "halves"
+    return kind == "texts" and start.readout == "mask"
 
 
 def choose_method(
@@ -41,7 +49,7 @@ def choose_method(
     worded = masked or (start.readout == "last" and not start.template.endswith(SENTENCE))
     # A decoder has no dropout to tell two views apart.
     views = options.views if masked or not worded else "templates"
-    halves = options.views == "halves"
+    halves = is_on_halves(start, kind, options)
     two = worded and kind == "texts" and views != "dropout"
     if halves and kind != "texts":
         raise SettingError("--views halves is for unlabelled texts. Drop it, or add --unlabelled.")
@@ -63,14 +71,18 @@ def choose_method(
         keeps_head = masked and contrasted if wants_head is None else wants_head
         head = (start.head or _mlm_transform(embedder)) if keeps_head else None
         recipe = replace(recipe, denoising=denoising, head=head)
+    partner = None
+    if two:  # halves differ from the whole text already, and need no runner-up
+        partner = _partner(embedder, recipe, options.second_template, [] if halves else others)
     return Method(
         recipe=recipe,
-        partner=_partner(embedder, recipe, options.second_template, others) if two else None,
+        partner=partner,
         denoising=denoising,
         projection=kind == "texts" and wants_head is not False,
         temperature=options.temperature or TEMPERATURE,
-        sentence_tokens=options.sentence_tokens or SENTENCE_TOKENS,
+        sentence_tokens=options.sentence_tokens or (HALVES_TOKENS if halves else SENTENCE_TOKENS),
         halves=halves,
+        frozen_layers=int(_FROZEN_SHARE * embedder.depth) if halves else 0,
     )
 
 
@@ -98,10 +110,10 @@ def text_lengths(embedder: "LocalEmbedder", recipe: Recipe, examples: Examples) 
 def suited_cut(embedder: "LocalEmbedder", method: Method, examples: Examples) -> int:
     """Give a cut that leaves 19 texts of 20 whole in each column, if the model reads that far.
 
-    Unlabelled texts keep the paper's cut: any part of one is as good a view as the whole.
+    Unlabelled texts keep their cut: any part of one is as good a view as the whole.
     """
     if examples.kind == "texts":
-        return SENTENCE_TOKENS
+        return method.sentence_tokens
     lengths = text_lengths(embedder, method.recipe, examples)
     longest = int(np.ceil(np.percentile(lengths, 95, axis=1).max()))
     return max(SENTENCE_TOKENS, min(longest, embedder.tokenizer.frame(method.recipe).room))

@@ -13,7 +13,7 @@ from prompt_search.steps.training.trainer import Trainer, TrainingStep
 class Train(TrainingStep):
     def propose(self, best: System, run: RunContext) -> list[System]:
         options, method = self.options, self._method(best, run)
-        schedule = self._schedule(run, options.learning_rate)
+        schedule = self._schedule(method, run, options.learning_rate)
         if isinstance(options, MethodOptions) and self.corpus.examples.kind == "triplets":
             is_asked_for = options.head is not None or options.denoising is not None
             has_new_head = method.recipe.head is not None and best.recipe.head is None

@@ -15,10 +15,11 @@ from optuna.trial import TrialState
 
 from embedders.backends import local
 from embedders.errors import SettingError
+from embedders.local.encoders import layer_list
 from embedders.local.prompts import describe, with_prompt
 from embedders.recipe import Recipe, digest
 from embedders.training.history import History, look_is_due
-from embedders.training.method import Method
+from embedders.training.method import Method, Schedule
 from generators import protocol
 from generators.optiprompt import OptiPrompt, Tuning
 from prompt_search.improving.context import RunContext
@@ -27,7 +28,7 @@ from prompt_search.runs.study.suggest import Suggester
 from prompt_search.scoring.system import System
 from prompt_search.settings.trainings import PromptOptions
 from prompt_search.steps.training.method import clearly_different
-from prompt_search.steps.training.trainer import Trainer, TrainingStep
+from prompt_search.steps.training.trainer import Trainer, TrainingStep, is_costly
 from prompt_search.tasks.protocol import Task
 from reports.record import Entry, Slot
 
@@ -65,14 +66,12 @@ class SoftPrompt(TrainingStep):
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         options, method = self.options, self._method(best, run)
-        schedule = self._schedule(run, options.lm_learning_rate)
+        schedule = self._schedule(method, run, options.lm_learning_rate)
         trainer = Trainer(self, method, schedule, run)
         embedder = local(run.embedder(method.recipe), "Training")
         trainer.log.templates = self.discrete
         trainer.log.slots = lambda recipe: [Slot(**s._asdict()) for s in describe(embedder, recipe)]
-        most = options.max_candidates
-        if most is None:  # whole models' checkpoints are too large to keep by the dozen
-            most = CANDIDATES if method.frozen and schedule.steps >= 2 * TRIAL_STEPS else 1
+        most = options.max_candidates or _usual_candidates(method, schedule, embedder, run.dev)
         if not run.budget.is_spent:  # else a later stage rests on this one, with the budgets it had
             run.study.set_note(_BUDGETS, [schedule.steps, most])
         steps, most = run.study.note(_BUDGETS) or [schedule.steps, most]
@@ -83,7 +82,7 @@ class SoftPrompt(TrainingStep):
         context = protocol.Context(
             embedder, method.recipe, None, run.seed, search.standings, suggest
         )
-        proposals = self._generator(method.recipe, run).propose(context)
+        proposals = self._generator(method, embedder, run).propose(context)
         for number, [candidate] in enumerate(islice(proposals, most)):
             tuning, choices = Tuning.of(candidate), dict(candidate.choices)
             recipe = with_prompt(embedder, candidate.recipe, tuning.extra_vectors, tuning.deep)
@@ -99,12 +98,26 @@ class SoftPrompt(TrainingStep):
         trainer.train(search.leader)
         return [trainer.finalist(search.leader)]
 
-    def _generator(self, recipe: Recipe, run: RunContext) -> OptiPrompt:
-        options, templates = self.options, [recipe.template]
+    def _generator(self, method: Method, embedder: "LocalEmbedder", run: RunContext) -> OptiPrompt:
+        options, recipe = self.options, method.recipe
+        templates = [recipe.template]
         if self.varies_template and recipe.readout == "mask" and not recipe.masks:
             templates += clearly_different(recipe.template, self._other_templates(run))
         given = options.learning_rate, options.extra_vectors, options.temperature, options.deep
-        return OptiPrompt(templates[:_TEMPLATES], *given)
+        starts_deep = method.halves and layer_list(embedder.base.model) is not None
+        return OptiPrompt(templates[:_TEMPLATES], *given, starts_deep=starts_deep)
+
+
+def _usual_candidates(
+    method: Method, schedule: Schedule, embedder: "LocalEmbedder", dev: Task
+) -> int:
+    if not method.frozen:  # whole models' checkpoints are too large to keep by the dozen
+        return 1
+    if schedule.steps < 2 * TRIAL_STEPS:
+        return 1
+    if is_costly(embedder, method.recipe, dev):  # the trials would take over an hour
+        return 1
+    return CANDIDATES
 
 
 class _Search:

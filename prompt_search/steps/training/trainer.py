@@ -25,7 +25,7 @@ from prompt_search.scoring.evaluator import Evaluator
 from prompt_search.scoring.geometry import observe
 from prompt_search.scoring.system import System
 from prompt_search.settings.trainings import MethodOptions, ScheduleOptions
-from prompt_search.steps.training.method import as_start, choose_method, suited_cut, text_lengths
+from prompt_search.steps.training.method import as_start, choose_method, is_on_halves, suited_cut, text_lengths
 from prompt_search.tasks.protocol import Task, all_items
 from prompt_search.tasks.reading.training_set import TrainingSet
 from reports import wording
@@ -56,7 +56,7 @@ class TrainingStep(Step):
     """These are the templates of the run that the training starts from, best first."""
 
     def estimate(self, best: System, run: RunContext) -> float:
-        examples, schedule = self.corpus.examples, self._default_schedule(hurried=False)
+        examples, schedule = self.corpus.examples, self._default_schedule(best.recipe, hurried=False)
         texts = [text for column in examples.columns for text in column[: schedule.batch_size]]
         tokens = run.embedder(best.recipe).count_tokens(best.recipe, texts)
         return self.seeds * schedule.steps * _WORK_A_TOKEN * tokens
@@ -85,21 +85,24 @@ class TrainingStep(Step):
         raced = [each for each in run.study.standings().ranked() if not each.error]
         return self.templates or list(dict.fromkeys(each.request.recipe.template for each in raced))
 
-    def _schedule(self, run: RunContext, rate: float | None) -> Schedule:
+    def _schedule(self, method: Method, run: RunContext, rate: float | None) -> Schedule:
         """A resumed run keeps the batch that it began with, whatever its budget."""
         options, hurried = self.options, run.budget.limit is not None and self.team.device == "cpu"
-        size = self._settled(run, "batch", self._default_schedule(hurried=hurried).batch_size)
+        usual = self._default_schedule(method.recipe, hurried=hurried)
+        size = self._settled(run, "batch", usual.batch_size)
         if options.batch_size and options.batch_size > size:
             log.warning("The corpus is smaller than a batch, so it is one batch.")
+        budget = options.epochs, options.max_steps
         examples = self.corpus.examples
-        schedule = Schedule.for_examples(examples, size, rate, options.epochs, options.max_steps)
+        schedule = Schedule.for_examples(examples, size, rate, *budget, halves=method.halves)
         return replace(schedule, seed=run.seed)
 
-    def _default_schedule(self, *, hurried: bool) -> Schedule:
-        options = self.options
+    def _default_schedule(self, start: Recipe, *, hurried: bool) -> Schedule:
+        options, examples = self.options, self.corpus.examples
+        halves = isinstance(options, MethodOptions) and is_on_halves(start, examples.kind, options)
         budget = options.epochs, options.max_steps
         return Schedule.for_examples(
-            self.corpus.examples, options.batch_size, None, *budget, hurried=hurried
+            examples, options.batch_size, None, *budget, hurried=hurried, halves=halves
         )
 
     def _settled(self, run: RunContext, name: str, value: Any) -> Any:
@@ -259,11 +262,16 @@ class Trainer:
         return Checkpoints(self._run.folder / CHECKPOINTS / trial.name.replace(" ", "-"))
 
 
-def _count_items(embedder: "LocalEmbedder", recipe: Recipe, dev: Task) -> int:
-    """Choose dev's size by the work, not the clock, so that a command keeps the same checkpoint."""
+def is_costly(embedder: "LocalEmbedder", recipe: Recipe, dev: Task) -> bool:
+    """Say whether scoring dev is slow. It goes by the work, and not by the clock."""
     tokens = embedder.count_tokens(recipe, dev.texts(all_items(dev)[:_MOST_ITEMS]))
-    costly = embedder.device.type == "cpu" and tokens * embedder.depth * embedder.width**2 > _COSTLY
-    return min(dev.data.items, _ITEMS_IF_COSTLY if costly else _MOST_ITEMS)
+    return embedder.device.type == "cpu" and tokens * embedder.depth * embedder.width**2 > _COSTLY
+
+
+def _count_items(embedder: "LocalEmbedder", recipe: Recipe, dev: Task) -> int:
+    if is_costly(embedder, recipe, dev):
+        return min(dev.data.items, _ITEMS_IF_COSTLY)
+    return min(dev.data.items, _MOST_ITEMS)
 
 
 def _announce(about: TrainingLog, run: RunContext) -> None:
