@@ -9,9 +9,9 @@ import prompt_search
 from reports.wording import spread
 
 WAYS = {
-    "two templates, denoised": {},
-    "two templates, [PAD] denoising": {"denoising": "pad"},
-    "two templates": {"denoising": "none"},
+    "two templates, denoised": {"views": "templates"},
+    "two templates, [PAD] denoising": {"views": "templates", "denoising": "pad"},
+    "two templates": {"views": "templates", "denoising": "none"},
     "one template, dropout": {"views": "dropout"},
     "no template, mean": {"readout": "mean"},
     "no template, CLS": {"readout": "cls"},

@@ -27,7 +27,8 @@ def main() -> None:
         labelled = train.groupby("category").sample(args.each, random_state=seed)
         shared = {"data": labelled, "test_data": test, "seed": seed}
         shared |= {"learning_rate": args.learning_rate, "max_steps": args.max_steps}
-        middle = prompt_search.train(args.base, train["text"], out=args.out / f"{seed}", **shared)
+        out = args.out / f"{seed}"
+        middle = prompt_search.train(args.base, train["text"], views="templates", out=out, **shared)
         for name, start in zip(scores, (args.base, middle.winner), strict=True):
             run = prompt_search.finetune(start, out=args.out / f"{seed} {name}", **shared)
             scores[name].append(run.best.test)

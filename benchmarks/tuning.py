@@ -30,6 +30,7 @@ def main() -> None:
         shared.pop("out"),
         shared.pop("seeds"),
     )
+    shared["views"] = "dropout"  # the paper's OptiPrompt
     for name, (candidates, at_random) in WAYS.items():
         with patch.object(soft_prompt, "RANDOM_TRIALS", at_random):
             runs = [

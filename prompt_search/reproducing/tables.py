@@ -37,7 +37,8 @@ class PaperRow:
 
 
 def _texts(name: str, **options: Any) -> Making:
-    return Making(name, "train", {"template": PAPER_PARTNER, **options}, 3500, "texts")
+    papers = {"template": PAPER_PARTNER, "views": "templates"}
+    return Making(name, "train", papers | options, 3500, "texts")
 
 
 def _static(base: str, every: float, fewer: float) -> list[PaperRow]:
@@ -55,30 +56,22 @@ def _step(template: str, published: float, second_hand: bool = False) -> PaperRo
 _UNSUPERVISED = _texts("unsupervised")
 _SUPERVISED = Making("supervised", "train", {}, 3000, "triplets")
 _T5 = {"generator": "t5-generate", "readout_search": False}
-_OPTIPROMPT = {"max_candidates": 1, "learning_rate": 3e-5, "epochs": 5, "head": True}
+_OPTIPROMPT = {
+    "views": "dropout",
+    "max_candidates": 1,
+    "learning_rate": 3e-5,
+    "epochs": 5,
+    "head": True,
+}
 # These are the best words on STS-B dev that `greedy` has found, with their best word weight there.
 _REFERENCE = {
     "template": 'The saying "[X]" literally means ([MASK]) in short.',
     "word_weight": 0.03,
 }
-_ON_HALVES = {
-    "template": 'The idea of "[X]" literally means ([MASK]) in short.',
-    "second_template": _REFERENCE["template"],
-    "word_weight": _REFERENCE["word_weight"],
-    "views": "halves",
-    "batch_size": 32,
-    "max_steps": 120,
-}
-_TRAINED = Making("halves", "train", _ON_HALVES, 25, "texts")
-_ON_A_PROMPT = {
-    **_REFERENCE,
-    "deep": True,
-    "views": "halves",
-    "batch_size": 32,
-    "max_steps": 80,
-    "max_candidates": 1,
-}
-_PROMPTED = Making("prompt", "optiprompt", _ON_A_PROMPT, 15, "texts")
+# This is the winner of the default `greedy` on the Wikipedia sentences.
+_SEARCHED = {"template": 'In English of "[X]" stands for "[MASK]."!', "word_weight": 0.04}
+_TRAINED = Making("halves", "train", _SEARCHED, 8, "texts")
+_PROMPTED = Making("prompt", "optiprompt", _SEARCHED, 8, "texts")
 _DECODER = "HuggingFaceTB/SmolLM2-135M"
 _DEMONSTRATED = Making("decoder", "search", {}, 20, "texts")
 _SETS = {
@@ -142,8 +135,8 @@ TABLES: dict[TableName, list[PaperRow]] = {
     # The published figures here are those of the paper's own methods, which are to be beaten.
     "searched": [
         PaperRow("searched words, nothing fitted", "sts", 67.85, reading=_REFERENCE),
-        PaperRow("unsupervised on halves, 120 steps", "sts", 78.54, making=_TRAINED),
-        PaperRow("a soft prompt on halves, 80 steps", "sts", None, making=_PROMPTED),
+        PaperRow("unsupervised on halves", "sts", 78.54, making=_TRAINED),
+        PaperRow("a soft prompt on halves", "sts", None, making=_PROMPTED),
         PaperRow("SmolLM2-135M, PromptEOL's template", "sts", None, base=_DECODER),
         PaperRow("SmolLM2-135M, greedy", "sts", None, making=_DEMONSTRATED, base=_DECODER),
     ],

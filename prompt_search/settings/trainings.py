@@ -26,7 +26,11 @@ from prompt_search.settings.values import Count, Named, Rate, Texts
 _BY_CORPUS = "the paper's, for the kind of corpus"
 _OR_SEARCHED = f"{_BY_CORPUS}; searched on your own labels"
 _LABELLED = method.DEFAULTS["labelled texts"]
-_VIEWS = "What makes a text's two views differ. halves also reads the second in two parts."
+_VIEWS = (
+    "What makes an unlabelled text's two views differ. halves compares it with its two halves, "
+    "templates is PromptBERT's method, and dropout is SimCSE's."
+)
+_USUAL_VIEWS = "halves; templates for a decoder, and dropout for an embedder"
 _WORDS = "Average the words' states into the trained vector, each with this weight to a mask's 1."
 _DENOISING = "What is subtracted from the mask's state. pad is CoT-BERT's."
 _HEAD = "Train layers after the read-out."
@@ -34,6 +38,11 @@ _TEMPERATURE = "The temperature of the loss."
 _BATCH = "The batch's size, over all processes."
 _RATE = "The learning rate at the first step."
 _CUT = "The number of tokens at which training cuts a text."
+_USUAL_CUT = (
+    f"{method.HALVES_TOKENS} on halves; else {method.SENTENCE_TOKENS}, "
+    "or what suits your labelled texts"
+)
+_USUAL_STEPS = f"{method.HALVES_STEPS} on halves; else as the epochs give"
 
 BatchSize = Annotated[int, Field(gt=1)]
 TrainingCorpus = Annotated[
@@ -58,19 +67,23 @@ class ScheduleOptions(Settings):
 
     batch_size: Annotated[
         BatchSize | None,
-        Option(_BATCH, "the paper's; 64 in a short run, 32 on your labels", METHOD),
+        Option(
+            _BATCH,
+            "32 on halves and on your labels; else the paper's, or 64 in a short run",
+            METHOD,
+        ),
     ] = None
     learning_rate: Annotated[Rate | None, Option(_RATE, _OR_SEARCHED, METHOD)] = None
     sentence_tokens: Annotated[
         Count | None,
-        Option(_CUT, f"{method.SENTENCE_TOKENS}, or what suits your labelled texts", METHOD),
+        Option(_CUT, _USUAL_CUT, METHOD),
     ] = None
     epochs: Annotated[
         Count | None, Option("Passes over the corpus.", _OR_SEARCHED, BUDGET, resume="budget")
     ] = None
     max_steps: Annotated[
         Count | None,
-        Option("Train for this many steps.", "as the epochs give", BUDGET, resume="budget"),
+        Option("Train for this many steps.", _USUAL_STEPS, BUDGET, resume="budget"),
     ] = None
     precision: Annotated[
         Precision,
@@ -97,9 +110,13 @@ class MethodOptions(ScheduleOptions):
     """How a contrastive training reads its texts."""
 
     second_template: Annotated[
-        str | None, Option("The template of a text's second view.", "a runner-up, or the paper's")
+        str | None,
+        Option(
+            "The template of a text's second view.",
+            "the paper's; with --views templates, a runner-up",
+        ),
     ] = None
-    views: Annotated[method.Views | None, Option(_VIEWS, "templates", METHOD)] = None
+    views: Annotated[method.Views | None, Option(_VIEWS, _USUAL_VIEWS, METHOD)] = None
     denoising: Annotated[Denoising | None, Option(_DENOISING, _BY_CORPUS, METHOD)] = None
     head: Annotated[bool | None, Option(_HEAD, _BY_CORPUS, METHOD)] = None
     temperature: Annotated[Rate | None, Option(_TEMPERATURE, method.TEMPERATURE, METHOD)] = None
@@ -117,7 +134,7 @@ class PromptOptions(MethodOptions):
 
     freeze_lm: Annotated[bool, Option("Train only the prompt.", panel=METHOD)] = True
     deep: Annotated[
-        bool | None, Option("Tune vectors at every layer.", "searched, from no-deep", METHOD)
+        bool | None, Option("Tune vectors at every layer.", "searched, from deep on halves", METHOD)
     ] = None
     extra_vectors: Annotated[
         NonNegativeInt | None,
@@ -134,14 +151,12 @@ class PromptOptions(MethodOptions):
         Rate | None,
         Option("The model's learning rate, if it is not frozen.", "as in train", METHOD),
     ] = None
-    views: Annotated[method.Views | None, Option(_VIEWS, "dropout", METHOD)] = None
-    denoising: Annotated[Denoising | None, Option(_DENOISING, "none, for texts", METHOD)] = None
     head: Annotated[bool, Option(_HEAD, panel=METHOD, names=("--head/--no-head",))] = False
     max_candidates: Annotated[
         Count | None,
         Option(
             "How many prompts are tried. 1 is one plain run.",
-            "16, if they fit",
+            "16, if they fit; 1 for a base-size model on a CPU",
             BUDGET,
             resume="budget",
         ),

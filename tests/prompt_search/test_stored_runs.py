@@ -57,6 +57,8 @@ def test_its_file_is_divided_as_it_was(name, file):
 @pytest.mark.parametrize("name", ["train", "finetune"])
 def test_it_can_be_updated_and_keeps_its_held_out_rows(name, caplog):
     caplog.set_level("INFO", "prompt_search")
+    for file in Path(name).glob("*/recipe.json"):  # an update starts from the base again
+        file.write_text(file.read_text().replace("/models/small", str(Path("base").resolve())))
     header, *rows = csv.reader(Path("tickets.csv").read_text().splitlines())
     write_pairs(Path("more.csv"), [header, *tickets([0, 1], 20, seed=0), *rows])
     new = prompt_search.finetune(name, "more.csv", max_steps=1, device="cpu")

@@ -15,7 +15,14 @@ from embedders.errors import ModelError, SettingError
 from embedders.recipe import Readout, Recipe, check_choice
 from embedders.template import EOL_PARTNER, EOL_TEMPLATE, PAPER_PARTNER, PAPER_TEMPLATE, SENTENCE
 from embedders.training.examples import Examples, Kind
-from embedders.training.method import DEFAULTS, HALVES_TOKENS, SENTENCE_TOKENS, TEMPERATURE, Method, Schedule
+from embedders.training.method import (
+    DEFAULTS,
+    HALVES_TOKENS,
+    SENTENCE_TOKENS,
+    TEMPERATURE,
+    Method,
+    Schedule,
+)
 from prompt_search.settings.trainings import MethodOptions
 from prompt_search.tasks.protocol import Task
 from prompt_search.tasks.sides import for_task, without_unused_sides

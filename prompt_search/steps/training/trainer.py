@@ -25,7 +25,13 @@ from prompt_search.scoring.evaluator import Evaluator
 from prompt_search.scoring.geometry import observe
 from prompt_search.scoring.system import System
 from prompt_search.settings.trainings import MethodOptions, ScheduleOptions
-from prompt_search.steps.training.method import as_start, choose_method, is_on_halves, suited_cut, text_lengths
+from prompt_search.steps.training.method import (
+    as_start,
+    choose_method,
+    is_on_halves,
+    suited_cut,
+    text_lengths,
+)
 from prompt_search.tasks.protocol import Task, all_items
 from prompt_search.tasks.reading.training_set import TrainingSet
 from reports import wording
@@ -56,7 +62,10 @@ class TrainingStep(Step):
     """These are the templates of the run that the training starts from, best first."""
 
     def estimate(self, best: System, run: RunContext) -> float:
-        examples, schedule = self.corpus.examples, self._default_schedule(best.recipe, hurried=False)
+        examples, schedule = (
+            self.corpus.examples,
+            self._default_schedule(best.recipe, hurried=False),
+        )
         texts = [text for column in examples.columns for text in column[: schedule.batch_size]]
         tokens = run.embedder(best.recipe).count_tokens(best.recipe, texts)
         return self.seeds * schedule.steps * _WORK_A_TOKEN * tokens
