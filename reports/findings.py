@@ -34,7 +34,7 @@ def _vectors_alone(record: Record, decision: Decision) -> list[str]:
         gain = alone.test_gain
         if gain is None or gain.low <= 0 or gain.score < wording.TINY:
             return []
-        return [f"If you can use only vectors, the winner's beat yours by {gain.score:.2f}."]
+        return [f"If you can use only vectors, the winner's vectors gain {gain.score:.2f}."]
     score = alone.test if record.test_score else alone.dev
     if score is None:
         return []
@@ -174,12 +174,18 @@ def _of_the_fit(record: Record) -> list[str]:
     notes, recipe = [], record.winner.recipe if record.winner else {}
     if "linear_map" in recipe and not (record.training and record.training.refitted):
         notes.append(
-            "The dev score is of a linear map that had not seen each item. The saved one is fitted "
-            "on all of dev, so `evaluate` on dev scores it higher."
+            "For the dev score, each item met a linear map that was fitted without it. The saved "
+            "map has learned all of dev, so scoring it on dev again would flatter it."
         )
     elif record.winner and record.winner.refusals and not record.training:
         notes.append(
-            "The saved predictor has learned all of dev, so `evaluate` on dev scores it higher."
+            "The saved predictor has learned all of dev, so scoring it there would flatter it."
+        )
+    is_fitted_to_answers = "linear_map" in recipe and record.dev.metric == "ndcg@10"
+    if is_fitted_to_answers and record.test:
+        notes.append(
+            "On dev, a query's answer was new to the fit. On test, the fit may have seen other "
+            "queries with the same answer. So for new documents, expect the gain on dev."
         )
     notes += [wording.cost(cost) for cost in record.costs if cost.gain.high >= 0]
     is_trained_on_own = "weights" in recipe and record.dev.is_own

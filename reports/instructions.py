@@ -56,8 +56,11 @@ def of_a_baseline(record: Record, line: BaselineScores) -> list[Line]:
         return lines
     command = embedding(record.folder, kept.recipe, "query")
     if kept.name == line.name:
-        return [*lines, Line("The run stands for this. To embed a file:", command, "kept")]
-    text = f"The run stands for {wording.option(kept)}. To embed a file:"
+        return [
+            *lines,
+            Line("The run's folder holds this model. To embed a file:", command, "kept"),
+        ]
+    text = f"The run's folder holds {wording.option(kept)}. To embed a file:"
     return [*lines, Line(text, command, "kept")]
 
 

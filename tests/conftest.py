@@ -213,7 +213,7 @@ def tune(optiprompt, greedy_run):
     def tune(out):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("prompt_search.steps.training.soft_prompt.TRIAL_STEPS", 10)
-            return optiprompt(greedy_run, out=out, max_candidates=5, max_steps=12)
+            return optiprompt(greedy_run, out=out, views="dropout", max_candidates=5, max_steps=12)
 
     return tune
 

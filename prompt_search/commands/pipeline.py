@@ -40,6 +40,7 @@ from prompt_search.settings.shared import RunSettings
 from prompt_search.settings.trainings import ContrastiveSettings
 from prompt_search.tasks.division import DEV_IN_TRAINING, HOLDOUT
 from prompt_search.tasks.reading.sources import Sources, is_name
+from prompt_search.tasks.reading.training_set import TrainingSet
 
 log = logging.getLogger("prompt_search")
 
@@ -99,9 +100,13 @@ class PipelinePlanner:
         }
         budgets, stages = dict(plan.identity.budgets), []
         trainable = [start.recipe for start in plan.starts if start.recipe.backend == LOCAL]
+        corpora: dict[tuple[str, bool], TrainingSet] = {}  # stages usually share one
         for settings in later:
             assert isinstance(settings, ContrastiveSettings)
-            corpus = find_corpus(settings, sources, plan.splits)
+            key = str(settings.corpus), settings.unlabelled
+            if key not in corpora:
+                corpora[key] = find_corpus(settings, sources, plan.splits)
+            corpus = corpora[key]
             plan = replace(plan, splits=noting_corpus(plan.splits, corpus, settings))
             stage, step, identity = training_stage(settings, corpus, plan.splits, team, None)
             # This refuses unsuitable options now, and not only after the search.

@@ -2,6 +2,8 @@
 
 from embedders.precision import EXACT, Precision
 
+_GAIN_OF_A_REDUCED_PRECISION = 2  # about that of int8 with AVX2; newer processors gain more
+
 
 class Meter:
     """One command's count. All estimates of time are in the tokens of its first base."""
@@ -34,5 +36,10 @@ class Meter:
 
     def seconds_for(self, tokens: float, precision: Precision = EXACT) -> float:
         """Estimate the time of some tokens, going by another precision if this one is untried."""
-        done, seconds = self._paces.get(precision) or next(iter(self._paces.values()), (1, 0.0))
+        if not self._paces:
+            return 0
+        timed = precision if precision in self._paces else next(iter(self._paces))
+        done, seconds = self._paces[timed]
+        if precision == EXACT and timed != EXACT:
+            seconds *= _GAIN_OF_A_REDUCED_PRECISION
         return tokens * seconds / done

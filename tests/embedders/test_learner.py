@@ -12,7 +12,7 @@ from embedders.local.embedder import LocalEmbedder
 from embedders.local.encoders import Taps, fast, plain
 from embedders.local.packed import find_layers
 from embedders.training.examples import Examples
-from embedders.training.halves import halves
+from embedders.training.halves import halves, with_words_dropped
 from embedders.training.learner import Learner
 from embedders.training.loop import Stepper
 from embedders.training.method import Method, Schedule
@@ -74,13 +74,15 @@ def test_denoised_views_and_their_cached_gradients_are_the_formulas(family, deno
     assert (ours - theirs).norm() < 1e-3 * theirs.norm()
 
 
-def test_the_second_view_is_the_mean_of_the_denoised_halves(tiny):
+def test_the_second_view_is_the_mean_of_the_denoised_halves(tiny, monkeypatch):
+    monkeypatch.setattr("embedders.training.learner.with_words_dropped", lambda half: half[2:])
     learner = learner_of(tiny, halves=True, projection=True)
     parts = [("A man plays", "a guitar."), ("Prices rose in March,", "the bank said.")]
     texts, base = [" ".join(two) for two in parts], learner.embedder.base
     expected = []
     for text, (first, second) in zip(texts, parts, strict=True):
-        one, other = (plain_view(base, SECOND, half, "template") for half in (first + ".", second))
+        kept = first[2:] + ".", second[2:]
+        one, other = (plain_view(base, SECOND, half, "template") for half in kept)
         expected.append(torch.stack([plain_view(base, FIRST, text, "template"), (one + other) / 2]))
     vectors = learner.vectors(Examples([texts]))
     torch.testing.assert_close(
@@ -99,6 +101,22 @@ def test_the_second_view_is_the_mean_of_the_denoised_halves(tiny):
 )
 def test_halves_meet_between_words_and_end_at_the_cut(family, text, most_tokens, expected):
     assert halves(family[1].embedder.base.tokenizer, text, most_tokens) == expected
+
+
+def test_a_tenth_of_the_words_are_dropped_and_always_the_same():
+    words = [f"word{number}" for number in range(2000)]
+    kept = with_words_dropped(" ".join(words)).split()
+    assert len(kept) == pytest.approx(1800, abs=50)
+    assert kept == [word for word in words if word in set(kept)]
+    assert with_words_dropped(" ".join(words)).split() == kept
+    assert [with_words_dropped(word) for word in words] == words
+
+
+def test_frozen_layers_and_the_embeddings_get_no_gradient(tiny):
+    learner = learner_of(tiny, halves=True, frozen_layers=1)
+    Team("cpu").gradient(learner, Examples([TEXTS]), seed=0, step=1)
+    moved = {name for name, p in learner.model.named_parameters() if p.grad is not None}
+    assert moved == {name for name, _ in learner.model.named_parameters() if "layer.1." in name}
 
 
 def test_a_text_without_spaces_is_halved_between_tokens(tiny):

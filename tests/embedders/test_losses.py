@@ -68,6 +68,9 @@ def test_an_epoch_shows_each_example_once_and_the_next_has_another_order():
         (640, 1, {}, 64, 40),
         (1_000_000, 1, {"hurried": True}, 64, 15_625),
         (20, 2, {}, 20, 10),
+        (1_000_000, 1, {"halves": True}, 32, 50),
+        (1_000_000, 1, {"halves": True, "epochs": 1}, 32, 31_250),
+        (70, 1, {"halves": True}, 32, 20),
     ],
 )
 def test_the_papers_schedule_shrinks_to_a_small_run(count, columns, asked, size, steps):

@@ -356,7 +356,7 @@ def test_a_search_fits_a_map_that_applies_to_stored_vectors(mock, noisy, caplog)
     notice = next(each for each in caplog.records if "will get your texts" in each.message)
     assert mock.url.split("/")[2] in notice.message
     assert run.record.baselines[0].test_gain.low > 10
-    assert "If you can use only vectors, the winner's beat yours" in run.to_json()["verdict"]
+    assert "If you can use only vectors, the winner's vectors gain" in run.to_json()["verdict"]
     assert len(mock.paid) == len(set(mock.paid))
     assert not any(
         KEY.encode() in path.read_bytes() for path in Path().rglob("*.*") if path.is_file()

@@ -28,7 +28,7 @@ def test_a_frozen_model_is_untouched_and_its_prompt_plugs_in_anywhere(optiprompt
     assert run.best.dev > before.dev.score
     assert sum(file.stat().st_size for file in run.winner.rglob("*")) < 10_000
     [state] = Path("run/checkpoints").glob("*/state.safetensors")
-    assert {key.split("/")[0] for key in load_file(state)} == {"prompt.vectors"}
+    assert {key.split("/")[0] for key in load_file(state)} == {"prompt.vectors", "prompt.offsets"}
 
     shared = prompt_search.load(run.winner, base=tiny)
     assert shared.embedder is tiny.embedder
@@ -41,9 +41,18 @@ def test_a_frozen_model_is_untouched_and_its_prompt_plugs_in_anywhere(optiprompt
 
 @pytest.mark.parametrize("second", [None, "[X] is [MASK]."])
 def test_halves_are_read_with_the_prompt_unless_a_second_template_is_given(optiprompt, second):
-    settings = optiprompt(views="halves", second_template=second, max_steps=1).record.settings
+    settings = optiprompt(second_template=second, max_steps=1).record.settings
     assert (settings["views"], settings["denoising"]) == ("halves", "template")
     assert settings["second_template"] == second
+
+
+def test_a_costly_model_trains_one_prompt_where_a_small_one_searches(optiprompt, monkeypatch):
+    monkeypatch.setattr("prompt_search.steps.training.soft_prompt.TRIAL_STEPS", 1)
+    monkeypatch.setattr("prompt_search.steps.training.soft_prompt.CANDIDATES", 2)
+    options = {"max_candidates": None, "max_steps": 2, "sample": 30}
+    assert len(optiprompt(out="small", **options).record.training.courses) == 2
+    monkeypatch.setattr("prompt_search.steps.training.trainer._COSTLY", 1)
+    assert len(optiprompt(out="costly", **options).record.training.courses) == 1
 
 
 def test_a_prompt_refuses_another_base(tuned_run, trained_run):
@@ -154,6 +163,15 @@ def test_a_pipeline_runs_each_stage_from_the_best_so_far_and_resumes(config, mon
     assert dev == pytest.approx(training["dev"]["score"], abs=0.01)
     assert 'href="optiprompt/report.html"' in Path(printed["report"]).read_text()
     assert "seed was 0 and is now 1" in cli(*config, "--out", "run", "--seed", 1).stderr
+
+
+@pytest.mark.parametrize("lines", [120, 20])
+def test_a_pipelines_corpus_serves_its_whitening_if_it_is_large_enough(files, corpus, brief, lines):
+    Path("mine.txt").write_text("\n".join(corpus.read_text().splitlines()[:lines]))
+    options = {"corpus": "mine.txt", "stages": ["search"], "max_candidates": 1, **files}
+    fit = prompt_search.pipeline(TINY, out="run", **options).record.readout.fit
+    assert (fit.name == "mine.txt") == (lines == 120)
+    assert fit.cross_fitted == (lines == 20)
 
 
 def test_a_pipeline_shares_its_time_among_the_stages_that_are_kept(config, monkeypatch):

@@ -93,6 +93,14 @@ def test_a_job_that_overruns_its_estimate_never_reaches_the_end(clock):
     assert seen[-1].seconds_left > seen[20].seconds_left > 1
 
 
+def test_float32_is_taken_to_be_slower_than_int8_until_it_is_timed():
+    meter = Meter()
+    meter.count("base", "int8", 100, 1)
+    assert (meter.seconds_for(100, "int8"), meter.seconds_for(100)) == (1, 2)
+    meter.count("base", "float32", 100, 3)
+    assert meter.seconds_for(100) == 3
+
+
 def test_a_rows_time_left_has_the_later_rows_added():
     seen, rows = [], TABLES["greedy"]
     progress = WholeProgress(seen.append, reduced=False)

@@ -49,9 +49,9 @@ def test_rows_train_or_say_why_they_cannot(reproduce, corpus, monkeypatch):
     assert tuned.ours == pytest.approx(prompt_search.open_run(run).best.dev, abs=0.01)
 
 
-@pytest.mark.parametrize(("number", "published"), [(0, 67.85), (1, 78.54)])
+@pytest.mark.parametrize(("number", "published", "weight"), [(0, 67.85, 0.03), (1, 78.54, 0.04)])
 def test_a_searched_row_scores_its_recipe_with_the_word_weight(
-    reproduce, public_data, corpus, monkeypatch, number, published
+    reproduce, public_data, corpus, monkeypatch, number, published, weight
 ):
     row = TABLES["searched"][number]
     monkeypatch.setitem(TABLES, "searched", [row])
@@ -60,7 +60,7 @@ def test_a_searched_row_scores_its_recipe_with_the_word_weight(
     assert len(made) == bool(row.making)
     model = prompt_search.load(made[0] if made else TINY, **row.reading)
     expected = prompt_search.evaluate(model, "sts", sample=20, data_dir=public_data)
-    assert model.recipe.word_weight == 0.03
+    assert model.recipe.word_weight == weight
     assert figure.ours == pytest.approx(expected.average, abs=0.01)
     assert figure.difference == pytest.approx(expected.average - published, abs=0.01)
 

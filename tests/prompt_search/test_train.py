@@ -66,6 +66,14 @@ def test_the_documented_full_recipe_takes_the_papers_first_steps(files, monkeypa
     assert 0 < second_loss < first_loss < math.inf
 
 
+def test_a_masked_model_trains_on_halves_unless_the_papers_method_is_asked_for(train):
+    usual = {"batch_size": None, "learning_rate": None, "max_steps": 1, "test_data": None}
+    names = "views", "batch_size", "sentence_tokens"
+    assert [train(**usual).record.settings[name] for name in names] == ["halves", 32, 16]
+    papers = train(views="templates", **usual).record.settings
+    assert [papers[name] for name in names] == ["templates", 64, 32]
+
+
 def test_damaged_weights_are_refused(trained_run):
     folder = Path(shutil.copytree(trained_run.winner, "copy"))
     with next(folder.glob("*/model.safetensors")).open("rb+") as file:
@@ -140,7 +148,7 @@ def test_scored_pairs_are_trained_on_without_the_scored_texts(train):
         ({}, (PAPER_PARTNER, "template", "mask")),
         ({"denoising": "none", "second_template": "[X] [MASK]"}, ("[X] [MASK]", "none", "mask")),
         ({"views": "dropout"}, (None, "none", "mask")),
-        ({"views": "halves"}, (PAPER_PARTNER, "template", "mask")),
+        ({"views": "templates"}, (PAPER_PARTNER, "template", "mask")),
         ({"views": "halves", "readout": "mean"}, (None, "none", "mean")),
         ({"readout": "cls"}, (None, "none", "cls")),
         ({"readout": "mean"}, (None, "none", "mean")),
@@ -165,7 +173,7 @@ def test_a_word_weight_is_in_the_scores_and_not_in_the_loss(train, trained_run, 
     assert train(run, max_steps=1).best.recipe["word_weight"] == 0.1
 
 
-@pytest.mark.parametrize(("first", "then"), [("halves", None), (None, "halves")])
+@pytest.mark.parametrize(("first", "then"), [("templates", None), (None, "templates")])
 def test_a_run_does_not_resume_with_other_views(train, first, then):
     train(max_steps=1, test_data=None, views=first, out="run")
     with pytest.raises(RunError, match="--views was"):
@@ -183,7 +191,7 @@ def test_a_run_lends_its_templates_and_data_and_loses_its_whitening(
     assert "weights" in run.best.recipe
     assert "whitening" not in run.best.recipe
     assert "so it is dropped" in run.report.read_text()
-    settings = train(readout_run, max_steps=1).record.settings
+    settings = train(readout_run, views="templates", max_steps=1).record.settings
     assert settings["template"] == readout_run.best.template
     assert settings["second_template"] in set(readout_run.templates) - {settings["template"]}
 
