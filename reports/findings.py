@@ -32,8 +32,10 @@ def _vectors_alone(record: Record, decision: Decision) -> list[str]:
         return []
     if decision.instead:
         gain = alone.test_gain
-        if gain is None or gain.low <= 0 or gain.score < wording.TINY:
+        if gain is None or gain.score < wording.TINY:
             return []
+        if gain.low <= 0:
+            return [f"The winner's vectors alone gain {gain.score:.2f}, which is within noise."]
         return [f"If you can use only vectors, the winner's vectors gain {gain.score:.2f}."]
     score = alone.test if record.test_score else alone.dev
     if score is None:

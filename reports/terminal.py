@@ -10,7 +10,7 @@ from rich.text import Text
 from reports import answering, diagnosis, findings, instructions, wording
 from reports.decision import Decision, decide, decide_among, subject
 from reports.evidence import evidence, measured_on
-from reports.record import Compared, Record, Score
+from reports.record import BaselineScores, Compared, Record, Score, Winner
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _NOTES = 2
@@ -83,15 +83,20 @@ def _what_to_use(record: Record, decision: Decision) -> list[str]:
     if decision.instead and not decision.instead.is_of_the_winner:
         advised = _in_a_line(instructions.of_a_baseline(record, decision.instead))
         place, winner = instructions.winner_path(record), wording.whole_system(record.winner)
-        answers = answering.in_python(record.folder, decision.instead) if record.has_ended else []
-        return [*filter(None, [advised, _in_a_line(answers)]), f"Winner, in {place}: {winner}"]
+        answers = _answers(record.folder, decision.instead) if record.has_ended else []
+        return [*filter(None, [advised, *answers]), f"Winner, in {place} and not advised: {winner}"]
     embed, *others = instructions.commands(record)
-    answers = answering.in_python(instructions.winner_path(record), record.winner)
+    answers = _answers(instructions.winner_path(record), record.winner)
     uses = [f"{instructions.indexing(record)} {embed.text} {embed.string}".strip()]
     if record.deployment and record.deployment.maps_stored_vectors:
         uses.append(f"{others[0].text} {others[0].string}")
     steps = [*instructions.steps(record.winner.recipe), *answering.step(record.winner)]
-    return [f"Winner: {_in_a_line(steps)}", *filter(None, [_in_a_line(answers)]), *uses]
+    return [f"Winner: {_in_a_line(steps)}", *answers, *uses]
+
+
+def _answers(folder: str, system: Winner | BaselineScores) -> list[str]:
+    ways = answering.in_python(folder, system), answering.in_production(folder, system)
+    return [_in_a_line(lines) for lines in ways if lines]
 
 
 def _in_a_line(lines: Sequence[instructions.Line]) -> str:

@@ -65,7 +65,10 @@ def predict(
 
 @with_flags(options_of(ServeSettings))
 def serve(model: Annotated[str, Argument(help=MODEL_HELP)], **options: Any) -> None:
-    """Serve a model's labels, matches and vectors over HTTP."""
+    """Serve a model's labels, matches and vectors over HTTP.
+
+    POST {"texts": ["..."]} to /predict, or point an OpenAI client at /v1.
+    """
     with session(None):
         prompt_search.serve(model, **options)
 

@@ -78,7 +78,7 @@ def inspection(found: "Inspection") -> Iterator[Table | str]:
     yield wording.understood(about) if about else f"{data.name}: {data.source}."
     for warning in found.warnings:
         yield f"Warning: {warning}"
-    pool = f", searched for in a pool of {data.pool:,}" if data.pool else ""
+    pool = f", each compared with {data.pool:,} texts" if data.pool else ""
     line = f"It makes {data.items:,} {wording.unit(data)}{pool}, scored by {wording.metric(data)}."
     yield f"{line} {data.note}".strip()
     rows = [[str(cell)[:80] for cell in row] for row in found.first_rows]
