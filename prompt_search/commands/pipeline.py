@@ -108,7 +108,14 @@ class PipelinePlanner:
                 corpora[key] = find_corpus(settings, sources, plan.splits)
             corpus = corpora[key]
             plan = replace(plan, splits=noting_corpus(plan.splits, corpus, settings))
-            stage, step, identity = training_stage(settings, corpus, plan.splits, team, None)
+            stage, step, identity = training_stage(
+                settings,
+                corpus,
+                plan.splits,
+                team,
+                None,
+                follows_a_prompt="optiprompt" in self.settings,
+            )
             # This refuses unsuitable options now, and not only after the search.
             step.method(
                 trainable[0], local(embedders.of(trainable[0]), "Training"), plan.splits.dev

@@ -189,7 +189,13 @@ def noting_corpus(splits: Splits, corpus: TrainingSet, settings: ContrastiveSett
 
 
 def training_stage(
-    settings: TrainingSettings, corpus: TrainingSet, splits: Splits, team: Team, source: Run | None
+    settings: TrainingSettings,
+    corpus: TrainingSet,
+    splits: Splits,
+    team: Team,
+    source: Run | None,
+    *,
+    follows_a_prompt: bool = False,
 ) -> TrainingStage:
     """Make the stage of one training. `source` is the run that it starts from, if any."""
     is_on_labels = _is_on_labels(settings, splits)
@@ -212,7 +218,7 @@ def training_stage(
     else:
         assert isinstance(settings, TrainSettings | FinetuneSettings)
         name = _COMMANDS[type(settings)]
-        step = Train(options=settings, seeds=settings.seeds, **shared)
+        step = Train(options=settings, seeds=settings.seeds, from_words=follows_a_prompt, **shared)
         stage = Stage(name, steps.train(step, splits.dev), name, shown)
     about = corpus.about
     content = {"--corpus": f"{about.examples:,} {about.kind} with hash {about.fingerprint[:12]}"}

@@ -156,7 +156,8 @@ def test_a_pipeline_runs_each_stage_from_the_best_so_far_and_resumes(config, mon
     for earlier, stage in [(search, tuning), (tuning, training)]:
         start = stage["dev"]["score"] - stage["dev_gain"]["score"]
         assert start == pytest.approx(earlier["dev"]["score"], abs=0.01)
-    assert {"prompt", "weights"} <= printed["best"]["recipe"].keys()
+    assert "prompt" in tuning["recipe"]
+    assert printed["best"]["recipe"].keys() & {"prompt", "weights"} == {"weights"}
     assert prompt_search.open_run("run/optiprompt").record.training.steps == 3
     dev = prompt_search.evaluate(printed["winner"], "dev.csv").average
     assert dev == pytest.approx(printed["best"]["dev"], abs=0.01)

@@ -1,6 +1,6 @@
 """The step that trains as the paper does, once for each seed. A classifier is trained so too."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from prompt_search.improving.context import RunContext
 from prompt_search.improving.journal import Trial
@@ -10,8 +10,14 @@ from prompt_search.steps.training.method import is_too_short_for_a_head, read_ba
 from prompt_search.steps.training.trainer import Trainer, TrainingStep
 
 
+@dataclass(frozen=True, kw_only=True)
 class Train(TrainingStep):
+    from_words: bool = False
+    """Whether a soft prompt is put aside first. Weights train better from its template's words."""
+
     def propose(self, best: System, run: RunContext) -> list[System]:
+        if self.from_words:
+            best = System.of(replace(best.recipe.as_embedder(), prompt=None))
         options, method = self.options, self._method(best, run)
         schedule = self._schedule(method, run, options.learning_rate)
         if isinstance(options, MethodOptions) and self.corpus.examples.kind == "triplets":
