@@ -295,11 +295,10 @@ def test_only_the_examples_and_the_lists_of_rows_hold_a_text_of_the_users(judged
     contents["--json"] = json.dumps(run.to_json(), ensure_ascii=False).encode()
     contents["a notebook"] = run._repr_html_().encode()
     holding = [name for name, content in contents.items() if any(b in content for b in beginnings)]
-    assert (
-        {"examples.html", "errors.csv"}
-        <= {*holding}
-        <= {"examples.html", "errors.csv", "doubtful.csv"}
-    )
+    expected = {"examples.html"}
+    if any(split.wrong for split in run.record.failures.splits.values()):
+        expected.add("errors.csv")
+    assert {*holding} - {"doubtful.csv"} == expected
     assert {path.name for path in Path("to-share").iterdir()} == {"report.html", "leaderboard.csv"}
 
 

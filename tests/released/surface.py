@@ -134,7 +134,9 @@ def results():
         "greedy": prompt_search.search(TINY, max_candidates=1, seed=1, **data, **words),
         "folds": prompt_search.search(TINY, "dev.csv", Grid(TEMPLATES[:1]), **words),
         "train": prompt_search.train(TINY, "texts.txt", **data, **steps),
-        "optiprompt": prompt_search.optiprompt(TINY, "texts.txt", deep=True, **data, **steps),
+        "optiprompt": prompt_search.optiprompt(
+            TINY, "texts.txt", views="dropout", deep=True, **data, **steps
+        ),
         "finetune": prompt_search.finetune(
             TINY, "labels.csv", test_data="labels-test.csv", **steps
         ),
