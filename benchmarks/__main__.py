@@ -6,6 +6,7 @@ import sys
 BENCHMARKS = [
     ["encoding", "--every", "10"],
     ["greedy"],
+    ["passes"],
     ["searching"],
     ["racing"],
     ["scaling"],

@@ -5,14 +5,12 @@ half before each search and half after, since a shared machine's speed drifts.
 """
 
 import argparse
-import os
-import tempfile
 from pathlib import Path
 from statistics import median
 
 import torch
 
-from benchmarks.scaling import measure
+from benchmarks.processes import measure
 from benchmarks.setting import PlainLoop, load_task, processor
 from embedders.recipe import DEFAULT_BASE
 from embedders.template import PAPER_TEMPLATE
@@ -33,16 +31,13 @@ def main() -> None:
         out = args.out / f"seed-{seed}"
         if out.exists():
             parser.error(f"{out} exists, and a resumed run's time would mean nothing")
-        with (
-            plain.timing(PAPER_TEMPLATE, task.texts(all_items(task))) as halves,
-            tempfile.TemporaryDirectory() as os.environ["PROMPT_SEARCH_CACHE"],
-        ):
+        with plain.timing(PAPER_TEMPLATE, task.texts(all_items(task))) as halves:
             command = ["greedy", "--base", args.base, "--seed", seed, "--device", "cpu"]
-            run, seconds, megabytes = measure(*command, "--out", out)
-        best, passes = run["best"], seconds / sum(halves)
+            used = measure(*command, "--out", out)
+        best, passes = used.result["best"], used.seconds / sum(halves)
         lines.append((passes, best["dev"]))
         print(
-            f"seed {seed}: {seconds:.0f} s, {passes:.2f} plain passes, {megabytes:,.0f} MB; "
+            f"seed {seed}: {used}, {passes:.2f} plain passes; "
             f"dev {best['dev']:.2f}, test {best['test']:.2f}: {best['template']}",
             flush=True,
         )

@@ -1,62 +1,119 @@
-"""Peak memory of `greedy` and `pipeline` on 100,000 labelled texts, and on as many documents.
+"""How the time and the memory of the default `greedy` grow with the rows and with the classes.
 
-The memory goes to the pool's vectors, so the embedder keeps its width and, for speed, one layer.
+The texts are real ones from the public data. No set there has so many labels, so a text's class is
+the rarest listed word that it holds, by number. The queries are SNLI's, among many other texts.
+Each score is set beside that of a plain baseline which has met every row.
 """
 
 import argparse
 import csv
+import os
 import random
+import re
 import tempfile
+from collections import Counter, defaultdict
 from pathlib import Path
 
-from sentence_transformers import SentenceTransformer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from benchmarks.scaling import measure
+from benchmarks.processes import measure
+from benchmarks.setting import processor
+from embedders.library import EXAMPLE
 
-CLASSES = 100
+_LINES = ["corpus/wikipedia-sentences.txt", "senteval/SST/binary/*", "senteval/STS/*/STS.input.*"]
+_TABLES = ["banking77/*.csv", "stsb/stsb-en-*.csv"]
+_CLASSES_OF_MANY_ROWS, _ROWS_A_CLASS, _QUERIES = 100, 10, 2000
 
 
-def write_files(folder: Path, words: list[str], count: int) -> dict[str, list[object]]:
-    """Write both files, of random words with one that gives the answer away. Give their options."""
-    rng = random.Random(0)
+def real_texts(folder: Path) -> list[str]:
+    cells = []
+    for path in (path for pattern in _LINES for path in sorted(folder.glob(pattern))):
+        cells += re.split("[\t\n]", path.read_text(encoding="utf-8"))
+    for path in (path for pattern in _TABLES for path in sorted(folder.glob(pattern))):
+        cells += (cell for row in _rows(path) for cell in row)
+    texts = list({cell.lower(): cell for cell in cells if len(cell.split()) >= 4}.values())
+    random.Random(0).shuffle(texts)
+    return texts
 
-    def text(hint: str) -> str:
-        return " ".join([hint, *rng.sample(words, 5)])
 
-    topics = rng.choices(words[:CLASSES], k=count)
-    files = {
-        "labelled.csv": [("text", "label"), *((text(topic), topic) for topic in topics)],
-        "faq.csv": [("query", "answer"), *((text(h), text(h)) for h in map(text, topics))],
-    }
-    for name, rows in files.items():
-        with (folder / name).open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows(rows)
-    return {
-        "labelled texts": ["--data", folder / "labelled.csv"],
-        "documents": ["--data", folder / "faq.csv", "--sides", "both"],
-    }
+def by_word(texts: list[str], words: int) -> list[list[str]]:
+    """Group the texts by the rarest of the most frequent words that each holds."""
+    held = [set(re.findall("[a-z]{3,}", text.lower())) - ENGLISH_STOP_WORDS for text in texts]
+    counts = Counter(word for own in held for word in sorted(own))
+    ranks = {word: rank for rank, (word, _) in enumerate(counts.most_common(words))}
+    groups = defaultdict(list)
+    for text, own in zip(texts, held, strict=True):
+        if own & ranks.keys():
+            groups[max(ranks.get(word, -1) for word in own)].append(text)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def many_rows(texts: list[str], count: int, folder: Path, scratch: Path) -> list[object]:
+    """A text with none of the words is in a further class."""
+    groups = by_word(texts, _CLASSES_OF_MANY_ROWS)
+    labels = {text: number for number, group in enumerate(groups, start=1) for text in group}
+    rows = [(text, f"class {labels.get(text, 0)}") for text in texts[:count]]
+    return ["--data", _write(scratch, ("text", "label"), rows)]
+
+
+def many_classes(texts: list[str], count: int, folder: Path, scratch: Path) -> list[object]:
+    groups = [group for group in by_word(texts, 5000) if len(group) >= _ROWS_A_CLASS]
+    drawn = enumerate(random.Random(0).sample(groups, count))
+    rows = [(text, f"class {number}") for number, group in drawn for text in group[:_ROWS_A_CLASS]]
+    return ["--data", _write(scratch, ("text", "label"), rows)]
+
+
+def many_documents(texts: list[str], count: int, folder: Path, scratch: Path) -> list[object]:
+    triplets = _rows(folder / "corpus/snli-triplets.csv")[1:]
+    asked = list({premise: entailed for premise, entailed, _ in triplets}.items())[:_QUERIES]
+    data = _write(scratch, ("query", "answer"), [(query, answer) for answer, query in asked])
+    pool = _write(scratch, ("text",), [(text,) for text in texts[: count - len(asked)]])
+    return ["--data", data, "--pool", pool, "--sides", "both"]
+
+
+CASES = {
+    "rows": (many_rows, 10_000),
+    "documents": (many_documents, 10_000),
+    "classes": (many_classes, 200),
+}
+
+
+def _rows(path: Path) -> list[list[str]]:
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.reader(file))
+
+
+def _write(scratch: Path, header: tuple[str, ...], rows: list) -> Path:
+    path = scratch / f"{'-'.join(header)}.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--base", default="sentence-transformers/all-MiniLM-L6-v2")
-    parser.add_argument("--texts", type=int, default=100_000)
-    parser.add_argument("--commands", nargs="+", default=["greedy", "pipeline"])
+    parser.add_argument("--base", default=EXAMPLE)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     args = parser.parse_args()
 
-    model = SentenceTransformer(args.base, config_kwargs={"num_hidden_layers": 1})
-    words = sorted(word for word in model.tokenizer.vocab if word.isalpha() and word.isascii())
-    with tempfile.TemporaryDirectory() as scratch:
-        base = Path(scratch, "base")
-        model.save(str(base))
-        for name, data in write_files(Path(scratch), words, args.texts).items():
-            for command in args.commands:
-                steps = ["--max-steps", 4] if command == "pipeline" else []
-                _, seconds, megabytes = measure(
-                    *(command, "--base", base, *data, *steps, "--max-candidates", 1),
-                    *("--device", "cpu", "--no-cache", "--out", Path(scratch, command, name)),
-                )
-                print(f"{command:9}{name:15}{seconds:6.0f} s {megabytes:6.0f} MB", flush=True)
+    folder = Path(os.environ["PROMPT_SEARCH_DATA"])
+    texts = real_texts(folder)
+    print(f"{processor()}; {len(texts):,} texts")
+    for name in args.cases:
+        (write, fewest), seconds = CASES[name], []
+        for count in (fewest, 10 * fewest):
+            with tempfile.TemporaryDirectory() as scratch:
+                data, out = write(texts, count, folder, Path(scratch)), Path(scratch, "run")
+                used = measure("greedy", "--base", args.base, *data, "--device", "cpu", "--out", out)
+            seconds.append(used.processor_seconds)
+            scores = {kind: line["test"]["score"] for kind, line in used.result["baselines"].items()}
+            print(
+                f"{count:7,} {name:10}{seconds[-1]:5.0f} s {used.megabytes:5.0f} MB; "
+                f"test {used.result['best']['test']:.1f}, beside",
+                ", ".join(f"{kind} {score:.1f}" for kind, score in scores.items()),
+                flush=True,
+            )
+        print(f"ten times the {name} take {seconds[1] / seconds[0]:.1f} times as long")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.scaling import measure
+from benchmarks.processes import measure
 from benchmarks.setting import load_task, options
 
 SHAPES = {
@@ -30,14 +30,14 @@ def main() -> None:
                     numbered = enumerate(islice(cycle(pairs), count))  # so that no text repeats
                     rows = (shape(n, f"{n} {a}", f"{n} {b}", s) for n, (a, b, s) in numbered)
                     csv.writer(file).writerows([header, *rows])
-                found, *reading = measure("data", data)
-                _, *searching = measure(
+                reading = measure("data", data)
+                searching = measure(
                     *("grid", "--base", args.base, "--data", data, "--device", args.device),
                     *("--max-candidates", 8, "--no-readout-search", "--no-cache"),
                     *("--out", Path(scratch, "run")),
                 )
-            line = "{:16}{:8,} rows  read {:5.1f} s {:5.0f} MB  search {:6.1f} s {:5.0f} MB"
-            print(line.format(found["task"], count, *reading, *searching), flush=True)
+            task = reading.result["task"]
+            print(f"{task:16}{count:8,} rows  read {reading}  search {searching}", flush=True)
 
 
 if __name__ == "__main__":

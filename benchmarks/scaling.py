@@ -5,26 +5,14 @@ around the model as visible as they can be.
 """
 
 import csv
-import json
-import os
-import subprocess
-import sys
 import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
 import prompt_search
+from benchmarks.processes import measure
 from benchmarks.searching import templates_for
-from benchmarks.setting import load_task, options, timed
-
-
-def measure(*arguments: object) -> tuple[dict, float, float]:
-    """A command's result, seconds and peak megabytes."""
-    command = [sys.executable, "-m", "prompt_search", *map(str, arguments), "--json"]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    seconds, output = timed(process.stdout.read)
-    kilobytes = os.wait4(process.pid, 0)[2].ru_maxrss
-    return json.loads(output), seconds, kilobytes / 1000
+from benchmarks.setting import load_task, options
 
 
 def main() -> None:
@@ -47,22 +35,23 @@ def main() -> None:
                 # Numbered, so that no copy of a text is embedded for free.
                 rows = ((f"{n} {a}", f"{n} {b}", s) for n in range(copies) for a, b, s in pairs)
                 csv.writer(file).writerows(rows)
-            run, _, megabytes = measure(
+            used = measure(
                 *("grid", "--base", args.base, "--templates", grid, "--data", data, "--no-cache"),
                 *("--holdout", 0, "--sample", 0),
                 *("--device", args.device, "--out", Path(scratch, f"{candidates}-{copies}")),
             )
             case = f"{candidates:,} candidates, {copies * len(pairs):,} pairs"
-            print(f"{case:32}{run['search_seconds']:7.1f} s {megabytes:6.0f} MB", flush=True)
+            seconds = used.result["search_seconds"]
+            print(f"{case:32}{seconds:7.1f} s {used.megabytes:6.0f} MB", flush=True)
         for count in (args.lines, 10 * args.lines):
             with lines.open("w", encoding="utf-8") as file:
                 starts = (" ".join(pair.first.split()[:5]) for pair in islice(cycle(pairs), count))
                 file.writelines(f"{n} {start}\n" for n, start in enumerate(starts))
-            _, seconds, megabytes = measure(
+            used = measure(
                 *("embed", args.base, lines, "--output", Path(scratch, "vectors.npy")),
                 *("--device", args.device),
             )
-            print(f"{f'embed, {count:,} lines':32}{seconds:7.1f} s {megabytes:6.0f} MB", flush=True)
+            print(f"{f'embed, {count:,} lines':32}{used}", flush=True)
 
 
 if __name__ == "__main__":

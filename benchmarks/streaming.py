@@ -6,7 +6,7 @@ import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.scaling import measure
+from benchmarks.processes import measure
 from benchmarks.setting import load_task
 
 
@@ -26,10 +26,8 @@ def main() -> None:
                 csv.writer(file).writerow(["id", "text"])
                 csv.writer(file).writerows((n, f"{text} {n}") for n, text in numbered)
             for command, output in [("predict", "labelled.csv"), ("embed", "vectors.parquet")]:
-                _, *used = measure(command, args.run, data, "--output", Path(scratch, output))
-                print(
-                    "{:8}{:10,} rows {:6.0f} s {:5.0f} MB".format(command, count, *used), flush=True
-                )
+                used = measure(command, args.run, data, "--output", Path(scratch, output))
+                print(f"{command:8}{count:10,} rows {used}", flush=True)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from unittest.mock import patch
 import numpy as np
 
 import prompt_search
-from benchmarks.scaling import measure
+from benchmarks.processes import measure
 from benchmarks.searching import templates_for
 from benchmarks.setting import load_task, options, timed
 from embedders.recipe import Recipe
@@ -79,7 +79,7 @@ def main() -> None:
             own = [*command, "--study", count, "--out", Path(scratch, str(count))]
             with ThreadPoolExecutor(count) as pool:
                 ends = list(pool.map(lambda each: measure(*each), [own] * count))
-            run, seconds = ends[0][0], max(end[1] for end in ends)
+            run, seconds = ends[0].result, max(end.seconds for end in ends)
             times.append((run["search_seconds"], seconds))
             winner = run["best"]["template"]
             print(f"{count}: {times[-1][0]:.0f} s to choose, {seconds:.0f} s in all, {winner}")

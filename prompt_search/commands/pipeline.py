@@ -46,7 +46,6 @@ log = logging.getLogger("prompt_search")
 
 SETTINGS_FILE = "pipeline.toml"
 _NO_WEIGHTS = "gives only vectors, and has no weights to train"
-_PREFIXES_BEFORE_TRAINING = 4  # training takes away most of what a better prefix gives
 _MAY_CHANGE = ("--max-candidates", "--precision")
 """Later stages rest on the search, so a resumed pipeline keeps the rest of its settings."""
 
@@ -74,8 +73,6 @@ class PipelinePlanner:
             first["dev_share"] = DEV_IN_TRAINING
         if stages[0] == "search":
             first["base"] = chosen.top("base") and chosen.bases
-            if stages != chosen.stages and "train" in stages:
-                first.setdefault("max_candidates", _PREFIXES_BEFORE_TRAINING)
         elif chosen.top("from_run") and chosen.top("base"):
             raise SettingError("Without a search, --from and --base each name a model. Give one.")
         else:

@@ -29,9 +29,15 @@ class _BundledGrid(Grid):
 
     def suited(self, setting: Setting) -> Generator:
         if setting.kind == "embedder":
-            return _instructions(setting)
+            return Grid(_instructions(setting))
         own = _toml_grid(BUNDLED / "grid-decoder.toml") if setting.kind == "decoder" else self
         return Grid(own.templates).suited(setting)
+
+
+class _Prefixes(Grid):
+    """Each prefix costs a pass over a pool, and most embedders gain from none."""
+
+    scouts = 3
 
 
 class _WordLists(Greedy):
@@ -70,7 +76,7 @@ class _WordLists(Greedy):
                 "--words fills the slots around a mask or a decoder's last token, and this base is "
                 "read by pooling. Drop --readout, or list your prefixes for `grid --templates`."
             )
-        return _instructions(setting)
+        return _Prefixes(_instructions(setting))
 
 
 def read_grid(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING) -> Grid:
@@ -102,18 +108,20 @@ def read_words(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING)
     return _WordLists(_word_lists(Path(path), read_toml(Path(path), TemplateError)))
 
 
-def _instructions(setting: Setting) -> Grid:
+def _instructions(setting: Setting) -> list[str]:
+    """List an embedder's prompts. The first are a long instruction, a short one and a tag."""
     lists = _bundled("instructions.toml")
     written = [text for task in setting.tasks for text in lists["instructions"][task]]
     texts = [in_domain(text, domain) for domain in (setting.domain, None) for text in written]
     if wrapper := _INSTRUCT.fullmatch(setting.documented):
-        return Grid(dict.fromkeys(f"{wrapper[1]}{text}{wrapper[2]}" for text in texts))
+        return list(dict.fromkeys(f"{wrapper[1]}{text}{wrapper[2]}" for text in texts))
     tagged = _TAG.fullmatch(setting.documented)
     tag = tagged[1] if tagged else ""
-    prefixes = [f"{tag}{text}: " for text in texts] + lists["prefixes"]
+    instructions, tags = [f"{tag}{text}: " for text in texts], lists["prefixes"]
     if setting.domain:
-        prefixes.append(f"{tag}{setting.domain}: ")
-    return Grid(dict.fromkeys(prefix + SENTENCE for prefix in prefixes))
+        tags.append(f"{tag}{setting.domain}: ")
+    unlike = [instructions[0], min(instructions[: len(written)], key=len), tags[0]]
+    return list(dict.fromkeys(prefix + SENTENCE for prefix in [*unlike, *instructions, *tags]))
 
 
 def _bundled(name: str) -> dict[str, Any]:

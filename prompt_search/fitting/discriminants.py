@@ -21,6 +21,7 @@ from prompt_search.tasks.vectors import units
 _SHARE_OF_THE_MODEL = 0.2
 """So much of a vector stays the model's own, for what the classes say nothing about."""
 _NEGLIGIBLE = 1e-12  # as a variance
+_RIDGE = 1e-8  # for labels that always come together
 _MOST_ITEMS = 10_000  # more would cost memory, and hardly move the map
 _MAPS_KEPT = 16  # each serves any dimensions, with rare words or without
 
@@ -84,19 +85,32 @@ def _for_classes(
     vectors: Floats, label_sets: list[list[str]], strength: float, width: int
 ) -> Floats:
     """Give the discriminants of the labels, beside the main axes of the last layer: [in, width]."""
-    from sklearn.preprocessing import MultiLabelBinarizer
-
     centred = _centred(vectors)
-    has_label = MultiLabelBinarizer().fit_transform(label_sets).astype(np.float64)
-    # With one label a text, these are the means of the classes.
-    effects = np.linalg.lstsq(has_label, centred, rcond=None)[0]
-    whitening = shrunk_whitening(centred - has_label @ effects, strength)
-    most = min(len(effects), width // 2)
-    discriminants = whitening @ _axes(_centred(has_label @ effects) @ whitening, most)
+    explained, labels = _explained_by(label_sets, centred)
+    whitening = shrunk_whitening(centred - explained, strength)
+    most = min(labels, width // 2)
+    discriminants = whitening @ _axes(_centred(explained) @ whitening, most)
     own = np.zeros((vectors.shape[1], width - most))
     own[-width:] = _axes(centred[:, -width:], width - most)
     parts = [(discriminants, 1 - _SHARE_OF_THE_MODEL), (own, _SHARE_OF_THE_MODEL)]
     return np.hstack([part * np.sqrt(share / _variance(centred @ part)) for part, share in parts])
+
+
+def _explained_by(label_sets: list[list[str]], centred: Floats) -> tuple[Floats, int]:
+    """Fit each vector as a sum of its labels' effects, and count the labels.
+
+    With one label a text, that gives the mean of its class. The least squares are sparse, so they
+    stay quick with thousands of labels.
+    """
+    from scipy.sparse import identity
+    from scipy.sparse.linalg import splu
+    from sklearn.preprocessing import MultiLabelBinarizer
+
+    has_label = MultiLabelBinarizer(sparse_output=True).fit_transform(label_sets)
+    labels = has_label.shape[1]
+    together = has_label.T @ has_label + _RIDGE * identity(labels)
+    effects = splu(together.tocsc()).solve(has_label.T @ centred)
+    return has_label @ effects, labels
 
 
 def shrunk_whitening(differences: Floats, strength: float) -> Floats:

@@ -15,6 +15,7 @@ from prompt_search.fitting.protocol import Fit, FitData, Vectoriser
 from prompt_search.fitting.rare_words import RareWordsFit
 from prompt_search.fitting.texts import FOLDS, fitting_sets, fold_of_each
 from prompt_search.fitting.whitening import WhiteningFit
+from prompt_search.tasks.division import ENOUGH_TO_FIT
 from prompt_search.tasks.protocol import Items, Task, only
 
 FITS: dict[str, Callable[[Vectoriser, Embedders], Fit]] = {
@@ -83,8 +84,10 @@ class Fitter:
         if not uses_labels:
             yield np.arange(len(items)), self._task
             return
-        if self._train and not self._task.data.pool:  # a pool would have train's labels too
-            yield np.arange(len(items)), self._train
+        train = self._train
+        # A fold's pool has train's labels too, beside those of the other folds.
+        if train and (not self._task.data.pool or train.data.items >= ENOUGH_TO_FIT):
+            yield np.arange(len(items)), train
             return
         fold_of = self._task.folds_to_fit(FOLDS)
         for fold in np.unique(fold_of[items]):

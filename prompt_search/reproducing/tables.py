@@ -54,7 +54,7 @@ def _step(template: str, published: float, second_hand: bool = False) -> PaperRo
 
 
 _UNSUPERVISED = _texts("unsupervised")
-_SUPERVISED = Making("supervised", "train", {}, 3000, "triplets")
+_SUPERVISED = Making("supervised", "train", {"epochs": 3}, 3000, "triplets")
 _T5 = {"generator": "t5-generate", "readout_search": False}
 _OPTIPROMPT = {
     "views": "dropout",

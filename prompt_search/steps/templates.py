@@ -9,7 +9,7 @@ from typing import Any
 from embedders.errors import ScoreError
 from embedders.precision import EXACT
 from embedders.recipe import Recipe
-from generators.protocol import Generator
+from generators.protocol import Generator, Traits
 from generators.sides import Given, Sides
 from prompt_search.improving.contest import Contest, Racing
 from prompt_search.improving.context import RunContext
@@ -50,8 +50,14 @@ class Templates(Step):
 
     @property
     def _candidates(self) -> int:
-        hint = length_hint(self.generator) or _USUAL_CANDIDATES
+        hint = self._scouts or length_hint(self.generator) or _USUAL_CANDIDATES
         return min(hint, self.max_candidates or hint)
+
+    @property
+    def _scouts(self) -> int | None:
+        if self.racing.is_exhaustive or not self.own_prompts:
+            return None
+        return Traits.of(self.generator).scouts
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         contest = Contest(self.racing, run, WORDS)
@@ -61,17 +67,41 @@ class Templates(Step):
 
         if self.own_prompts:
             self._race_rounds(contest, run, Given(self.own_prompts), math.inf)
-        room = len(contest.requests) + (self.max_candidates or math.inf)
+        own = list(contest.requests)
+        if self._scouts and not self._scouts_gain(contest, run, own):
+            finalists = self._own_finalists(contest, run, own)
+        else:
+            finalists = self._best_of_all(contest, run, len(own))
+        run.progress.leader = dict  # later steps start from the winner, who need not be the leader
+        return finalists
+
+    def _scouts_gain(self, contest: Contest, run: RunContext, own: list[str]) -> bool:
+        """Race the first few candidates, and say whether one clearly beats the own prompts."""
+        self._race_rounds(contest, run, self.generator, len(own) + self._candidates)
+        race = contest.race
+        field = race.ranked(contest.requests)
+        self._race(contest, run, "The first prompts", field, final=True)
+        ours = race.ranked(own)
+        if not ours:  # they have failed, or time ran out
+            return True
+        return any(race.is_clearly_ahead(key, ours[0]) for key in race.ranked() if key not in own)
+
+    def _own_finalists(self, contest: Contest, run: RunContext, own: list[str]) -> list[System]:
+        """They are baselines too, so their scores on all of dev cost nothing more."""
+        run.keep_passes(self.racing.recipe, self.layers)
+        own = contest.race.ranked(own)
+        _confirm(contest, run, own)
+        return [System.of(contest.requests[key].recipe) for key in own]
+
+    def _best_of_all(self, contest: Contest, run: RunContext, own: int) -> list[System]:
+        room = own + (self.max_candidates or math.inf)
         self._race_rounds(contest, run, self.generator, room)
         if self.both_sides and not self._has_long_documents(contest, run):
             self._race_rounds(contest, run, Sides(), room)
         run.progress.begin("Comparing the best prompts")
         self._race(contest, run, "Final race", _final_candidates(contest, run), final=True)
-
         run.keep_passes(self.racing.recipe, self.layers)
-        finalists = _finalists(contest, run)
-        run.progress.leader = dict  # later steps start from the winner, who need not be the leader
-        return finalists
+        return _finalists(contest, run)
 
     def _race_rounds(
         self, contest: Contest, run: RunContext, generator: Generator, room: float
@@ -130,14 +160,19 @@ def _final_candidates(contest: Contest, run: RunContext) -> list[str]:
     return [key for key in dict.fromkeys(request.key for request in scored) if key not in out]
 
 
-def _finalists(contest: Contest, run: RunContext) -> list[System]:
-    """Confirm the leaders on all the race's items in float32, and give the shortlist."""
+def _confirm(contest: Contest, run: RunContext, keys: list[str]) -> None:
+    """Score some candidates on all the race's items, in float32."""
 
     def may_finish(request: Request) -> bool:
         return run.budget.allows(contest.tokens_for(request), for_winner=True)
 
+    contest.run_trials("Finalists", keys, contest.race.size, may_finish, EXACT)
+
+
+def _finalists(contest: Contest, run: RunContext) -> list[System]:
+    """Confirm the leaders, and give the shortlist."""
     for keys in contest.race.confirmations():
-        contest.run_trials("Finalists", keys, contest.race.size, may_finish, EXACT)
+        _confirm(contest, run, keys)
     if contest.failed and contest.race.leader() is None:
         raise ScoreError(f"No candidate has a score. {next(iter(contest.failed.values()))}")
     standings = contest.leaderboard.standings

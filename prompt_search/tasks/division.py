@@ -15,6 +15,8 @@ from reports import wording
 
 HOLDOUT = 0.25
 SAMPLE = 5000
+ENOUGH_TO_FIT = 5000
+"""So many rows beside dev are fitted to once. Folds of dev would add little, at four fits."""
 FOLDS = 5
 DESIGN_EFFECT = 2.0
 """The folds' searches share most of their items, so a candidate that is lucky on the file tends to

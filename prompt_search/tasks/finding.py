@@ -175,6 +175,8 @@ def divided(whole: Task, test: Task | None, selection: Selection) -> Splits:
         known = _to_learn_from(whole, np.union1d(kept, left), test)
         if known:
             selection = _noting_items(selection, known, test)
+        if len(left) >= division.ENOUGH_TO_FIT:
+            taught = _to_learn_from(whole, left, test)
     selection = _noting_items(selection, dev, test, seen)
     dev.counting_copies()
     if test:

@@ -1,6 +1,7 @@
 """What the steps that train share: the method, and the training of one trial after another."""
 
 import logging
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -43,6 +44,7 @@ log = logging.getLogger("prompt_search")
 
 _MOST_ITEMS, _ITEMS_IF_COSTLY = 2500, 500  # of dev, in each evaluation during a training
 _COSTLY = 1e11  # tokens × layers × width²: about 15 s on two cores
+_MOST_WORK_ON_A_CPU = 20 * _COSTLY  # bert-base, on about 3,800 short triplets
 _WORK_A_TOKEN = 7  # two views, forward and back, against one pass of inference
 _OVERHEAD = 1.2  # dropout and the optimiser, over a step's matrix products
 _SECONDS_A_BYTE = 2e-8  # of weights: to write the last checkpoint, and to load the models to score
@@ -62,12 +64,8 @@ class TrainingStep(Step):
     """These are the templates of the run that the training starts from, best first."""
 
     def estimate(self, best: System, run: RunContext) -> float:
-        examples, schedule = (
-            self.corpus.examples,
-            self._default_schedule(best.recipe, hurried=False),
-        )
-        texts = [text for column in examples.columns for text in column[: schedule.batch_size]]
-        tokens = run.embedder(best.recipe).count_tokens(best.recipe, texts)
+        schedule = self._default_schedule(best.recipe, run)
+        tokens = self._tokens_of_a_step(best.recipe, schedule, run)
         return self.seeds * schedule.steps * _WORK_A_TOKEN * tokens
 
     def method(
@@ -96,23 +94,47 @@ class TrainingStep(Step):
 
     def _schedule(self, method: Method, run: RunContext, rate: float | None) -> Schedule:
         """A resumed run keeps the batch that it began with, whatever its budget."""
-        options, hurried = self.options, run.budget.limit is not None and self.team.device == "cpu"
-        usual = self._default_schedule(method.recipe, hurried=hurried)
+        hurried = run.budget.limit is not None and self.team.device == "cpu"
+        usual = self._default_schedule(method.recipe, run, hurried=hurried)
         size = self._settled(run, "batch", usual.batch_size)
-        if options.batch_size and options.batch_size > size:
+        if self.options.batch_size and self.options.batch_size > size:
             log.warning("The corpus is smaller than a batch, so it is one batch.")
-        budget = options.epochs, options.max_steps
-        examples = self.corpus.examples
-        schedule = Schedule.for_examples(examples, size, rate, *budget, halves=method.halves)
+        schedule = self._default_schedule(method.recipe, run, size, rate)
         return replace(schedule, seed=run.seed)
 
-    def _default_schedule(self, start: Recipe, *, hurried: bool) -> Schedule:
+    def _default_schedule(
+        self,
+        start: Recipe,
+        run: RunContext,
+        size: int | None = None,
+        rate: float | None = None,
+        *,
+        hurried: bool = False,
+    ) -> Schedule:
+        """On a CPU, pairs and triplets get no more steps than it affords, unless they are given."""
         options, examples = self.options, self.corpus.examples
         halves = isinstance(options, MethodOptions) and is_on_halves(start, examples.kind, options)
-        budget = options.epochs, options.max_steps
-        return Schedule.for_examples(
-            examples, options.batch_size, None, *budget, hurried=hurried, halves=halves
+        sized = partial(
+            Schedule.for_examples,
+            *(examples, size or options.batch_size, rate, options.epochs),
+            hurried=hurried,
+            halves=halves,
         )
+        schedule = sized(options.max_steps)
+        is_given = options.epochs or options.max_steps
+        if is_given or self.team.device != "cpu" or examples.kind not in ("pairs", "triplets"):
+            return schedule
+        short, embedder = sized(1), local(run.embedder(start), "Training")
+        work = self._tokens_of_a_step(start, short, run) * embedder.depth * embedder.width**2
+        affordable = math.ceil(_MOST_WORK_ON_A_CPU / work)
+        if schedule.steps * schedule.batch_size <= affordable * short.batch_size:
+            return schedule
+        return replace(short, steps=affordable)
+
+    def _tokens_of_a_step(self, start: Recipe, schedule: Schedule, run: RunContext) -> int:
+        columns = self.corpus.examples.columns
+        texts = [text for column in columns for text in column[: schedule.batch_size]]
+        return run.embedder(start).count_tokens(start, texts)
 
     def _settled(self, run: RunContext, name: str, value: Any) -> Any:
         """Give a value as it was when the run began."""

@@ -1,0 +1,59 @@
+"""`greedy` races an embedder's other prefixes only if one of the first three clearly gains."""
+
+import pytest
+
+from embedders.protocol import Shipped
+from embedders.recipe import Recipe
+from tests import fake
+from tests.support import write_pairs
+
+ALL = 16  # the bundled prefixes for pairs
+
+
+@pytest.fixture
+def search_with(search, monkeypatch, tmp_path):
+    """Search an embedder whose vectors are blurred by as much as is given for each template."""
+    texts = [(f"a{n} b{n} c{n} d{n}", f"a{n} b{n} c{n} d{n}".split()) for n in range(400)]
+    rows = [(text, " ".join([*words[: n % 5], "x"]), n % 5) for n, (text, words) in enumerate(texts)]
+    data = write_pairs(tmp_path / "graded.csv", rows)
+    shipped = Shipped("embedder", Recipe(fake.FAKE, backend="fake").with_readout("mean"))
+    monkeypatch.setattr(fake.FakeEmbedder, "shipped", lambda *_, **__: shipped)
+
+    def run(blurs, generator="greedy", **options):
+        def vector(template, text):
+            words = sum(map(fake.drawn, text.split()), fake.drawn(""))
+            return words + blurs.get(template, 2) * fake.drawn(text + "blur")
+
+        monkeypatch.setattr(fake, "vector", vector)
+        return search(generator, base=fake.FAKE, data=data, test_data=None, **options)
+
+    return run
+
+
+def tried(run):
+    return [entry for entry in run.record.entries if entry.generator != "baseline"]
+
+
+def test_the_race_ends_when_no_scout_gains(search_with):
+    run = search_with({"[X]": 1, "topic: [X]": 0})
+    assert len(tried(run)) == 3
+    assert run.best.template == "[X]"
+
+
+def test_a_scout_that_gains_opens_the_whole_list(search_with):
+    run = search_with({"query: [X]": 1, "topic: [X]": 0})
+    assert len(tried(run)) == ALL
+    assert run.best.template == "topic: [X]"
+
+
+def test_the_models_own_prompt_still_replaces_a_worse_one_of_the_user(search_with):
+    run = search_with({"[X]": 0}, baseline="mine: ")
+    assert len(tried(run)) == 3
+    assert run.best.template == "[X]"
+
+
+@pytest.mark.parametrize("options", [{"generator": "grid"}, {"exhaustive": True}])
+def test_a_grid_and_an_exhaustive_search_try_every_prefix(search_with, options):
+    run = search_with({"[X]": 1, "topic: [X]": 0}, **options)
+    assert len(tried(run)) == ALL
+    assert run.best.template == "topic: [X]"
