@@ -104,9 +104,13 @@ def main() -> None:
         for count in (fewest, 10 * fewest):
             with tempfile.TemporaryDirectory() as scratch:
                 data, out = write(texts, count, folder, Path(scratch)), Path(scratch, "run")
-                used = measure("greedy", "--base", args.base, *data, "--device", "cpu", "--out", out)
+                used = measure(
+                    "greedy", "--base", args.base, *data, "--device", "cpu", "--out", out
+                )
             seconds.append(used.processor_seconds)
-            scores = {kind: line["test"]["score"] for kind, line in used.result["baselines"].items()}
+            scores = {
+                kind: line["test"]["score"] for kind, line in used.result["baselines"].items()
+            }
             print(
                 f"{count:7,} {name:10}{seconds[-1]:5.0f} s {used.megabytes:5.0f} MB; "
                 f"test {used.result['best']['test']:.1f}, beside",

@@ -26,7 +26,9 @@ SentenceTransformer(sys.argv[1], device="cpu").encode(json.load(open(sys.argv[2]
 
 def distinct_texts(options: dict) -> list[str]:
     splits = read_job(options).splits
-    requests = (each for task in (splits.dev, splits.test) for each in task.requests(all_items(task)))
+    requests = (
+        each for task in (splits.dev, splits.test) for each in task.requests(all_items(task))
+    )
     return list(dict.fromkeys(text for request in requests for text in request.texts))
 
 

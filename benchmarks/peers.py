@@ -19,10 +19,14 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from prompt_search.tasks.protocol import Task, all_items
 
 _TIMED_STEPS = 12
+_BATCH = 16
 
 
-def trainer(base: str, task: Task, seconds: float) -> SentenceTransformer:
-    """Train as the training overview of sentence-transformers does."""
+def trainer(base: str, task: Task, seconds: float, epochs: int = 0) -> SentenceTransformer:
+    """Train as the training overview of sentence-transformers does, for `epochs` if they are given.
+
+    An epoch pairs each text with up to four others of its class.
+    """
     examples = list(task.examples(all_items(task)))
     views = zip(*(example.texts for example in examples), strict=True)
     columns = {f"text {number}": list(texts) for number, texts in enumerate(views)}
@@ -32,7 +36,7 @@ def trainer(base: str, task: Task, seconds: float) -> SentenceTransformer:
         arguments = SentenceTransformerTrainingArguments(
             scratch,
             max_steps=steps,
-            per_device_train_batch_size=16,
+            per_device_train_batch_size=_BATCH,
             learning_rate=2e-5,
             warmup_steps=steps // 10,
             batch_sampler="no_duplicates",
@@ -44,7 +48,17 @@ def trainer(base: str, task: Task, seconds: float) -> SentenceTransformer:
         loss = losses.MultipleNegativesRankingLoss(model)
         return SentenceTransformerTrainer(model, arguments, data, loss=loss)
 
-    return _train_for(seconds, prepare, lambda each: each.train()).model
+    if not epochs:
+        return _train_for(seconds, prepare, lambda each: each.train()).model
+    with tempfile.TemporaryDirectory() as scratch:
+        whole = prepare(epochs * len(examples) // _BATCH, scratch)
+        whole.train()
+    return whole.model
+
+
+def ten_epochs(base: str, task: Task, seconds: float) -> SentenceTransformer:
+    """This one takes as long as it needs."""
+    return trainer(base, task, seconds, epochs=10)
 
 
 def setfit(base: str, task: Task, seconds: float) -> SentenceTransformer:

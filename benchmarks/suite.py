@@ -31,7 +31,7 @@ from prompt_search.scoring.system import System
 from reports import wording
 
 OURS = {"greedy": prompt_search.search, "pipeline": prompt_search.pipeline}
-PEERS = ["trainer", "setfit"]
+PEERS = ["trainer", "setfit", "ten_epochs"]
 METHODS = ["free", *OURS, *PEERS]
 REJECT = 0.1
 

@@ -181,7 +181,8 @@ def _score_on_test(systems: Sequence[System], plan: Plan, run: RunContext) -> di
         return results
     winner = systems[0]
     with run.passes:
-        run.keep_passes(winner.recipe, ())  # a whitening and its plain template share a pass
+        # A map or a whitening shares one pass with its plain template.
+        run.keep_passes(winner.recipe, winner.recipe.layers)
         for system in dict.fromkeys(systems):
             name = WINNER if system == winner else "a step on the way"
             if scored := run.score(system, plan.splits.test, name):

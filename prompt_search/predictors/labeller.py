@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _TEXTS_AT_ONCE = 1000
 _SHARES = np.linspace(0, 1, 201)  # at which the confidences on dev are kept
 _LOG_SCALES = (-5, 7)
+_SCORES_FOR_A_SCALE = 1_000_000  # one number needs no more
 
 
 class Scores(NamedTuple):
@@ -134,11 +135,13 @@ class Labeller(Predictor):
     def calibrated(self, dev: Task, outputs: Outputs, folds: Iterable[Fold]) -> Self:
         wanted = dev.label_sets() or dev.known_labels()[1]
         confidences, labelled, is_right = [], [], []
+        stride = 1 + dev.data.items * len(self.labels) // _SCORES_FOR_A_SCALE
         for items, predictor, encoder in folds:
             assert isinstance(predictor, Labeller)
             scores = predictor.scores(dev.texts(items), encoder)
             confidences.append(scores.confidence)
-            labelled.append((scores.labels, predictor._marks([wanted[at] for at in items])))
+            marks = predictor._marks([wanted[at] for at in items[::stride]])
+            labelled.append((scores.labels[::stride], marks))
             for item, given in zip(items, predictor.decide(scores), strict=True):
                 is_right.append(set(given) == set(wanted[item]))
         calibration = Arrays.of(

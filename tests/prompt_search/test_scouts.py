@@ -14,7 +14,9 @@ ALL = 16  # the bundled prefixes for pairs
 def search_with(search, monkeypatch, tmp_path):
     """Search an embedder whose vectors are blurred by as much as is given for each template."""
     texts = [(f"a{n} b{n} c{n} d{n}", f"a{n} b{n} c{n} d{n}".split()) for n in range(400)]
-    rows = [(text, " ".join([*words[: n % 5], "x"]), n % 5) for n, (text, words) in enumerate(texts)]
+    rows = [
+        (text, " ".join([*words[: n % 5], "x"]), n % 5) for n, (text, words) in enumerate(texts)
+    ]
     data = write_pairs(tmp_path / "graded.csv", rows)
     shipped = Shipped("embedder", Recipe(fake.FAKE, backend="fake").with_readout("mean"))
     monkeypatch.setattr(fake.FakeEmbedder, "shipped", lambda *_, **__: shipped)
