@@ -114,7 +114,7 @@ def announce(base: str, tokens: int) -> None:
     """Say where texts are about to go, and how many tokens, if a base is behind an endpoint."""
     if is_url(base) and tokens:
         log.warning(
-            "%s will get your texts: about %s tokens, less any whose vectors are cached.",
+            "%s will get your texts: up to about %s tokens, less any whose vectors are cached.",
             *(address_of(base).host, f"{int(float(f'{tokens:.2g}')):,}"),
         )
 

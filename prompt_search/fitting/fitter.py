@@ -15,7 +15,7 @@ from prompt_search.fitting.protocol import Fit, FitData, Vectoriser
 from prompt_search.fitting.rare_words import RareWordsFit
 from prompt_search.fitting.texts import FOLDS, fitting_sets, fold_of_each
 from prompt_search.fitting.whitening import WhiteningFit
-from prompt_search.tasks.division import ENOUGH_TO_FIT
+from prompt_search.tasks import division
 from prompt_search.tasks.protocol import Items, Task, only
 
 FITS: dict[str, Callable[[Vectoriser, Embedders], Fit]] = {
@@ -86,7 +86,7 @@ class Fitter:
             return
         train = self._train
         # A fold's pool has train's labels too, beside those of the other folds.
-        if train and (not self._task.data.pool or train.data.items >= ENOUGH_TO_FIT):
+        if train and (not self._task.data.pool or train.data.items >= division.ENOUGH_TO_FIT):
             yield np.arange(len(items)), train
             return
         fold_of = self._task.folds_to_fit(FOLDS)

@@ -222,6 +222,22 @@ def test_the_last_fit_has_every_row_that_is_not_held_out_and_no_other(run_on):
     assert len(prompt_search.load(run.winner).predictor.arrays.values["vectors"]) == 150
 
 
+def test_many_rows_beside_dev_are_fitted_to_once_and_never_with_dev(run_on, monkeypatch):
+    sizes, real = [], Rules.learn
+
+    def learn(self, texts, *rest):
+        if self.kernel == 1:
+            sizes.append(len(texts))
+        return real(self, texts, *rest)
+
+    monkeypatch.setattr(Rules, "learn", learn)
+    monkeypatch.setattr("prompt_search.tasks.division.ENOUGH_TO_FIT", 100)
+    monkeypatch.setattr("prompt_search.improving.choose._standard_error", lambda *_: 100)
+    run = run_on(ROWS[:150], ROWS[150:], sample=40, cache=False)
+    assert sizes == [110 + len({label for _, label in ROWS})]  # each name is an example too
+    assert len(prompt_search.load(run.winner).predictor.arrays.values["vectors"]) >= 150
+
+
 def test_a_file_whose_labels_take_turns_has_every_class_in_every_fold():
     rows = [(text, "abcd"[n % 4]) for n, (text, _) in enumerate(ROWS[:80])]
     folds = make_task(Labelled("table", "", rows, "classification")).folds_to_fit(4)

@@ -74,6 +74,18 @@ def test_a_masked_model_trains_on_halves_unless_the_papers_method_is_asked_for(t
     assert [papers[name] for name in names] == ["templates", 64, 32]
 
 
+def test_a_processor_cuts_a_long_training_on_triplets_unless_its_length_is_given(
+    train, triplets, monkeypatch
+):
+    def steps(**options):
+        run = train(corpus=triplets, max_steps=None, test_data=None, **options)
+        return run.record.settings["steps"]
+
+    monkeypatch.setattr("prompt_search.steps.training.trainer._MOST_WORK_ON_A_CPU", 1)
+    assert steps() == 1
+    assert steps(epochs=1) > 1
+
+
 def test_damaged_weights_are_refused(trained_run):
     folder = Path(shutil.copytree(trained_run.winner, "copy"))
     with next(folder.glob("*/model.safetensors")).open("rb+") as file:
