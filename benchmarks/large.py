@@ -7,6 +7,7 @@ Each score is set beside that of a plain baseline which has met every row.
 
 import argparse
 import csv
+import json
 import os
 import random
 import re
@@ -53,22 +54,30 @@ def many_rows(texts: list[str], count: int, folder: Path, scratch: Path) -> list
     groups = by_word(texts, _CLASSES_OF_MANY_ROWS)
     labels = {text: number for number, group in enumerate(groups, start=1) for text in group}
     rows = [(text, f"class {labels.get(text, 0)}") for text in texts[:count]]
-    return ["--data", _write(scratch, ("text", "label"), rows)]
+    return _labelled(scratch, rows)
 
 
 def many_classes(texts: list[str], count: int, folder: Path, scratch: Path) -> list[object]:
     groups = [group for group in by_word(texts, 5000) if len(group) >= _ROWS_A_CLASS]
     drawn = enumerate(random.Random(0).sample(groups, count))
     rows = [(text, f"class {number}") for number, group in drawn for text in group[:_ROWS_A_CLASS]]
-    return ["--data", _write(scratch, ("text", "label"), rows)]
+    return _labelled(scratch, rows)
 
 
 def many_documents(texts: list[str], count: int, folder: Path, scratch: Path) -> list[object]:
+    """Write a BEIR folder, in which half of the queries are dev and half are test."""
     triplets = _rows(folder / "corpus/snli-triplets.csv")[1:]
     asked = list({premise: entailed for premise, entailed, _ in triplets}.items())[:_QUERIES]
-    data = _write(scratch, ("query", "answer"), [(query, answer) for answer, query in asked])
-    pool = _write(scratch, ("text",), [(text,) for text in texts[: count - len(asked)]])
-    return ["--data", data, "--pool", pool, "--sides", "both"]
+    answers, queries = zip(*asked, strict=True)
+    documents = list(dict.fromkeys([*answers, *texts]))[:count]
+    for name, column in [("corpus", documents), ("queries", queries)]:
+        lines = (json.dumps({"_id": f"{name}{n}", "text": text}) for n, text in enumerate(column))
+        (scratch / f"{name}.jsonl").write_text("\n".join(lines))
+    (scratch / "qrels").mkdir()
+    for first, split in enumerate(["dev", "test"]):
+        lines = (f"queries{n}\tcorpus{n}\t1\n" for n in range(first, len(queries), 2))
+        (scratch / f"qrels/{split}.tsv").write_text("query-id\tcorpus-id\tscore\n" + "".join(lines))
+    return ["--data", scratch, "--sides", "both"]
 
 
 CASES = {
@@ -83,11 +92,11 @@ def _rows(path: Path) -> list[list[str]]:
         return list(csv.reader(file))
 
 
-def _write(scratch: Path, header: tuple[str, ...], rows: list) -> Path:
-    path = scratch / f"{'-'.join(header)}.csv"
+def _labelled(scratch: Path, rows: list[tuple[str, str]]) -> list[object]:
+    path = scratch / "labelled.csv"
     with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([header, *rows])
-    return path
+        csv.writer(file).writerows([("text", "label"), *rows])
+    return ["--data", path]
 
 
 def main() -> None:
@@ -103,7 +112,8 @@ def main() -> None:
         (write, fewest), seconds = CASES[name], []
         for count in (fewest, 10 * fewest):
             with tempfile.TemporaryDirectory() as scratch:
-                data, out = write(texts, count, folder, Path(scratch)), Path(scratch, "run")
+                Path(scratch, "data").mkdir()
+                data, out = write(texts, count, folder, Path(scratch, "data")), Path(scratch, "run")
                 used = measure(
                     "greedy", "--base", args.base, *data, "--device", "cpu", "--out", out
                 )
