@@ -6,7 +6,6 @@ import sys
 BENCHMARKS = [
     ["encoding", "--every", "10"],
     ["greedy"],
-    ["passes"],
     ["searching"],
     ["racing"],
     ["scaling"],

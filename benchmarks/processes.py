@@ -24,15 +24,15 @@ class Measured(NamedTuple):
         return f"{self.seconds:7.1f} s {self.megabytes:6.0f} MB"
 
 
-def run(command: Sequence[object]) -> Measured:
-    """Run any program, with a cold cache."""
-    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile() as log:
+def run(command: Sequence[object], cache: str | None = None) -> Measured:
+    """Run any program. Unless it is given a cache, it gets a cold one."""
+    with tempfile.TemporaryDirectory() as cold, tempfile.TemporaryFile() as log:
         began = time.perf_counter()
         process = subprocess.Popen(
             list(map(str, command)),
             stdout=subprocess.PIPE,
             stderr=log,
-            env=os.environ | {"PROMPT_SEARCH_CACHE": cache},
+            env=os.environ | {"PROMPT_SEARCH_CACHE": cache or cold},
         )
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
@@ -43,11 +43,6 @@ def run(command: Sequence[object]) -> Measured:
     return Measured(output, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
 
 
-def measure(*arguments: object) -> Measured:
+def measure(*arguments: object, cache: str | None = None) -> Measured:
     """Run one of our commands."""
-    return run([sys.executable, "-m", "prompt_search", *arguments, "--json"])
-
-
-def flags(options: dict) -> list[str]:
-    """Spell Python's keywords as the command line does."""
-    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    return run([sys.executable, "-m", "prompt_search", *arguments, "--json"], cache)

@@ -1,7 +1,9 @@
 """What `greedy`, `pipeline` and their peers gain over the best free alternative, on users' jobs.
 
 Each set and method has a process of its own. Its result is added to a file, so that a second call
-goes on where the first stopped. Our scores are those of the saved winner.
+goes on where the first stopped. Our scores are those of the saved winner. Our times run from a cold
+start to the report, and are also given in plain passes: a fresh process that loads the model in
+sentence-transformers, and embeds the set's distinct texts once. Set OMP_NUM_THREADS=1.
 With --dev no test label is read: a quarter of the training labels is held out in their place.
 """
 
@@ -13,27 +15,36 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from functools import cache
 from itertools import product
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from unittest.mock import patch
 
 import numpy as np
 import torch
 
 import prompt_search
-from benchmarks import free
+from benchmarks import free, processes
 from benchmarks.jobs import FURTHER, LABELS, RANKINGS, SETS, Job, data_of, read_job
+from benchmarks.setting import processor
+from prompt_search.runs.run import run_of
 from prompt_search.scoring.cache import Cache
 from prompt_search.scoring.evaluator import Evaluator
 from prompt_search.scoring.system import System
+from prompt_search.tasks.protocol import all_items
 from reports import wording
 
-OURS = {"greedy": prompt_search.search, "pipeline": prompt_search.pipeline}
+OURS = ["greedy", "pipeline"]
 PEERS = ["trainer", "setfit", "ten_epochs"]
 METHODS = ["free", *OURS, *PEERS]
 REJECT = 0.1
+_PLAIN_PASS = """
+import json, sys
+from sentence_transformers import SentenceTransformer
+SentenceTransformer(sys.argv[1]).encode(json.load(open(sys.argv[2])))
+"""
 
 
 def encoder_of(model, prefixes: bool = False) -> free.Encode:
@@ -69,15 +80,32 @@ def run_ours(method: str, job: Job, options: dict, args: argparse.Namespace) -> 
     out = args.out / f"{args.sets[0]}-{method}"
     shutil.rmtree(out, ignore_errors=True)  # a resumed run's time would mean nothing
     with tempfile.TemporaryDirectory() as cold, patch.dict(os.environ, PROMPT_SEARCH_CACHE=cold):
-        began = time.process_time()
-        run = OURS[method](args.base, out=out, **options)
-        seconds = time.process_time() - began
+        used = processes.measure(
+            method, "--base", args.base, *_flags(options), "--out", out, cache=cold
+        )
+        run = run_of(out)
         model, winner = prompt_search.load(run.winner), run.record.winner
         values = _values(model, job)
     assert abs(job.score(values) - run.best.test) < 0.15, (job.score(values), run.best.test)
     alone = winner.vectors_alone.test.score if winner.vectors_alone else run.best.test
     what = f"its vectors alone, {alone:.1f}; {wording.whole_system(winner)}"
-    return {"seconds": seconds, "what": what + _refusals(model, job, options), "values": values}
+    line = {"what": what + _refusals(model, job, options), "values": values}
+    seconds = used.processor_seconds
+    return line | {"seconds": seconds, "passes": seconds / _plain_pass(job, args.base)}
+
+
+def _flags(options: dict) -> list[str]:
+    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+
+
+def _plain_pass(job: Job, base: str) -> float:
+    tasks = job.splits.dev, job.splits.test
+    requests = (request for task in tasks for request in task.requests(all_items(task)))
+    texts = list(dict.fromkeys(text for request in requests for text in request.texts))
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "texts.json")
+        path.write_text(json.dumps(texts))
+        return processes.run([sys.executable, "-c", _PLAIN_PASS, base, path]).processor_seconds
 
 
 def _values(model: prompt_search.Model, job: Job) -> np.ndarray:
@@ -137,7 +165,7 @@ def results(args: argparse.Namespace) -> dict:
 
 def show(args: argparse.Namespace) -> None:
     """Print each score, with its paired gain over the method of --over."""
-    found, gains = results(args), {}
+    found, gains, passes = results(args), {}, defaultdict(list)
     for name in args.sets:
         job = read_job(options_of(name, args))
         print(f"\n{name}")
@@ -147,8 +175,14 @@ def show(args: argparse.Namespace) -> None:
                 gain = job.gain(line["values"], found[name, args.over]["values"])
                 gains[name, line["method"]] = gain[0]
                 score += ", {:+.1f} ({:+.1f} to {:+.1f})".format(*gain)
-            print("  {method}: {0}, in {seconds:.0f} s; {what}".format(score, **line))
-    print()
+            took = f"{line['seconds']:.0f} s"
+            if "passes" in line:
+                passes[line["method"]].append(line["passes"])
+                took += f", or {line['passes']:.1f} plain passes"
+            print(f"  {line['method']}: {score}, in {took}; {line['what']}")
+    print(f"\n{processor()}")
+    for method, each in passes.items():
+        print(f"{method}: a median of {median(each):.1f} plain passes, and at most {max(each):.1f}")
     groups = {"labels": LABELS, "rankings": RANKINGS, "all sets": SETS}
     for method, group in product(args.methods, groups):
         if all((name, method) in gains for name in groups[group]):

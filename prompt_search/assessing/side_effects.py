@@ -79,7 +79,9 @@ def _having(task: Task, labels: set[str]) -> Items:
 def _compare(
     name: str, winner: Recipe, before: Recipe, task: Task, run: RunContext
 ) -> SideEffect | None:
-    ours, theirs = (run.score(System.of(each), task, "a side effect") for each in (winner, before))
+    with run.passes:
+        run.keep_passes(winner, winner.layers)  # a map and its base share one pass
+        ours, theirs = (run.score(System.of(r), task, "a side effect") for r in (winner, before))
     if ours is None or theirs is None:
         return None
     gain = paired(ours.result, theirs.result)

@@ -86,9 +86,14 @@ def _for_classes(
 ) -> Floats:
     """Give the discriminants of the labels, beside the main axes of the last layer: [in, width]."""
     centred = _centred(vectors)
-    explained, labels = _explained_by(label_sets, centred)
+    effects, explained = _effects_of(label_sets, centred)
     whitening = shrunk_whitening(centred - explained, strength)
-    most = min(labels, width // 2)
+    # The classes differ only within the span of their effects, which is usually far narrower.
+    whitening = whitening @ np.linalg.qr((effects @ whitening).T)[0]
+    directions = len(effects)
+    if all(len(own) == 1 for own in label_sets):  # two classes differ in one direction
+        directions = max(1, directions - 1)
+    most = min(directions, width // 2)
     discriminants = whitening @ _axes(_centred(explained) @ whitening, most)
     own = np.zeros((vectors.shape[1], width - most))
     own[-width:] = _axes(centred[:, -width:], width - most)
@@ -96,30 +101,32 @@ def _for_classes(
     return np.hstack([part * np.sqrt(share / _variance(centred @ part)) for part, share in parts])
 
 
-def _explained_by(label_sets: list[list[str]], centred: Floats) -> tuple[Floats, int]:
-    """Fit each vector as a sum of its labels' effects, and count the labels.
+def _effects_of(label_sets: list[list[str]], centred: Floats) -> tuple[Floats, Floats]:
+    """Fit each vector as a sum of its labels' effects. Give the effects, and those sums.
 
-    With one label a text, that gives the mean of its class. The least squares are sparse, so they
-    stay quick with thousands of labels.
+    With one label a text, the effects are the means of the classes. The least squares are sparse,
+    so they stay quick with thousands of labels.
     """
     from scipy.sparse import identity
     from scipy.sparse.linalg import splu
     from sklearn.preprocessing import MultiLabelBinarizer
 
     has_label = MultiLabelBinarizer(sparse_output=True).fit_transform(label_sets)
-    labels = has_label.shape[1]
-    together = has_label.T @ has_label + _RIDGE * identity(labels)
+    together = has_label.T @ has_label + _RIDGE * identity(has_label.shape[1])
     effects = splu(together.tocsc()).solve(has_label.T @ centred)
-    return has_label @ effects, labels
+    return effects, has_label @ effects
 
 
 def shrunk_whitening(differences: Floats, strength: float) -> Floats:
     """Give the matrix that makes these differences equally large in every direction, nearly."""
-    variances, axes = np.linalg.eigh(differences.T @ differences / len(differences))
-    if variances.mean() <= _NEGLIGIBLE:
+    from scipy.linalg import cholesky, solve_triangular
+
+    scatter = differences.T @ differences / len(differences)
+    variance, identity = scatter.diagonal().mean(), np.eye(len(scatter))
+    if variance <= _NEGLIGIBLE:
         raise ScoreError("The texts that should match are all the same, so no map can be fitted.")
-    scaled: Floats = axes / np.sqrt(variances / variances.mean() + strength)
-    return scaled
+    matrix: Floats = solve_triangular(cholesky(scatter / variance + strength * identity), identity)
+    return matrix
 
 
 def _axes(rows: Floats, count: int) -> Floats:

@@ -151,12 +151,12 @@ class Race:
         bar = (self.size, self._scores[ranked[0]] - self.rules.near_tie)
         return [key for key in ranked if self.standing(key) >= bar]
 
-    def is_clearly_ahead(self, key: str, other: str) -> bool:
-        """Say whether one candidate leads another by more than the margin and a standard error."""
+    def is_clearly_ahead(self, key: str, other: str, margin: float) -> bool:
+        """Say whether one candidate leads another by more than a margin and a standard error."""
         rung = min(self.seen(key), self.seen(other))
         scores = self._resampled([key, other], rung)
         gaps = scores[key] - scores[other]
-        return bool(gaps[0] - self._error(gaps, rung) > self.rules.margin)
+        return bool(gaps[0] - self._error(gaps, rung) > margin)
 
     def _is_near_the_lead(self, key: str) -> bool:
         if self.seen(key) < self.size:

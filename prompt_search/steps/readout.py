@@ -110,7 +110,7 @@ def _better_form(words: Recipe, screening: Contest, run: RunContext) -> list[Rec
     own = [recipe for recipe in tried if form_of(recipe) == form_of(words)][:1]
     other = [recipe for recipe in tried if form_of(recipe) != form_of(words)][:1]
     if own and other:
-        keys = [screening.key_of(recipe) for recipe in (*other, *own)]
-        if not screening.race.is_clearly_ahead(*keys):
+        ahead, behind = screening.key_of(other[0]), screening.key_of(own[0])
+        if not screening.race.is_clearly_ahead(ahead, behind, screening.race.rules.margin):
             return []
     return other

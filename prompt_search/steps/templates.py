@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from operator import length_hint
 from typing import Any
 
@@ -23,6 +24,7 @@ from reports import wording
 _USUAL_CANDIDATES = 20  # of a generator that gives no hint
 _USUAL_ITEMS = 120  # that a candidate sees
 _SHARE_OF_THE_FINAL_RACE = 0.2  # of a limit
+_WORTH_A_RACE = 1.0  # points; a linear map makes up for most of a smaller gain
 _LONG_DOCUMENT = 100  # tokens, on average
 
 
@@ -55,7 +57,8 @@ class Templates(Step):
 
     @property
     def _scouts(self) -> int | None:
-        if self.racing.is_exhaustive or not self.own_prompts:
+        """Where only the queries are embedded again, a whole list costs little."""
+        if self.racing.is_exhaustive or self.racing.shares_pool or not self.own_prompts:
             return None
         return Traits.of(self.generator).scouts
 
@@ -79,12 +82,13 @@ class Templates(Step):
         """Race the first few candidates, and say whether one clearly beats the own prompts."""
         self._race_rounds(contest, run, self.generator, len(own) + self._candidates)
         race = contest.race
-        field = race.ranked(contest.requests)
-        self._race(contest, run, "The first prompts", field, final=True)
-        ours = race.ranked(own)
-        if not ours:  # they have failed, or time ran out
+        if not race.ranked(own):  # they have failed, or time ran out
             return True
-        return any(race.is_clearly_ahead(key, ours[0]) for key in race.ranked() if key not in own)
+        ours = race.ranked(own)[0]
+        ahead = list(takewhile(lambda key: key != ours, race.ranked()))
+        if ahead:
+            self._race(contest, run, "The first prompts", [ours, *ahead], final=True)
+        return any(race.is_clearly_ahead(key, ours, _WORTH_A_RACE) for key in race.ranked(ahead))
 
     def _own_finalists(self, contest: Contest, run: RunContext, own: list[str]) -> list[System]:
         """They are baselines too, so their scores on all of dev cost nothing more."""
