@@ -194,7 +194,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--base", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--sets", nargs="+", choices=SETS | FURTHER, default=list(SETS))
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS[:-1])
     parser.add_argument("--over", choices=METHODS, default="free")
     parser.add_argument("--sides", choices=["both", "query"], default="both")
     parser.add_argument("--out", type=Path, default="runs/suite", help="one for each setting")

@@ -109,7 +109,7 @@ def read_words(path: str | Path | None = None, encoding: str = DEFAULT_ENCODING)
 
 
 def _instructions(setting: Setting) -> list[str]:
-    """List an embedder's prompts. The first are a long instruction, a short one and a tag."""
+    """List an embedder's prompts. Without a wrapper, the first three are unlike each other."""
     lists = _bundled("instructions.toml")
     written = [text for task in setting.tasks for text in lists["instructions"][task]]
     texts = [in_domain(text, domain) for domain in (setting.domain, None) for text in written]

@@ -42,7 +42,7 @@ _USUAL_CUT = (
     f"{method.HALVES_TOKENS} on halves; else {method.SENTENCE_TOKENS}, "
     "or what suits your labelled texts"
 )
-_USUAL_STEPS = f"{method.HALVES_STEPS} on halves; else as the epochs give, or a CPU affords"
+_USUAL_STEPS = f"{method.HALVES_STEPS} on halves; else as the epochs give"
 
 BatchSize = Annotated[int, Field(gt=1)]
 TrainingCorpus = Annotated[

@@ -1,5 +1,6 @@
 """The step that races a generator's templates."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +21,8 @@ from prompt_search.runs.study.trial import WORDS, Request
 from prompt_search.scoring.system import System
 from prompt_search.tasks.protocol import all_items
 from reports import wording
+
+log = logging.getLogger("prompt_search")
 
 _USUAL_CANDIDATES = 20  # of a generator that gives no hint
 _USUAL_ITEMS = 120  # that a candidate sees
@@ -71,31 +74,38 @@ class Templates(Step):
         if self.own_prompts:
             self._race_rounds(contest, run, Given(self.own_prompts), math.inf)
         own = list(contest.requests)
-        if self._scouts and not self._scouts_gain(contest, run, own):
+        finalists = []
+        if self._scouts and self._scouts_lose(contest, run, own):
+            log.info("None of the first prefixes clearly gains, so no others are tried.")
             finalists = self._own_finalists(contest, run, own)
-        else:
-            finalists = self._best_of_all(contest, run, len(own))
+        finalists = finalists or self._best_of_all(contest, run, len(own))
         run.progress.leader = dict  # later steps start from the winner, who need not be the leader
         return finalists
 
-    def _scouts_gain(self, contest: Contest, run: RunContext, own: list[str]) -> bool:
-        """Race the first few candidates, and say whether one clearly beats the own prompts."""
+    def _scouts_lose(self, contest: Contest, run: RunContext, own: list[str]) -> bool:
+        """Race the first few candidates, and say whether none clearly beats the own prompts."""
         self._race_rounds(contest, run, self.generator, len(own) + self._candidates)
         race = contest.race
-        if not race.ranked(own):  # they have failed, or time ran out
-            return True
+        has_others = contest.leaderboard.standings.best.keys() - contest.requests.keys()
+        if has_others or not race.ranked(own):  # an earlier command's stay in the running
+            return False
         ours = race.ranked(own)[0]
         ahead = list(takewhile(lambda key: key != ours, race.ranked()))
         if ahead:
             self._race(contest, run, "The first prompts", [ours, *ahead], final=True)
-        return any(race.is_clearly_ahead(key, ours, _WORTH_A_RACE) for key in race.ranked(ahead))
+        if ours in contest.failed:
+            return False
+        gains = (race.is_clearly_ahead(key, ours, _WORTH_A_RACE) for key in race.ranked(ahead))
+        return not any(gains)
 
     def _own_finalists(self, contest: Contest, run: RunContext, own: list[str]) -> list[System]:
         """They are baselines too, so their scores on all of dev cost nothing more."""
         run.keep_passes(self.racing.recipe, self.layers)
-        own = contest.race.ranked(own)
-        _confirm(contest, run, own)
-        return [System.of(contest.requests[key].recipe) for key in own]
+        _confirm(contest, run, contest.race.ranked(own))
+        finalists = [System.of(contest.requests[key].recipe) for key in contest.race.ranked(own)]
+        if finalists:
+            run.score(finalists[0], for_winner=True)
+        return finalists
 
     def _best_of_all(self, contest: Contest, run: RunContext, own: int) -> list[System]:
         room = own + (self.max_candidates or math.inf)

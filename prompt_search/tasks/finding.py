@@ -176,7 +176,8 @@ def divided(whole: Task, test: Task | None, selection: Selection) -> Splits:
         if known:
             selection = _noting_items(selection, known, test)
         if len(left) >= division.ENOUGH_TO_FIT:
-            taught = _to_learn_from(whole, left, test)
+            is_like_dev = np.isin(whole.groups[left], whole.groups[kept])
+            taught = _to_learn_from(whole, left[~is_like_dev], test)
     selection = _noting_items(selection, dev, test, seen)
     dev.counting_copies()
     if test:
@@ -221,7 +222,8 @@ def _with_a_test(wholes: list[Task], given: list[Task | None], selection: Select
         parts.append(divided(whole, test, selection))
         selection = parts[-1].selection
     dev, tests = as_one([part.dev for part in parts]), [part.test for part in parts if part.test]
-    return replace(parts[0], selection=selection, dev=dev, test=as_one(tests) if tests else None)
+    test, train = as_one(tests) if tests else None, parts[0].train if len(parts) == 1 else None
+    return replace(parts[0], selection=selection, dev=dev, test=test, train=train)
 
 
 def _noting_items(

@@ -54,6 +54,12 @@ def test_the_models_own_prompt_still_replaces_a_worse_one_of_the_user(search_wit
     assert run.best.template == "[X]"
 
 
+def test_a_prefix_that_won_in_the_same_folder_stays_in_the_running(search_with):
+    blurs = {"[X]": 1, "topic: [X]": 0}
+    search_with(blurs, "grid", out="run")
+    assert search_with(blurs, out="run").best.template == "topic: [X]"
+
+
 @pytest.mark.parametrize("options", [{"generator": "grid"}, {"exhaustive": True}])
 def test_a_grid_and_an_exhaustive_search_try_every_prefix(search_with, options):
     run = search_with({"[X]": 1, "topic: [X]": 0}, **options)

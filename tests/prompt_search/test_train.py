@@ -82,8 +82,11 @@ def test_a_processor_cuts_a_long_training_on_triplets_unless_its_length_is_given
         return run.record.settings["steps"]
 
     monkeypatch.setattr("prompt_search.steps.training.trainer._MOST_WORK_ON_A_CPU", 1)
-    assert steps() == 1
+    monkeypatch.setattr("prompt_search.steps.training.trainer._FEWEST_STEPS_ON_A_CPU", 1)
+    assert steps(out="cut") == 1
     assert steps(epochs=1) > 1
+    monkeypatch.setattr("prompt_search.steps.training.trainer._MOST_WORK_ON_A_CPU", 1e30)
+    assert steps(out="cut") == 1
 
 
 def test_damaged_weights_are_refused(trained_run):

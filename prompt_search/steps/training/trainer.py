@@ -45,6 +45,7 @@ log = logging.getLogger("prompt_search")
 _MOST_ITEMS, _ITEMS_IF_COSTLY = 2500, 500  # of dev, in each evaluation during a training
 _COSTLY = 1e11  # tokens × layers × width²: about 15 s on two cores
 _MOST_WORK_ON_A_CPU = 20 * _COSTLY  # bert-base, on about 3,800 short triplets
+_FEWEST_STEPS_ON_A_CPU = 40
 _WORK_A_TOKEN = 7  # two views, forward and back, against one pass of inference
 _OVERHEAD = 1.2  # dropout and the optimiser, over a step's matrix products
 _SECONDS_A_BYTE = 2e-8  # of weights: to write the last checkpoint, and to load the models to score
@@ -64,8 +65,8 @@ class TrainingStep(Step):
     """These are the templates of the run that the training starts from, best first."""
 
     def estimate(self, best: System, run: RunContext) -> float:
-        schedule = self._default_schedule(best.recipe, run)
-        tokens = self._tokens_of_a_step(best.recipe, schedule, run)
+        schedule = self._default_schedule(best.recipe, self._affordable_steps(best.recipe, run))
+        tokens = self._tokens_of_a_step(best.recipe, schedule.batch_size, run)
         return self.seeds * schedule.steps * _WORK_A_TOKEN * tokens
 
     def method(
@@ -93,47 +94,50 @@ class TrainingStep(Step):
         return self.templates or list(dict.fromkeys(each.request.recipe.template for each in raced))
 
     def _schedule(self, method: Method, run: RunContext, rate: float | None) -> Schedule:
-        """A resumed run keeps the batch that it began with, whatever its budget."""
-        hurried = run.budget.limit is not None and self.team.device == "cpu"
-        usual = self._default_schedule(method.recipe, run, hurried=hurried)
+        """A resumed run keeps the batch and the length that it began with, on any device."""
+        start, hurried = method.recipe, run.budget.limit is not None and self.team.device == "cpu"
+        most = self._settled(run, "affordable steps", self._affordable_steps(start, run))
+        usual = self._default_schedule(start, most, hurried=hurried)
         size = self._settled(run, "batch", usual.batch_size)
         if self.options.batch_size and self.options.batch_size > size:
             log.warning("The corpus is smaller than a batch, so it is one batch.")
-        schedule = self._default_schedule(method.recipe, run, size, rate)
+        schedule = self._default_schedule(start, most, size, rate)
+        if most and not (self.options.epochs or self.options.max_steps):
+            log.info("On a CPU the training is cut short. --epochs gives a longer one.")
         return replace(schedule, seed=run.seed)
 
     def _default_schedule(
         self,
         start: Recipe,
-        run: RunContext,
+        affordable: int = 0,
         size: int | None = None,
         rate: float | None = None,
         *,
         hurried: bool = False,
     ) -> Schedule:
-        """On a CPU, pairs and triplets get no more steps than it affords, unless they are given."""
+        """`affordable` is its number of steps, unless that is 0 or the user gave a length."""
         options, examples = self.options, self.corpus.examples
         halves = isinstance(options, MethodOptions) and is_on_halves(start, examples.kind, options)
-        sized = partial(
-            Schedule.for_examples,
-            *(examples, size or options.batch_size, rate, options.epochs),
-            hurried=hurried,
-            halves=halves,
+        steps = options.max_steps
+        if affordable and not (steps or options.epochs):
+            steps = affordable
+        size = size or options.batch_size
+        return Schedule.for_examples(
+            examples, size, rate, options.epochs, steps, hurried=hurried, halves=halves
         )
-        schedule = sized(options.max_steps)
-        is_given = options.epochs or options.max_steps
-        if is_given or self.team.device != "cpu" or examples.kind not in ("pairs", "triplets"):
-            return schedule
-        short, embedder = sized(1), local(run.embedder(start), "Training")
-        work = self._tokens_of_a_step(start, short, run) * embedder.depth * embedder.width**2
-        affordable = math.ceil(_MOST_WORK_ON_A_CPU / work)
-        if schedule.steps * schedule.batch_size <= affordable * short.batch_size:
-            return schedule
-        return replace(short, steps=affordable)
 
-    def _tokens_of_a_step(self, start: Recipe, schedule: Schedule, run: RunContext) -> int:
-        columns = self.corpus.examples.columns
-        texts = [text for column in columns for text in column[: schedule.batch_size]]
+    def _affordable_steps(self, start: Recipe, run: RunContext) -> int:
+        """Count the steps that a CPU affords on pairs or triplets. 0 means all of them."""
+        if self.team.device != "cpu" or self.corpus.examples.kind not in ("pairs", "triplets"):
+            return 0
+        whole, embedder = self._default_schedule(start), local(run.embedder(start), "Training")
+        size = self._default_schedule(start, affordable=1).batch_size
+        work = self._tokens_of_a_step(start, size, run) * embedder.depth * embedder.width**2
+        steps = max(_FEWEST_STEPS_ON_A_CPU, math.ceil(_MOST_WORK_ON_A_CPU / work))
+        return steps if steps * size < whole.steps * whole.batch_size else 0
+
+    def _tokens_of_a_step(self, start: Recipe, size: int, run: RunContext) -> int:
+        texts = [text for column in self.corpus.examples.columns for text in column[:size]]
         return run.embedder(start).count_tokens(start, texts)
 
     def _settled(self, run: RunContext, name: str, value: Any) -> Any:
