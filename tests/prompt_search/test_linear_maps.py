@@ -104,7 +104,8 @@ def test_a_map_wins_where_the_labels_teach_it_and_the_saved_one_gives_the_test_s
 def test_the_saved_map_is_the_plain_formula_over_its_layers(mapped_run):
     model = prompt_search.load(mapped_run.winner)
     arrays = Arrays.of(weight=np.random.default_rng(0).normal(size=(16, 384)), bias=np.ones(16))
-    recipe = replace(model.recipe, layers=(0, 1, 2), linear_map=LinearMap("drawn", 1, arrays))
+    drawn = LinearMap("drawn", 1, arrays)
+    recipe = replace(model.recipe.untransformed(), layers=(0, 1, 2), linear_map=drawn)
     base, text = model.embedder.base, recipe.template.replace("[X]", TEXTS[0])
     with torch.no_grad():
         states = base.model(**base.tokenizer(text, return_tensors="pt"), output_hidden_states=True)
