@@ -117,8 +117,8 @@ class Traits:
         generations: The number of generations. Like a budget, it may change when a run resumes.
         climbs_far: If true, its rounds start on more items, and a reduced precision does not cut
             them short. Many rounds on the same few items would fit those items.
-        scouts: On an embedder, so many candidates race first. Unless one of them is clearly ahead
-            of the model's own prompts, the rest are not tried, and none can win.
+        scouts: Where each candidate of an embedder has to embed a pool, so many race first. Unless
+            one is clearly ahead of the model's own prompts, the rest are not tried, and none wins.
     """
 
     needs_mask: bool = True

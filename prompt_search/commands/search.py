@@ -140,13 +140,18 @@ class SearchPlanner:
         if reads_out:
             layers = tuple(searched_layers(local(embedder, "The read-out search")))
         generator = self._suited(shipped.kind, recipe.template)
+        racing = self._racing(present, embedder, generator, is_embedder=is_embedder)
+        # Only a candidate that must embed a pool costs much before it can be dropped.
+        pays_for_a_pool = splits.dev.data.pool and not racing.shares_pool
+        has_scouts = is_embedder and pays_for_a_pool and not settings.exhaustive
         templates = Templates(
             generator,
-            self._racing(present, embedder, generator, is_embedder=is_embedder),
+            racing,
             settings.max_candidates,
             own_prompts=[line.recipe for line in baselines] if is_embedder else [],
             both_sides=present.both_sides,
             layers=layers,
+            scouts=Traits.of(generator).scouts if has_scouts else None,
         )
         shown = self._shown(templates, embedder)
         stage = Stage(

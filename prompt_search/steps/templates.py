@@ -11,7 +11,7 @@ from typing import Any
 from embedders.errors import ScoreError
 from embedders.precision import EXACT
 from embedders.recipe import Recipe
-from generators.protocol import Generator, Traits
+from generators.protocol import Generator
 from generators.sides import Given, Sides
 from prompt_search.improving.contest import Contest, Racing
 from prompt_search.improving.context import RunContext
@@ -44,6 +44,8 @@ class Templates(Step):
     """Whether the documents get a template of their own."""
     layers: Sequence[int] = ()
     """Later steps reread these, so the finalists' passes keep them."""
+    scouts: int | None = None
+    """So many candidates race first, and the rest only if one of them clearly gains."""
 
     def estimate(self, best: System, run: RunContext) -> float:
         task, (item, pool) = self.racing.task(run), self.racing.tokens(run)
@@ -55,15 +57,8 @@ class Templates(Step):
 
     @property
     def _candidates(self) -> int:
-        hint = self._scouts or length_hint(self.generator) or _USUAL_CANDIDATES
+        hint = self.scouts or length_hint(self.generator) or _USUAL_CANDIDATES
         return min(hint, self.max_candidates or hint)
-
-    @property
-    def _scouts(self) -> int | None:
-        """Where only the queries are embedded again, a whole list costs little."""
-        if self.racing.is_exhaustive or self.racing.shares_pool or not self.own_prompts:
-            return None
-        return Traits.of(self.generator).scouts
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         contest = Contest(self.racing, run, WORDS)
@@ -75,7 +70,7 @@ class Templates(Step):
             self._race_rounds(contest, run, Given(self.own_prompts), math.inf)
         own = list(contest.requests)
         finalists = []
-        if self._scouts and self._scouts_lose(contest, run, own):
+        if self.scouts and self._scouts_lose(contest, run, own):
             log.info("None of the first prefixes clearly gains, so no others are tried.")
             finalists = self._own_finalists(contest, run, own)
         finalists = finalists or self._best_of_all(contest, run, len(own))

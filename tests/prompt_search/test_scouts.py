@@ -7,27 +7,28 @@ from embedders.recipe import Recipe
 from tests import fake
 from tests.support import write_pairs
 
-ALL = 16  # the bundled prefixes for pairs
+ALL = 16  # the bundled prefixes for a task
 
 
 @pytest.fixture
 def search_with(search, monkeypatch, tmp_path):
     """Search an embedder whose vectors are blurred by as much as is given for each template."""
-    texts = [(f"a{n} b{n} c{n} d{n}", f"a{n} b{n} c{n} d{n}".split()) for n in range(400)]
-    rows = [
-        (text, " ".join([*words[: n % 5], "x"]), n % 5) for n, (text, words) in enumerate(texts)
-    ]
-    data = write_pairs(tmp_path / "graded.csv", rows)
+    rows = [(f"a{n} b{n} topic{n % 20}", f"class {n % 20}") for n in range(400)]
+    data = write_pairs(tmp_path / "labelled.csv", [("text", "label"), *rows])
     shipped = Shipped("embedder", Recipe(fake.FAKE, backend="fake").with_readout("mean"))
     monkeypatch.setattr(fake.FakeEmbedder, "shipped", lambda *_, **__: shipped)
 
     def run(blurs, generator="greedy", **options):
         def vector(template, text):
-            words = sum(map(fake.drawn, text.split()), fake.drawn(""))
-            return words + blurs.get(template, 2) * fake.drawn(text + "blur")
+            topic = fake.drawn(text.rpartition(" ")[2])
+            return topic + blurs.get(template, 3) * fake.drawn(text + "blur")
 
         monkeypatch.setattr(fake, "vector", vector)
-        return search(generator, base=fake.FAKE, data=data, test_data=None, **options)
+        return search(
+            generator,
+            base=fake.FAKE,
+            **{"data": data, "test_data": None, "holdout": 0.25} | options,
+        )
 
     return run
 
@@ -37,13 +38,13 @@ def tried(run):
 
 
 def test_the_race_ends_when_no_scout_gains(search_with):
-    run = search_with({"[X]": 1, "topic: [X]": 0})
+    run = search_with({"[X]": 2, "topic: [X]": 0})
     assert len(tried(run)) == 3
     assert run.best.template == "[X]"
 
 
 def test_a_scout_that_gains_opens_the_whole_list(search_with):
-    run = search_with({"query: [X]": 1, "topic: [X]": 0})
+    run = search_with({"query: [X]": 1.7, "topic: [X]": 0})
     assert len(tried(run)) == ALL
     assert run.best.template == "topic: [X]"
 
@@ -55,13 +56,17 @@ def test_the_models_own_prompt_still_replaces_a_worse_one_of_the_user(search_wit
 
 
 def test_a_prefix_that_won_in_the_same_folder_stays_in_the_running(search_with):
-    blurs = {"[X]": 1, "topic: [X]": 0}
+    blurs = {"[X]": 2, "topic: [X]": 0}
     search_with(blurs, "grid", out="run")
     assert search_with(blurs, out="run").best.template == "topic: [X]"
 
 
 @pytest.mark.parametrize("options", [{"generator": "grid"}, {"exhaustive": True}])
 def test_a_grid_and_an_exhaustive_search_try_every_prefix(search_with, options):
-    run = search_with({"[X]": 1, "topic: [X]": 0}, **options)
+    run = search_with({"[X]": 2, "topic: [X]": 0}, **options)
     assert len(tried(run)) == ALL
     assert run.best.template == "topic: [X]"
+
+
+def test_pairs_have_no_pool_to_pay_for_and_so_meet_every_prefix(search_with, files):
+    assert len(tried(search_with({}, data=files["data"]))) == ALL
