@@ -11,6 +11,11 @@ MOST_BYTES = 700_000_000
 Key = TypeVar("Key", bound=Hashable)
 
 
+def can_keep(numbers: int) -> bool:
+    """Say whether so many float32 numbers fit, with some room left for queries."""
+    return 4 * numbers < 0.9 * MOST_BYTES
+
+
 class Memory:
     """A least-recently-used cache of tables, each with a row for every sequence seen so far."""
 

@@ -41,19 +41,21 @@ def gains_from_bfloat16(model: Any) -> bool:
 
 
 def gains_from_onednn(model: Any) -> bool:
-    """Say whether `product` is the quicker way to run a model's layers."""
+    """Say whether `product` is the quicker way to run a model's layers.
+
+    torch's own choice for float32 is MKL. On AMD's processors it is a quarter slower than oneDNN
+    with AVX-512, and a sixth quicker with AVX2 alone.
+    """
     if model.device.type != "cpu" or not has_onednn():
         return False
     if model.dtype == torch.float32:
-        return bool(model.config.hidden_size >= _LEAST_WIDTH)
+        has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+        return has_avx512 and model.config.hidden_size >= _LEAST_WIDTH
     return model.dtype == torch.bfloat16 and gains_from_bfloat16(model)
 
 
 def product(linear: nn.Linear) -> Callable[[Tensor], Tensor]:
-    """Give a step that applies a layer through oneDNN, except in training.
-
-    torch's own choice for float32 is MKL, which is a quarter slower on AMD's processors.
-    """
+    """Give a step that applies a layer through oneDNN, except in training."""
     weight: Tensor = linear.weight
     if weight.dtype == torch.bfloat16:  # these never change, so they are laid out once
         weight = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_TOKENS)

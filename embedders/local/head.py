@@ -5,13 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, layer_norm, linear
+from torch.nn.functional import embedding_bag, gelu, layer_norm, linear
 from transformers.modeling_outputs import BaseModelOutput
 
 from embedders.arrays import Arrays
 from embedders.local.loading import Base, load_masked_lm
 
-_STATES_AT_ONCE = 64  # each has a logit for every word, and the embeddings of its top k
+_STATES_AT_ONCE = 256  # each has a logit for every word
 
 
 class Head(nn.Module):
@@ -31,7 +31,7 @@ class Head(nn.Module):
     def forward(self, states: Tensor, top_k: int) -> Tensor:
         """Average the static embeddings of each state's likeliest tokens, by their probability."""
         logits, ids = self.logits(states).topk(top_k)
-        return torch.einsum("sk,skw->sw", logits.softmax(1), self._words[ids])
+        return embedding_bag(ids, self._words, mode="sum", per_sample_weights=logits.softmax(1))
 
     def blend(self, states: Tensor, top_k: int) -> Tensor:
         """Apply `forward` in blocks, to any number of states in any shape."""

@@ -9,7 +9,7 @@ from embedders.backends import Embedders, local
 from embedders.endpoint.address import announce
 from embedders.errors import SettingError
 from embedders.library import EXAMPLE
-from embedders.memory import MOST_BYTES
+from embedders.memory import can_keep
 from embedders.precision import EXACT, Precision
 from embedders.protocol import Embedder
 from embedders.recipe import DEFAULT_BASE, ENDPOINT, LOCAL, Kind, Recipe, digest
@@ -50,7 +50,6 @@ from prompt_search.tasks.reading.sources import Sources
 log = logging.getLogger("prompt_search")
 
 _ITEMS_TO_FILL_A_GPU = 256
-_FOR_A_WHITENING = 0.05  # of the vectors' spread, that a half precision may move them
 
 
 class _Base(NamedTuple):
@@ -131,9 +130,7 @@ class SearchPlanner:
         if not is_embedder and settings.precision == "auto":
             baselines = [in_a_probed_precision(line, splits, embedder) for line in baselines]
             if corpus and not corpus.about.cross_fitted:  # else dev's own states serve
-                corpus = replace(
-                    corpus, precision=embedder.precision_within(recipe, _FOR_A_WHITENING)
-                )
+                corpus = replace(corpus, precision=_racing_precision(settings, embedder))
 
         fits = self._fits(present)
         layers = map_layers(embedder, recipe, splits.dev) if fits is steps.FITS else ()
@@ -226,8 +223,8 @@ class SearchPlanner:
         if embedder.device.type == "cuda" and precision != EXACT:
             rules = replace(rules, least_items=_ITEMS_TO_FILL_A_GPU)
         shares_documents = dev.has_documents and not (present.both_sides or dev.parts)
-        can_keep = 4 * embedder.width_of(present.recipe) * dev.data.pool < 0.9 * MOST_BYTES
-        shares_pool = shares_documents and can_keep
+        numbers = embedder.width_of(present.recipe) * dev.data.pool
+        shares_pool = shares_documents and can_keep(numbers)
         return Racing(
             present.recipe, settings.start, rules, precision, settings.exhaustive, shares_pool
         )

@@ -59,8 +59,16 @@ def count_words(texts: Sequence[str]) -> Any:
 
 
 def count_letters(texts: Sequence[str]) -> Any:
-    """Count runs of a few letters, which a typo or an ending leaves mostly as they are."""
-    return _counts(texts, n_features=RUNS_OF_LETTERS, analyzer="char_wb", ngram_range=(2, 5))
+    """Count runs of a few letters, which a typo or an ending leaves mostly as they are.
+
+    No run crosses a space, so each distinct word is taken apart only once.
+    """
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    counter = CountVectorizer(analyzer=lambda text: text.split() or [""], dtype=np.float32)
+    uses, words = counter.fit_transform(texts), counter.get_feature_names_out()
+    runs = _counts(words, n_features=RUNS_OF_LETTERS, analyzer="char_wb", ngram_range=(2, 5))
+    return (uses @ runs).sorted_indices()
 
 
 def rarities(counts: Any) -> dict[str, Matrix]:

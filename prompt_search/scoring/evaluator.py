@@ -193,7 +193,7 @@ class Evaluator:
     def _table(self, recipe: Recipe, request: EmbedRequest, precision: Precision) -> Hashable:
         """Go by one side alone, so that recipes which differ in their queries share documents."""
         side = self.embedders.of(recipe).key(recipe.side(request.role))
-        return side, request.role, precision, request.block or 0
+        return side, request.role, precision
 
     def _key(self, system: System, task: Task, precision: Precision) -> str:
         recipe, data = system.recipe, task.data

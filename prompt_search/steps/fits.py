@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from embedders.backends import local
-from embedders.memory import MOST_BYTES
+from embedders.memory import can_keep
 from embedders.protocol import Embedder
 from embedders.recipe import LOCAL, LinearMap, RareWords, Recipe
 from prompt_search.improving.context import RunContext
@@ -133,7 +133,7 @@ def map_layers(embedder: Embedder, recipe: Recipe, dev: Task) -> tuple[int, ...]
     if recipe.backend != LOCAL or recipe.truncate_dim:
         return ()
     embedder = local(embedder, "A map over several layers")
-    if 3 * 4 * embedder.width * dev.data.pool > MOST_BYTES / 2:
+    if not can_keep(4 * embedder.width * dev.data.pool):  # three layers, and the plain vectors
         return ()
     depth = embedder.depth
     if recipe.readout == "mean":

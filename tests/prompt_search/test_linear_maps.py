@@ -97,7 +97,9 @@ def test_a_map_wins_where_the_labels_teach_it_and_the_saved_one_gives_the_test_s
     held_out = prompt_search.evaluate(mapped_run.winner, f"{record.dev.name}:test")
     assert held_out.average == pytest.approx(mapped_run.best.test, abs=0.01)
     width = mapped_run.best.recipe["linear_map"].get("dimensions", 128)
-    assert prompt_search.load(mapped_run.winner).encode(TEXTS).shape[1] == width <= 128
+    model = prompt_search.load(mapped_run.winner)
+    of_rare_words = 128 if model.recipe.rare_words else 0
+    assert model.encode(TEXTS).shape[1] - of_rare_words == width <= 128
     assert "set any similarity threshold again" in mapped_run.report.read_text()
 
 
