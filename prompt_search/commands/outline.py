@@ -22,8 +22,8 @@ from prompt_search.tasks.protocol import all_items
 
 _PASSES_A_FIT = 0.5  # over dev: about what a fit takes on a processor
 _TOKENS_OF_SIDE_EFFECTS = 25_000  # two recipes, on 500 pairs of sentences
-_RETRAINING, _WITHOUT_SOME_CLASSES = 1 / 3, 1 / 6
-"""The best trial is trained twice more. These are the usual shares of all the trials' work."""
+_RETRAINING, _WITHOUT_SOME_CLASSES = 1.1, 0.55
+"""The best trial is trained twice more, each time for about this share of the usual length."""
 _NEW_IN_A_FOLD = 0.3
 """A language model's search takes other turns in a fold, and embeds about this share again. An
 embedder's has the same candidates, whose vectors are kept."""
@@ -41,7 +41,8 @@ def outline(plan: Plan, run: RunContext) -> None:
     if plan.splits.folds:
         progress.plan(*_folds(plan, run))
     steps = _leaves(step for stage in start.stages for step in stage.steps)
-    training = sum(step.estimate(system, run) for step in steps if isinstance(step, TrainOnLabels))
+    trainings = [step for step in steps if isinstance(step, TrainOnLabels)]
+    training = sum(step.estimate_one_trial(system, run) for step in trainings)
     if plan.splits.is_user_data and (start.fits or training):
         progress.plan(
             Job(RETRAINING, _RETRAINING * training),

@@ -61,7 +61,7 @@ def test_a_search_with_folds_knows_its_time_left_and_keeps_moving(clock):
     assert all(status.done < status.total for _, status in seen)
 
 
-def test_a_training_on_labels_expects_all_its_trials_before_the_first(tiny, monkeypatch):
+def test_a_training_on_labels_expects_its_usual_trials_before_the_first(tiny, monkeypatch):
     data, seen = write_pairs(Path("labels.csv"), [("text", "label"), *plain.hinted()[:90]]), {}
 
     def stop(step, best, run):
@@ -69,8 +69,8 @@ def test_a_training_on_labels_expects_all_its_trials_before_the_first(tiny, monk
         halving = step._halving(step._method(best, run), run)
         batch = step.corpus.examples.batch(1, halving.batch_size, 0)
         texts = [*batch.columns[0], *batch.columns[1], *batch.columns[1]]  # with negatives
-        quarter, half, whole = halving.lengths[:3]
-        steps = 3 * quarter + 2 * half + whole
+        _, half, whole = halving.lengths[:3]
+        steps = half + whole
         tokens = sum(tiny.embedder.count_tokens(best.recipe, [text]) for text in texts)
         seen["work"] = steps * WORK_A_TOKEN * tokens
         raise KeyboardInterrupt

@@ -1,6 +1,7 @@
 """Training on the user's own labels: the loss, the negatives, the search and the refit."""
 
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -118,12 +119,40 @@ def test_a_course_that_has_gained_nothing_goes_on_by_its_loss_and_a_climb_earns_
     assert not halving.goes_on([50, 51, 54, 60])
 
 
-def test_rates_are_halved_and_the_best_is_trained_again_with_dev_and_never_with_test(trained, data):
+def trials_of(halving, score):
+    """List the trials of a search, in which a model starts at 50 and ends at `score`."""
+    trials = {}
+
+    def attempt(rate, steps, steps_after):
+        trials[rate, steps] = None  # a trial that is asked for again comes from its checkpoint
+        looks = [StepScore(0, 50, 0, 0, 0, 0), StepScore(steps, score(rate, steps), 0, 0, 0, 0)]
+        return History([1 / rate] * steps, looks, keeps_last=True)
+
+    halving.carry_out(attempt)
+    return list(trials)
+
+
+def test_rates_are_halved_unless_the_likeliest_has_gained_and_levelled_off():
+    plain = Halving(32, (2, 1, 3), (20, 40, 80, 160))
+    halved = [(2, 20), (1, 20), (3, 20), (3, 40), (2, 40), (3, 80)]
+    assert trials_of(plain, lambda rate, steps: 55 + rate) == halved
+
+    scouting, scouts = replace(plain, has_scouts=True), [(2, 40), (2, 80)]
+    assert trials_of(scouting, lambda rate, steps: 55 + rate) == scouts
+    climbing = trials_of(scouting, lambda rate, steps: 55 + rate + steps / 10)
+    assert climbing == [*scouts, (2, 20), (1, 20), (3, 20), (3, 40), (3, 80), (3, 160)]
+    too_quick = trials_of(scouting, lambda rate, steps: 51.5 - rate)
+    assert too_quick[:2] == scouts
+    assert too_quick[-1] == (1, 80)
+    assert trials_of(replace(scouting, lengths=(7,)), lambda *_: 55) == [(2, 7), (1, 7), (3, 7)]
+
+
+def test_the_best_trial_is_trained_again_with_dev_and_never_with_test(trained, data):
     run, steps = trained
     training, record = run.record.training, run.record
-    first = len(training.courses[0].losses)
-    assert [len(c.losses) // first for c in training.courses] == [1, 1, 1, 2, 2, 4]
-    assert len({course.choices["learning rate"] for course in training.courses[:3]}) == 3
+    half, whole = training.courses[:2]
+    assert len(half.losses) == len(whole.losses) // 2
+    assert half.choices["learning rate"] == whole.choices["learning rate"] == "0.0001"
     scores = {course.name: course.looks[-1].score for course in training.courses}
     assert scores[training.kept] == max(scores.values())
     assert training.refitted

@@ -5,7 +5,7 @@ trial and a long one is no continuation of a short one.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Self
@@ -35,6 +35,8 @@ class Halving:
     batch_size: int
     rates: tuple[float, ...]
     lengths: tuple[int, ...]
+    has_scouts: bool = False
+    """If true, two trials of the likeliest rate go first, and may settle the search."""
 
     @classmethod
     def for_examples(
@@ -61,6 +63,41 @@ class Halving:
         """Give the steps of the last rung that is always trained."""
         return self.lengths[:_RUNGS][-1]
 
+    @property
+    def usual_steps(self) -> int:
+        """Count the steps of all the trials, in a search that takes its usual course."""
+        return sum(self.scouts) or self.lengths[0] + self.steps_after(0, 0)
+
+    @property
+    def scouts(self) -> tuple[int, ...]:
+        """Give half the usual length and the whole, or nothing if the user has fixed the length."""
+        return self.lengths[1:_RUNGS] if self.has_scouts else ()
+
+    def carry_out(self, attempt: Callable[[float, int, int], History]) -> None:
+        """Have each trial trained in turn, until the search is over or time has run out.
+
+        `attempt` takes a rate, a length, and the number of steps that are expected after it.
+        """
+        scouts = []
+        for number, steps in enumerate(self.scouts, start=1):
+            scouts.append(attempt(self.rates[0], steps, sum(self.scouts[number:])))
+            if not scouts[-1].is_over(steps):
+                return
+        if scouts and _is_settled(*scouts):
+            return
+
+        rates, bests = self.rates, list[float]()
+        while self.goes_on(bests):
+            rung, histories = len(bests), {}
+            steps = self.lengths[rung]
+            for number, rate in enumerate(rates[: self.survivors(rung)]):
+                histories[rate] = attempt(rate, steps, self.steps_after(rung, number))
+                if not histories[rate].is_over(steps):
+                    return
+            ranks = {rate: halving_rank(history) for rate, history in sorted(histories.items())}
+            rates = tuple(sorted(ranks, key=ranks.__getitem__, reverse=True))
+            bests.append(max(history.best.score for history in histories.values()))
+
     def goes_on(self, bests: Sequence[float]) -> bool:
         """Say whether a rung follows those whose best scores these are.
 
@@ -84,6 +121,14 @@ class Halving:
     def survivors(self, rung: int) -> int:
         """Count the rates that are trained at a rung, which is numbered from 0."""
         return math.ceil(len(self.rates) / (1 << rung))
+
+
+def _is_settled(half: History, whole: History) -> bool:
+    """Say whether a rate has gained and then levelled off, so that another would end much alike."""
+    if half.diverged or whole.diverged:
+        return False
+    has_gained = max(half.best.score, whole.best.score) > whole.looks[0].score
+    return has_gained and whole.best.score < half.best.score + _CLIMBING
 
 
 def halving_rank(history: History) -> tuple[int, float]:

@@ -4,19 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+import numpy as np
+
 from embedders.backends import local
 from embedders.recipe import Recipe
 from embedders.training.examples import Examples
+from embedders.training.history import History
 from embedders.training.method import Method
 from prompt_search.improving.context import RunContext
 from prompt_search.improving.journal import Trial
 from prompt_search.scoring.system import System
 from prompt_search.steps.fits import map_layers
-from prompt_search.steps.training.halving import Halving, halving_rank
+from prompt_search.steps.training.halving import Halving
 from prompt_search.steps.training.labels import with_negatives
 from prompt_search.steps.training.method import text_lengths
 from prompt_search.steps.training.trainer import Trainer, TrainingStep
-from prompt_search.tasks.protocol import Task
+from prompt_search.tasks.protocol import Floats, Task
 
 _CHEAP_POOL = 50_000  # tokens
 _SPECIAL_TOKENS = 2
@@ -29,15 +32,15 @@ class TrainOnLabels(TrainingStep):
     """This gives a task's examples, without any that holds a held-out text."""
 
     def estimate(self, best: System, run: RunContext) -> float:
-        examples, embedder = self.corpus.examples, local(run.embedder(best.recipe), "Training")
-        columns = list(text_lengths(embedder, best.recipe, examples).mean(1))
-        if examples.kind == "pairs":
-            columns.append(columns[-1])  # for the mined negatives
-        bare = sum(columns) + len(columns) * _SPECIAL_TOKENS
-        halving = Halving.for_examples(examples, bare, self.options, self.team.device)
-        steps = halving.lengths[0] + halving.steps_after(0, 0)
-        tokens = sum(columns) + len(columns) * embedder.count_tokens(best.recipe, [""])
-        return float(steps * halving.batch_size * tokens * WORK_A_TOKEN)
+        halving, lengths = self._sized(best.recipe, run), self._lengths(best.recipe, run)
+        template = run.embedder(best.recipe).count_tokens(best.recipe, [""])
+        example = float((lengths + template).sum())
+        return halving.usual_steps * halving.batch_size * example * WORK_A_TOKEN
+
+    def estimate_one_trial(self, best: System, run: RunContext) -> float:
+        """Estimate the work of a trial of the usual length, such as is trained again at the end."""
+        halving = self._sized(best.recipe, run)
+        return self.estimate(best, run) * halving.usual_length / halving.usual_steps
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         assert run.train
@@ -64,16 +67,21 @@ class TrainOnLabels(TrainingStep):
 
     def _halving(self, method: Method, run: RunContext) -> Halving:
         """A resumed run keeps the search that it began with, on any device."""
-        examples, embedder = self.corpus.examples, local(run.embedder(method.recipe), "Training")
-        lengths = text_lengths(embedder, method.recipe, examples)
-        columns = lengths.clip(max=method.sentence_tokens).mean(1) + _SPECIAL_TOKENS
-        tokens = float(columns.sum())
-        if examples.kind == "pairs":
-            tokens += columns[-1]  # a mined negative is as long as a positive
-        halving = Halving.for_examples(examples, tokens, self.options, self.team.device)
+        halving = self._sized(method.recipe, run, method.sentence_tokens)
         if len(halving.lengths) == 1:  # the user gave it, and may raise it
             return halving
         return replace(halving, lengths=tuple(self._settled(run, "lengths", halving.lengths)))
+
+    def _sized(self, recipe: Recipe, run: RunContext, cut: int | None = None) -> Halving:
+        tokens = float((self._lengths(recipe, run, cut) + _SPECIAL_TOKENS).sum())
+        halving = Halving.for_examples(self.corpus.examples, tokens, self.options, self.team.device)
+        return replace(halving, has_scouts=self.usually_gains(run))
+
+    def _lengths(self, recipe: Recipe, run: RunContext, cut: int | None = None) -> Floats:
+        """Give the mean tokens of each text of an example. A mined negative is like a positive."""
+        examples, embedder = self.corpus.examples, local(run.embedder(recipe), "Training")
+        lengths: Floats = text_lengths(embedder, recipe, examples).clip(0, cut).mean(1)
+        return np.append(lengths, lengths[-1]) if examples.kind == "pairs" else lengths
 
     def _retrain(
         self,
@@ -115,23 +123,16 @@ def _search(
     def place(trial: Trial) -> tuple[float, float, int]:
         return -scores[trial], trial.schedule.learning_rate, -trial.schedule.steps
 
-    rates, bests = halving.rates, list[float]()
-    while halving.goes_on(bests):
-        rung, histories = len(bests), {}
-        steps = halving.lengths[rung]
-        for number, rate in enumerate(rates[: halving.survivors(rung)]):
-            name = f"rate {rate:g}"
-            if len(halving.lengths) > 1:  # a length that the user gave may be raised, to go on
-                name += f" for {steps} steps"
-            choices = {"learning rate": f"{rate:g}", "steps": str(steps)}
-            trial = Trial(name, method, halving.schedule(rate, steps, run.seed), choices, examples)
-            histories[rate] = history = trainer.train(trial, halving.steps_after(rung, number))
-            is_whole = history.is_over(steps)
-            if not scores or (is_whole and not history.diverged):
-                scores[trial] = history.best.score
-            if not is_whole:
-                return min(scores, key=place)
-        ranks = {rate: halving_rank(history) for rate, history in sorted(histories.items())}
-        rates = tuple(sorted(ranks, key=ranks.__getitem__, reverse=True))
-        bests.append(max(history.best.score for history in histories.values()))
+    def attempt(rate: float, steps: int, steps_after: int) -> History:
+        name = f"rate {rate:g}"
+        if len(halving.lengths) > 1:  # a length that the user gave may be raised, to go on
+            name += f" for {steps} steps"
+        choices = {"learning rate": f"{rate:g}", "steps": str(steps)}
+        trial = Trial(name, method, halving.schedule(rate, steps, run.seed), choices, examples)
+        history = trainer.train(trial, steps_after)
+        if not scores or (history.is_over(steps) and not history.diverged):
+            scores[trial] = history.best.score
+        return history
+
+    halving.carry_out(attempt)
     return min(scores, key=place)
