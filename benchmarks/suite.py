@@ -39,6 +39,7 @@ from reports import wording
 OURS = ["greedy", "pipeline"]
 PEERS = ["trainer", "setfit", "ten_epochs"]
 METHODS = ["free", *OURS, *PEERS]
+USUAL_METHODS = [method for method in METHODS if method != "ten_epochs"]
 REJECT = 0.1
 _PLAIN_PASS = """
 import json, sys
@@ -194,7 +195,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--base", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--sets", nargs="+", choices=SETS | FURTHER, default=list(SETS))
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS[:-1])
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=USUAL_METHODS)
     parser.add_argument("--over", choices=METHODS, default="free")
     parser.add_argument("--sides", choices=["both", "query"], default="both")
     parser.add_argument("--out", type=Path, default="runs/suite", help="one for each setting")

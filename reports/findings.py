@@ -147,6 +147,11 @@ def further_caveats(record: Record) -> list[str]:
     notes += _of_the_data(record)
     if record.winner and record.winner.cut_texts:
         notes.append(wording.cut(record.winner.cut_texts))
+    if record.ended_early:
+        notes.append(
+            "None of the first prefixes clearly gained, so the others were not tried. `grid` tries "
+            "them all."
+        )
     if training := record.training:
         chosen = [c for c in training.courses if c.dev or not wording.is_tuning(record)]
         notes += [wording.diverged(len(c.losses), c.kept_step) for c in chosen if c.diverged]

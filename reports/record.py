@@ -623,6 +623,8 @@ class Record(Value):
     """This counts the items scored in choosing, as a multiple of the dev data's size."""
     entries: list[Entry] = []
     """These are the templates, best first, before any read-out search."""
+    ended_early: bool = False
+    """If true, none of the first prefixes gained enough for the others to be tried."""
     leads: list[Lead] = []
     path: list[Ancestor] = []
     winner: Winner | None = None

@@ -63,6 +63,7 @@ class Journal:
     predictors: dict[System, Scored] = field(default_factory=dict)
     """This has those that were scored with a predictor."""
     race: Leaderboard | None = None
+    race_ended_early: bool = False
     readouts: Sequence[Leaderboard] = ()
     training: TrainingLog | None = None
     model: System | None = None

@@ -22,6 +22,7 @@ def describe_race(journal: Journal, plan: Plan) -> dict[str, Any]:
         "search_seconds": standings.seconds,
         "passes": standings.items_scored / board.race.size,
         "entries": board.entries(standings.ranked()),
+        "ended_early": journal.race_ended_early,
         "leads": standings.leads,
         "path": board.path(choices[0].chosen.recipe if choices else None),
     }

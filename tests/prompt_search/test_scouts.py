@@ -8,6 +8,7 @@ from tests import fake
 from tests.support import write_pairs
 
 ALL = 16  # the bundled prefixes for a task
+NOT_TRIED = "so the others were not tried"
 
 
 @pytest.fixture
@@ -41,12 +42,14 @@ def test_the_race_ends_when_no_scout_gains(search_with):
     run = search_with({"[X]": 2, "topic: [X]": 0})
     assert len(tried(run)) == 3
     assert run.best.template == "[X]"
+    assert NOT_TRIED in run.report.read_text()
 
 
 def test_a_scout_that_gains_opens_the_whole_list(search_with):
     run = search_with({"query: [X]": 1.7, "topic: [X]": 0})
     assert len(tried(run)) == ALL
     assert run.best.template == "topic: [X]"
+    assert NOT_TRIED not in run.report.read_text()
 
 
 def test_the_models_own_prompt_still_replaces_a_worse_one_of_the_user(search_with):
