@@ -20,8 +20,10 @@ class Arrays:
 
     @classmethod
     def of(cls, **values: NDArray[np.floating]) -> Self:
-        packed = {name: np.ascontiguousarray(value, np.float32) for name, value in values.items()}
-        return cls.from_bytes(safetensors.numpy.save(packed))
+        """Copy some arrays, in float32."""
+        return cls._hashed(
+            {name: np.array(each, np.float32, order="C", ndmin=1) for name, each in values.items()}
+        )
 
     @classmethod
     def of_tensors(cls, tensors: "Mapping[str, torch.Tensor]") -> Self:
@@ -29,11 +31,19 @@ class Arrays:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        values = safetensors.numpy.load(data)
+        return cls._hashed(safetensors.numpy.load(data))
+
+    @classmethod
+    def _hashed(cls, values: Mapping[str, NDArray[np.float32]]) -> Self:
         content = hashlib.sha256()
         for name, value in sorted(values.items()):
-            content.update(f"{name} {value.shape}".encode() + value.tobytes())
+            content.update(f"{name} {value.shape}".encode())
+            content.update(value.ravel().data)
         return cls(content.hexdigest()[:24], values)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(value.nbytes for value in self.values.values())
 
     def to_bytes(self) -> bytes:
         return safetensors.numpy.save(dict(self.values))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from embedders.errors import ScoreError
 from embedders.precision import EXACT, Precision
@@ -15,18 +15,13 @@ from prompt_search.data.corpus import Corpus
 from prompt_search.fitting.fitter import Fitter
 from prompt_search.improving.history import History
 from prompt_search.improving.journal import Journal
+from prompt_search.predictors.protocol import Predictor
 from prompt_search.predictors.table import standing_alone
 from prompt_search.runs.budget import Budget
 from prompt_search.runs.progress import Progress
+from prompt_search.runs.study.predictors import remembered_predictor
 from prompt_search.runs.study.study import Study
-from prompt_search.runs.study.trial import (
-    pack,
-    pack_predictor,
-    pack_recipe,
-    unpack,
-    unpack_predictor,
-    unpack_recipe,
-)
+from prompt_search.runs.study.trial import pack, pack_recipe, unpack, unpack_recipe
 from prompt_search.scoring.bootstrap import result
 from prompt_search.scoring.evaluator import Evaluator
 from prompt_search.scoring.system import Scored, System
@@ -142,15 +137,15 @@ class RunContext:
             return System.of(recipe)
         on_dev = self.unseen(System(chosen.recipe, predictor))
 
-        def work() -> dict[str, Any]:
+        def fit() -> Predictor:
             fitted = predictor.fit(self.train_and_dev or self.dev, self.evaluator.encoder(recipe))
             folds = self.evaluator.folds(on_dev, all_items(self.dev))
             with suppress(ScoreError):  # dev is too small to be divided
                 fitted = fitted.calibrated(self.dev, chosen.outputs, folds)
-            return pack_predictor(fitted)
+            return fitted
 
         name = f"predictor of {digest([recipe.to_json(), self._note(on_dev, self.dev, EXACT)])}"
-        return System(recipe, unpack_predictor(self.study.remember(name, work)))
+        return System(recipe, remembered_predictor(self.study, name, fit, self.folder))
 
     def unseen(self, system: System) -> System:
         """A saved model's parts may have learned from dev, so they are fitted again without it."""

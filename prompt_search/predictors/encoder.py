@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from embedders.errors import ScoreError
 from embedders.recipe import Recipe, Role
+from prompt_search.tasks.pools import blocks
 from prompt_search.tasks.vectors import EmbedRequest, Vectors, units
 
 if TYPE_CHECKING:
@@ -50,7 +51,8 @@ class Encoder:
 
     def units(self, texts: Sequence[str]) -> Matrix:
         """Give a vector of length 1 for each text."""
-        vectors = units(self.embed(self.recipe, EmbedRequest(texts, block=0))).cpu().numpy()
+        parts = (self.embed(self.recipe, block) for block in blocks(texts, "default"))
+        vectors = np.concatenate([units(part).cpu().numpy() for part in parts])
         if not np.isfinite(vectors).all():
             raise ScoreError(
                 f"The template {self.recipe.template!r} gives vectors that are zero or not finite."

@@ -25,7 +25,7 @@ from prompt_search.settings.values import NO_LABEL
 if TYPE_CHECKING:
     from prompt_search.tasks.protocol import Items, Outputs, Task
 
-_TEXTS_AT_ONCE = 1000
+_TEXTS_AT_ONCE = 256  # each may have a cosine with every labelled text
 _SHARES = np.linspace(0, 1, 201)  # at which the confidences on dev are kept
 _LOG_SCALES = (-5, 7)
 _SCORES_FOR_A_SCALE = 1_000_000  # one number needs no more

@@ -104,7 +104,7 @@ class Rules(Labeller):
         arrays["centre"] = np.zeros(vectors.shape[1], np.float32)
         if self.kernel:  # which gives every model's cosines much the same spread
             arrays["centre"] = vectors.mean(0)
-        vectors = normalize(vectors - arrays["centre"])
+        vectors = normalize(vectors - arrays["centre"], copy=False)
         arrays["means"] = normalize(has_label.T @ vectors)
         if self.kernel or self.nearest:
             labels, rows = np.nonzero(has_label.T)
@@ -179,7 +179,9 @@ NEAREST_TEXT = Rules(nearest=1)
 
 
 def _kernel(cosines: Matrix) -> Matrix:
-    return np.asarray(np.exp(np.float32(_SHARPNESS) * (cosines - 1)))
+    exponents = cosines - 1
+    exponents *= _SHARPNESS
+    return np.exp(exponents, out=exponents)
 
 
 def _duals(vectors: Matrix, has_label: Matrix) -> Matrix:
