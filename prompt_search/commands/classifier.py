@@ -10,12 +10,12 @@ from embedders.errors import DataError, SettingError
 from embedders.recipe import Recipe
 from embedders.training.examples import Examples
 from prompt_search.models.model import Model
+from prompt_search.predictors.regression import Regression
 from prompt_search.settings.values import FEWEST_TO_DIVIDE
 from prompt_search.steps.training.method import for_new_weights
 from prompt_search.tasks import division
 from prompt_search.tasks.classifying import ClassifierTask, by_label, check_classes
 from prompt_search.tasks.finding import Splits, content_of, divided
-from prompt_search.tasks.logistic import fit_linear
 from prompt_search.tasks.reading.sources import Sources, is_name
 from prompt_search.tasks.reading.training_set import TrainingSet, clean
 from reports import wording
@@ -46,7 +46,7 @@ def with_classifier(model: Model, examples: Examples) -> Recipe:
     rows = [(text, number) for number, label in enumerate(labels) for text in groups[label][:each]]
     log.info("Fitting the classifier to start from, on %s texts.", f"{len(rows):,}")
     vectors = model.embedder.embed(recipe, [text for text, _ in rows]).cpu().numpy()
-    weight, bias = fit_linear(vectors, np.array([number for _, number in rows]))
+    weight, bias = Regression(vectors).fit(np.array([number for _, number in rows]), cost=1)
     return replace(recipe, classifier=Arrays.of(weight=weight, bias=bias), labels=tuple(labels))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
@@ -13,6 +12,7 @@ from embedders.exporting.formats import LinearLabels
 from embedders.recipe import Recipe
 from prompt_search.predictors.encoder import Encoder, Matrix
 from prompt_search.predictors.labeller import Labeller, Scores
+from prompt_search.predictors.regression import Regression
 
 if TYPE_CHECKING:
     from prompt_search.tasks.protocol import Task
@@ -46,12 +46,13 @@ class Logistic(Labeller):
         return "the labels' names; a weight vector for each label"
 
     def learn(self, texts: list[str], has_label: Matrix, encoder: Encoder) -> dict[str, Matrix]:
-        vectors = encoder.units(texts)
+        regression = Regression(encoder.units(texts))
         if self.has_several:
-            layer = np.array([self._layer(vectors, marks)[-1] for marks in has_label.T])
+            layers = (self._for_one_label(regression, marks) for marks in has_label.T)
+            weight, bias = map(np.array, zip(*layers, strict=True))
         else:
-            layer = self._layer(vectors, has_label.argmax(1))
-        return {"weight": layer[:, :-1], "bias": layer[:, -1]}
+            weight, bias = regression.fit(has_label.argmax(1), self.cost)
+        return {"weight": weight, "bias": bias}
 
     def score(self, texts: Sequence[str], encoder: Encoder) -> Scores:
         assert self.arrays
@@ -64,14 +65,9 @@ class Logistic(Labeller):
         fitted = self.arrays.values
         return self._linear(fitted["weight"], fitted["bias"], reads_units=True)
 
-    def _layer(self, vectors: Matrix, classes: Matrix) -> Matrix:
-        """Give each class's weights and then its bias. Of two classes, the first has zeros."""
-        from sklearn.linear_model import LogisticRegression
-
-        if np.ptp(classes) == 0:  # every text has this label
-            return np.eye(vectors.shape[1] + 1, dtype=np.float32)[-1:]
-        centre = vectors.mean(0)  # the solution is the same, and is found sooner
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            fitted = LogisticRegression(C=self.cost, max_iter=500).fit(vectors - centre, classes)
-        layer = np.column_stack([fitted.coef_, fitted.intercept_ - fitted.coef_ @ centre])
-        return np.vstack([0 * layer, layer]) if len(layer) == 1 else layer
+    def _for_one_label(self, regression: Regression, marks: Matrix) -> tuple[Matrix, float]:
+        """Give the weights and the bias of the log odds that a text has a label."""
+        if marks.all():
+            return np.zeros(regression.width, np.float32), 1
+        weight, bias = regression.fit(marks.astype(np.intp), self.cost)
+        return weight[1] - weight[0], bias[1] - bias[0]

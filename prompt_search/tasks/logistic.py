@@ -57,17 +57,6 @@ def predictions(train: Part, dev: Part | None, test: Part | None) -> Labels:
         return found
 
 
-def fit_linear(features: Vectors, numbers: Labels) -> tuple[Vectors, Vectors]:
-    """Fit the weight and the bias that give a logit for each label. Labels count from 0."""
-    centre = features.mean(0)
-    with _without_warnings():
-        fitted = _classifier().fit(features - centre, numbers)
-    weight, bias = fitted.coef_, fitted.intercept_ - fitted.coef_ @ centre
-    if len(weight) == 1:  # of two labels, scikit-learn keeps only the difference
-        return np.vstack([-weight, weight]) / 2, np.hstack([-bias, bias]) / 2
-    return weight, bias
-
-
 def _predict(train: Part, dev: Part | None, features: Vectors, costs: Sequence[float]) -> Labels:
     splits: Iterable[tuple[Part, Part]]
     if dev:
