@@ -31,11 +31,15 @@ class Head(nn.Module):
     def forward(self, states: Tensor, top_k: int) -> Tensor:
         """Average the static embeddings of each state's likeliest tokens, by their probability."""
         logits, ids = self.logits(states).topk(top_k)
-        return embedding_bag(ids, self._words, mode="sum", per_sample_weights=logits.softmax(1))
+        return torch.einsum("sk,skw->sw", logits.softmax(1), self._words[ids])
 
     def blend(self, states: Tensor, top_k: int) -> Tensor:
-        """Apply `forward` in blocks, to any number of states in any shape."""
-        blends = [self(block, top_k) for block in states.flatten(0, -2).split(_STATES_AT_ONCE)]
+        """Do as `forward` to states in any shape, by a quicker step that ONNX has no match for."""
+        blends = []
+        for block in states.flatten(0, -2).split(_STATES_AT_ONCE):
+            logits, ids = self.logits(block).topk(top_k)
+            shares = logits.softmax(1)
+            blends.append(embedding_bag(ids, self._words, mode="sum", per_sample_weights=shares))
         return torch.cat(blends).view(*states.shape[:-1], -1)
 
     def first_part(self) -> Arrays | None:

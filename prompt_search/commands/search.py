@@ -92,7 +92,7 @@ class SearchPlanner:
             baselines.append(compared(name, self._embedders, settings.trust_remote_code))
         for recipe in (base.templates.racing.recipe for base in others):
             baselines.append(Baseline("compare", recipe.base, System.of(recipe)))
-        corpus = next((base.corpus for base in bases if base.corpus), None)
+        corpus = _corpus_for_all(bases)
         device = self._embedders.of(first.start.recipe).device
         plan = Plan(
             command=command or self._generator.name,
@@ -272,6 +272,14 @@ class SearchPlanner:
             "prompt-search's version": version("prompt-search"),
         }
         return Identity(fixed, budgets, of_the_machine)
+
+
+def _corpus_for_all(bases: list[_Base]) -> Corpus | None:
+    """Any base may win, so a whitening's texts leave float32 only if that suits them all."""
+    corpora = [base.corpus for base in bases if base.corpus]
+    if len({corpus.precision for corpus in corpora}) > 1:
+        return replace(corpora[0], precision=EXACT)
+    return corpora[0] if corpora else None
 
 
 def _racing_precision(settings: SearchSettings, embedder: Embedder) -> Precision:

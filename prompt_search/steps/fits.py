@@ -133,7 +133,8 @@ def map_layers(embedder: Embedder, recipe: Recipe, dev: Task) -> tuple[int, ...]
     if recipe.backend != LOCAL or recipe.truncate_dim:
         return ()
     embedder = local(embedder, "A map over several layers")
-    if not can_keep(4 * embedder.width * dev.data.pool):  # three layers, and the plain vectors
+    texts = dev.data.pool + dev.data.items
+    if not can_keep(4 * embedder.width * texts):  # three layers, and the plain vectors
         return ()
     depth = embedder.depth
     if recipe.readout == "mean":

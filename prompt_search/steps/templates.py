@@ -73,7 +73,7 @@ class Templates(Step):
         if self.scouts and self._scouts_lose(contest, run, own):
             log.info("None of the first prefixes clearly gains, so no others are tried.")
             finalists = self._own_finalists(contest, run, own)
-        run.journal.race_ended_early = bool(finalists)
+        run.journal.race_ended_early = bool(finalists) and not run.budget.is_cut
         finalists = finalists or self._best_of_all(contest, run, len(own))
         run.progress.leader = dict  # later steps start from the winner, who need not be the leader
         return finalists

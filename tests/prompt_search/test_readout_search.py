@@ -11,14 +11,17 @@ from scipy.stats import spearmanr
 
 import prompt_search
 from embedders.exporting.formats import formats_of
+from embedders.local import int8
+from embedders.local.embedder import LocalEmbedder
 from embedders.local.passes import Passes
 from embedders.local.tokens import HIDDEN
 from prompt_search import DataError
 from prompt_search.data.corpus import draw
 from prompt_search.data.texts import read_texts
 from prompt_search.fitting.texts import FOLDS
+from prompt_search.fitting.whitening import WhiteningFit
 from prompt_search.improving.choose import A_CHANGE, LOSING_A_FORMAT
-from tests.support import TEMPLATES, write_pairs
+from tests.support import TEMPLATES, TINY, write_pairs
 
 
 @pytest.fixture
@@ -226,3 +229,24 @@ def test_another_corpus_gives_a_resumed_run_new_scores(
         assert "whitening" in run.best.recipe
         dev = prompt_search.evaluate(run.winner, files["data"]).average
         assert run.best.dev == pytest.approx(dev, abs=0.01)
+
+
+@pytest.mark.skipif(not int8.available(), reason="needs a processor with AVX2")
+@pytest.mark.parametrize(("others", "expected"), [([], "int8"), (["copy"], "float32")])
+def test_a_whitenings_texts_take_the_races_precision_if_it_suits_every_base(
+    search, corpus, tiny, monkeypatch, others, expected
+):
+    for part in (tiny.embedder.base.model, tiny.embedder.base.tokenizer):
+        part.save_pretrained("copy")
+
+    def racing_precision(embedder):
+        return "int8" if embedder.base.name == TINY else "float32"
+
+    def stop(fit, recipe, data):
+        raise KeyboardInterrupt(data.precision)
+
+    monkeypatch.setattr(LocalEmbedder, "racing_precision", racing_precision)
+    monkeypatch.setattr(WhiteningFit, "fit", stop)
+    options = {"readout_search": True, "corpus": corpus, "precision": "auto"}
+    with pytest.raises(KeyboardInterrupt, match=expected):
+        search(base=[TINY, *others], **options)

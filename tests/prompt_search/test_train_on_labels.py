@@ -141,6 +141,8 @@ def test_rates_are_halved_unless_the_likeliest_has_gained_and_levelled_off():
     assert trials_of(scouting, lambda rate, steps: 55 + rate) == scouts
     climbing = trials_of(scouting, lambda rate, steps: 55 + rate + steps / 10)
     assert climbing == [*scouts, (2, 20), (1, 20), (3, 20), (3, 40), (3, 80), (3, 160)]
+    assert len(trials_of(scouting, lambda rate, steps: 51)) > 2  # it has hardly gained
+    assert len(trials_of(scouting, lambda rate, steps: 70 - steps / 10)) > 2  # it falls again
     too_quick = trials_of(scouting, lambda rate, steps: 51.5 - rate)
     assert too_quick[:2] == scouts
     assert too_quick[-1] == (1, 80)

@@ -29,10 +29,14 @@ def remembered_predictor(
         save_arrays(fitted.arrays, folder)
         return pack_predictor(replace(fitted, arrays=None)) | {"file": fitted.arrays.hash}
 
-    note = study.remember(name, work)
-    if "file" not in note:
-        return unpack_predictor(note)
-    try:
+    def read(note: dict[str, Any]) -> Predictor:
+        if "file" not in note:
+            return unpack_predictor(note)
         return replace(unpack_predictor(note), arrays=read_arrays(folder, note["file"]))
+
+    note = study.remember(name, work)
+    try:
+        return read(note)
     except ModelError:  # the checkpoints were removed, or are on another machine
-        return fit()
+        study.set_note(name, work())
+        return read(study.note(name))

@@ -127,8 +127,8 @@ def _is_settled(half: History, whole: History) -> bool:
     """Say whether a rate has gained and then levelled off, so that another would end much alike."""
     if half.diverged or whole.diverged:
         return False
-    has_gained = max(half.best.score, whole.best.score) > whole.looks[0].score
-    return has_gained and whole.best.score < half.best.score + _CLIMBING
+    has_gained = whole.best.score >= whole.looks[0].score + _CLIMBING
+    return has_gained and abs(whole.best.score - half.best.score) < _CLIMBING
 
 
 def halving_rank(history: History) -> tuple[int, float]:
