@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 if TYPE_CHECKING:
     from torch import Tensor
 
-MOST_BYTES = 700_000_000
+MOST_BYTES = 800_000_000
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -28,6 +28,7 @@ _USUAL_CANDIDATES = 20  # of a generator that gives no hint
 _USUAL_ITEMS = 120  # that a candidate sees
 _SHARE_OF_THE_FINAL_RACE = 0.2  # of a limit
 _WORTH_A_RACE = 1.0  # points; a linear map makes up for most of a smaller gain
+_LARGE_POOL = 20_000  # texts; a pass over more is worth it only for the leader
 _LONG_DOCUMENT = 100  # tokens, on average
 
 
@@ -192,7 +193,8 @@ def _finalists(contest: Contest, run: RunContext) -> list[System]:
     if contest.race.task is run.dev:
         return [contest.finalist(outcome) for outcome in ranked if outcome.is_final]
     # The whole pool can change the order, so the best few meet it.
-    finalists = [contest.finalist(outcome) for outcome in ranked[: Rules.finalists]]
+    count = 1 if run.dev.data.pool > _LARGE_POOL else Rules.finalists
+    finalists = [contest.finalist(outcome) for outcome in ranked[:count]]
     run.score(finalists[0], for_winner=True)
     return finalists
 

@@ -120,6 +120,12 @@ def test_finalists_meet_the_whole_pool(own, pairs, monkeypatch):
     dev = prompt_search.evaluate(run.winner, "tickets.csv:dev", predictor=False)
     assert dev.average == pytest.approx(run.best.dev, abs=0.01)
 
+    monkeypatch.setattr("prompt_search.steps.templates._LARGE_POOL", 149)
+    large = own(Grid(TEMPLATES[:4]), data=data, out="large").record
+    met = {finalist.recipe["template"] for finalist in large.finalists}
+    assert met == {large.entries[0].template, large.winner.template}
+    assert len(met) < len(run.record.finalists)
+
 
 def test_a_prompt_is_tuned_on_a_files_spare_rows_and_leaves_the_documents(
     optiprompt, faq, embedder_folder
