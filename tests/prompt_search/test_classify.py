@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_pre
 
 import prompt_search
 from prompt_search import DataError, ExportError, ModelError
+from prompt_search.predictors.regression import Regression
 from prompt_search.tasks.logistic import Part, predictions
 from prompt_search.tasks.reading.sources import Sources
 from tests.support import TEMPLATES, TINY, cli, cli_json, write_pairs
@@ -35,6 +36,14 @@ def test_the_protocol_is_scikit_learns_nested_search(blobs, monkeypatch):
     train, test = blobs.take(np.arange(80)), blobs.take(np.arange(80, 120))
     expected = search(range(-1, 6)).fit(train.features, train.labels).predict(test.features)
     np.testing.assert_array_equal(predictions(train, None, test), expected)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_starting_classifier_is_a_logistic_regression(blobs, classes):
+    weight, bias = Regression(blobs.features + 5).fit(labels := blobs.labels % classes, cost=1)
+    odds = np.exp((blobs.features + 5) @ weight.T + bias)
+    expected = LogisticRegression().fit(blobs.features, labels).predict_proba(blobs.features)
+    np.testing.assert_allclose(odds / odds.sum(1, keepdims=True), expected, atol=2e-3)
 
 
 def test_the_transfer_tasks_are_read_whole_and_scored_by_name(public_data, tiny, monkeypatch):
