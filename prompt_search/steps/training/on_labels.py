@@ -32,15 +32,13 @@ class TrainOnLabels(TrainingStep):
     """This gives a task's examples, without any that holds a held-out text."""
 
     def estimate(self, best: System, run: RunContext) -> float:
-        halving, lengths = self._sized(best.recipe, run), self._lengths(best.recipe, run)
-        template = run.embedder(best.recipe).count_tokens(best.recipe, [""])
-        example = float((lengths + template).sum())
-        return halving.usual_steps * halving.batch_size * example * WORK_A_TOKEN
+        halving, a_step = self._planned(best.recipe, run)
+        return halving.usual_steps * a_step
 
     def estimate_one_trial(self, best: System, run: RunContext) -> float:
         """Estimate the work of a trial of the usual length, such as is trained again at the end."""
-        halving = self._sized(best.recipe, run)
-        return self.estimate(best, run) * halving.usual_length / halving.usual_steps
+        halving, a_step = self._planned(best.recipe, run)
+        return halving.usual_length * a_step
 
     def propose(self, best: System, run: RunContext) -> list[System]:
         assert run.train
@@ -67,13 +65,20 @@ class TrainOnLabels(TrainingStep):
 
     def _halving(self, method: Method, run: RunContext) -> Halving:
         """A resumed run keeps the search that it began with, on any device."""
-        halving = self._sized(method.recipe, run, method.sentence_tokens)
+        halving = self._sized(self._lengths(method.recipe, run, method.sentence_tokens), run)
         if len(halving.lengths) == 1:  # the user gave it, and may raise it
             return halving
         return replace(halving, lengths=tuple(self._settled(run, "lengths", halving.lengths)))
 
-    def _sized(self, recipe: Recipe, run: RunContext, cut: int | None = None) -> Halving:
-        tokens = float((self._lengths(recipe, run, cut) + _SPECIAL_TOKENS).sum())
+    def _planned(self, recipe: Recipe, run: RunContext) -> tuple[Halving, float]:
+        """Give the search that is expected, and the work of one of its steps."""
+        lengths = self._lengths(recipe, run)
+        halving = self._sized(lengths, run)
+        template = run.embedder(recipe).count_tokens(recipe, [""])
+        return halving, halving.batch_size * float((lengths + template).sum()) * WORK_A_TOKEN
+
+    def _sized(self, lengths: Floats, run: RunContext) -> Halving:
+        tokens = float((lengths + _SPECIAL_TOKENS).sum())
         halving = Halving.for_examples(self.corpus.examples, tokens, self.options, self.team.device)
         return replace(halving, has_scouts=self.usually_gains(run))
 
