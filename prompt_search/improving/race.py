@@ -4,6 +4,7 @@ It knows nothing of models or of storage, so `benchmarks/racing.py` can replay i
 outputs. docs/results.md has the measurements behind the rules.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -17,6 +18,7 @@ from prompt_search.tasks.protocol import Floats, Outputs, Task
 _RESAMPLES = 100
 _THRIFTY_RUNG = 16
 _CLIMBING_RUNG = 64
+_FEWEST_RIVALS = 2
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,9 @@ class Rules:
     """A round stops at this many items."""
     variation_items: int = 256
     """A round whose candidates vary earlier ones stops at this many."""
+    halved_from: int | None = None
+    """If set, such a round is thinned so that no later rung costs more than its first. A larger
+    field than this is thinned as if it had this size."""
     margin: float = 0.3
     """A gain of this many points is not worth chasing."""
     swing: float = 100.0
@@ -51,9 +56,8 @@ class Rules:
         Scored pairs also start on a smaller rung. A task that asks for a larger one keeps it.
         """
         first_rung = _THRIFTY_RUNG if self.first_rung == Rules.first_rung else self.first_rung
-        return replace(
-            self, first_rung=first_rung, errors=2.2, variation_items=128, variations=2, finalists=1
-        )
+        rounds = replace(self, first_rung=first_rung, variation_items=128, halved_from=22)
+        return replace(rounds, errors=2.2, variations=2, finalists=1)
 
     def for_a_long_climb(self) -> Self:
         """Give rules under which many rounds do not fit a few items.
@@ -62,7 +66,8 @@ class Rules:
         knock out all its children, generation after generation.
         """
         first_rung = max(self.first_rung, _CLIMBING_RUNG)
-        return replace(self, first_rung=first_rung, variation_items=Rules.variation_items)
+        items = Rules.variation_items
+        return replace(self, first_rung=first_rung, variation_items=items, halved_from=None)
 
     def rungs(self, size: int) -> list[int]:
         rungs, rung = [], float(self.first_rung)
@@ -121,6 +126,7 @@ class Race:
         if not final:
             items = rules.variation_items if of_variations else rules.round_items
             errors, ceiling = rules.round_errors, max(items, 4 * rules.first_rung)
+        starters = len(field)
         for rung in self.rungs:
             if wave := [key for key in field if self.seen(key) < rung]:
                 yield wave, rung
@@ -128,6 +134,8 @@ class Race:
             if rung >= ceiling or not field:
                 return
             field = self._survivors(field, rung, errors)
+            if of_variations and rules.halved_from and not final:
+                field = self._halved(field, rung, min(starters, rules.halved_from))
             if len(field) == 1:
                 return
 
@@ -182,6 +190,13 @@ class Race:
 
         # One that has gone further already is judged there, where more is known.
         return [best, *(key for key in rest if self.seen(key) > rung or has_hope(key))]
+
+    def _halved(self, field: Sequence[str], rung: int, starters: int) -> list[str]:
+        """Keep the best that the next rung has room for, and those who have run it already."""
+        room = math.ceil(starters * self.rungs[0] / (rung * self.rules.growth))
+        waiting = self.ranked(key for key in field if self.seen(key) == rung)
+        out = waiting[max(room, _FEWEST_RIVALS) :]
+        return [key for key in field if key not in out]
 
     def _resampled(self, field: Sequence[str], rung: int) -> dict[str, Floats]:
         task, items = self.task, self.order[:rung]

@@ -54,6 +54,21 @@ def test_a_thrifty_round_of_variations_leaves_a_tie_sooner(of_variations, ceilin
     assert race.seen("one") == race.seen("twin") == ceiling
 
 
+@pytest.mark.parametrize("size", [3, 12, 40])
+def test_no_later_rung_of_a_thrifty_round_of_variations_costs_more_than_its_first(size):
+    race, tied = Race(TASK, 0, Rules().thrifty()), OUTPUTS["noise 0"]
+    race.record("the leader", tied[race.order[:128]])
+    field, waves = ["the leader", *(f"twin {n}" for n in range(size))], []
+    for wave, items in race.waves(field, final=False, of_variations=True):
+        waves.append((len(wave), items))
+        for key in wave:
+            race.record(key, tied[race.order[:items]])
+    assert waves[0] == (size, 16)
+    assert waves[-1][0] >= 2
+    for count, items in waves[1:]:
+        assert count == 2 or (count - 1) * items <= 16 * min(size + 1, 22)
+
+
 def test_a_proven_leader_is_not_dropped_for_a_bad_start():
     race = Race(TASK, 0)
     proven, lucky = LABELS[race.order].copy(), RNG.normal(size=800)
