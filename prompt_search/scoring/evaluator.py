@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _STORED = np.dtype([("item", "<u4"), ("output", "<f4")])
-_RULES = 4  # raised when the same system may give other outputs, which outdates the cache
+_RULES = 5  # raised when the same system may give other outputs, which outdates the cache
 
 
 @dataclass(frozen=True)
