@@ -102,8 +102,8 @@ class Embedder(Protocol):
         """Choose the quickest precision that ranks templates as float32 does."""
         return EXACT
 
-    def precision_within(self, recipe: Recipe, error: float) -> Precision:
-        """Choose the quickest precision that moves vectors by less than a share of their spread."""
+    def precision_within(self, recipes: Sequence[Recipe], error: float) -> Precision:
+        """Choose a quick precision that moves no recipe's vectors by this share of their spread."""
         return EXACT
 
     def charge_to(self, budget: TokenBudget) -> None:

@@ -112,12 +112,15 @@ class LocalEmbedder(Embedder):
     def racing_precision(self) -> Precision:
         return self.auto_precision.for_racing()
 
-    def precision_within(self, recipe: Recipe, error: float) -> Precision:
-        quickest = self.resolve("auto")
-        if quickest == EXACT:
-            return EXACT
-        rough, exact = (self.embed(recipe, CHECK, precision=each) for each in (quickest, EXACT))
-        return quickest if relative_error(rough, exact) < error else EXACT
+    def precision_within(self, recipes: Sequence[Recipe], error: float) -> Precision:
+        def is_accurate(recipe: Recipe, precision: Precision) -> bool:
+            rough, exact = (self.embed(recipe, CHECK, precision=p) for p in (precision, EXACT))
+            return relative_error(rough, exact) < error
+
+        for precision in dict.fromkeys([self.resolve("auto"), self.racing_precision()]):
+            if precision != EXACT and all(is_accurate(recipe, precision) for recipe in recipes):
+                return precision
+        return EXACT
 
     def count_tokens(self, recipe: Recipe, texts: Sequence[str], role: Role = "default") -> int:
         """Count the tokens that embedding these texts takes, which estimates of time go by."""
@@ -227,21 +230,23 @@ class LocalEmbedder(Embedder):
         if recipe.prompt:
             run = partial(run, prompt=recipe.prompt.to_tensors(self.device))
         pool = partial(_pooled, sequences, words, recipe.word_weight)
+        # Each template has a table of its own, so that a new one evicts an old one, and not itself.
+        table = recipe.template, precision, recipe.prompt
 
         if recipe.layers:
-            kept = memory.recall((taps, precision, recipe.prompt), sequences, run)
+            kept = memory.recall((taps, table), sequences, run)
             each = (taps.pick(kept, replace(wanted, layers=(layer,))) for layer in recipe.layers)
             return torch.cat([torch.nn.functional.normalize(pool(one)) for one in each], 1)
 
         def states(some: Sequence[Ids]) -> Tensor:
-            return taps.pick(memory.recall((taps, precision, recipe.prompt), some, run), wanted)
+            return taps.pick(memory.recall((taps, table), some, run), wanted)
 
         if recipe.head:
             return transform(pool(states(sequences)), recipe.head.to_tensors(self.device))
         top_k = recipe.top_k
         if not top_k:
             return pool(states(sequences))
-        what = (wanted, precision, recipe.prompt, top_k)
+        what = (wanted, table, top_k)
         return memory.recall(what, sequences, lambda s: self.head.blend(states(s), top_k)).mean(1)
 
     def _shared_taps(self, recipe: Recipe, frame: Frame, wanted: Taps) -> Taps:

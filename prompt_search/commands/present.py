@@ -3,12 +3,14 @@
 import logging
 import math
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from embedders.backends import Embedders, shipped_as
 from embedders.endpoint.address import is_url
 from embedders.errors import SettingError
 from embedders.library import check_sentence_embedder
+from embedders.precision import Precision
 from embedders.protocol import Embedder, Shipped
 from embedders.recipe import LOCAL, Recipe
 from embedders.template import MASK, SENTENCE
@@ -21,7 +23,7 @@ from prompt_search.tasks.sides import for_task, without_unused_sides
 
 log = logging.getLogger("prompt_search")
 
-_MOST_MOVE = 0.1  # points, that a half precision may move a baseline's score
+_MOST_MOVE = 0.1  # points, that a reduced precision may move a baseline's score
 
 
 class Present(NamedTuple):
@@ -87,16 +89,28 @@ def compared(name: str, embedders: Embedders, trust_remote_code: bool) -> Baseli
     return _line("compare", name, embedders.of(recipe).pin(recipe))
 
 
-def in_a_probed_precision(line: Baseline, splits: Splits, embedder: Embedder) -> Baseline:
+def in_probed_precisions(
+    lines: list[Baseline], splits: Splits, embedder: Embedder
+) -> list[Baseline]:
     """The user's own prompt stays exact, and so does a task where rounding can flip a neighbour.
 
     On pairs the errors are independent, so a score moves by about their size over √pairs.
     """
     tasks = list(filter(None, [splits.dev, splits.test]))
-    if line.kind == "present" or not all(task.has_linear_outputs for task in tasks):
-        return line
+    if not all(task.has_linear_outputs for task in tasks):
+        return lines
     error = _MOST_MOVE / 100 * math.sqrt(min(task.data.items for task in tasks))
-    return replace(line, precision=embedder.precision_within(line.recipe, error))
+
+    @cache
+    def precision_of(template: str) -> Precision:
+        """The read-outs of a template share its pass, and so its precision."""
+        recipes = [line.recipe for line in lines if line.recipe.template == template]
+        return embedder.precision_within(recipes, error)
+
+    def probed(line: Baseline) -> Baseline:
+        return replace(line, precision=precision_of(line.recipe.template))
+
+    return [line if line.kind == "present" else probed(line) for line in lines]
 
 
 def _of_an_embedder(recipe: Recipe, both_sides: bool) -> list[Baseline]:

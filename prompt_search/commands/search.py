@@ -24,7 +24,7 @@ from prompt_search.commands.present import (
     compared,
     find_present,
     find_shipped,
-    in_a_probed_precision,
+    in_probed_precisions,
 )
 from prompt_search.commands.spending import tokens_of_a_pass, tokens_of_a_search
 from prompt_search.data.corpus import Corpus
@@ -128,7 +128,7 @@ class SearchPlanner:
         for line in baselines:
             embedder.key(line.recipe)
         if not is_embedder and settings.precision == "auto":
-            baselines = [in_a_probed_precision(line, splits, embedder) for line in baselines]
+            baselines = in_probed_precisions(baselines, splits, embedder)
             if corpus and not corpus.about.cross_fitted:  # else dev's own states serve
                 corpus = replace(corpus, precision=_racing_precision(settings, embedder))
 

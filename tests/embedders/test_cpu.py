@@ -1,6 +1,7 @@
 """The processor's quicker steps against torch's own, and where they are taken."""
 
 import platform
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,6 +67,7 @@ def test_baselines_leave_float32_only_as_far_as_their_scores_stay(wide, search, 
     monkeypatch.setattr(present, "_MOST_MOVE", 10)
     found = precisions()
     assert (found["present"], found["mean"]) == ("float32", "bfloat16")
+    assert "scored in bfloat16" in Path("run-10/report.html").read_text()
 
 
 def test_the_mean_and_the_first_token_share_a_pass(family):

@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import numpy as np
 import pytest
 import torch
@@ -18,9 +20,28 @@ def test_int8_keeps_the_ranking_of_bert_bases_similarities(bert, pairs):
     texts = [text for pair in pairs[::5] for text in pair[:2]]
     exact, rough = (torch.tensor(bert.encode(texts, precision=p)) for p in ("float32", "int8"))
     assert not torch.equal(exact, rough)
-    assert torch.cosine_similarity(exact, rough).min() > 0.995
+    assert torch.cosine_similarity(exact, rough).min() > 0.999
     cosines = (torch.cosine_similarity(each[0::2], each[1::2]) for each in (exact, rough))
     assert spearmanr(*cosines).statistic > 0.99
+
+
+@pytest.mark.parametrize("width", [33, 40, 256])
+def test_the_largest_weights_and_tokens_do_not_overflow(width):
+    """Tokens that are turned like a row of weights put the largest levels side by side."""
+    torch.manual_seed(0)
+    linear = torch.nn.Linear(width, 16).requires_grad_(False)
+    step = int8._Linear(linear, torch.randn(4000, width))
+    tokens = torch.cat([linear.weight, -linear.weight]) * 10
+    torch.testing.assert_close(step(tokens), linear(tokens), atol=0.05, rtol=0)
+
+
+def test_recipes_that_share_a_pass_leave_float32_only_together(bert, monkeypatch):
+    recipes = [bert.recipe.with_readout(readout) for readout in ("mean", "cls")]
+    within = bert.embedder.precision_within
+    assert within(recipes, 0.0001) == "float32" != within(recipes, 0.05)
+    errors = cycle([0, 1])  # the mean is accurate, and the first token is not
+    monkeypatch.setattr("embedders.local.embedder.relative_error", lambda *_: next(errors))
+    assert within(recipes, 0.05) == "float32"
 
 
 def test_a_race_uses_int8_only_where_it_is_accurate_and_pays(bert, tiny, monkeypatch):

@@ -101,6 +101,16 @@ def test_a_pass_that_weighs_words_also_serves_the_mask_alone(tiny, texts):
     assert sum(tokens) == tiny.embedder.count_tokens(tiny.recipe, texts[:30])
 
 
+def test_a_template_that_fills_the_memory_evicts_another_and_not_itself(tiny, texts, monkeypatch):
+    monkeypatch.setattr("embedders.memory.MOST_BYTES", 4 * tiny.embedder.width * 45)
+    other, tokens = tiny.recipe.with_template("[X] is [MASK]."), []
+    with tiny.embedder.remembering():
+        tiny.embedder.embed(other, texts[:30])
+        for _ in range(2):
+            tiny.embedder.embed(tiny.recipe, texts[:30], on_tokens=tokens.append)
+    assert sum(tokens) == tiny.embedder.count_tokens(tiny.recipe, texts[:30])
+
+
 def test_a_full_memory_forgets_and_stays_right(tiny, texts, monkeypatch):
     monkeypatch.setattr("embedders.memory.MOST_BYTES", 10_000)
     expected, tokens = tiny.encode(texts[:30]), []
