@@ -21,7 +21,7 @@ from prompt_search.improving.context import RunContext
 from prompt_search.improving.leaderboard import Leaderboard
 from prompt_search.improving.race import Race, Rules
 from prompt_search.runs.study.suggest import Suggester
-from prompt_search.runs.study.trial import WORDS, Outcome, Request
+from prompt_search.runs.study.trial import SCREENING, WORDS, Outcome, Request
 from prompt_search.scoring.evaluator import check_varied
 from prompt_search.scoring.system import System
 from prompt_search.tasks.protocol import Outputs, Task, all_items
@@ -114,7 +114,7 @@ class Contest:
 
     def hold_race(self, title: str, keys: list[str], may_start: MayStart, *, final: bool) -> None:
         """Race some candidates rung by rung. In a round, the leader so far runs too."""
-        of_variations = all(self.requests[key].parent for key in keys)
+        of_variations = self.stage == SCREENING or all(self.requests[key].parent for key in keys)
         leader = self.race.leader()
         if leader is not None and not final:
             keys = [leader, *keys]

@@ -16,14 +16,14 @@ from prompt_search.scoring.bootstrap import resampled_singly
 from prompt_search.tasks.protocol import Floats, Outputs, Task
 
 _RESAMPLES = 100
-_THRIFTY_RUNG = 16
+_THRIFTY_RUNG = 16 / 2**0.5  # the next is 16, and the later ones are the usual
 _CLIMBING_RUNG = 64
 _FEWEST_RIVALS = 2
 
 
 @dataclass(frozen=True)
 class Rules:
-    first_rung: int = 32
+    first_rung: float = 32
     growth: float = 2**0.5
     errors: float = 2.5
     """A candidate leaves the final race once it is behind by this many paired standard errors."""
@@ -70,7 +70,7 @@ class Rules:
         return replace(self, first_rung=first_rung, variation_items=items, halved_from=None)
 
     def rungs(self, size: int) -> list[int]:
-        rungs, rung = [], float(self.first_rung)
+        rungs, rung = [], self.first_rung
         while rung * 1.2 < size:
             if round(rung) >= self.least_items:
                 rungs.append(round(rung))
@@ -125,7 +125,7 @@ class Race:
         errors, ceiling = rules.errors, self.size
         if not final:
             items = rules.variation_items if of_variations else rules.round_items
-            errors, ceiling = rules.round_errors, max(items, 4 * rules.first_rung)
+            errors, ceiling = rules.round_errors, max(items, round(4 * rules.first_rung))
         starters = len(field)
         for rung in self.rungs:
             if wave := [key for key in field if self.seen(key) < rung]:
@@ -193,7 +193,7 @@ class Race:
 
     def _halved(self, field: Sequence[str], rung: int, starters: int) -> list[str]:
         """Keep the best that the next rung has room for, and those who have run it already."""
-        room = math.ceil(starters * self.rungs[0] / (rung * self.rules.growth))
+        room = math.ceil(starters * self.rungs[0] / round(rung * self.rules.growth))
         waiting = self.ranked(key for key in field if self.seen(key) == rung)
         out = waiting[max(room, _FEWEST_RIVALS) :]
         return [key for key in field if key not in out]
