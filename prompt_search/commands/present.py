@@ -24,6 +24,8 @@ from prompt_search.tasks.sides import for_task, without_unused_sides
 log = logging.getLogger("prompt_search")
 
 _MOST_MOVE = 0.1  # points, that a reduced precision may move a baseline's score
+_MOST_PAIRS = 1500  # that average an error out; rounded weights move all pairs alike
+_POOLING_ERROR = 0.5  # of a mask's, since the same error has moved a pooled score further
 
 
 class Present(NamedTuple):
@@ -94,18 +96,20 @@ def in_probed_precisions(
 ) -> list[Baseline]:
     """The user's own prompt stays exact, and so does a task where rounding can flip a neighbour.
 
-    On pairs the errors are independent, so a score moves by about their size over √pairs.
+    On pairs, a score moves by about the size of the vectors' errors over √pairs.
     """
     tasks = list(filter(None, [splits.dev, splits.test]))
     if not all(task.has_linear_outputs for task in tasks):
         return lines
-    error = _MOST_MOVE / 100 * math.sqrt(min(task.data.items for task in tasks))
+    pairs = min(_MOST_PAIRS, *(task.data.items for task in tasks))
+    error = _MOST_MOVE / 100 * math.sqrt(pairs)
 
     @cache
     def precision_of(template: str) -> Precision:
         """The read-outs of a template share its pass, and so its precision."""
         recipes = [line.recipe for line in lines if line.recipe.template == template]
-        return embedder.precision_within(recipes, error)
+        is_pooled = any(recipe.readout in ("mean", "cls") for recipe in recipes)
+        return embedder.precision_within(recipes, error * _POOLING_ERROR if is_pooled else error)
 
     def probed(line: Baseline) -> Baseline:
         return replace(line, precision=precision_of(line.recipe.template))

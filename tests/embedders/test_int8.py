@@ -1,4 +1,5 @@
 from itertools import cycle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,7 +7,9 @@ import torch
 from scipy.stats import spearmanr
 
 import prompt_search
+from benchmarks.setting import load_task
 from embedders.local import int8
+from prompt_search.commands import present
 
 pytestmark = pytest.mark.skipif(not int8.available(), reason="needs an x86 processor with AVX2")
 
@@ -42,6 +45,15 @@ def test_recipes_that_share_a_pass_leave_float32_only_together(bert, monkeypatch
     errors = cycle([0, 1])  # the mean is accurate, and the first token is not
     monkeypatch.setattr("embedders.local.embedder.relative_error", lambda *_: next(errors))
     assert within(recipes, 0.05) == "float32"
+
+
+def test_on_sts_b_only_the_masks_baseline_is_scored_in_int8(bert, public_data, monkeypatch):
+    monkeypatch.setenv("PROMPT_SEARCH_DATA", str(public_data))
+    monkeypatch.setattr(bert.embedder.auto_precision, "_for_encoding", "float32")
+    splits = SimpleNamespace(dev=load_task("stsb:dev"), test=load_task("stsb:test"))
+    lines = present.in_probed_precisions(present._of_a_model(bert.recipe), splits, bert.embedder)
+    found = {line.kind: line.precision for line in lines}
+    assert found == {"paper": "int8", "mean": "float32", "cls": "float32"}
 
 
 def test_a_race_uses_int8_only_where_it_is_accurate_and_pays(bert, tiny, monkeypatch):
