@@ -112,3 +112,6 @@ class Embedder(Protocol):
     def remembering(self, layers: Sequence[int] = ()) -> AbstractContextManager[None]:
         """Within this block, keep whatever lets recipes with the same tokens share their work."""
         return nullcontext()
+
+    def forget_all_but(self, recipe: Recipe) -> None:
+        """Free what `remembering` has kept for other templates than this recipe's."""

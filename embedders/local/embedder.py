@@ -30,6 +30,7 @@ from embedders.transforms import transformed, transformed_width
 _IN_THE_FRAME = {"template", "query_template", "document_template", "second_stage", "masks"}
 _COUNTED_TEXTS = 20_000  # the tokens of more are estimated
 _SPLIT_TEXTS = 20_000  # the passages of so many are kept
+_ROOM_FOR_TWO = 1.4  # a template's states, at the most that can be kept, and its challenger's
 
 
 class LocalEmbedder(Embedder):
@@ -202,11 +203,16 @@ class LocalEmbedder(Embedder):
         if self._memory:  # an outer block keeps them already
             yield
             return
-        self._memory, self._kept_layers = Memory(), layers
+        self._memory, self._kept_layers = Memory(_ROOM_FOR_TWO), layers
         try:
             yield
         finally:
             self._memory, self._kept_layers, self._keeps_words = None, (), False
+
+    def forget_all_but(self, recipe: Recipe) -> None:
+        templates = {recipe.side(role).template for role in get_args(Role)}
+        if self._memory:
+            self._memory.keep_only(lambda table: table[0] in templates)
 
     def _read(
         self,
@@ -234,19 +240,19 @@ class LocalEmbedder(Embedder):
         table = recipe.template, precision, recipe.prompt
 
         if recipe.layers:
-            kept = memory.recall((taps, table), sequences, run)
+            kept = memory.recall((*table, taps), sequences, run)
             each = (taps.pick(kept, replace(wanted, layers=(layer,))) for layer in recipe.layers)
             return torch.cat([torch.nn.functional.normalize(pool(one)) for one in each], 1)
 
         def states(some: Sequence[Ids]) -> Tensor:
-            return taps.pick(memory.recall((taps, table), some, run), wanted)
+            return taps.pick(memory.recall((*table, taps), some, run), wanted)
 
         if recipe.head:
             return transform(pool(states(sequences)), recipe.head.to_tensors(self.device))
         top_k = recipe.top_k
         if not top_k:
             return pool(states(sequences))
-        what = (wanted, table, top_k)
+        what = (*table, wanted, top_k)
         return memory.recall(what, sequences, lambda s: self.head.blend(states(s), top_k)).mean(1)
 
     def _shared_taps(self, recipe: Recipe, frame: Frame, wanted: Taps) -> Taps:

@@ -61,6 +61,7 @@ class Maps(Step):
         if not _can_fit(run):
             return []
         recipe = _unwhitened(best)
+        run.embedder(recipe).forget_all_but(recipe)  # the fits need the room
         if not self.queries_only:
             run.keep_passes(recipe, map_layers(run.embedder(recipe), recipe, run.dev))
             # A map's bias does the work of denoising, which leaves an empty text no direction.

@@ -28,8 +28,7 @@ _USUAL_CANDIDATES = 20  # of a generator that gives no hint
 _USUAL_ITEMS = 120  # that a candidate sees
 _SHARE_OF_THE_FINAL_RACE = 0.2  # of a limit
 _WORTH_A_RACE = 1.0  # points; a linear map makes up for most of a smaller gain
-_LARGE_POOL = 20_000  # texts; a pass over more is worth it only for a leader that is likely to win
-_MIDDLE_POOL = 5_000  # texts, on which it has to show that
+_LARGE_POOL = 20_000  # texts; a pass over more is worth it only for the leader
 _LONG_DOCUMENT = 100  # tokens, on average
 
 
@@ -194,25 +193,10 @@ def _finalists(contest: Contest, run: RunContext) -> list[System]:
     if contest.race.task is run.dev:
         return [contest.finalist(outcome) for outcome in ranked if outcome.is_final]
     # The whole pool can change the order, so the best few meet it.
-    finalists = [contest.finalist(outcome) for outcome in ranked[: Rules.finalists]]
-    if run.dev.data.pool > _LARGE_POOL:
-        finalists = [_worth_a_large_pool(finalists[0], run)]
+    count = 1 if run.dev.data.pool > _LARGE_POOL else Rules.finalists
+    finalists = [contest.finalist(outcome) for outcome in ranked[:count]]
     run.score(finalists[0], for_winner=True)
     return finalists
-
-
-def _worth_a_large_pool(leader: System, run: RunContext) -> System:
-    """Give the leader, or the system in use if a pool of middle size shows too small a gain."""
-    present = run.journal.history.best
-    if present is None or leader.recipe.side("document") == present.recipe.side("document"):
-        return leader
-    middle = run.dev.for_racing(run.seed, _MIDDLE_POOL)
-    ours = run.score(present.system, middle, "the model as it is", for_winner=True)
-    theirs = run.score(leader, middle, "the leader", for_winner=True)
-    if ours and theirs and theirs.score - ours.score > _WORTH_A_RACE:
-        return leader
-    log.info("The race's leader gains too little among %s texts.", f"{middle.data.pool:,}")
-    return present.system
 
 
 def _leader(contest: Contest) -> dict[str, Any]:

@@ -106,8 +106,8 @@ class MixedTask(Task):
         parts = zip(self._split(items), self._split(hiding), strict=True)
         return type(self)([task.subset(own, hidden) for (task, _, own), (_, _, hidden) in parts])
 
-    def for_racing(self, seed: int, pool: int | None = None) -> Self:
-        return self._of([task.for_racing(seed, pool) for task in self._tasks])
+    def for_racing(self, seed: int) -> Self:
+        return self._of([task.for_racing(seed) for task in self._tasks])
 
     def examples(self, items: Items) -> Iterable[TrainingExample]:
         """Give only the items' texts, since the parts' kinds of example differ."""

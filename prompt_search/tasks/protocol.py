@@ -208,8 +208,8 @@ class Task(ABC):
         """Return all the items, in the order in which a race is to see them."""
         return rng.permutation(self.data.items)
 
-    def for_racing(self, seed: int, pool: int | None = None) -> Self:
-        """Return the task to race on. A large pool is cut to `pool` texts, or to the usual few."""
+    def for_racing(self, seed: int) -> Self:
+        """Return the task to race on, which has a smaller pool if this one's is large."""
         return self
 
     def against(self, known: "Task") -> Self:

@@ -102,13 +102,28 @@ def test_a_pass_that_weighs_words_also_serves_the_mask_alone(tiny, texts):
 
 
 def test_a_template_that_fills_the_memory_evicts_another_and_not_itself(tiny, texts, monkeypatch):
-    monkeypatch.setattr("embedders.memory.MOST_BYTES", 4 * tiny.embedder.width * 45)
+    monkeypatch.setattr("embedders.memory.MOST_BYTES", 4 * tiny.embedder.width * 35)
     other, tokens = tiny.recipe.with_template("[X] is [MASK]."), []
     with tiny.embedder.remembering():
         tiny.embedder.embed(other, texts[:30])
         for _ in range(2):
             tiny.embedder.embed(tiny.recipe, texts[:30], on_tokens=tokens.append)
     assert sum(tokens) == tiny.embedder.count_tokens(tiny.recipe, texts[:30])
+
+
+def test_a_template_is_kept_beside_its_challenger_until_one_is_chosen(tiny, texts, monkeypatch):
+    monkeypatch.setattr("embedders.memory.MOST_BYTES", 4 * tiny.embedder.width * 45)
+    recipes = [tiny.recipe, tiny.recipe.with_template("[X] is [MASK].")]
+
+    def embeds_again(recipe):
+        tokens = []
+        tiny.embedder.embed(recipe, texts[:30], on_tokens=tokens.append)
+        return bool(tokens)
+
+    with tiny.embedder.remembering():
+        assert list(map(embeds_again, recipes * 2)) == [True, True, False, False]
+        tiny.embedder.forget_all_but(tiny.recipe)
+        assert list(map(embeds_again, recipes)) == [False, True]
 
 
 def test_a_full_memory_forgets_and_stays_right(tiny, texts, monkeypatch):

@@ -127,26 +127,6 @@ def test_finalists_meet_the_whole_pool(own, pairs, monkeypatch):
     assert len(met) < len(run.record.finalists)
 
 
-@pytest.mark.parametrize(("needed", "meets"), [(-100, True), (100, False)])
-def test_a_leader_meets_a_large_pool_only_if_it_gains_on_a_middle_one(
-    own, pairs, embedder_folder, monkeypatch, needed, meets
-):
-    for name, size in {"WORTH_RACING": 50, "RACING_POOL": 40, "HARD_NEGATIVES": 10}.items():
-        monkeypatch.setattr(pools, name, size)
-    for name, value in {"_LARGE_POOL": 149, "_MIDDLE_POOL": 80, "_WORTH_A_RACE": needed}.items():
-        monkeypatch.setattr(f"prompt_search.steps.templates.{name}", value)
-    rows = [(text, f"topic {n // 25}") for n, (text, *_) in enumerate(pairs)]
-    data = write_pairs(Path("tickets.csv"), [("text", "label"), *rows])
-    present = "the " * 12 + "[X]"  # it leaves the text little room, so that another prompt leads
-    run = own(PREFIXES, base=embedder_folder, data=data, baseline=present, out="run")
-
-    leader = run.record.entries[0].template
-    assert leader != present
-    met = {finalist.recipe["template"] for finalist in run.record.finalists}
-    assert met - {present} == ({leader} if meets else set())
-    assert ("pool of middle size" in Path("run/report.html").read_text()) != meets
-
-
 def test_a_prompt_is_tuned_on_a_files_spare_rows_and_leaves_the_documents(
     optiprompt, faq, embedder_folder
 ):

@@ -148,7 +148,6 @@ def test_the_racing_pool_is_small_and_seeded_and_has_answers_and_hard_negatives(
     assert len(pool) == pools.RACING_POOL
     assert {row.second for row in rows if row.first in queries} <= set(pool)
     assert sum(f"{q[:-1]} is a decoy" in pool for q in queries) == pools.HARD_NEGATIVES
-    assert task.for_racing(0, 1000).data.pool == 1000
 
 
 @pytest.mark.parametrize(

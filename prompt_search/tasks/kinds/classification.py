@@ -177,11 +177,11 @@ class NeighbourTask(LabelledTexts):
             return self
         return type(self)(replace(self._labelled, rows=rows))
 
-    def for_racing(self, seed: int, pool: int | None = None) -> Self:
+    def for_racing(self, seed: int) -> Self:
         """Keep a few texts of each label, and those of other labels spelled like a query."""
         if len(self._pool) < pools.WORTH_RACING:
             return self
-        rng, pool = np.random.default_rng(seed), pool or pools.RACING_POOL
+        rng = np.random.default_rng(seed)
         ours, theirs = self._labels
         order = rng.permutation(len(self._pool))
         seen = Counter[int]()
@@ -191,7 +191,7 @@ class NeighbourTask(LabelledTexts):
             seen[label] += 1
         # Labels take turns, two texts at a time, so that a query in the pool has another to find.
         order = order[np.lexsort((theirs[order], np.array(turns) // 2))]
-        kept, unused = np.split(order, [pool - pools.HARD_NEGATIVES])
+        kept, unused = np.split(order, [pools.RACING_POOL - pools.HARD_NEGATIVES])
         asked = rng.permutation(np.flatnonzero(np.isin(ours, theirs[kept])))[: pools.RACING_QUERIES]
         hard = pools.hard_negatives(
             self.texts(asked),

@@ -51,14 +51,13 @@ class MultilabelTask(NeighbourTask):
     def for_classifier(self, labels: Sequence[str]) -> Task:
         return self
 
-    def for_racing(self, seed: int, pool: int | None = None) -> Self:
+    def for_racing(self, seed: int) -> Self:
         """Keep a sample of the texts, and a sample of a large pool."""
         if len(self._pool) <= pools.RACING_QUERIES:
             return self
         rng = np.random.default_rng(seed)
         items, places = (rng.permutation(len(rows)) for rows in (self._rows, self._pool))
-        pool = pool or pools.RACING_POOL
-        return self._with(np.sort(items[: min(pool, pools.RACING_QUERIES)]), np.sort(places[:pool]))
+        return self._with(np.sort(items[: pools.RACING_POOL]), np.sort(places[: pools.RACING_POOL]))
 
     def _count_lonely(self) -> int:
         return 0  # a text that shares only some of its labels still scores

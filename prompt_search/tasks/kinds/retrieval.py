@@ -142,15 +142,15 @@ class RetrievalTask(Task):
         theirs = known._documents if isinstance(known, RetrievalTask) else []
         return self._with(range(len(self._queries)), [*theirs, *self._documents])
 
-    def for_racing(self, seed: int, pool: int | None = None) -> Self:
+    def for_racing(self, seed: int) -> Self:
         """Keep some queries, their answers, and other documents spelled like the queries."""
         if len(self._documents) < pools.WORTH_RACING:
             return self
-        rng, pool = np.random.default_rng(seed), pool or pools.RACING_POOL
+        rng = np.random.default_rng(seed)
         answers: set[int] = set()
         asked: list[int] = []
         for item in rng.permutation(len(self._queries)).tolist():
-            has_room = len(answers) < pool - pools.HARD_NEGATIVES
+            has_room = len(answers) < pools.RACING_POOL - pools.HARD_NEGATIVES
             if has_room or len(asked) < pools.FIRST_RUNG or answers >= self._grades[item].keys():
                 answers |= self._grades[item].keys()
                 asked.append(item)
@@ -161,7 +161,7 @@ class RetrievalTask(Task):
             self._documents,
             rng.permutation(np.setdiff1d(np.arange(len(self._documents)), list(answers))),
             lambda query, place: True,  # their answers are all in already
-            max(pools.HARD_NEGATIVES, pool - len(answers)),
+            max(pools.HARD_NEGATIVES, pools.RACING_POOL - len(answers)),
         )
         return self._with(sorted(asked), [self._documents[at] for at in sorted([*answers, *hard])])
 
