@@ -78,6 +78,8 @@ def _judged(line: Baseline, work: Work, splits: Splits, run: RunContext) -> Base
         tested = run.score(line.system, as_its_test(line.system, splits.test), line.name)
         return replace(line, test=tested.result if tested else None, tested=tested)
     system, saved = line.system, None
+    if any(line.recipe in journal.scored for journal in work.journals):  # it was a finalist
+        line = replace(line, precision=EXACT)
     for model in filter(None, (journal.model for journal in work.journals)):
         if line.is_the_same(model, run.dev):  # one system has one score
             system, saved = replace(system, recipe=model.recipe), model

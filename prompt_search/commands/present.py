@@ -10,7 +10,7 @@ from embedders.backends import Embedders, shipped_as
 from embedders.endpoint.address import is_url
 from embedders.errors import SettingError
 from embedders.library import check_sentence_embedder
-from embedders.precision import Precision
+from embedders.precision import EXACT, Precision
 from embedders.protocol import Embedder, Shipped
 from embedders.recipe import LOCAL, Recipe
 from embedders.template import MASK, SENTENCE
@@ -109,7 +109,9 @@ def in_probed_precisions(
         """The read-outs of a template share its pass, and so its precision."""
         recipes = [line.recipe for line in lines if line.recipe.template == template]
         is_pooled = any(recipe.readout in ("mean", "cls") for recipe in recipes)
-        return embedder.precision_within(recipes, error * _POOLING_ERROR if is_pooled else error)
+        found = embedder.precision_within(recipes, error * _POOLING_ERROR if is_pooled else error)
+        # On the user's data a baseline may be saved, and it would not be served in int8.
+        return EXACT if found == "int8" and splits.is_user_data else found
 
     def probed(line: Baseline) -> Baseline:
         return replace(line, precision=precision_of(line.recipe.template))

@@ -6,6 +6,7 @@ clearly better, then get one pass over dev and the corpus, and every further tri
 
 import logging
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from embedders.backends import local
@@ -104,13 +105,18 @@ def _better_form(words: Recipe, screening: Contest, run: RunContext) -> list[Rec
     """Give the best recipe with another form than the template's own, if it is clearly ahead."""
     embedder = local(run.embedder(words), "The read-out search")
     generator = Readouts.of_forms(embedder, words, run.dev.texts(all_items(run.dev)))
+    race = partial(
+        screening.hold_race, may_start=lambda request: run.budget.allows_extra(0), final=False
+    )
     for title, keys in screening.rounds(generator):
-        screening.hold_race(title, keys, lambda request: run.budget.allows_extra(0), final=False)
+        race(title, keys)
     tried = [trial.candidate.recipe for trial in screening.trials()]
     own = [recipe for recipe in tried if form_of(recipe) == form_of(words)][:1]
     other = [recipe for recipe in tried if form_of(recipe) != form_of(words)][:1]
     if own and other:
         ahead, behind = screening.key_of(other[0]), screening.key_of(own[0])
+        if ahead == screening.race.leader():  # the own form may have been thinned out, still tied
+            race("The best form", [behind])
         if not screening.race.is_clearly_ahead(ahead, behind, screening.race.rules.margin):
             return []
     return other

@@ -50,10 +50,16 @@ def test_recipes_that_share_a_pass_leave_float32_only_together(bert, monkeypatch
 def test_on_sts_b_only_the_masks_baseline_is_scored_in_int8(bert, public_data, monkeypatch):
     monkeypatch.setenv("PROMPT_SEARCH_DATA", str(public_data))
     monkeypatch.setattr(bert.embedder.auto_precision, "_for_encoding", "float32")
-    splits = SimpleNamespace(dev=load_task("stsb:dev"), test=load_task("stsb:test"))
-    lines = present.in_probed_precisions(present._of_a_model(bert.recipe), splits, bert.embedder)
-    found = {line.kind: line.precision for line in lines}
-    assert found == {"paper": "int8", "mean": "float32", "cls": "float32"}
+    tasks = {"dev": load_task("stsb:dev"), "test": load_task("stsb:test")}
+
+    def in_int8(is_user_data):
+        splits = SimpleNamespace(**tasks, is_user_data=is_user_data)
+        lines = present._of_a_model(bert.recipe)
+        lines = present.in_probed_precisions(lines, splits, bert.embedder)
+        return [line.kind for line in lines if line.precision == "int8"]
+
+    assert in_int8(is_user_data=False) == ["paper"]
+    assert in_int8(is_user_data=True) == []
 
 
 def test_a_race_uses_int8_only_where_it_is_accurate_and_pays(bert, tiny, monkeypatch):
