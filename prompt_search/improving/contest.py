@@ -114,7 +114,9 @@ class Contest:
 
     def hold_race(self, title: str, keys: list[str], may_start: MayStart, *, final: bool) -> None:
         """Race some candidates rung by rung. In a round, the leader so far runs too."""
-        of_variations = self.stage == SCREENING or all(self.requests[key].parent for key in keys)
+        parents = [self.requests[key].parent for key in keys]
+        # The final race of a climb also has its start, which has no parent.
+        of_variations = self.stage == SCREENING or (any(parents) if final else all(parents))
         leader = self.race.leader()
         if leader is not None and not final:
             keys = [leader, *keys]

@@ -16,14 +16,14 @@ from prompt_search.scoring.bootstrap import resampled_singly
 from prompt_search.tasks.protocol import Floats, Outputs, Task
 
 _RESAMPLES = 100
-_THRIFTY_RUNG = 16 / 2**0.5  # the next is 16, and the later ones are the usual
+_THRIFTY_RUNG = 16
 _CLIMBING_RUNG = 64
 _FEWEST_RIVALS = 2
 
 
 @dataclass(frozen=True)
 class Rules:
-    first_rung: float = 32
+    first_rung: int = 32
     growth: float = 2**0.5
     errors: float = 2.5
     """A candidate leaves the final race once it is behind by this many paired standard errors."""
@@ -35,7 +35,8 @@ class Rules:
     """A round whose candidates vary earlier ones stops at this many."""
     halved_from: int | None = None
     """If set, such a round is thinned so that no later rung costs more than its first. A larger
-    field than this is thinned as if it had this size."""
+    field than this is thinned as if it had this size. A final race among variations, which tie
+    for long, then stops at `round_items`."""
     margin: float = 0.3
     """A gain of this many points is not worth chasing."""
     swing: float = 100.0
@@ -70,7 +71,7 @@ class Rules:
         return replace(self, first_rung=first_rung, variation_items=items, halved_from=None)
 
     def rungs(self, size: int) -> list[int]:
-        rungs, rung = [], self.first_rung
+        rungs, rung = [], float(self.first_rung)
         while rung * 1.2 < size:
             if round(rung) >= self.least_items:
                 rungs.append(round(rung))
@@ -125,8 +126,10 @@ class Race:
         errors, ceiling = rules.errors, self.size
         if not final:
             items = rules.variation_items if of_variations else rules.round_items
-            errors, ceiling = rules.round_errors, max(items, round(4 * rules.first_rung))
-        starters = len(field)
+            errors, ceiling = rules.round_errors, max(items, 4 * rules.first_rung)
+        is_halved, starters = of_variations and rules.halved_from, len(field)
+        if is_halved and final:
+            ceiling = max(rules.round_items, 4 * rules.first_rung)
         for rung in self.rungs:
             if wave := [key for key in field if self.seen(key) < rung]:
                 yield wave, rung
@@ -134,8 +137,8 @@ class Race:
             if rung >= ceiling or not field:
                 return
             field = self._survivors(field, rung, errors)
-            if of_variations and rules.halved_from and not final:
-                field = self._halved(field, rung, min(starters, rules.halved_from))
+            if is_halved and not final:
+                field = self._halved(field, rung, starters)
             if len(field) == 1:
                 return
 
@@ -193,6 +196,7 @@ class Race:
 
     def _halved(self, field: Sequence[str], rung: int, starters: int) -> list[str]:
         """Keep the best that the next rung has room for, and those who have run it already."""
+        starters = min(starters, self.rules.halved_from or starters)
         room = math.ceil(starters * self.rungs[0] / round(rung * self.rules.growth))
         waiting = self.ranked(key for key in field if self.seen(key) == rung)
         out = waiting[max(room, _FEWEST_RIVALS) :]

@@ -181,7 +181,7 @@ def test_its_rounds_start_on_more_items_and_are_not_cut_short(search, monkeypatc
         return waves(race, *arguments, **options)
 
     monkeypatch.setattr(Race, "waves", spy)
-    for generator, wanted in (("greedy", (11, 128)), ("evolve", (64, 256))):
+    for generator, wanted in (("greedy", (16, 128)), ("evolve", (64, 256))):
         search(generator, precision="bfloat16", max_candidates=2, test_data=None)
         assert set(bounds) == {wanted}
         bounds.clear()

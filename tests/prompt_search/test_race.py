@@ -63,10 +63,20 @@ def test_no_later_rung_of_a_thrifty_round_of_variations_costs_more_than_its_firs
         waves.append((len(wave), items))
         for key in wave:
             race.record(key, tied[race.order[:items]])
-    assert waves[0] == (size, 11)
+    assert waves[0] == (size, 16)
     assert waves[-1][0] >= 2
     for count, items in waves[1:]:
-        assert count == 2 or (count - 1) * items <= 11 * min(size + 1, 22)
+        assert count == 2 or (count - 1) * items <= 16 * min(size + 1, 22)
+
+
+@pytest.mark.parametrize(("of_variations", "is_cut"), [(False, False), (True, True)])
+def test_a_thrifty_final_race_leaves_a_tie_of_variations(of_variations, is_cut):
+    race, tied = Race(TASK, 0, Rules().thrifty()), OUTPUTS["noise 0"]
+    for wave, items in race.waves(["one", "twin"], final=True, of_variations=of_variations):
+        for key in wave:
+            race.record(key, tied[race.order[:items]])
+    assert race.seen("twin") >= 256
+    assert (race.seen("twin") == 256) == is_cut
 
 
 def test_a_proven_leader_is_not_dropped_for_a_bad_start():
