@@ -29,6 +29,12 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK)
 
 
+def return_freed_memory() -> None:
+    """Have glibc give back the freed memory that lies between blocks that are still in use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def has_onednn() -> bool:
     """Say whether this is an x86 processor that oneDNN's kernels are quick on."""
     is_capable = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")

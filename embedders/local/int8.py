@@ -37,6 +37,7 @@ def quantise(layers: list[Layer], calibrate: Callable[[list[Layer]], object]) ->
     def watched(linear: nn.Linear) -> Step:
         def step(inputs: Tensor) -> Tensor:
             steps[linear] = _Linear(linear, inputs)
+            cpu.return_freed_memory()  # or each leaves holes of the size of its weights
             return nn.functional.linear(inputs, linear.weight, linear.bias)
 
         return step
