@@ -68,7 +68,7 @@ _REFERENCE = {
     "template": 'The saying "[X]" literally means ([MASK]) in short.',
     "word_weight": 0.03,
 }
-# This is the winner of the default `greedy` on the Wikipedia sentences.
+# `greedy` has found this on the Wikipedia sentences. The trainings in docs/results.md start here.
 _SEARCHED = {"template": 'In English of "[X]" stands for "[MASK]."!', "word_weight": 0.04}
 _TRAINED = Making("halves", "train", _SEARCHED, 8, "texts")
 _PROMPTED = Making("prompt", "optiprompt", _SEARCHED, 8, "texts")
